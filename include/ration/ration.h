@@ -22,7 +22,7 @@ extern "C" {
 
 #define RATION_API __attribute__((visibility("default")))
 
-#define RATION_VERSION "0.1.0"
+#define RATION_VERSION "1.0.0"
 
 /* Lengths of time, in nanoseconds. */
 #define RATION_MILLISECOND INT64_C(1000000)

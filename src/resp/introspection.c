@@ -103,7 +103,7 @@ static void write_docs(resp_call *call, const resp_command *command)
     write_name(call, command);
     resp_write_map(call->out, call->client->version, 4);
     resp_write_pair(call->out, "summary", command->summary);
-    resp_write_pair(call->out, "since", "0.1.0");
+    resp_write_pair(call->out, "since", "1.0.0");
     resp_write_pair(call->out, "group", "generic");
     resp_write_string(call->out, "arguments");
     resp_write_array(call->out, 1);
