@@ -1,0 +1,55 @@
+"""The #include lines of src/ keep to the layers that docs/architecture.md lists."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TABLE = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+ROWS = [re.findall(r"`(\w+)`", cell) for cell in re.findall(r"^\| (`.*?) \|", TABLE, re.M)]
+DEPTH = {folder: depth for depth, row in enumerate(ROWS) for folder in row}
+CORE = [folder for folder in DEPTH if DEPTH[folder] >= DEPTH["limiter"]]
+PROTOCOLS = ["admin", "envoy", "resp", "protocol"]
+
+
+def matches(pattern, folders):
+    """Each match in the folders' C files, with the file's path from src/."""
+    return [(path.relative_to(ROOT / "src"), found)
+            for folder in folders for path in sorted((ROOT / "src" / folder).rglob("*.[ch]"))
+            for found in re.findall(pattern, path.read_text(), re.M)]
+
+
+def includes(folders):
+    found = matches(r'^\s*#\s*include\s*["<](.*?)[">]', folders)
+    assert found
+    return found
+
+
+def test_the_table_lists_every_folder_once():
+    folders = [path.name for path in (ROOT / "src").iterdir() if path.is_dir()]
+    assert sorted(folder for row in ROWS for folder in row) == sorted(folders)
+
+
+def test_a_folder_includes_only_those_below_it():
+    def points_up(folder, header):
+        other = header.split("/")[0]
+        is_beside_or_above = other != folder and DEPTH.get(other, len(ROWS)) <= DEPTH[folder]
+        return other == ".." or is_beside_or_above
+    assert [f"{path}: {header}" for path, header in includes(DEPTH)
+            if points_up(path.parts[0], header)] == []
+
+
+def test_the_core_includes_no_library_but_libsodium():
+    own = "|".join([*CORE, "sodium", "sys"])
+    allowed = re.compile(rf"(({own})/.*|ration/ration|std\w+|\w+intrin|assert|cpuid|errno|fcntl|"
+                         r"inttypes|limits|pthread|sched|string|time|unistd)\.h")
+    assert [f"{path}: {header}" for path, header in includes(CORE)
+            if not allowed.fullmatch(header)] == []
+
+
+def test_protocols_touch_no_socket():
+    """They may know what a session is and read an address, and use a loop for its timers."""
+    forbidden = re.compile(r"net/(?!session\.h|address\.h).*|io/tls\.h|openssl/.*|gio/.*|"
+                           r"sys/(socket|un|epoll)\.h|netdb\.h|poll\.h|unistd\.h")
+    assert [f"{path}: {header}" for path, header in includes(PROTOCOLS)
+            if forbidden.fullmatch(header)] == []
+    assert matches(r"\b(?:net_socket|uv_(?:tcp|pipe|udp|stream|poll))\w*", PROTOCOLS) == []
