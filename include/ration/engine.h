@@ -2,11 +2,14 @@
  *
  * Threads  Policies and engines may be used from any thread at any time, except that nothing may
  *          use a handle during or after its _free. A decision object serves one thread at a time.
- * Fork     Make engines after a fork. A policy survives one.
+ *          A callback may run on several threads at once. The engine's own threads take no signals.
+ * Fork     Make engines after a fork: a child must neither use nor free an engine or a decision
+ *          object of its parent. A policy survives a fork.
  * Memory   Counters that find no memory give RATION_REASON_CAPACITY. Everything else, such as
  *          loading a policy, allocates through GLib, which aborts when memory runs out.
- * Structs  Zero in any field means its default. Leave `reserved` zero: later versions use it.
- *          Structs that the library allocates may grow at their end.
+ * Structs  As in ration.h, as are enums and handles. Only ration_decision and ration_rule_decision
+ *          may grow, at their end, so use them through the library's pointers and make none.
+ * Time     Microseconds, but for the clock. RATION_SECOND and its kin are nanoseconds.
  * Text     A `char **` receives a string for the caller to free(), or NULL. It may itself be NULL.
  */
 #ifndef RATION_ENGINE_H
@@ -82,7 +85,8 @@ typedef struct ration_engine_options {
     uint64_t reserved[30];
 } ration_engine_options;
 
-/* `options` may be NULL. With Redis it waits up to a second for the first connection. */
+/* `options` may be NULL, and its strings need not outlast the call. With Redis it waits up to a
+ * second for the first connection. */
 RATION_API ration_status ration_engine_new(ration_policy *policy,
                                            const ration_engine_options *options,
                                            ration_engine **engine, char **error);
@@ -177,6 +181,7 @@ typedef struct ration_rule_decision {
     int64_t reset_after_us;
 } ration_rule_decision;
 
+/* Never NULL. It serves this engine only. */
 RATION_API ration_decision *ration_decision_new(ration_engine *engine);
 RATION_API void ration_decision_free(ration_decision *decision);
 

@@ -2,12 +2,16 @@
  *
  * Threads  Every function may be called from any thread at any time, except that nothing may use a
  *          handle during or after its _free. The library starts no thread. A clock's callbacks run
- *          on the calling thread, with no lock held.
+ *          on the calling thread, with no lock held. No function is for use in a signal handler.
  * Fork     A child gets its own copy of each handle and counts alone. A bucket is always usable in
  *          the child; a limiter is if no other thread was inside it at the fork.
  * Memory   Nothing aborts. A constructor that cannot allocate returns RATION_ERROR_MEMORY. Later, a
  *          failed allocation is treated like a reached memory cap: see RATION_REASON_CAPACITY.
- * Structs  Zero in any field means its default. Leave `reserved` zero: later versions use it.
+ * Structs  Zero in any field means its default, so start from {0} or a designated initializer.
+ *          Their sizes never change: later versions take new fields out of `reserved`, which must
+ *          be zero. Options where it is not are refused. Options are copied; contexts are not.
+ * Enums    Values never change, and later versions may add some. Give a switch a default.
+ * Handles  A _new that fails gives NULL, and every _free takes NULL.
  */
 #ifndef RATION_RATION_H
 #define RATION_RATION_H
@@ -24,7 +28,7 @@ extern "C" {
 
 #define RATION_VERSION "1.0.0"
 
-/* Lengths of time, in nanoseconds. */
+/* Lengths of time. These, and the periods and the wait below, are nanoseconds. */
 #define RATION_MILLISECOND INT64_C(1000000)
 #define RATION_SECOND (1000 * RATION_MILLISECOND)
 #define RATION_MINUTE (60 * RATION_SECOND)
@@ -35,7 +39,7 @@ extern "C" {
 #define RATION_MIN_PERIOD RATION_MILLISECOND
 #define RATION_MAX_PERIOD (400 * RATION_DAY)
 #define RATION_MAX_WAIT (36525 * RATION_DAY) /* longer waits are reported as these 100 years */
-#define RATION_MIN_MEMORY ((size_t)64 << 10)
+#define RATION_MIN_MEMORY ((size_t)64 << 10) /* bytes */
 #define RATION_DEFAULT_MEMORY ((size_t)256 << 20)
 
 /* The retry_after of a request that no wait would help. */
@@ -52,7 +56,7 @@ typedef enum ration_status {
     RATION_ERROR_PERIOD = -5,
     RATION_ERROR_BURST = -6,
     RATION_ERROR_COST = -7,
-    RATION_ERROR_MEMORY_CAP = -8,
+    RATION_ERROR_MEMORY_CAP = -8, /* `memory_bytes` is below RATION_MIN_MEMORY */
     RATION_ERROR_POLICY = -9,
     RATION_ERROR_REQUEST = -10,
     RATION_ERROR_STORE = -11
@@ -130,7 +134,7 @@ typedef struct ration_bucket ration_bucket;
 RATION_API ration_status ration_bucket_new(const ration_options *options, ration_bucket **bucket);
 RATION_API void ration_bucket_free(ration_bucket *bucket);
 
-/* A check that answers only yes or no. */
+/* A check that answers only yes or no. Here and below, a `cost` of 0 means 0. */
 RATION_API bool ration_bucket_allow(ration_bucket *bucket, uint64_t cost);
 
 /* Here and for a limiter, `result` may be NULL, and an error leaves it saying "not allowed". */
