@@ -18,13 +18,22 @@ static const char identity[] =
     SET_PRAGMA("application_id", APPLICATION_ID) SET_PRAGMA("user_version", FORMAT_VERSION);
 
 static const char schema[] =
-    "CREATE TABLE store (hash_key BLOB NOT NULL, written_us INTEGER NOT NULL);"
+    "CREATE TABLE store (hash_key BLOB NOT NULL, written_us INTEGER NOT NULL,"
+    " checksum INTEGER NOT NULL);"
     "CREATE TABLE counters (number INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE,"
-    " name TEXT NOT NULL, algorithm TEXT NOT NULL, direct INTEGER NOT NULL);"
+    " name TEXT NOT NULL, algorithm TEXT NOT NULL, direct INTEGER NOT NULL,"
+    " checksum INTEGER NOT NULL);"
     "CREATE TABLE journal (sequence INTEGER PRIMARY KEY, counter INTEGER NOT NULL,"
     " written_us INTEGER NOT NULL, checksum INTEGER NOT NULL, records BLOB NOT NULL);"
     "CREATE TABLE overrides (id TEXT PRIMARY KEY, text TEXT NOT NULL,"
-    " expires_us INTEGER NOT NULL);";
+    " expires_us INTEGER NOT NULL, checksum INTEGER NOT NULL);";
+
+/* The rows of the journal are checked as they are loaded. */
+static const char count_damaged_rows[] =
+    "SELECT (SELECT count(*) FROM store WHERE checksum IS NOT checksum(written_us))"
+    " + (SELECT count(*) FROM counters"
+    "    WHERE checksum IS NOT checksum(number, id, name, algorithm, direct))"
+    " + (SELECT count(*) FROM overrides WHERE checksum IS NOT checksum(id, text, expires_us))";
 
 bool rn_database_fail(rn_database *database, const char *format, ...)
 {
@@ -125,6 +134,18 @@ int64_t rn_checksum(const rn_database *database, int64_t counter, int64_t writte
     return (int64_t)GUINT64_FROM_LE(hash) ^ counter ^ written_us;
 }
 
+/* checksum(...) in SQL: of its arguments as text, each followed by a line feed. */
+static void checksum_columns(sqlite3_context *call, int count, sqlite3_value **columns)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int i = 0; i < count; i++) {
+        const char *column = (const char *)sqlite3_value_text(columns[i]);
+        g_string_append_len(text, column, sqlite3_value_bytes(columns[i]));
+        g_string_append_c(text, '\n');
+    }
+    sqlite3_result_int64(call, rn_checksum(sqlite3_user_data(call), 0, 0, text->str, text->len));
+}
+
 /* SQLite would delete the log of an empty file, and with it the last trace of the state. */
 static bool was_emptied(const char *path)
 {
@@ -163,6 +184,8 @@ static bool open_handle(rn_database *database)
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
                       access(log_path, F_OK) == 0, NULL);
     sqlite3_busy_timeout(database->handle, BUSY_TIMEOUT_MS);
+    check(database, sqlite3_create_function(database->handle, "checksum", -1, SQLITE_UTF8, database,
+                                            checksum_columns, NULL, NULL));
     return run_script(database, "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
                                 "PRAGMA journal_size_limit = 8388608");
 }
@@ -175,7 +198,7 @@ static bool create(rn_database *database, const rn_store *store)
     run_script(database, "PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE");
     run_script(database, identity);
     run_script(database, schema);
-    RN_EXECUTE(database, "INSERT INTO store VALUES (?, 0)", "b", store->hash_key,
+    RN_EXECUTE(database, "INSERT INTO store VALUES (?, 0, checksum(0))", "b", store->hash_key,
                sizeof store->hash_key);
     return run_script(database, "COMMIT");
 }
@@ -198,7 +221,10 @@ static bool check_contents(rn_database *database, rn_store *store)
         if (sqlite3_column_bytes(query, 0) == sizeof store->hash_key && key_count++ == 0)
             memcpy(store->hash_key, key, sizeof store->hash_key);
     }
-    return key_count == 1 || rn_database_fail(database, "is damaged: its hash key is missing");
+    if (key_count != 1)
+        return rn_database_fail(database, "is damaged: its hash key is missing");
+    return rn_query_number(database, count_damaged_rows) == 0 ||
+           rn_database_fail(database, RN_BAD_CHECKSUM);
 }
 
 static void finalize(void *statement)

@@ -43,7 +43,10 @@ int64_t rn_query_number(rn_database *database, const char *sql);
 /* Ends a transaction: commits, or rolls back after a failure. True if it is on the disk. */
 bool rn_database_commit(rn_database *database);
 
-/* SQLite checks the structure of a file, but not what its rows hold. */
+#define RN_BAD_CHECKSUM "is damaged: a row does not match its checksum"
+
+/* SQLite checks the structure of a file, but not what its rows hold. This is for the journal; the
+ * other tables use the SQL function checksum(COLUMN, ...). */
 int64_t rn_checksum(const rn_database *database, int64_t counter, int64_t written_us,
                     const void *records, size_t size);
 

@@ -40,13 +40,15 @@ void rn_journal_track(rn_journal *journal, GArray *counters)
 static void write_counters(rn_journal *journal)
 {
     rn_database *database = &journal->database;
-    RN_EXECUTE(database, "UPDATE store SET written_us = ?", "i", journal->now_us);
+    RN_EXECUTE(database, "UPDATE store SET written_us = ?1, checksum = checksum(?1)", "i",
+               journal->now_us);
     RN_EXECUTE(database, "DELETE FROM counters", "");
     for (size_t i = 0; i < journal->counters->len; i++) {
         const rn_saved_counter *counter = rn_saved_counter_at(journal->counters, i);
-        RN_EXECUTE(database, "INSERT INTO counters VALUES (?, ?, ?, ?, ?)", "iitti",
-                   counter->number, (int64_t)counter->id, counter->name, counter->algorithm,
-                   (int64_t)counter->direct);
+        RN_EXECUTE(database,
+                   "INSERT INTO counters VALUES (?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))",
+                   "iitti", counter->number, (int64_t)counter->id, counter->name,
+                   counter->algorithm, (int64_t)counter->direct);
     }
 }
 

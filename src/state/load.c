@@ -49,7 +49,7 @@ static void read_row(rn_journal *journal, GArray *counters, sqlite3_stmt *row)
     size_t size = (size_t)sqlite3_column_bytes(row, 3);
     if (rn_checksum(database, wanted.number, written_us, records, size) !=
         sqlite3_column_int64(row, 2)) {
-        rn_database_fail(database, "is damaged: a row does not match its checksum");
+        rn_database_fail(database, RN_BAD_CHECKSUM);
         return;
     }
     journal->last_number = RN_MAX(journal->last_number, wanted.number);

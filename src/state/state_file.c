@@ -47,8 +47,8 @@ struct rn_state_file {
 static void write_override(rn_database *database, const override_put *put)
 {
     if (put->text)
-        RN_EXECUTE(database, "REPLACE INTO overrides VALUES (?, ?, ?)", "tti", put->id, put->text,
-                   put->expires_us);
+        RN_EXECUTE(database, "REPLACE INTO overrides VALUES (?1, ?2, ?3, checksum(?1, ?2, ?3))",
+                   "tti", put->id, put->text, put->expires_us);
     else
         RN_EXECUTE(database, "DELETE FROM overrides WHERE id = ?", "t", put->id);
 }

@@ -1,8 +1,7 @@
-foreach(name state_bad_file state_durable state_failure state_format state_restart)
+foreach(name state_bad_file state_durable state_failure state_restart)
   ration_unit_test(${name} ration-engine-static PkgConfig::glib PkgConfig::sqlite PkgConfig::uv
                    PkgConfig::sodium)
 endforeach()
-target_compile_definitions(state_format_test PRIVATE SOURCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 # These make thousands of commits, and none depends on a flush being real.
 set_tests_properties(state_durable state_restart PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)

@@ -1,6 +1,7 @@
 /* Files that are refused, by name, and left byte for byte as they were. */
 #include "state/fixture.h"
 #include "state/restore.h"
+#include "state/state_file.h"
 #include "support/random.h"
 
 #include <sys/stat.h>
@@ -45,6 +46,7 @@ static void make_good_file(void)
     g_remove(path);
     open_file(POLICY);
     check_keys("user", 0, 3000, 1);
+    assert_null(rn_state_file_put_override(engine->state_file, "id", "ban", INT64_MAX));
     close_file();
 }
 
@@ -95,6 +97,11 @@ TEST(damaged_rows_and_tables)
                                           "UPDATE store SET hash_key = randomblob(16)",
                                           "UPDATE store SET hash_key = ''",
                                           "UPDATE store SET written_us = 9223372036854775807",
+                                          "UPDATE store SET written_us = 7",
+                                          "UPDATE counters SET id = id + 1",
+                                          "UPDATE counters SET direct = 1",
+                                          "UPDATE overrides SET text = 'exempt'",
+                                          "UPDATE overrides SET expires_us = 0",
                                           "DROP TABLE overrides",
                                           "PRAGMA user_version = 0"};
     for (size_t i = 0; i < G_N_ELEMENTS(damages); i++) {
