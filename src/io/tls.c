@@ -8,13 +8,49 @@
 
 struct rn_tls_context {
     SSL_CTX *openssl;
+    BIO_METHOD *transport;
     char *protocols; /* in ALPN's form: a byte of length, then the name */
 };
 
 struct rn_tls {
     SSL *openssl;
     const char *failure;
+
+    /* The caller's, for the length of one call. OpenSSL's own memory BIOs would copy them, and
+     * keep their greatest size for as long as the connection lasts. */
+    const char *input;
+    size_t input_size;
+    GString *wire;
 };
+
+static int read_input(BIO *transport, char *data, size_t room, size_t *size)
+{
+    rn_tls *tls = BIO_get_data(transport);
+    BIO_clear_retry_flags(transport);
+    *size = MIN(room, tls->input_size);
+    if (!*size) {
+        BIO_set_retry_read(transport);
+        return 0;
+    }
+    memcpy(data, tls->input, *size);
+    tls->input += *size;
+    tls->input_size -= *size;
+    return 1;
+}
+
+static int write_wire(BIO *transport, const char *data, size_t size, size_t *written)
+{
+    const rn_tls *tls = BIO_get_data(transport);
+    g_string_append_len(tls->wire, data, (gssize)size);
+    *written = size;
+    return 1;
+}
+
+static long control(BIO *transport G_GNUC_UNUSED, int command, long number G_GNUC_UNUSED,
+                    void *pointer G_GNUC_UNUSED)
+{
+    return command == BIO_CTRL_FLUSH;
+}
 
 /* Empties OpenSSL's queue of errors, whose first is the cause. */
 static const char *take_failure(void)
@@ -39,8 +75,12 @@ static rn_tls_context *context_new(const SSL_METHOD *method, const char *cert_fi
 {
     rn_tls_context *context = g_new0(rn_tls_context, 1);
     SSL_CTX *openssl = context->openssl = SSL_CTX_new(method);
-    if (!openssl)
+    context->transport = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "bytes");
+    if (!openssl || !context->transport)
         return refuse(context, "a TLS library", "OpenSSL", error);
+    BIO_meth_set_read_ex(context->transport, read_input);
+    BIO_meth_set_write_ex(context->transport, write_wire);
+    BIO_meth_set_ctrl(context->transport, control);
     SSL_CTX_set_min_proto_version(openssl, TLS1_2_VERSION);
     SSL_CTX_set_options(openssl, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_mode(openssl, SSL_MODE_RELEASE_BUFFERS);
@@ -95,6 +135,7 @@ void rn_tls_context_free(rn_tls_context *context)
     if (!context)
         return;
     SSL_CTX_free(context->openssl);
+    BIO_meth_free(context->transport);
     g_free(context->protocols);
     g_free(context);
 }
@@ -109,12 +150,13 @@ static bool expect_host(SSL *openssl, const char *host)
 rn_tls *rn_tls_new(const rn_tls_context *context, const char *host)
 {
     rn_tls *tls = g_new0(rn_tls, 1);
-    BIO *input = BIO_new(BIO_s_mem());
-    BIO *output = BIO_new(BIO_s_mem());
+    BIO *transport = BIO_new(context->transport);
     tls->openssl = SSL_new(context->openssl);
-    if (!input || !output || !tls->openssl)
+    if (!transport || !tls->openssl)
         g_error("no memory for a TLS stream");
-    SSL_set_bio(tls->openssl, input, output);
+    BIO_set_data(transport, tls);
+    BIO_set_init(transport, 1);
+    SSL_set_bio(tls->openssl, transport, transport);
     if (!host) {
         SSL_set_accept_state(tls->openssl);
         return tls;
@@ -151,15 +193,6 @@ void rn_tls_accept_name(rn_tls *tls, const char *name)
     SSL_set_verify(tls->openssl, SSL_VERIFY_PEER, verify_by_name);
 }
 
-static void take_output(rn_tls *tls, GString *wire)
-{
-    BIO *output = SSL_get_wbio(tls->openssl);
-    char *data;
-    long size = BIO_get_mem_data(output, &data);
-    g_string_append_len(wire, data, size);
-    (void)BIO_reset(output);
-}
-
 static void note_failure(rn_tls *tls)
 {
     tls->failure = take_failure();
@@ -174,14 +207,15 @@ rn_tls_status rn_tls_receive(rn_tls *tls, const char *data, size_t size, GString
     if (tls->failure)
         return RN_TLS_FAILED;
     ERR_clear_error();
-    size_t count;
-    if (size && !BIO_write_ex(SSL_get_rbio(tls->openssl), data, size, &count))
-        g_error("no memory for a TLS stream");
+    tls->input = data;
+    tls->input_size = size;
+    tls->wire = wire;
     char record[RECORD_SIZE];
+    size_t count;
     while (SSL_read_ex(tls->openssl, record, sizeof record, &count))
         g_string_append_len(plain, record, (gssize)count);
     int error = SSL_get_error(tls->openssl, 0);
-    take_output(tls, wire);
+    tls->input_size = 0;
     if (error == SSL_ERROR_WANT_READ)
         return RN_TLS_OPEN;
     if (error == SSL_ERROR_ZERO_RETURN)
@@ -195,22 +229,20 @@ bool rn_tls_is_ready(const rn_tls *tls)
     return !tls->failure && SSL_is_init_finished(tls->openssl);
 }
 
-/* A record at a time, so that OpenSSL's buffer stays small. */
 void rn_tls_send(rn_tls *tls, const char *data, size_t size, GString *wire)
 {
-    for (size_t sent = 0, count; sent < size && !tls->failure; sent += count) {
-        if (!SSL_write_ex(tls->openssl, data + sent, MIN(size - sent, RECORD_SIZE), &count))
-            note_failure(tls);
-        take_output(tls, wire);
-    }
+    tls->wire = wire;
+    size_t count;
+    if (size && !tls->failure && !SSL_write_ex(tls->openssl, data, size, &count))
+        note_failure(tls);
 }
 
 void rn_tls_end(rn_tls *tls, GString *wire)
 {
+    tls->wire = wire;
     if (rn_tls_is_ready(tls))
         SSL_shutdown(tls->openssl);
     ERR_clear_error();
-    take_output(tls, wire);
 }
 
 const char *rn_tls_failure(const rn_tls *tls)

@@ -1,0 +1,57 @@
+"""Many open connections that say nothing cost little, and stay usable."""
+
+import contextlib
+
+import pytest
+from envoy_wire import OK, PREFACE, SETTINGS, call, descriptor, frame, whole_call
+from harness import post, until
+from resp_wire import command
+from soak_node import KIB
+
+# With long requests, so that a buffer which is kept afterwards shows.
+PADDING = {f"a{number}": "x" * 4000 for number in range(3)}
+
+
+def use_http(connection, _):
+    assert connection.ask(post("/v1/peek", {"attributes": PADDING})).status == 200
+
+
+def use_resp(connection, _):
+    connection.send(b"".join(command("ECHO", text) for text in PADDING.values()))
+    assert [connection.read() for _ in PADDING] == list(PADDING.values())
+
+
+def use_grpc(connection, turn):
+    opening = PREFACE + frame(SETTINGS) if turn == 0 else b""
+    connection.send(opening + whole_call(1 + 2 * turn, call(descriptor(**PADDING))))
+    assert connection.response()[1].code == OK
+
+
+@pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
+@pytest.mark.parametrize("listener, use, most_kib", [
+    ("http", use_http, 1), ("resp", use_resp, 1), ("grpc", use_grpc, 32)],
+    ids=["http", "resp", "grpc"])
+def test_idle_connections_are_cheap(start, full_size, listener, use, most_kib, tls):
+    count = 10_000 if full_size else 100
+    node = start(tls=tls, prefix=["prlimit", "--nofile=64:"])  # it must raise the soft limit
+    with contextlib.ExitStack() as stack:
+        def open_one():
+            connection = stack.enter_context(contextlib.closing(node.connect(listener)))
+            use(connection, 0)
+            return connection
+
+        for _ in range(8):  # each thread makes its buffers
+            open_one()
+        bytes_before, descriptors_before = node.resident_bytes(), node.descriptor_count()
+        connections = [open_one() for _ in range(count)]
+        each_kib = (node.resident_bytes() - bytes_before) / count / KIB
+        cpu_share = node.cpu_share(5 if full_size else 0.1)
+        print(f"{listener}{' in TLS' * tls}: {each_kib:.1f} KiB each, {cpu_share:.1%} of a core")
+        if node.has_true_sizes:
+            assert each_kib <= most_kib + 20 * tls
+        if full_size:
+            assert cpu_share < 0.02
+        assert node.ask(post("/v1/check", "user=other"), "http").json["remaining"] == 4
+        for connection in connections:
+            use(connection, 1)
+    until(lambda: node.descriptor_count() == descriptors_before - 8)
