@@ -21,7 +21,7 @@ typedef struct rn_redis_options {
     /* Called once, when the first attempt to reach Redis has succeeded or failed. */
     void (*settled)(void *context);
 
-    /* May be NULL. Called when a server turns the login down, which waiting will not mend. */
+    /* May be NULL. Called when the login is turned down or TLS fails: waiting mends neither. */
     void (*turned_down)(void *context);
     void *context;
 } rn_redis_options;

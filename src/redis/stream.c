@@ -125,6 +125,8 @@ static void decrypt(rn_redis_stream *stream, size_t size)
     if (status == RN_TLS_ENDED) {
         fail(stream, "it closed the connection");
     } else if (status == RN_TLS_FAILED) {
+        if (stream->events)
+            rn_redis_note_turned_down(stream->settings);
         g_autofree char *reason = g_strconcat("TLS failed: ", rn_tls_failure(stream->tls), NULL);
         fail(stream, reason);
     }

@@ -32,7 +32,7 @@ void rn_remote_post(rn_remote *remote, rn_task *task);
 uint64_t rn_remote_deadline_ns(const rn_remote *remote);
 unsigned rn_remote_node_count(const rn_remote *remote);  /* as last seen; at least 1 */
 bool rn_remote_is_up(const rn_remote *remote);           /* as of the last heartbeat */
-bool rn_remote_was_turned_down(const rn_remote *remote); /* ever, for its login or its rights */
+bool rn_remote_was_turned_down(const rn_remote *remote); /* ever: its login, rights or TLS */
 
 /* Jobs on one key run in the order given. */
 void rn_remote_run(rn_remote *remote, rn_remote_job *job);
