@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define KEEPALIVE_AFTER_S 300
 
 bool net_is_loopback(const struct sockaddr *address)
 {
@@ -21,6 +22,19 @@ bool net_is_loopback(const struct sockaddr *address)
            (IN6_IS_ADDR_V4MAPPED(bits) && bits->s6_addr[12] == IN_LOOPBACKNET);
 }
 
+/* Connections inherit these. Without probes, a client whose machine is gone would keep its place
+ * for as long as its protocol lets it idle. */
+static void set_tcp_options(int fd)
+{
+    int on = 1;
+    int quiet_s = KEEPALIVE_AFTER_S;
+    /* Not SO_REUSEPORT: a second server would share the port and halve every count. */
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &quiet_s, sizeof quiet_s);
+}
+
 /* The functions below return NULL, or the cause of a failure as static text. */
 
 static const char *bind_and_listen(net_socket *listening, const struct sockaddr *address,
@@ -29,12 +43,8 @@ static const char *bind_and_listen(net_socket *listening, const struct sockaddr 
     listening->fd = socket(address->sa_family, SOCKET_TYPE, 0);
     if (listening->fd < 0)
         return g_strerror(errno);
-    if (address->sa_family != AF_UNIX) {
-        /* Not SO_REUSEPORT: a second server would share the port and halve every count. */
-        int on = 1;
-        setsockopt(listening->fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-        setsockopt(listening->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on); /* is inherited */
-    }
+    if (address->sa_family != AF_UNIX)
+        set_tcp_options(listening->fd);
     if (bind(listening->fd, address, size) == 0 && listen(listening->fd, SOMAXCONN) == 0)
         return NULL;
     if (errno == EADDRINUSE)

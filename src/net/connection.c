@@ -30,8 +30,8 @@ struct net_connection {
     GList link;
     GString *unread;   /* input that the session has yet to take, or NULL */
     uint64_t since_ms; /* the last output or change of state */
-    GList bulky_link;  /* in the loop's list while `bulk` is above 0 */
-    size_t partial_size, bulk;
+    size_t partial_size;
+    net_share partial, blocked;
     net_state state;
     int fd;
     bool reading;
@@ -51,14 +51,8 @@ static void drop_unread(net_connection *connection)
 
 static void set_partial_size(net_connection *connection, size_t size)
 {
-    net_loop *loop = connection->loop;
-    size_t bulk = size > NET_SMALL_REQUEST_SIZE ? size : 0;
-    if (bulk && !connection->bulk)
-        g_queue_push_tail_link(&loop->bulky, &connection->bulky_link);
-    else if (!bulk && connection->bulk)
-        g_queue_unlink(&loop->bulky, &connection->bulky_link);
-    loop->bulk += bulk - connection->bulk;
-    connection->bulk = bulk;
+    net_budget_set(&connection->loop->partial, &connection->partial,
+                   size > NET_SMALL_REQUEST_SIZE ? size : 0);
     connection->partial_size = size;
 }
 
@@ -80,8 +74,17 @@ static bool is_closed(const net_connection *connection)
 void net_connection_close(net_connection *connection)
 {
     set_partial_size(connection, 0);
+    net_budget_set(&connection->loop->blocked, &connection->blocked, 0);
     if (!is_closed(connection))
         uv_close(&connection->handle, on_closed);
+}
+
+/* After a plain close the kernel would keep megabytes of replies for a client that takes none. */
+static void reset(net_connection *connection)
+{
+    struct linger at_once = {.l_onoff = 1};
+    setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    net_connection_close(connection);
 }
 
 static void on_written(uv_write_t *request, int status)
@@ -89,11 +92,23 @@ static void on_written(uv_write_t *request, int status)
     net_connection *connection = request->handle->data;
     g_free(request);
     connection->writing = false;
+    net_budget_set(&connection->loop->blocked, &connection->blocked, 0);
     connection->since_ms = uv_now(&connection->loop->uv);
     if (status < 0)
         net_connection_close(connection);
     else
         resume(connection);
+}
+
+/* A read's worth of input may wait too, here or in the session. When too much waits, the client
+ * that has been behind for longest gives way. */
+static void note_blocked(net_connection *connection, size_t output_size)
+{
+    net_loop *loop = connection->loop;
+    net_budget_set(&loop->blocked, &connection->blocked, output_size + sizeof loop->input);
+    for (net_connection *oldest;
+         (oldest = net_budget_overdrawer(&loop->blocked, NET_BLOCKED_BUDGET));)
+        reset(oldest);
 }
 
 static void write_later(net_connection *connection, const char *data, size_t size)
@@ -102,7 +117,9 @@ static void write_later(net_connection *connection, const char *data, size_t siz
     uv_buf_t buffer = {.base = memcpy(slow->bytes, data, size), .len = size};
     connection->writing =
         uv_write(&slow->request, &connection->stream, &buffer, 1, on_written) == 0;
-    if (!connection->writing) {
+    if (connection->writing) {
+        note_blocked(connection, size);
+    } else {
         g_free(slow);
         net_connection_close(connection);
     }
@@ -142,8 +159,9 @@ static void note_partial(net_connection *connection, size_t taken, bool has_repl
     if (has_replied)
         set_partial_size(connection, 0);
     set_partial_size(connection, connection->partial_size + taken);
-    while (loop->bulk > NET_PARTIAL_BUDGET)
-        net_connection_close(loop->bulky.head->data);
+    for (net_connection *oldest;
+         (oldest = net_budget_overdrawer(&loop->partial, NET_PARTIAL_BUDGET));)
+        net_connection_close(oldest);
 }
 
 static void cut_off(net_connection *connection, net_cutoff cause)
@@ -295,7 +313,9 @@ void net_connection_expire(net_connection *connection, uint64_t now_ms)
         net_connection_close(connection);
     if (is_closed(connection) || now_ms - connection->since_ms < patience_ms(connection))
         return;
-    if (connection->state == NET_PARTIAL && !connection->writing) {
+    if (connection->writing) {
+        reset(connection);
+    } else if (connection->state == NET_PARTIAL) {
         cut_off(connection, NET_TIMED_OUT);
         settle(connection);
     } else {
@@ -338,7 +358,8 @@ static void on_arrival(void *context)
         connection->protocol->open(arrived->service.context, (net_link){resume, connection, peer});
     connection->since_ms = uv_now(&connection->loop->uv);
     connection->fd = arrived->fd;
-    connection->link.data = connection->bulky_link.data = connection;
+    connection->link.data = connection->partial.link.data = connection->blocked.link.data =
+        connection;
     g_queue_push_tail_link(&connection->loop->connections, &connection->link);
 
     int error = adopt_socket(connection, arrived->is_unix);

@@ -3,6 +3,7 @@
 #define RATION_NET_LOOP_H
 
 #include "io/mailbox.h"
+#include "net/budget.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,8 +16,8 @@ typedef struct net_loop {
     rn_mailbox mailbox;
     uv_timer_t sweeper;
     GQueue connections;
-    GQueue bulky;       /* those with a large partial request, oldest first */
-    size_t bulk;        /* the bytes of those requests */
+    net_budget partial; /* large requests that have not come whole */
+    net_budget blocked; /* what waits for a client to read */
     atomic_size_t load; /* connections here or on their way; any thread may read it */
     bool draining;
     uint64_t drain_began_ms;

@@ -63,7 +63,7 @@ static int stop(void **state)
     for (size_t i = 0; i < FITTING_COUNT; i++)
         close(senders[i]);
     rig_turn();
-    assert_int_equal(rig.loop->bulk, 0);
+    assert_int_equal(rig.loop->partial.size, 0);
     return rig_stop(state);
 }
 
