@@ -6,6 +6,9 @@
 #include "resp/resp.h"
 #include "server/log.h"
 
+/* Metrics are needed most when clients have taken every connection. */
+#define ADMIN_EXTRA_CONNECTIONS 8
+
 struct server_fronts {
     ration_engine *engine;
     envoy_service *envoy;
@@ -85,6 +88,7 @@ static worker_front admin_front(server_fronts *self, const net_socket *listening
                                        .route_context = self->admin,
                                        .without_api = true};
     return (worker_front){.protocol = &http_protocol,
+                          .extra_connections = ADMIN_EXTRA_CONNECTIONS,
                           .context_new = new_admin_context,
                           .context_free = free_http_context,
                           .settings = &self->admin_http};

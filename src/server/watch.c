@@ -32,12 +32,18 @@ static gboolean is_being_written(const void *path, const void *unused G_GNUC_UNU
     return is_busy && is_sure;
 }
 
+static bool has_spare_descriptor(void)
+{
+    int fd = open("/", O_PATH | O_CLOEXEC);
+    return fd >= 0 && close(fd) == 0;
+}
+
 bool watch_is_due(file_watch *watch)
 {
     if (!watch->sources || watch->sources->has_stream)
         return false;
     g_autofree char *stamp = rn_sources_stamp_now(watch->sources);
-    if (strcmp(stamp, watch->sources->stamp->str) == 0)
+    if (watch->is_owed ? !has_spare_descriptor() : g_str_equal(stamp, watch->sources->stamp->str))
         return false;
     int64_t now_us = g_get_monotonic_time();
     if (g_strcmp0(stamp, watch->seen) != 0) {

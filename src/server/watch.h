@@ -10,6 +10,7 @@ typedef struct file_watch {
     rn_sources *sources;
     char *seen; /* their stamp at the last look, if it was a new one */
     int64_t seen_since_us;
+    bool is_owed; /* set it if they could not be read for want of descriptors */
 } file_watch;
 
 /* Takes over the caller's hold. NULL ends the watch. */

@@ -9,8 +9,10 @@
 
 #define MAX_CONNECTIONS 100000
 
-/* Descriptors that connections may not have, so that a reload can still open its files. */
-#define RESERVED_FILES 32
+/* Descriptors that connections may not have, so that there are always some for a reload, the state
+ * file and each node of a Redis Cluster. */
+#define LEAST_RESERVED_FILES 40
+#define RESERVED_SHARE 16
 #define FILES_PER_LOOP 5
 
 typedef struct worker {
@@ -44,8 +46,9 @@ static size_t affordable_connections(size_t loop_count)
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     getrlimit(RLIMIT_NOFILE, &files);
-    rlim_t reserved = MIN(RESERVED_FILES + FILES_PER_LOOP * loop_count, files.rlim_cur / 2);
-    return MIN(files.rlim_cur - reserved, MAX_CONNECTIONS);
+    rlim_t reserved =
+        MAX(LEAST_RESERVED_FILES, files.rlim_cur / RESERVED_SHARE) + FILES_PER_LOOP * loop_count;
+    return MIN(files.rlim_cur > reserved ? files.rlim_cur - reserved : 1, MAX_CONNECTIONS);
 }
 
 static void *serve(void *context)
@@ -115,8 +118,9 @@ static void add_front(worker_pool *pool, worker_front *front, size_t max_connect
         if (front->tls)
             net_service_secure(&services[i], front->tls);
     }
-    net_listener *listener = net_listener_new(&(net_listener_options){
-        g_steal_pointer(&front->socket), services, pool->count, max_connections, log_warning});
+    net_listener *listener = net_listener_new(
+        &(net_listener_options){g_steal_pointer(&front->socket), services, pool->count,
+                                max_connections + front->extra_connections, log_warning});
     pool->fronts[pool->front_count++] = (open_front){front, services, contexts, listener};
 }
 

@@ -12,6 +12,7 @@ typedef struct worker_front {
     net_socket *socket;
     rn_tls_context *tls; /* or NULL */
     const net_protocol *protocol;
+    size_t extra_connections; /* that it accepts when the server has all that it may */
 
     /* Each thread gets a context of its own for the protocol. */
     void *(*context_new)(const void *settings, decider *thread_decider);

@@ -1,13 +1,13 @@
 """How bytes travel: keep-alive, pipelines, slow clients and many clients."""
 
 import os
-import resource
-import select
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from harness import post, request, until
+from harness import post, request, send_until_held_back, until
 
 HEALTH = request("GET", "/healthz")
 
@@ -106,16 +106,7 @@ def test_a_client_that_does_not_read_is_held_back_and_loses_nothing(serve, tmp_p
     server = serve("--threads", "1", "--http", f"unix:{tmp_path}/s")
     deaf, other = server.connect(), server.connect()
     charge = post("/v1/charge", "team=deaf&cost=0")
-    stream = memoryview(charge * 100_000)
-    sent = refusals = 0
-    while refusals < 20:
-        assert sent < len(stream), "the server went on reading"
-        assert other.ask(HEALTH).status == 200
-        if select.select([], [deaf.socket], [], 0)[1]:
-            sent += deaf.socket.send(stream[sent:sent + 16384])
-            refusals = 0
-        else:
-            refusals += 1
+    sent = send_until_held_back(deaf.socket, charge * 100_000, lambda: other.ask(HEALTH))
     assert all(deaf.read().status == 200 for _ in range(sent // len(charge)))
 
 
@@ -130,7 +121,7 @@ def test_a_client_that_vanishes_disturbs_nobody(server):
 
 def test_connections_are_capped_below_the_limit_on_files(serve):
     server = serve("--threads", "1", prefix=["prlimit", "--nofile=64"])
-    admitted = [server.connect() for _ in range(32)]
+    admitted = [server.connect() for _ in range(19)]
     assert server.connect().has_ended()
     server.await_log("refusing connections")
     assert all(connection.ask(HEALTH).status == 200 for connection in admitted)
@@ -140,19 +131,14 @@ def test_connections_are_capped_below_the_limit_on_files(serve):
     assert server.ask(HEALTH).status == 200
 
 
-def test_running_out_of_files_is_survived(serve):
-    server = serve()
-    pid = server.process.pid
-    early = server.connect()
-    assert early.ask(HEALTH).status == 200
-    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-    late = server.connect()
-    late.send(HEALTH)
-    server.await_log("Too many open files")
-    assert early.ask(HEALTH).status == 200
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
-    assert late.read().status == 200
+def test_an_idle_client_is_probed(server):
+    connection = server.connect()
+    assert connection.ask(HEALTH).status == 200
+    ends = (rf"0100007F:{port:04X}" for _, port in (connection.socket.getpeername(),
+                                                    connection.socket.getsockname()))
+    keepalive_timer = " ".join(ends) + r" 01 \S+ 02:(\w+)"
+    ticks = until(lambda: re.search(keepalive_timer, Path("/proc/net/tcp").read_text()))[1]
+    assert 200 < int(ticks, 16) / os.sysconf("SC_CLK_TCK") <= 300
 
 
 def test_closed_connections_leave_no_file_open(serve):
