@@ -6,6 +6,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full-size", action="store_true",
+                     help="run tests/soak at the sizes of docs/reliability.md")
+
+
 @pytest.fixture(scope="session")
 def program():
     """The absolute path of the program under test: RATION_PROGRAM, or else build/ration."""

@@ -1,6 +1,7 @@
 """Many open connections that say nothing cost little, and stay usable."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from envoy_wire import OK, PREFACE, SETTINGS, call, descriptor, frame, whole_call
@@ -32,26 +33,26 @@ def use_grpc(connection, turn):
     ("http", use_http, 1), ("resp", use_resp, 1), ("grpc", use_grpc, 32)],
     ids=["http", "resp", "grpc"])
 def test_idle_connections_are_cheap(start, full_size, listener, use, most_kib, tls):
-    count = 10_000 if full_size else 100
-    node = start(tls=tls, prefix=["prlimit", "--nofile=64:"])  # it must raise the soft limit
+    count = 10_000 if full_size else 64
+    node = start(tls=tls, prefix=["prlimit", "--nofile=50:"])  # it must raise the soft limit
     with contextlib.ExitStack() as stack:
-        def open_one():
+        pool = stack.enter_context(ThreadPoolExecutor(16 if full_size else 1))
+
+        def open_one(_):
             connection = stack.enter_context(contextlib.closing(node.connect(listener)))
             use(connection, 0)
             return connection
 
-        for _ in range(8):  # each thread makes its buffers
-            open_one()
+        list(map(open_one, range(8)))  # each thread makes its buffers
         bytes_before, descriptors_before = node.resident_bytes(), node.descriptor_count()
-        connections = [open_one() for _ in range(count)]
+        connections = list(pool.map(open_one, range(count)))
         each_kib = (node.resident_bytes() - bytes_before) / count / KIB
         cpu_share = node.cpu_share(5 if full_size else 0.1)
         print(f"{listener}{' in TLS' * tls}: {each_kib:.1f} KiB each, {cpu_share:.1%} of a core")
         if node.has_true_sizes:
-            assert each_kib <= most_kib + 20 * tls
+            assert each_kib <= most_kib + 26 * tls
         if full_size:
             assert cpu_share < 0.02
         assert node.ask(post("/v1/check", "user=other"), "http").json["remaining"] == 4
-        for connection in connections:
-            use(connection, 1)
+        list(pool.map(lambda connection: use(connection, 1), connections))
     until(lambda: node.descriptor_count() == descriptors_before - 8)

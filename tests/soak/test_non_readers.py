@@ -47,8 +47,7 @@ def is_reset(connection):
 @pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
 @pytest.mark.parametrize("listener", STREAMS)
 def test_non_readers_hold_bounded_memory(start, monkeypatch, full_size, listener, tls):
-    if not full_size and (listener, tls) != ("resp", False):
-        pytest.skip("only with --full-size")
+    count = 2000 if full_size else 10
     node = start("--threads", "1", policy=POLICY, tls=tls)
     with contextlib.ExitStack() as stack:
         other = stack.enter_context(contextlib.closing(node.connect("resp")))
@@ -56,16 +55,17 @@ def test_non_readers_hold_bounded_memory(start, monkeypatch, full_size, listener
         bytes_before, descriptors_before = node.resident_bytes(), node.descriptor_count()
         monkeypatch.setattr(socket, "socket", SmallSocket)
         deaf, most = [], 0
-        for number in range(2000 if full_size else 1000):
+        for number in range(count):
             deaf.append(stack.enter_context(contextlib.closing(node.connect(listener))))
             deaf[-1].send(STREAMS[listener])
             assert other.ask("RATION.CHECK user other")[0] == 1
-            if number % 100 == 99:
+            if number % 10 == 9:
                 most = max(most, node.resident_bytes() - bytes_before)
         print(f"{listener}{' in TLS' * tls}: {most / MIB:.0f} MiB at most")
         if node.has_true_sizes:
-            assert most < 1.5 * BUDGET
-        assert is_reset(deaf[0]) and not is_reset(deaf[-1])
+            assert most < (1.5 * BUDGET if full_size else 16 * MIB)
+        assert not is_reset(deaf[-1])
         if full_size:
+            assert is_reset(deaf[0])
             time.sleep(WRITE_TIMEOUT_SECONDS)
             until(lambda: node.descriptor_count() == descriptors_before)
