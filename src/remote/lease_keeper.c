@@ -1,9 +1,9 @@
 #include "remote/lease_keeper.h"
 
+#include "remote/lease_terms.h"
+
 enum {
-    BUSY_MISSES = 4,     /* in a second, before a key gets a lease */
-    HORIZON_US = 500000, /* a lease is what the key's demand takes in this time */
-    SHORTEST_SAMPLE_US = 20000,
+    BUSY_MISSES = 4,   /* in a second, before a key gets a lease */
     RETRY_US = 100000, /* between refills that fail */
     SWEEP_MS = 50
 };
@@ -118,64 +118,6 @@ static void sweep(uv_timer_t *sweeper)
         uv_timer_stop(sweeper);
 }
 
-/* With the slot locked: sizes the next block, and returns how many units are missing from it. */
-static uint64_t size_block(rn_lease *lease, rn_state *slot, int64_t now_us)
-{
-    int64_t horizon_us = HORIZON_US;
-    if (lease->algorithm == RATION_FIXED_WINDOW && now_us < lease->window_ends_us)
-        horizon_us = RN_MIN(horizon_us, lease->window_ends_us - now_us);
-    int64_t sample_us = RN_MAX(now_us - slot->at, SHORTEST_SAMPLE_US);
-    rn_wide wanted =
-        rn_divide((rn_wide)slot->lease.demand * (uint64_t)horizon_us, (uint64_t)sample_us);
-    lease->block = (uint64_t)RN_MIN(wanted, (rn_wide)rn_largest_lease(lease->limit));
-    if (sample_us > SHORTEST_SAMPLE_US) {
-        slot->at = now_us;
-        slot->lease.demand = 0;
-    }
-    bool has_ended = lease->algorithm == RATION_FIXED_WINDOW && now_us >= lease->window_ends_us;
-    return (uint64_t)rn_excess(lease->block, has_ended ? 0 : lease->balance);
-}
-
-/* Times count from the sending, so that a lease never outlasts its window on Redis's clock. */
-static void deposit(kept_lease *kept, uint64_t units, int64_t sent_at_us, int64_t now_us,
-                    const rn_script_claim *claim)
-{
-    rn_lease *lease = &kept->lease;
-    bool is_window = lease->algorithm == RATION_FIXED_WINDOW;
-    if (is_window && now_us >= lease->window_ends_us) {
-        lease->balance = 0;
-        lease->filled_since_us = now_us;
-    }
-    lease->remaining = claim->outcome.remaining;
-    lease->window_ends_us = sent_at_us + claim->outcome.reset_after;
-    lease->reset_at_us = now_us + claim->outcome.reset_after;
-    lease->degraded = claim->outcome.degraded;
-    if (units == 0)
-        return;
-    lease->balance += units;
-    lease->expires_us =
-        sent_at_us + (is_window ? RN_MIN(claim->outcome.reset_after, RN_LEASE_US) : RN_LEASE_US);
-    kept->charged_at = claim->charged_at;
-    touch(kept, now_us);
-}
-
-/* An exhausted key is left alone until a whole block may fit, or Redis would be asked per unit. */
-static void note_exhaustion(kept_lease *kept, int64_t now_us, rn_script_claim *claim)
-{
-    rn_lease *lease = &kept->lease;
-    bool is_denied = claim->outcome.retry_after > 0;
-    if (claim->outcome.retry_after == RATION_NEVER || (!is_denied && claim->outcome.remaining > 0))
-        return;
-    lease->denied_cost = claim->outcome.remaining ? claim->cost : 1;
-    int64_t wait_us = rn_lease_wait_us(lease, RN_MAX(lease->denied_cost, lease->block), now_us);
-    lease->denied_until_us = now_us + RN_MIN(wait_us, RN_LEASE_US);
-    if (lease->denied_cost == 1)
-        lease->refill_after_us = lease->denied_until_us;
-    if (is_denied)
-        claim->outcome.retry_after =
-            RN_MAX(claim->outcome.retry_after, lease->denied_until_us - now_us);
-}
-
 /* With the slot locked. */
 static void learn(kept_lease *kept, uint64_t granted, int64_t sent_at_us, rn_script_claim *claim)
 {
@@ -184,9 +126,11 @@ static void learn(kept_lease *kept, uint64_t granted, int64_t sent_at_us, rn_scr
         kept->lease.refill_after_us = now_us + RETRY_US;
         return;
     }
-    deposit(kept, granted, sent_at_us, now_us, claim);
-    note_exhaustion(kept, now_us, claim);
-    claim->outcome.remaining += kept->lease.balance;
+    rn_lease_deposit(&kept->lease, granted, sent_at_us, now_us, claim);
+    if (granted) {
+        kept->charged_at = claim->charged_at;
+        touch(kept, now_us);
+    }
 }
 
 static void finish_refill(void *context)
@@ -206,8 +150,8 @@ static void start_refill(void *context)
     kept_lease *kept = context;
     kept->sent_at_us = now_us_of(kept->keeper);
     rn_segment *segment = rn_table_lock(kept->key.leases, kept->key.fingerprint);
-    uint64_t missing =
-        size_block(&kept->lease, rn_segment_find(segment, kept->key.fingerprint), kept->sent_at_us);
+    uint64_t missing = rn_lease_size_block(
+        &kept->lease, rn_segment_find(segment, kept->key.fingerprint), kept->sent_at_us);
     kept->lease.refilling = missing > 0;
     rn_unlock(&segment->lock);
     if (missing)
@@ -239,8 +183,7 @@ static kept_lease *new_lease(rn_lease_keeper *keeper, const rn_lease_key *key,
     return kept;
 }
 
-/* The key's slot, with this miss counted. NULL if there is no room, and the key then stays exact.
- */
+/* The key's slot, with this miss counted. NULL without room, and the key then stays exact. */
 static rn_state *count_miss(const rn_lease_key *key, rn_segment **segment,
                             const rn_script_claim *claim, int64_t now_us)
 {
@@ -258,13 +201,6 @@ static rn_state *count_miss(const rn_lease_key *key, rn_segment **segment,
     return slot;
 }
 
-/* Whether Redis would deny this cost only for the units that this node holds. */
-static bool is_in_the_way(const rn_lease *lease, uint64_t cost, int64_t now_us)
-{
-    return cost > RN_MAX(lease->remaining, rn_lease_spendable(lease, now_us)) &&
-           cost <= lease->remaining + lease->balance;
-}
-
 void rn_lease_prepare(rn_lease_keeper *keeper, const rn_lease_key *key, rn_script_claim *claim)
 {
     if (rn_never_fits(claim->limit, claim->cost))
@@ -275,7 +211,7 @@ void rn_lease_prepare(rn_lease_keeper *keeper, const rn_lease_key *key, rn_scrip
     kept_lease *kept = slot ? (kept_lease *)slot->lease.held : NULL;
     bool is_outdated = kept && kept->key.users != key->users; /* its policy has been replaced */
     if (kept && !kept->lease.refilling &&
-        (is_outdated || is_in_the_way(&kept->lease, claim->cost, now_us))) {
+        (is_outdated || rn_lease_is_in_the_way(&kept->lease, claim->cost, now_us))) {
         hand_back(kept, segment, slot); /* which reaches Redis before the claim does */
         kept = NULL;
     }
@@ -285,7 +221,7 @@ void rn_lease_prepare(rn_lease_keeper *keeper, const rn_lease_key *key, rn_scrip
     }
     if (kept && kept->lease.limit == claim->limit && !kept->lease.refilling &&
         claim->cost <= rn_largest_lease(claim->limit)) {
-        claim->extra = size_block(&kept->lease, slot, now_us);
+        claim->extra = rn_lease_size_block(&kept->lease, slot, now_us);
         kept->lease.refilling = claim->extra > 0;
     }
     rn_unlock(&segment->lock);
