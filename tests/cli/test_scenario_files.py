@@ -14,11 +14,10 @@ def test_both_folders_are_found():
     assert {"scenarios", "examples"} <= {path.parent.name for path in FILES}
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
-def test_scenario(ration, path):
-    done = ration("test", path)
+def test_every_scenario_passes(ration):
+    done = ration("test", *FILES)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.endswith("\n1 passed, 0 failed\n")
+    assert done.stdout.endswith(f"\n{len(FILES)} passed, 0 failed\n")
 
 
 def test_every_ready_policy_has_a_scenario_file():
