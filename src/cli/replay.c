@@ -223,7 +223,7 @@ int replay_command(int argc, char **argv)
         {"algorithm", "With --limit: another than token_bucket", .value = &flags.algorithm, "NAME"},
         {"trusted-proxies", "With --limit: whose X-Forwarded-For to believe",
          .value = &flags.trusted_proxies, "NETS"},
-        {"log-format", "An nginx log_format string, for other formats",
+        {"nginx-format", "An nginx log_format string, for other formats",
          .value = &options.log_format, "FORMAT"},
         {"compare", "Show the five rate algorithms side by side", .on = &flags.compare},
         {"suggest", "Find limits that spare 99% and 99.9% of clients", .on = &options.suggests},

@@ -62,7 +62,7 @@ static const char known_lines[] =
     "such as\n"
     "    203.0.113.7 - - [01/Mar/2027:10:00:00 +0000] \"GET / HTTP/1.1\" 200 512\n"
     "    {\"time\": \"2027-03-01T10:00:00Z\", \"ip\": \"203.0.113.7\", \"path\": \"/\"}\n"
-    "  For another format, give its nginx log_format string to --log-format.";
+    "  For another format, give its nginx log_format string to --nginx-format.";
 
 /* Takes the string alone, or the directive as it stands in nginx.conf, in quoted pieces. */
 static char *unquoted(const char *log_format)
@@ -86,10 +86,10 @@ static char *init_given(formats *all, const char *log_format)
 {
     g_autofree char *text = unquoted(log_format);
     all->items[all->count++] = (format){"custom", pattern_new(text, ESCAPE_BACKSLASH, all->words)};
-    all->expected = g_strconcat("the --log-format\n    ", text, NULL);
+    all->expected = g_strconcat("the --nginx-format\n    ", text, NULL);
     if (pattern_fills(all->items->pattern, SLOT_TIME))
         return NULL;
-    return g_strdup("--log-format has no time; it takes an nginx log_format string with "
+    return g_strdup("--nginx-format has no time; it takes an nginx log_format string with "
                     "$time_local, $time_iso8601 or $msec");
 }
 

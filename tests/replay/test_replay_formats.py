@@ -228,5 +228,5 @@ def test_a_log_format_names_headers_parameters_and_cookies(replay, log_format):
            "x=1; sid=s1|acme"]
     attributes = {"key": {"header": "X-API-Key"}, "to": {"query": "to"}, "sid": {"cookie": "sid"}}
     names = ["ip", "host", "path", "key", "to", "sid", "tenant"]
-    assert value_sets(replay, names, log, "--log-format", log_format, attributes=attributes) == [
+    assert value_sets(replay, names, log, "--nginx-format", log_format, attributes=attributes) == [
         {IP}, {"example.org"}, {"/a"}, {"k1"}, {"b+c"}, {"s1"}, {"acme"}]

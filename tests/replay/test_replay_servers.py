@@ -110,7 +110,7 @@ def test_nginx(replay):
     serve(replay.folder, NGINX, ["nginx", "-p", ".", "-c", "config", "-e", "stderr"], "json.log")
     check(replay, "combined.log", "combined")
     check(replay, "json.log", "json")
-    check(replay, "own.log", "custom", "--log-format", NGINX_FORMAT)
+    check(replay, "own.log", "custom", "--nginx-format", NGINX_FORMAT)
 
 
 def test_caddy(replay):
