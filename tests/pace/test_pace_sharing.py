@@ -146,6 +146,22 @@ def test_a_redis_that_turns_the_login_down_ends_the_run(pace, launch, tmp_path):
             assert (code, output) == (2, b"") and cause in errors
 
 
+def test_a_certificate_that_redis_or_the_worker_does_not_trust_ends_the_run(pace, tmp_path):
+    tls, other = Certificates(tmp_path), Certificates(tmp_path, names="DNS:elsewhere.example")
+
+    def run(url):
+        return pace("1k/s", "--key", "k", "--redis", url).finish(b"a\n")
+    with Redis(tmp_path, tls=tls) as store, Redis(tmp_path, tls=other) as misnamed:
+        assert run(store.url) == (0, b"a\n", "")
+        for url, cause in [(store.url.partition("?")[0], "self-signed certificate"),
+                           (misnamed.url, "mismatch")]:
+            code, output, errors = run(url)
+            assert (code, output) == (2, b"") and cause in errors
+        store.command("CONFIG", "SET", "tls-auth-clients", "yes")
+        code, output, errors = run(store.url)
+        assert (code, output) == (2, b"") and "certificate required" in errors
+
+
 def test_a_token_and_tls(pace, launch, tmp_path):
     tls = Certificates(tmp_path)
     server = launch("--limit", "1k/s", "--resp", "127.0.0.1:0", "--token", TOKEN,
