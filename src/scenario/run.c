@@ -4,7 +4,7 @@
 #include "scenario/expectation.h"
 
 #include <inttypes.h>
-#include <pthread.h>
+#include <stdatomic.h>
 
 #define REDIS_TIMEOUT_US (10 * G_USEC_PER_SEC) /* a test would rather wait than fail */
 
@@ -18,8 +18,7 @@ typedef struct run {
     GPtrArray *tickets; /* in the order of issue */
     GString *text;
     bool has_lost_redis;
-    pthread_mutex_t warning_lock;
-    char *warning; /* the engine's latest */
+    char *_Atomic warning; /* the engine's latest, which is for whoever takes it out to free */
 } run;
 
 static int64_t read_clock(void *context)
@@ -31,22 +30,17 @@ static int64_t read_clock(void *context)
 static void keep_warning(void *context, bool is_warning, const char *line)
 {
     run *state = context;
-    if (!is_warning)
-        return;
-    pthread_mutex_lock(&state->warning_lock);
-    g_free(state->warning);
-    state->warning = g_strdup(line);
-    pthread_mutex_unlock(&state->warning_lock);
+    if (is_warning)
+        g_free(atomic_exchange(&state->warning, g_strdup(line)));
 }
 
 /* What on_store_error answers would prove nothing about Redis. */
 static void lose_redis(run *state, const scenario_step *step)
 {
     state->has_lost_redis = true;
-    pthread_mutex_lock(&state->warning_lock);
+    g_autofree char *warning = atomic_exchange(&state->warning, NULL);
     rn_mistake(state->mistakes, step->place, "Redis gave no answer: %s",
-               state->warning ? state->warning : "it took too long");
-    pthread_mutex_unlock(&state->warning_lock);
+               warning ? warning : "it took too long");
 }
 
 /* Says whether all of the step's expectations hold for the latest answer. */
@@ -122,10 +116,7 @@ static void reload(run *state, const scenario_step *step)
 void scenario_run(const scenario *file, const char *redis_url, const scenario_listener *listener,
                   rn_mistakes *mistakes)
 {
-    run state = {.file = file,
-                 .listener = listener,
-                 .mistakes = mistakes,
-                 .warning_lock = PTHREAD_MUTEX_INITIALIZER};
+    run state = {.file = file, .listener = listener, .mistakes = mistakes};
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *prefix = g_strconcat(RATION_DEFAULT_REDIS_PREFIX "test-", id, ":", NULL);
     ration_engine_options options = {.clock = {.now_ns = read_clock, .context = &state},
@@ -137,6 +128,7 @@ void scenario_run(const scenario *file, const char *redis_url, const scenario_li
     g_autofree char *error = NULL;
     if (ration_engine_new(file->policy, &options, &state.engine, &error) != RATION_OK) {
         rn_mistake(mistakes, file->place, "cannot run the policy: %s", error);
+        g_free(state.warning);
         return;
     }
     state.decision = ration_decision_new(state.engine);
