@@ -4,6 +4,7 @@
 #include <ration/engine.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char policy_text[] =
     "rules:\n"

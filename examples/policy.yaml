@@ -11,7 +11,7 @@ rules:
     tiers:
       - {match: {plan: pro}, limit: 100/min}
 
-  # Three login attempts in any quarter of an hour. A fourth locks the user out for an hour.
+  # Three login attempts in any quarter of an hour. A fourth blocks the user for an hour.
   - name: login
     match: {action: login}
     key: [user]

@@ -229,10 +229,6 @@ class Cluster(contextlib.ExitStack):
         for master in sorted(self.masters, key=lambda master: master is not target):
             master.command("CLUSTER", "SETSLOT", slot, "NODE", target.id)
 
-    def move_slot(self, slot):
-        with self.moving_slot(slot):
-            pass
-
     def fail_over(self, kill=False):
         """Promotes the replica of the first master. The two servers swap names."""
         self.masters[0].await_replication()
