@@ -1,23 +1,17 @@
 #include "cli/secret.h"
 
-#include <errno.h>
-#include <stdio.h>
+#include "io/secret_file.h"
 
 #define LONGEST_SECRET 1024
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* It must pass unchanged through an HTTP header. */
-static bool is_valid(const char *secret, size_t size)
+static bool check(const cli_syntax *syntax, const char *name, const char *path, const char *secret)
 {
-    for (size_t i = 0; i < size; i++) {
-        if (!g_ascii_isgraph(secret[i]))
-            return false;
-    }
-    return size > 0 && size <= LONGEST_SECRET;
-}
-
-static bool refuse(const cli_syntax *syntax, const char *name, const char *path)
-{
+    size_t size = 0;
+    while (g_ascii_isgraph(secret[size]))
+        size++;
+    if (!secret[size] && size > 0 && size <= LONGEST_SECRET)
+        return true;
     options_error(syntax,
                   "the %s%s%s must be 1 to %d ASCII letters, digits and marks, with no space", name,
                   path ? " in " : "", path ? path : "", LONGEST_SECRET);
@@ -27,23 +21,12 @@ static bool refuse(const cli_syntax *syntax, const char *name, const char *path)
 static bool read_file(const cli_syntax *syntax, const char *name, const char *path,
                       const char **secret)
 {
-    char text[2 * LONGEST_SECRET];
-    FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, sizeof text - 1, file) : 0;
-    bool is_read = file && !ferror(file);
-    bool is_whole = size < sizeof text - 1;
-    if (!is_read)
-        options_error(syntax, "--%s-file: cannot read %s: %s", name, path, g_strerror(errno));
-    if (file)
-        fclose(file);
-    while (size && g_ascii_isspace(text[size - 1]))
-        size--;
-    text[size] = '\0';
-    size_t start = g_str_has_prefix(text, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
-    start += strspn(text + start, " \t\r\n");
-    *secret = g_intern_string(text + start);
-    return is_read &&
-           ((is_whole && is_valid(text + start, size - start)) || refuse(syntax, name, path));
+    g_autofree char *line = NULL;
+    const char *failure = rn_secret_file_read(path, &line);
+    if (failure)
+        options_error(syntax, "cannot read the %s from %s: %s", name, path, failure);
+    *secret = g_intern_string(line);
+    return !failure;
 }
 
 bool secret_read(const cli_syntax *syntax, const char *name, const char *path, const char **secret)
@@ -53,7 +36,7 @@ bool secret_read(const cli_syntax *syntax, const char *name, const char *path, c
                       name);
         return false;
     }
-    if (path)
-        return read_file(syntax, name, path, secret);
-    return !*secret || is_valid(*secret, strlen(*secret)) || refuse(syntax, name, NULL);
+    if (path && !read_file(syntax, name, path, secret))
+        return false;
+    return !*secret || check(syntax, name, path, *secret);
 }

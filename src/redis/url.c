@@ -2,15 +2,14 @@
  * static sentence on what is wrong. */
 #include "redis/url.h"
 
-#include <errno.h>
-#include <stdio.h>
+#include "io/secret_file.h"
+
 #include <sys/un.h>
 
 enum {
     REDIS_PORT = 6379,
     SENTINEL_PORT = 26379,
-    LONGEST_URL = 16384,
-    LONGEST_PASSWORD_FILE = 16384
+    LONGEST_URL = 16384
 };
 
 #define BAD_ESCAPE "has a % that is not followed by two hex digits, or a %00; write % as %25"
@@ -230,31 +229,10 @@ static const char *read_url(draft *parts, const char *text)
     return "must start with redis://, rediss://, redis+sentinel://, rediss+sentinel:// or unix://";
 }
 
-static const char *read_password(FILE *file, char **password)
-{
-    g_autofree char *content = g_malloc0(LONGEST_PASSWORD_FILE + 2);
-    size_t size = fread(content, 1, LONGEST_PASSWORD_FILE + 1, file);
-    if (ferror(file))
-        return g_strerror(errno);
-    if (size > LONGEST_PASSWORD_FILE)
-        return "it is longer than 16384 bytes";
-    const char *line = content + (g_str_has_prefix(content, "\xEF\xBB\xBF") ? 3 : 0);
-    size_t length = strcspn(line, "\r\n");
-    if (length == 0 || line + length + strspn(line + length, "\r\n") != content + size)
-        return "it must hold one line of text";
-    *password = g_strndup(line, length);
-    return NULL;
-}
-
 /* Returns an error to be freed, or NULL. */
 static char *read_password_file(const char *path, char **password)
 {
-    if (!path)
-        return NULL;
-    FILE *file = fopen(path, "re");
-    const char *failure = file ? read_password(file, password) : g_strerror(errno);
-    if (file)
-        fclose(file);
+    const char *failure = path ? rn_secret_file_read(path, password) : NULL;
     return failure ? g_strdup_printf("cannot read a Redis password from %s: %s", path, failure)
                    : NULL;
 }

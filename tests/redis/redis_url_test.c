@@ -130,10 +130,10 @@ TEST(reads_password_files_as_editors_save_them)
     g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
     g_autofree char *url = g_strdup_printf(
         "redis+sentinel://app@h/m?password_file=%s&sentinel_password_file=%s", path, path);
-    static const char *const contents[] = {"a b ", "a b \n", "\xEF\xBB\xBF\x61 b \r\n\r\n"};
+    static const char *const contents[] = {"a b", " a b \n", "\xEF\xBB\xBF\x61 b \r\n\r\n"};
     for (size_t i = 0; i < G_N_ELEMENTS(contents); i++) {
         assert_true(g_file_set_contents(path, contents[i], -1, NULL));
-        expect_url(url, "plain h:26379 master=m user=app password=a b  sentinel_password=a b ");
+        expect_url(url, "plain h:26379 master=m user=app password=a b sentinel_password=a b");
     }
     assert_true(g_file_set_contents(path, "hunter\n2\n", -1, NULL));
     expect_error(url, "one line");

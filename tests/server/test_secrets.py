@@ -1,5 +1,6 @@
 """How the token reaches the server, for each of its listeners."""
 
+import re
 import subprocess
 
 import pytest
@@ -43,7 +44,8 @@ def test_a_file_that_holds_no_token_is_named_and_not_shown(run, tmp_path, conten
     (tmp_path / "token").write_bytes(content)
     outcome = run(*SERVE, "--token-file", tmp_path / "token")
     assert outcome.returncode == 2
-    assert f"the token in {tmp_path}/token must be 1 to 1024 ASCII" in outcome.stderr
+    assert re.search(f"the token (in|from) {re.escape(str(tmp_path))}/token"
+                     "( must be 1 to 1024 ASCII|: it must hold one line)", outcome.stderr)
     assert "s3cret" not in outcome.stderr
 
 
@@ -52,7 +54,7 @@ def test_a_file_that_holds_no_token_is_named_and_not_shown(run, tmp_path, conten
     (["--token", "a b"], {}, "no space"),
     (["--token-file", "missing"], {}, "missing: No such file"),
     (["--token-file", "."], {}, "Is a directory"),
-    (["--token-file", "/dev/zero"], {}, "1 to 1024"),
+    (["--token-file", "/dev/zero"], {}, "longer than 16384"),
     (["--token-file", "a"], {"RATION_TOKEN": "a"}, "not both"),
 ])
 def test_a_mistake_in_the_flags(run, flags, env, cause):
