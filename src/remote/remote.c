@@ -36,7 +36,7 @@ struct rn_remote {
     uint64_t node_id;
     atomic_uint node_count;
     atomic_bool is_up, was_turned_down;
-    bool has_started, stopping;
+    bool has_started, stopping, sees_newer_nodes;
 
     void (*log)(void *context, bool is_warning, const char *line);
     void *log_context;
@@ -73,6 +73,16 @@ static size_t write_heartbeat(rn_redis_call *call, int64_t now_us G_GNUC_UNUSED,
                               out);
 }
 
+static void count_nodes(rn_remote *remote, int64_t reply)
+{
+    if (reply < 0 && !remote->sees_newer_nodes)
+        log_line(remote, true,
+                 "nodes of a newer Ration keep a later format under this Redis prefix; their use "
+                 "and overrides do not count here, so upgrade this node");
+    remote->sees_newer_nodes = reply < 0;
+    remote->node_count = (unsigned)CLAMP(ABS(MAX(reply, -G_MAXINT)), 1, G_MAXINT);
+}
+
 static void go_on_stopping(void *context);
 
 static void finish_heartbeat(rn_redis_call *call, const rn_redis_reply *reply)
@@ -80,7 +90,7 @@ static void finish_heartbeat(rn_redis_call *call, const rn_redis_reply *reply)
     rn_remote *remote = ((heartbeat *)call)->remote;
     remote->beat.in_flight = false;
     if (!reply->failure)
-        remote->node_count = (unsigned)CLAMP(reply->integer, 1, G_MAXINT);
+        count_nodes(remote, reply->integer);
     remote->is_up = !reply->failure && rn_redis_is_up(remote->batcher.redis);
     if (!remote->has_started)
         sem_post(&remote->started);

@@ -76,7 +76,8 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
 const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t job_count);
 
 /* A second script says that a node is alive, or with `leaving` that it no longer is. Its reply is
- * the integer count of the nodes heard from in the last five seconds. */
+ * the integer count of the nodes heard from in the last five seconds, negated while nodes of the
+ * next format use the same prefix. */
 extern const char rn_heartbeat_lua[];
 size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leaving, GString *out);
 unsigned rn_heartbeat_slot(void);

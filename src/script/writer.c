@@ -261,11 +261,12 @@ size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leavi
 {
     char id[17];
     g_snprintf(id, sizeof id, "%016" PRIx64, node_id);
-    append_bulk(out, "1", "");
+    append_bulk(out, "2", "");
     append_bulk(out, writer->prefix, RN_NODES_NAME);
+    append_bulk(out, writer->prefix, RN_NEWER_NODES_NAME);
     append_bulk(out, id, "");
     append_bulk(out, leaving ? "leaving" : "alive", "");
-    return 4;
+    return 5;
 }
 
 size_t rn_overrides_call_write(rn_script_writer *writer, const char *known_version, const char *id,
