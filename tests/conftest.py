@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
+from harness import launcher
+from tls_peer import make_identity
 
 
 def pytest_addoption(parser):
@@ -19,3 +21,16 @@ def program():
     if not path.is_file():
         pytest.exit(f"{path} does not exist; run scripts/test, or set RATION_PROGRAM", 2)
     return path
+
+
+@pytest.fixture
+def serve(program, tmp_path):
+    """Starts a server with the given flags. Its policy is the file policy.yaml in tmp_path. It is
+    stopped, and checked for a clean exit, when the test ends."""
+    with launcher(program, tmp_path) as launch:
+        yield launch
+
+
+@pytest.fixture(scope="module")
+def identity(tmp_path_factory):
+    return make_identity(tmp_path_factory.mktemp("tls"))

@@ -1,16 +1,9 @@
-"""Servers that are stopped, and checked for a clean exit, when their test ends."""
+"""A server that a file of tests shares, and the commands of the program."""
 
 import subprocess
 
 import pytest
 from harness import PATIENCE_SECONDS, environment, launcher
-
-
-@pytest.fixture
-def serve(program, tmp_path):
-    """Starts a server with the given flags. Its policy is the file policy.yaml in tmp_path."""
-    with launcher(program, tmp_path) as launch:
-        yield launch
 
 
 @pytest.fixture(scope="module")

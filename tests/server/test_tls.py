@@ -14,11 +14,6 @@ HEALTH = request("GET", "/healthz")
 
 
 @pytest.fixture(scope="module")
-def identity(tmp_path_factory):
-    return make_identity(tmp_path_factory.mktemp("tls"))
-
-
-@pytest.fixture(scope="module")
 def server(program, identity):
     with launcher(program, identity.cert.parent) as launch:
         yield launch(*identity.flags, "--threads", "1")

@@ -205,7 +205,7 @@ def start_nodes(start, folder, store):
     (folder / "envoy" / "folder.yaml").write_text(ENVOY_CONFIG)
     # They wait long for Redis, so that a busy machine is not taken for an outage.
     shared = ["--redis", store.url, "--redis-timeout", "15s"]
-    for name, flags in {"plain": shared, "tls": shared, "state": ["--state", folder / "db"]}.items():
+    for name, flags in ("plain", shared), ("tls", shared), ("state", ["--state", folder / "db"]):
         node = start(*flags, "--envoy-config", folder / "envoy", tls=name == "tls",
                      policy=policy(0, name == "state"))
         node.name = name
