@@ -9,6 +9,9 @@ typedef unsigned __int128 rn_wide;
 /* For the steps of a decision that profiles showed the compiler to leave as calls. */
 #define RN_ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* For a rare way round, which would otherwise take registers from the common one. */
+#define RN_NEVER_INLINE static __attribute__((noinline))
+
 #define RN_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define RN_MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -47,19 +47,24 @@ static inline uint64_t rn_cycles(void)
 
 #define RN_ACQUIRE(field) atomic_load_explicit(&(field), memory_order_acquire)
 
-/* Nanoseconds since the Unix epoch, from 0 to RN_LATEST_NS. */
-static inline int64_t rn_clock_now_ns(rn_clock *clock)
+/* The time by the cycle counter alone. False if that takes rn_clock_read. */
+static inline bool rn_clock_glance(rn_clock *clock, int64_t *now_ns)
 {
     uint64_t version = RN_ACQUIRE(clock->version);
     uint64_t span_cycles = RN_ACQUIRE(clock->span_cycles);
-    if (span_cycles) {
-        uint64_t cycles = rn_cycles() - RN_ACQUIRE(clock->anchor_cycles);
-        uint64_t elapsed_ns = cycles * RN_ACQUIRE(clock->ns_per_cycle_q32) >> 32;
-        int64_t anchor_ns = RN_ACQUIRE(clock->anchor_ns);
-        if (cycles < span_cycles && RN_ACQUIRE(clock->version) == (version & ~UINT64_C(1)))
-            return anchor_ns + (int64_t)elapsed_ns;
-    }
-    return rn_clock_read(clock);
+    if (!span_cycles)
+        return false;
+    uint64_t cycles = rn_cycles() - RN_ACQUIRE(clock->anchor_cycles);
+    uint64_t elapsed_ns = cycles * RN_ACQUIRE(clock->ns_per_cycle_q32) >> 32;
+    *now_ns = RN_ACQUIRE(clock->anchor_ns) + (int64_t)elapsed_ns;
+    return cycles < span_cycles && RN_ACQUIRE(clock->version) == (version & ~UINT64_C(1));
+}
+
+/* Nanoseconds since the Unix epoch, from 0 to RN_LATEST_NS. */
+static inline int64_t rn_clock_now_ns(rn_clock *clock)
+{
+    int64_t now_ns = 0;
+    return rn_clock_glance(clock, &now_ns) ? now_ns : rn_clock_read(clock);
 }
 
 #endif

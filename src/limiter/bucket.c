@@ -114,22 +114,41 @@ void ration_bucket_free(ration_bucket *bucket)
     free(bucket);
 }
 
+/* A check's verdict alone, which takes no division. */
+RN_ALWAYS_INLINE bool fits(const rn_limit *limit, rn_wide seen, int64_t time_ns, uint64_t cost,
+                           rn_wide *wanted)
+{
+    rn_wide drained = (rn_wide)(uint64_t)time_ns * limit->count;
+    *wanted = RN_MAX(seen, drained) + (rn_wide)cost * (uint64_t)limit->period;
+    return *wanted - drained <= (rn_wide)limit->burst * (uint64_t)limit->period;
+}
+
+RN_NEVER_INLINE bool allow_with_retries(ration_bucket *bucket, uint64_t cost)
+{
+    for (;;) {
+        rn_wide seen = load(bucket);
+        int64_t time_ns = now_ns(bucket);
+        rn_wide wanted = 0;
+        if (!fits(&bucket->limit, seen, time_ns, cost, &wanted))
+            return false;
+        if (swap(bucket, seen, wanted, time_ns))
+            return true;
+    }
+}
+
+/* The first try makes no call, so that it all stays in registers. */
 bool ration_bucket_allow(ration_bucket *bucket, uint64_t cost)
 {
     if (!bucket || rn_never_fits(&bucket->limit, cost))
         return false;
-    const rn_limit *limit = &bucket->limit;
-    rn_wide price = (rn_wide)cost * (uint64_t)limit->period;
-    rn_wide fits = (rn_wide)(limit->burst - cost) * (uint64_t)limit->period;
-    for (;;) {
-        rn_wide seen = load(bucket);
-        int64_t time_ns = now_ns(bucket);
-        rn_wide drained = (rn_wide)(uint64_t)time_ns * limit->count;
-        if (seen > drained + fits)
-            return false;
-        if (swap(bucket, seen, RN_MAX(seen, drained) + price, time_ns))
-            return true;
-    }
+    rn_wide seen = load(bucket);
+    int64_t time_ns = 0;
+    rn_wide wanted = 0;
+    if (!rn_clock_glance(&bucket->clock, &time_ns))
+        return allow_with_retries(bucket, cost);
+    return fits(&bucket->limit, seen, time_ns, cost, &wanted) &&
+           (__sync_bool_compare_and_swap(&bucket->empty_at.whole, seen, wanted) ||
+            allow_with_retries(bucket, cost));
 }
 
 ration_status ration_bucket_check(ration_bucket *bucket, uint64_t cost, ration_result *result)

@@ -125,17 +125,26 @@ void rn_segment_free(rn_segment *segment, const rn_algorithm *algorithm, rn_acco
     rn_return_bytes(account, segment, sizeof *segment);
 }
 
-/* The index that a new fingerprint sorts just before, within the run of slots around its home. */
+/* The index that a fingerprint has or would sort just before, within the run of slots around its
+ * home. */
 static size_t place_in_order(const rn_segment *segment, uint64_t fingerprint, size_t home)
 {
     size_t capacity = rn_segment_capacity(segment);
     size_t index = home;
-    while (index > 0 && fingerprint_at(segment, index - 1) > fingerprint)
+    while (index > 0 && fingerprint_at(segment, index - 1) >= fingerprint)
         index--;
     while (index < capacity && fingerprint_at(segment, index) &&
            fingerprint_at(segment, index) < fingerprint)
         index++;
     return index;
+}
+
+rn_state *rn_segment_search(const rn_segment *segment, uint64_t fingerprint)
+{
+    size_t index = place_in_order(segment, fingerprint, rn_segment_home(segment, fingerprint));
+    if (index == rn_segment_capacity(segment) || fingerprint_at(segment, index) != fingerprint)
+        return NULL;
+    return &rn_segment_slot(segment, index)->state;
 }
 
 /* Shifts slots towards the nearest empty one, to open a gap just before `place`. */

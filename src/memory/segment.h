@@ -24,6 +24,7 @@ typedef struct rn_slot {
 
 #define RN_PAGE_SLOTS (RN_PAGE_BYTES / sizeof(rn_slot))
 #define RN_SEGMENT_PAGES 16
+#define RN_REACH 4
 
 #define RN_RELAXED(field) atomic_load_explicit(&(field), memory_order_relaxed)
 
@@ -90,27 +91,34 @@ static inline rn_slot *rn_segment_slot(const rn_segment *segment, size_t index)
     return &RN_RELAXED(segment->pages[index / RN_PAGE_SLOTS])[index % RN_PAGE_SLOTS];
 }
 
+/* The whole of a search, from the home to where the fingerprint would have to be. */
+rn_state *rn_segment_search(const rn_segment *segment, uint64_t fingerprint);
+
+/* Nineteen keys in twenty are within RN_REACH slots of their home, and on its page. */
 RN_ALWAYS_INLINE rn_state *rn_segment_find(const rn_segment *segment, uint64_t fingerprint)
 {
     if (segment->count == 0)
         return NULL;
-    size_t index = rn_segment_home(segment, fingerprint);
-    size_t last = rn_segment_capacity(segment) - 1;
-    rn_slot *slot = rn_segment_slot(segment, index);
-    if (slot->fingerprint > fingerprint) {
-        while (slot->fingerprint > fingerprint && index > 0)
-            slot = rn_segment_slot(segment, --index);
-    } else {
-        while (slot->fingerprint && slot->fingerprint < fingerprint && index < last)
-            slot = rn_segment_slot(segment, ++index);
+    size_t home = rn_segment_home(segment, fingerprint);
+    rn_slot *page = RN_RELAXED(segment->pages[home / RN_PAGE_SLOTS]);
+    size_t index = home % RN_PAGE_SLOTS;
+    if (page[index].fingerprint == fingerprint)
+        return &page[index].state;
+    size_t step = page[index].fingerprint > fingerprint ? SIZE_MAX : 1;
+    for (unsigned steps = 0; steps < RN_REACH && (index += step) < RN_PAGE_SLOTS; steps++) {
+        if (page[index].fingerprint == fingerprint)
+            return &page[index].state;
     }
-    return slot->fingerprint == fingerprint ? &slot->state : NULL;
+    return rn_segment_search(segment, fingerprint);
 }
 
 /* Asks for the lock and for a key's home, and returns the home's address. Needs no lock: a stale
  * shape only makes it ask for the wrong line. */
 static inline uintptr_t rn_segment_prefetch(const rn_segment *segment, uint64_t fingerprint)
 {
+    /* Which page is wanted shows only once the first line of the shape has come. */
+    __builtin_prefetch(&segment->pages[RN_SEGMENT_PAGES / 2]);
+    __builtin_prefetch(&segment->pages[RN_SEGMENT_PAGES - 1]);
     size_t home = rn_segment_home(segment, fingerprint);
     uintptr_t address = (uintptr_t)RN_RELAXED(segment->pages[home / RN_PAGE_SLOTS]) +
                         home % RN_PAGE_SLOTS * sizeof(rn_slot);

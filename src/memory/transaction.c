@@ -36,6 +36,14 @@ static inline void ask(const rn_transaction *transaction, rn_claim *claim, ratio
     claim->table->algorithm->decide(claim->limit, claim->state, &question, &claim->outcome);
 }
 
+/* Judges a check by making it on a copy, which spares a second decision if all allow. */
+static inline void rehearse(rn_claim *claim)
+{
+    rn_ask question = {.op = RATION_CHECK, .now = claim->now, .cost = claim->cost};
+    claim->charged = *claim->state;
+    claim->table->algorithm->decide(claim->limit, &claim->charged, &question, &claim->outcome);
+}
+
 static bool reclaim(const rn_claim *claim, int64_t now)
 {
     return rn_store_tidy(claim->table->store, now, RECLAIM_LOOKS, RECLAIM_SWEEPS);
@@ -75,8 +83,12 @@ static void judge(const rn_transaction *transaction, rn_claim *claim)
     claim->blocked_for = block ? RN_MAX(block->at - claim->now, 0) : 0;
 
     bool would_charge = transaction->op == RATION_CHARGE;
+    claim->rehearsed = transaction->op == RATION_CHECK && !claim->table->algorithm->reserve;
     if (rn_may_deny(transaction->op)) {
-        ask(transaction, claim, RATION_PEEK, false);
+        if (claim->rehearsed)
+            rehearse(claim);
+        else
+            ask(transaction, claim, RATION_PEEK, false);
         if (claim->blocked_for)
             claim->reason = RATION_REASON_BLOCKED;
         else if (claim->outcome.retry_after)
@@ -130,7 +142,11 @@ static void commit(const rn_transaction *transaction, rn_claim *claim, bool allo
         forget(claim);
     if (op == RATION_CHARGE && claim->uncounted)
         op = RATION_REPORT; /* only measures */
-    ask(transaction, claim, op, !allowed || claim->reason || claim->uncounted);
+    bool vetoed = !allowed || claim->reason || claim->uncounted;
+    if (claim->rehearsed && !vetoed)
+        *claim->state = claim->charged;
+    else
+        ask(transaction, claim, op, vetoed);
 
     if (is_new(claim) && claim->outcome.reset_after == 0) {
         discard(claim);

@@ -23,6 +23,8 @@ typedef struct rn_claim {
     rn_segment *segment;
     rn_state *state; /* in a slot, or `fresh` */
     rn_state fresh;
+    bool rehearsed; /* `outcome` and `charged` are those of a check that goes through */
+    rn_state charged;
     int64_t now;
     int64_t blocked_for;
 } rn_claim;
