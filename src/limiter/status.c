@@ -10,7 +10,8 @@ const char *ration_status_text(ration_status status)
     case RATION_ERROR_MEMORY:
         return "out of memory";
     case RATION_ERROR_ARGUMENT:
-        return "a required pointer is NULL, or the operation is not one that this call takes";
+        return "a required pointer is NULL, `reserved` is not zero, or the operation is not one "
+               "that this call takes";
     case RATION_ERROR_ALGORITHM:
         return "wrong algorithm; a bucket takes only the token bucket, a limiter any but "
                "concurrency";
@@ -29,7 +30,7 @@ const char *ration_status_text(ration_status status)
     case RATION_ERROR_REQUEST:
         return "the request is invalid";
     case RATION_ERROR_STORE:
-        return "the settings of the store are wrong";
+        return "the state file or the Redis settings cannot be used";
     }
     return "unknown status";
 }

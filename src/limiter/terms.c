@@ -1,8 +1,11 @@
 #include "limiter/terms.h"
 
+#include <string.h>
+
 ration_status rn_limit_from_options(const ration_options *options, rn_limit *limit)
 {
-    if (!options)
+    static const ration_options unset;
+    if (!options || memcmp(options->reserved, unset.reserved, sizeof unset.reserved) != 0)
         return RATION_ERROR_ARGUMENT;
     if ((unsigned)options->algorithm > RATION_SLIDING_WINDOW)
         return RATION_ERROR_ALGORITHM;

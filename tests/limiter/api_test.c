@@ -67,6 +67,15 @@ TEST(a_key_is_its_bytes_and_its_length)
     ration_limiter_free(limiter);
 }
 
+TEST(options_of_a_later_version_are_refused)
+{
+    ration_options options = {.count = 1, .period_ns = RATION_DAY, .reserved[7] = 1};
+    ration_bucket *bucket = NULL;
+    ration_limiter *limiter = NULL;
+    assert_int_equal(ration_bucket_new(&options, &bucket), RATION_ERROR_ARGUMENT);
+    assert_int_equal(ration_limiter_new(&options, &limiter), RATION_ERROR_ARGUMENT);
+}
+
 TEST(a_bucket_of_zero_denies_everything)
 {
     ration_bucket *bucket = NULL;
@@ -137,6 +146,7 @@ int main(void)
         cmocka_unit_test(wrong_options_are_named),
         cmocka_unit_test(a_wrong_call_is_not_allowed_and_changes_nothing),
         cmocka_unit_test(a_key_is_its_bytes_and_its_length),
+        cmocka_unit_test(options_of_a_later_version_are_refused),
         cmocka_unit_test(a_bucket_of_zero_denies_everything),
         cmocka_unit_test(a_batch_answers_like_single_calls),
         cmocka_unit_test(injected_times_out_of_range_do_not_overflow),
