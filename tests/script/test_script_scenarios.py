@@ -1,5 +1,6 @@
 """Every scenario file gives the same answers on Redis, alone or a Cluster, as in memory."""
 
+import functools
 import json
 import re
 import subprocess
@@ -15,6 +16,9 @@ FILES = sorted([*ROOT.glob("tests/scenarios/*.yaml"), *ROOT.glob("examples/**/*.
 # keeps that use until it drains, as other nodes may still have the rule.
 RULE_COMES_BACK = ROOT / "tests/scenarios/reload-starts-a-changed-rule-afresh.yaml"
 
+# Its 20,000 round trips try the script's arithmetic, which a Cluster runs as one server does.
+SATURATION = ROOT / "tests/scenarios/saturation-of-use.yaml"
+
 
 def answers(program, path, *flags, exit_code=0):
     done = subprocess.run([program, "test", "--print", *flags, path], capture_output=True,
@@ -25,15 +29,25 @@ def answers(program, path, *flags, exit_code=0):
     return [{**line, "ticket": bool(line.get("ticket"))} for line in lines]  # they are random
 
 
+@functools.cache
+def answers_in_memory(program, path):
+    return answers(program, path)
+
+
 def documented_acl():
     """The words after ACL SETUSER, for the user "ration" with the password "PASSWORD"."""
     return re.search(r"ACL SETUSER ([^`]+)", (ROOT / "docs/redis-format.md").read_text())[1].split()
 
 
 @pytest.fixture(scope="module", params=[Redis, Cluster])
-def url(request, tmp_path_factory):
+def kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def url(kind, tmp_path_factory):
     """The URL of a store, for a user with only the rights that the manual lists."""
-    with request.param(tmp_path_factory.mktemp("redis")) as started:
+    with kind(tmp_path_factory.mktemp("redis")) as started:
         servers = getattr(started, "masters", [started])
         for server in servers:
             server.command("ACL", "SETUSER", *documented_acl())
@@ -44,11 +58,14 @@ def url(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("path", sorted({*FILES} - {RULE_COMES_BACK}), ids=lambda path: path.name)
-def test_same_answers(program, url, path):
-    assert answers(program, path, "--redis", url) == answers(program, path)
+def test_same_answers(program, kind, url, path, tmp_path_factory):
+    if (kind, path) == (Cluster, SATURATION):
+        path = tmp_path_factory.mktemp("short") / path.name
+        path.write_text(SATURATION.read_text().replace("repeat: 20000", "repeat: 20"))
+    assert answers(program, path, "--redis", url) == answers_in_memory(program, path)
 
 
 def test_a_rule_that_comes_back_finds_its_use(program, url):
     *before, last = answers(program, RULE_COMES_BACK, "--redis", url, exit_code=1)
-    assert before == answers(program, RULE_COMES_BACK)[:-1]
+    assert before == answers_in_memory(program, RULE_COMES_BACK)[:-1]
     assert last["denied_by"] == ["name", "period"]
