@@ -12,6 +12,6 @@ endfunction()
 add_library(ration-model STATIC support/model.c)
 target_include_directories(ration-model PRIVATE .)
 
-foreach(folder limiter policy redis script state engine protocol resp envoy monitor pace)
+foreach(folder limiter policy redis script state engine protocol resp envoy monitor pace fuzz)
   add_subdirectory(${folder})
 endforeach()
