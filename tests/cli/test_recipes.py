@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE_SECONDS, environment, launcher
+from harness import PATIENCE_SECONDS, environment
 
 ROOT = Path(__file__).resolve().parents[2]
 SESSIONS = re.findall(r"```console\n\$ ration serve (\S+)(.*?) &\n(.*?)```",
@@ -20,16 +20,15 @@ def test_every_ready_policy_has_a_recipe():
 
 
 @pytest.mark.parametrize("policy, flags, session", SESSIONS, ids=[item[0] for item in SESSIONS])
-def test_recipe(program, tmp_path, monkeypatch, policy, flags, session):
+def test_recipe(program, serve, tmp_path, monkeypatch, policy, flags, session):
     monkeypatch.chdir(tmp_path)
     lines = session.splitlines()
     script = "\n".join(line[2:] for line in lines if line.startswith("$ "))
-    with launcher(program, tmp_path) as launch:
-        server = launch(ROOT / policy, *shlex.split(flags), policy=None)
-        variables = {"R": f"{server.address}/v1", "RATION_SERVER": server.address, "no_proxy": "*"}
-        done = subprocess.run(
-            ["bash", "-eo", "pipefail", "-c", f'ration() {{ "$0" "$@"; }}\n{script}', program],
-            env=environment(variables), capture_output=True, text=True, timeout=PATIENCE_SECONDS,
-            check=False)
+    server = serve(ROOT / policy, *shlex.split(flags), policy=None)
+    variables = {"R": f"{server.address}/v1", "RATION_SERVER": server.address, "no_proxy": "*"}
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", f'ration() {{ "$0" "$@"; }}\n{script}', program],
+        env=environment(variables), capture_output=True, text=True, timeout=PATIENCE_SECONDS,
+        check=False)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines() == [line for line in lines if not line.startswith("$ ")]

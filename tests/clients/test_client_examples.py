@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import environment, launcher
+from harness import environment
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples" / "clients"
 PATIENCE_SECONDS = 120  # for a compiler with an empty cache
@@ -55,13 +55,13 @@ def prepare(name, folder):
 
 @pytest.mark.parametrize("name", ["http_client.py", "redis_client.py", "client.js", "client.go",
                                   "Client.java"])
-def test_an_example_waits_as_it_is_told(program, tmp_path, name):
+def test_an_example_waits_as_it_is_told(program, serve, tmp_path, name):
     if not name.endswith(".py") and re.search(b"__[at]san_init", program.read_bytes()):
         pytest.skip("under sanitizers, the Python examples stand for the others")
     command = prepare(name, tmp_path)
-    with launcher(program, tmp_path) as launch, ThreadPoolExecutor() as pool:
-        server = launch("--resp", "127.0.0.1:0", "--token", TOKEN, policy=POLICY)
-        url = server.await_log(r"(redis://\S+)\n")[1] if "redis" in name else server.address
+    server = serve("--resp", "127.0.0.1:0", "--token", TOKEN, policy=POLICY)
+    url = server.await_log(r"(redis://\S+)\n")[1] if "redis" in name else server.address
+    with ThreadPoolExecutor() as pool:
         (denied, denied_s), (delayed, delayed_s), (refused, _) = pool.map(
             lambda key: run(*command, url, f"{key} &=é"), ["denied", "delayed", "refused"])
 

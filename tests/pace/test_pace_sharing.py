@@ -36,12 +36,6 @@ def server(program, tmp_path_factory):
         yield launch("--resp", "127.0.0.1:0", policy=POLICY)
 
 
-@pytest.fixture
-def launch(program, tmp_path):
-    with launcher(program, tmp_path) as start:
-        yield start
-
-
 @pytest.fixture(params=["redis", "resp"])
 def queue(request, store, server):
     """The flags of each way in which LIMIT is for all workers together."""
@@ -137,8 +131,8 @@ def test_a_mistake_ends_it_before_it_reads(pace, server, store, tmp_path):
         assert message in errors
 
 
-def test_a_redis_that_turns_the_login_down_ends_the_run(pace, launch, tmp_path):
-    not_redis = resp_url(launch("--limit", "1k/s", "--resp", "127.0.0.1:0", policy=None))
+def test_a_redis_that_turns_the_login_down_ends_the_run(pace, serve, tmp_path):
+    not_redis = resp_url(serve("--limit", "1k/s", "--resp", "127.0.0.1:0", policy=None))
     with Redis(tmp_path, password=TOKEN) as locked:
         for url, cause in [(locked.url, "wants a password"), (not_redis, "unknown command"),
                            (locked.url.replace("//", "//:wrong@"), "refused the user")]:
@@ -162,10 +156,10 @@ def test_a_certificate_that_redis_or_the_worker_does_not_trust_ends_the_run(pace
         assert (code, output) == (2, b"") and "certificate required" in errors
 
 
-def test_a_token_and_tls(pace, launch, tmp_path):
+def test_a_token_and_tls(pace, serve, tmp_path):
     tls = Certificates(tmp_path)
-    server = launch("--limit", "1k/s", "--resp", "127.0.0.1:0", "--token", TOKEN,
-                    "--tls-cert", tls.cert_file, "--tls-key", tls.key_file, policy=None)
+    server = serve("--limit", "1k/s", "--resp", "127.0.0.1:0", "--token", TOKEN,
+                   "--tls-cert", tls.cert_file, "--tls-key", tls.key_file, policy=None)
 
     def run(url, *flags):
         return pace("1k/s", "--key", "k", "--server", url, *flags).finish(b"a\nb\n")
@@ -197,24 +191,32 @@ def test_redis_goes_down(pace, tmp_path):
         assert_outage_loses_nothing(worker, store.stop, store.start)
 
 
-def test_the_redis_behind_the_server_goes_down(pace, launch, tmp_path):
+def test_the_redis_behind_the_server_goes_down(pace, serve, tmp_path):
     with Redis(tmp_path) as store:
-        server = launch("--limit", "1k/s", "--redis", store.url, "--redis-timeout", "5s",
-                        policy=None)
+        server = serve("--limit", "1k/s", "--redis", store.url, "--redis-timeout", "5s",
+                       policy=None)
         worker = pace("1k/s", "--key", "k", "--server", server.address)
         assert_outage_loses_nothing(worker, store.stop, store.start)
 
 
+def test_over_the_redis_protocol_a_server_without_its_redis_counts_alone(pace, serve, tmp_path):
+    with Redis(tmp_path) as store:
+        store.stop()
+        server = serve("--resp", "127.0.0.1:0", "--redis", store.url)
+        workers = [pace("50/s", "--key", "k", "--server", resp_url(server)) for _ in range(3)]
+        assert seconds_for(workers, lines(4)) >= 11 / 50
+
+
 @pytest.mark.parametrize("scheme, other", [("http", "resp"), ("resp", "http")])
-def test_the_server_goes_down(pace, launch, scheme, other):
+def test_the_server_goes_down(pace, serve, scheme, other):
     with socket.socket() as holder:  # keeps the port from others while the server is down
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         port = holder.getsockname()[1]
 
         def start():
-            return launch("--limit", "1k/s", f"--{scheme}", f"127.0.0.1:{port}",
-                          f"--{other}", "127.0.0.1:0", policy=None)
+            return serve("--limit", "1k/s", f"--{scheme}", f"127.0.0.1:{port}",
+                         f"--{other}", "127.0.0.1:0", policy=None)
         url = f"{scheme.replace('resp', 'redis')}://127.0.0.1:{port}"
         server = start()
         assert_outage_loses_nothing(pace("1k/s", "--key", "k", "--server", url), server.kill, start)

@@ -152,16 +152,15 @@ def test_unusual_but_proper_requests_pass(proxy):
     assert len(proxy.ask("/", method="POST", body="b" * 500000).json["body"]) == 500000
 
 
-def test_an_internal_redirect_of_nginx_is_charged_once(program, app, tmp_path):
+def test_an_internal_redirect_of_nginx_is_charged_once(serve, app, tmp_path):
     (tmp_path / "static").mkdir()
     (tmp_path / "static" / "index.html").write_text("home")
-    with launcher(program, tmp_path) as launch:
-        ration = launch(policy=POLICY)
-        with running("nginx", tmp_path, port_of(ration), app.port) as nginx:
-            reply = nginx.ask("/static/", {"X-API-Key": "index"})
-            assert (reply.body, ration.remaining("api_key=index")) == (b"home", 9)
-            assert reply.headers["RateLimit"].startswith('"key";r=9;')
-            assert nginx.ask("/.ration").status == 404
+    ration = serve(policy=POLICY)
+    with running("nginx", tmp_path, port_of(ration), app.port) as nginx:
+        reply = nginx.ask("/static/", {"X-API-Key": "index"})
+        assert (reply.body, ration.remaining("api_key=index")) == (b"home", 9)
+        assert reply.headers["RateLimit"].startswith('"key";r=9;')
+        assert nginx.ask("/.ration").status == 404
 
 
 def fail_closed(text):
@@ -197,21 +196,19 @@ def with_token(text):
     return re.sub(r"# (.*Ration-Token)", r"\1", text)
 
 
-def test_a_token_goes_to_ration_and_the_users_own_to_the_app(name, program, app, tmp_path):
-    with launcher(program, tmp_path) as launch:
-        ration = launch("--token", "sesame", policy=(EXAMPLES / "policy.yaml").read_text())
-        with running(name, tmp_path, port_of(ration), app.port, with_token) as proxy:
-            replies = [proxy.ask("/login", {"Authorization": "Bearer mine"}, "POST")
-                       for _ in range(6)]
+def test_a_token_goes_to_ration_and_the_users_own_to_the_app(name, serve, app, tmp_path):
+    ration = serve("--token", "sesame", policy=(EXAMPLES / "policy.yaml").read_text())
+    with running(name, tmp_path, port_of(ration), app.port, with_token) as proxy:
+        replies = [proxy.ask("/login", {"Authorization": "Bearer mine"}, "POST")
+                   for _ in range(6)]
     assert [reply.status for reply in replies] == [200] * 5 + [429]
     assert replies[0].json["headers"]["authorization"] == "Bearer mine"
     assert b"sesame" not in replies[0].body
 
 
-def test_a_proxy_that_is_not_trusted_shows_what_to_write(name, program, app, tmp_path):
-    with launcher(program, tmp_path) as launch:
-        ration = launch(policy=POLICY.replace("127.0.0.1", "10.0.0.1"))
-        with running(name, tmp_path, port_of(ration), app.port) as proxy:
-            reply = proxy.ask("/untrusted")
+def test_a_proxy_that_is_not_trusted_shows_what_to_write(name, serve, app, tmp_path):
+    ration = serve(policy=POLICY.replace("127.0.0.1", "10.0.0.1"))
+    with running(name, tmp_path, port_of(ration), app.port) as proxy:
+        reply = proxy.ask("/untrusted")
     assert (reply.status, "/untrusted" in app.seen) == (403, False)
     assert b"trusted_proxies: ['127.0.0.1']" in reply.body
