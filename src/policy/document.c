@@ -1,87 +1,8 @@
-#include "policy/tree.h"
+#include "policy/syntax.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
-
-/* What to do about libyaml's complaints, by a part of their wording. The first that fits wins. */
-static const struct {
-    const char *complaint;
-    const char *remedy;
-} remedies[] = {
-    {"an alias", "put text that starts with * in quotes"},
-    {"tab character", "indent with spaces"},
-    {"cannot start any token",
-     "indent with spaces, and put text that starts with @, % or ` in quotes"},
-    {"mapping values", "check the indentation, and put text that holds \": \" in quotes"},
-    {"quoted scalar", "close the quotes, and write a backslash as \\\\ inside double quotes"},
-    {"flow", "close each [ and {, and put text that holds any of , : ? [ ] { } in quotes"},
-    {"", "check the indentation, and put a space after each colon"},
-};
-
-/* libyaml gives only a byte offset for text that it cannot decode. */
-static yaml_mark_t mark_of_offset(const yaml_parser_t *parser, ration_text yaml)
-{
-    bool wide = parser->encoding != YAML_UTF8_ENCODING;
-    yaml_mark_t mark = {0};
-    for (size_t i = parser->encoding == YAML_UTF16BE_ENCODING;
-         i < MIN(parser->problem_offset, yaml.size); i += wide ? 2 : 1) {
-        if (yaml.data[i] == '\n')
-            mark = (yaml_mark_t){.line = mark.line + 1};
-        else if (wide || ((unsigned char)yaml.data[i] & 0xc0) != 0x80)
-            mark.column++;
-    }
-    return mark;
-}
-
-static void report_syntax(const rn_document *document, const yaml_parser_t *parser,
-                          ration_text yaml, rn_mistakes *mistakes)
-{
-    const char *problem = parser->problem ? parser->problem : "out of memory";
-    if (parser->error == YAML_READER_ERROR) {
-        rn_mistake(mistakes, rn_document_place(document, mark_of_offset(parser, yaml)),
-                   "not readable as text: %s; save the file as UTF-8", problem);
-        return;
-    }
-    char *complaint = parser->context
-                          ? g_strdup_printf("%s %s from line %zu", problem, parser->context,
-                                            parser->context_mark.line + 1)
-                          : g_strdup(problem);
-    size_t i = 0;
-    while (!strstr(complaint, remedies[i].complaint))
-        i++;
-    /* Text pasted from a web page brings these, and they look like spaces. */
-    bool has_no_break_space = memmem(yaml.data, yaml.size, "\u00a0", strlen("\u00a0"));
-    rn_mistake(mistakes, rn_document_place(document, parser->problem_mark),
-               "not valid YAML: %s; %s%s", complaint, remedies[i].remedy,
-               has_no_break_space ? "; also replace the file's no-break spaces (U+00A0)" : "");
-    g_free(complaint);
-}
-
-static bool read_events(rn_document *document, ration_text yaml, rn_mistakes *mistakes)
-{
-    yaml_parser_t parser;
-    if (!yaml_parser_initialize(&parser))
-        g_error("out of memory");
-    yaml_parser_set_input_string(&parser, (const unsigned char *)(yaml.size ? yaml.data : ""),
-                                 yaml.size);
-    rn_tree *tree = rn_tree_new(document, mistakes);
-    bool good = true;
-    for (bool ended = false; good && !ended;) {
-        yaml_event_t event;
-        if (!yaml_parser_parse(&parser, &event)) {
-            report_syntax(document, &parser, yaml, mistakes);
-            good = false;
-            break;
-        }
-        good = rn_tree_add(tree, &event);
-        ended = event.type == YAML_STREAM_END_EVENT;
-        yaml_event_delete(&event);
-    }
-    rn_tree_free(tree);
-    yaml_parser_delete(&parser);
-    return good;
-}
 
 static void report_too_large(const char *path, rn_mistakes *mistakes)
 {
@@ -101,7 +22,7 @@ static rn_document *parse(ration_text yaml, const char *path, bool is_lookup, rn
     document->arrays = g_ptr_array_new_with_free_func(g_free);
     document->path = g_string_chunk_insert(document->texts, path);
     document->is_lookup = is_lookup;
-    if (read_events(document, yaml, mistakes)) {
+    if (rn_read_yaml(document, yaml, mistakes)) {
         if (document->has_root)
             return document;
         rn_mistake(mistakes, (rn_place){path, 1, 1}, "the file is empty; %s",

@@ -53,13 +53,21 @@ static guint file_number(rn_mistakes *mistakes, const char *file)
     return mistakes->files->len - 1;
 }
 
+/* True if there is no room for another mistake, which is then only counted. */
+static bool leaves_out(rn_mistakes *mistakes)
+{
+    if (mistakes->items->len < RN_MAX_MISTAKES)
+        return false;
+    mistakes->count++;
+    mistakes->left_out++;
+    return true;
+}
+
 void rn_mistake(rn_mistakes *mistakes, rn_place place, const char *format, ...)
 {
-    mistakes->count++;
-    if (mistakes->items->len == RN_MAX_MISTAKES) {
-        mistakes->left_out++;
+    if (leaves_out(mistakes))
         return;
-    }
+    mistakes->count++;
     GString *text = g_string_new(NULL);
     rn_append_escaped(text, ration_text_of(place.file));
     if (place.line > 0)
@@ -130,6 +138,8 @@ static const char *nearest(ration_text word, const char *const *known)
 void rn_mistake_unknown(rn_mistakes *mistakes, rn_place place, const char *what, ration_text word,
                         const char *const *known)
 {
+    if (leaves_out(mistakes))
+        return;
     const char *best = nearest(word, known);
     if (best) {
         rn_mistake(mistakes, place, "unknown %s %s; did you mean \"%s\"?", what,

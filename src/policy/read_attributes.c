@@ -133,9 +133,12 @@ static void read_ipv6_prefix(rn_reader *reader, const rn_pair *pair, rn_attribut
                    rn_quote(pair->value.text).text);
 }
 
-static ration_text keep(rn_reader *reader, ration_text text)
+static void read_default(rn_reader *reader, const rn_node *node, rn_attribute *attribute)
 {
-    return (ration_text){rn_policy_keep(reader->policy, text), text.size};
+    if (rn_node_expect(node, RN_NODE_SCALAR, "default", reader->mistakes) &&
+        rn_check_size(reader, node, "default"))
+        attribute->default_value =
+            (ration_text){rn_policy_keep(reader->policy, node->text), node->text.size};
 }
 
 static void read_geoip(rn_reader *reader, const rn_pair *pair, rn_attribute *attribute)
@@ -169,45 +172,8 @@ static void read_options(rn_reader *reader, const rn_node *map, rn_attribute *at
         rn_node_bool(&found[SECRET]->value, "secret", &attribute->secret, reader->mistakes);
     if (found[IPV6_PREFIX])
         read_ipv6_prefix(reader, found[IPV6_PREFIX], attribute);
-    if (found[DEFAULT] &&
-        rn_node_expect(&found[DEFAULT]->value, RN_NODE_SCALAR, "default", reader->mistakes))
-        attribute->default_value = keep(reader, found[DEFAULT]->value.text);
-}
-
-typedef struct entry {
-    ration_text key;
-    ration_text value;
-} entry;
-
-/* The mistakes do not quote an entry, which is as likely as not a secret. */
-static void read_entries(rn_reader *reader, const rn_node *map, rn_attribute *attribute)
-{
-    if (!rn_node_expect(map, RN_NODE_MAP, "a lookup", reader->mistakes))
-        return;
-    entry *entries = rn_policy_allocate(reader->policy, map->count, sizeof *entries);
-    attribute->lookup =
-        rn_policy_own(reader->policy, rn_text_table_new(NULL), (GDestroyNotify)g_hash_table_unref);
-    for (size_t i = 0; i < map->count; i++) {
-        const rn_pair *pair = &map->pairs[i];
-        if (!rn_node_expect(&pair->value, RN_NODE_SCALAR, "a lookup's entry", reader->mistakes))
-            continue;
-        if (attribute->by->kind == RN_ATTRIBUTE_IP && strchr(pair->key.text.data, '/'))
-            rn_mistake(
-                reader->mistakes, pair->key.place,
-                "a lookup takes single addresses; put a network in a rule's or tier's match");
-        rn_value_set(&reader->scratch, attribute->by, pair->key.text);
-        const ration_text *earlier = g_hash_table_lookup(attribute->lookup, &reader->scratch.text);
-        if (!earlier) {
-            entries[i] =
-                (entry){keep(reader, reader->scratch.text), keep(reader, pair->value.text)};
-            g_hash_table_insert(attribute->lookup, &entries[i].key, &entries[i].value);
-        } else if (!rn_text_equal(*earlier, pair->value.text)) {
-            size_t other = (size_t)((const char *)earlier - (const char *)entries) / sizeof(entry);
-            rn_mistake(reader->mistakes, pair->key.place,
-                       "as a value of %s, this key is the same as the one on line %u; keep one",
-                       rn_quote(attribute->by->name).text, map->pairs[other].key.place.line);
-        }
-    }
+    if (found[DEFAULT])
+        read_default(reader, &found[DEFAULT]->value, attribute);
 }
 
 static void read_lookup(rn_reader *reader, const rn_node *options, rn_attribute *attribute)
@@ -217,16 +183,8 @@ static void read_lookup(rn_reader *reader, const rn_node *options, rn_attribute 
     if (!lookup || !by)
         return;
     attribute->by = rn_read_attribute_name(reader, by);
-    if (!attribute->by)
-        return;
-    if (lookup->kind != RN_NODE_SCALAR) {
-        read_entries(reader, lookup, attribute);
-    } else if (rn_read_string(reader, lookup, "lookup")) {
-        rn_document *document = rn_document_load_lookup(lookup, reader->mistakes);
-        if (document)
-            read_entries(reader, rn_document_root(document), attribute);
-        rn_document_free(document);
-    }
+    if (attribute->by)
+        rn_read_lookup(reader, lookup, attribute);
 }
 
 static void check_chain(rn_reader *reader, const rn_node *options, const rn_attribute *attribute)

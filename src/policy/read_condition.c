@@ -27,7 +27,8 @@ static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *claus
                        "put null or ~ in quotes to match that text");
             continue;
         }
-        if (!rn_node_expect(&items[i], RN_NODE_SCALAR, "a pattern", reader->mistakes))
+        if (!rn_node_expect(&items[i], RN_NODE_SCALAR, "a pattern", reader->mistakes) ||
+            !rn_check_size(reader, &items[i], "a pattern"))
             continue;
         clause->written[i] = as_shown(reader, clause->attribute, items[i].text);
         const char *problem = rn_patterns_add(patterns, clause->attribute, items[i].text,
@@ -44,6 +45,11 @@ rn_condition *rn_read_condition(rn_reader *reader, const rn_node *map, const cha
 {
     if (!rn_node_expect(map, RN_NODE_MAP, what, reader->mistakes) || map->count == 0)
         return NULL;
+    if (map->count > RATION_MAX_ATTRIBUTES) {
+        rn_mistake(reader->mistakes, map->place, "%s has %zu attributes; the most is %d", what,
+                   map->count, RATION_MAX_ATTRIBUTES);
+        return NULL;
+    }
     rn_condition *condition = rn_policy_allocate(reader->policy, 1, sizeof *condition);
     condition->clauses = rn_policy_allocate(reader->policy, map->count, sizeof(rn_clause));
     condition->clause_count = map->count;

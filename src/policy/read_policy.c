@@ -17,15 +17,21 @@ static const rn_field fields[FIELD_COUNT] = {
     [RULES] = {.name = "rules"},
 };
 
+bool rn_check_size(rn_reader *reader, const rn_node *node, const char *what)
+{
+    if (node->text.size > RATION_MAX_VALUE_SIZE)
+        rn_mistake(reader->mistakes, node->place, "%s is too long; the most is %d bytes", what,
+                   RATION_MAX_VALUE_SIZE);
+    return node->text.size <= RATION_MAX_VALUE_SIZE;
+}
+
 char *rn_read_string(rn_reader *reader, const rn_node *node, const char *what)
 {
-    if (!rn_node_expect(node, RN_NODE_SCALAR, what, reader->mistakes))
+    if (!rn_node_expect(node, RN_NODE_SCALAR, what, reader->mistakes) ||
+        !rn_check_size(reader, node, what))
         return NULL;
     if (rn_text_trim(node->text).size == 0)
         rn_mistake(reader->mistakes, node->place, "%s is empty; write some text", what);
-    else if (node->text.size > RATION_MAX_VALUE_SIZE)
-        rn_mistake(reader->mistakes, node->place, "%s is too long; the most is %d bytes", what,
-                   RATION_MAX_VALUE_SIZE);
     else if (strlen(node->text.data) < node->text.size)
         rn_mistake(reader->mistakes, node->place, "%s holds a NUL character; remove it", what);
     else

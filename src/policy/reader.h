@@ -23,6 +23,9 @@ void *rn_policy_own(ration_policy *policy, void *part, GDestroyNotify free_part)
 void *rn_policy_allocate(ration_policy *policy, size_t count, size_t size);
 char *rn_policy_keep(ration_policy *policy, ration_text text);
 
+/* Records a mistake unless the scalar fits RATION_MAX_VALUE_SIZE. */
+bool rn_check_size(rn_reader *reader, const rn_node *node, const char *what);
+
 /* A scalar that is not empty, holds no NUL and fits RATION_MAX_VALUE_SIZE. NULL after a mistake. */
 char *rn_read_string(rn_reader *reader, const rn_node *node, const char *what);
 
@@ -30,6 +33,9 @@ char *rn_read_string(rn_reader *reader, const rn_node *node, const char *what);
 rn_attribute *rn_read_attribute_name(rn_reader *reader, const rn_node *node);
 
 void rn_read_attributes(rn_reader *reader, const rn_node *map);
+
+/* A map, or the name of a file that holds one, for an attribute that has its `by`. */
+void rn_read_lookup(rn_reader *reader, const rn_node *node, rn_attribute *attribute);
 
 /* NULL if the map is empty, or is no map. */
 rn_condition *rn_read_condition(rn_reader *reader, const rn_node *map, const char *what);

@@ -81,10 +81,13 @@ static uint64_t mix(uint64_t word)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* Set before the first table is made. A lookup's keys may be names that customers chose. */
+static uint64_t hash_seed;
+
 static guint hash_text(gconstpointer key)
 {
     ration_text text = *(const ration_text *)key;
-    uint64_t hash = mix(text.size);
+    uint64_t hash = mix(hash_seed ^ text.size);
     uint64_t word;
     for (; text.size >= sizeof word; text = rn_text_after(text, sizeof word)) {
         memcpy(&word, text.data, sizeof word);
@@ -104,5 +107,10 @@ static gboolean equal_texts(gconstpointer a, gconstpointer b)
 
 GHashTable *rn_text_table_new(GDestroyNotify free_value)
 {
+    static gsize is_seeded;
+    if (g_once_init_enter(&is_seeded)) {
+        hash_seed = (uint64_t)g_random_int() << 32 | g_random_int();
+        g_once_init_leave(&is_seeded, true);
+    }
     return g_hash_table_new_full(hash_text, equal_texts, NULL, free_value);
 }

@@ -24,8 +24,9 @@ void rn_append_escaped(GString *out, ration_text text);
 /* Without the ASCII white space at either end. */
 ration_text rn_text_trim(ration_text text);
 
-/* A table whose keys are `ration_text *`, which it does not own. The hash is not keyed, so fill
- * it from the operator's files only. Looking up a client's text is safe and allocates nothing. */
+/* A table whose keys are `ration_text *`, which it does not own. The hash is seeded but not
+ * cryptographic, so fill it from files only. Looking up a client's text is safe and allocates
+ * nothing. */
 GHashTable *rn_text_table_new(GDestroyNotify free_value);
 
 static inline bool rn_text_equal(ration_text a, ration_text b)

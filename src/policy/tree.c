@@ -1,5 +1,7 @@
 #include "policy/tree.h"
 
+#include "policy/pairs.h"
+
 /* What a node weighs besides its text. Aliases may add the weight of one more full document,
  * which bounds the work of whoever walks the tree. */
 #define NODE_WEIGHT 8
@@ -9,13 +11,18 @@ typedef struct subtree {
     rn_node node;
     size_t weight;
     size_t height;
-    bool open; /* an anchor whose node has not ended yet */
 } subtree;
+
+typedef struct anchor {
+    ration_text name;
+    bool has_ended;
+    subtree target; /* once it has ended */
+} anchor;
 
 /* A list or map that has begun. */
 typedef struct frame {
     subtree whole;
-    subtree *anchor;
+    anchor *named;
     GArray *children; /* of rn_node; in a map, keys and values take turns */
     bool is_lookup;
 } frame;
@@ -35,7 +42,7 @@ rn_tree *rn_tree_new(rn_document *document, rn_mistakes *mistakes)
     rn_tree *tree = g_new0(rn_tree, 1);
     tree->document = document;
     tree->mistakes = mistakes;
-    tree->anchors_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    tree->anchors_by_name = rn_text_table_new(NULL);
     tree->anchors = g_ptr_array_new_with_free_func(g_free);
     return tree;
 }
@@ -49,15 +56,27 @@ void rn_tree_free(rn_tree *tree)
     g_free(tree);
 }
 
-static subtree *open_anchor(rn_tree *tree, const yaml_char_t *name)
+static ration_text keep(rn_tree *tree, const yaml_char_t *text, size_t size)
+{
+    return (ration_text){
+        g_string_chunk_insert_len(tree->document->texts, (const char *)text, (gssize)size), size};
+}
+
+static anchor *open_anchor(rn_tree *tree, const yaml_char_t *name)
 {
     if (!name)
         return NULL;
-    subtree *anchor = g_new0(subtree, 1);
-    anchor->open = true;
-    g_ptr_array_add(tree->anchors, anchor);
-    g_hash_table_replace(tree->anchors_by_name, g_strdup((const char *)name), anchor);
-    return anchor;
+    anchor *named = g_new0(anchor, 1);
+    named->name = keep(tree, name, strlen((const char *)name));
+    g_ptr_array_add(tree->anchors, named);
+    g_hash_table_replace(tree->anchors_by_name, &named->name, named);
+    return named;
+}
+
+bool rn_refuse_tag_directives(rn_mistakes *mistakes, rn_place place)
+{
+    rn_mistake(mistakes, place, "YAML tags are not supported; remove the %%TAG lines");
+    return false;
 }
 
 /* An unquoted text that starts with "!" is a tag, and would otherwise vanish without a word. */
@@ -82,10 +101,10 @@ static bool set_root(rn_tree *tree, const rn_node *node)
     return true;
 }
 
-static bool attach(rn_tree *tree, const subtree *child, subtree *anchor)
+static bool attach(rn_tree *tree, const subtree *child, anchor *named)
 {
-    if (anchor)
-        *anchor = *child;
+    if (named)
+        *named = (anchor){named->name, true, *child};
     if (tree->depth == 0)
         return set_root(tree, &child->node);
     frame *parent = &tree->frames[tree->depth - 1];
@@ -98,12 +117,10 @@ static bool attach(rn_tree *tree, const subtree *child, subtree *anchor)
 static bool add_scalar(rn_tree *tree, const yaml_event_t *event, rn_place place)
 {
     check_tag(tree, event->data.scalar.tag, place);
-    size_t size = event->data.scalar.length;
-    const char *text = g_string_chunk_insert_len(
-        tree->document->texts, (const char *)event->data.scalar.value, (gssize)size);
+    ration_text text = keep(tree, event->data.scalar.value, event->data.scalar.length);
     subtree scalar = {
-        .node = {.place = place, .plain = event->data.scalar.plain_implicit, .text = {text, size}},
-        .weight = NODE_WEIGHT + size,
+        .node = {.place = place, .plain = event->data.scalar.plain_implicit, .text = text},
+        .weight = NODE_WEIGHT + text.size,
     };
     return attach(tree, &scalar, open_anchor(tree, event->data.scalar.anchor));
 }
@@ -117,24 +134,24 @@ static bool fits_nesting(rn_tree *tree, size_t height, rn_place place)
     return false;
 }
 
-static bool add_alias(rn_tree *tree, const char *name, rn_place place)
+static bool add_alias(rn_tree *tree, ration_text name, rn_place place)
 {
-    const subtree *anchor = g_hash_table_lookup(tree->anchors_by_name, name);
-    if (!anchor || anchor->open) {
-        rn_mistake(tree->mistakes, place, "the alias %s %s", rn_quote(ration_text_of(name)).text,
-                   anchor ? "is inside its own anchor; refer to a node that has ended"
-                          : "has no anchor above it; define one with &, or put text that starts "
-                            "with * in quotes");
+    const anchor *named = g_hash_table_lookup(tree->anchors_by_name, &name);
+    if (!named || !named->has_ended) {
+        rn_mistake(tree->mistakes, place, "the alias %s %s", rn_quote(name).text,
+                   named ? "is inside its own anchor; refer to a node that has ended"
+                         : "has no anchor above it; define one with &, or put text that starts "
+                           "with * in quotes");
         return false;
     }
-    tree->aliased_weight += anchor->weight;
+    tree->aliased_weight += named->target.weight;
     if (tree->aliased_weight > RN_MAX_DOCUMENT_SIZE) {
         rn_mistake(tree->mistakes, place,
                    "the aliases up to here stand for more than %zu MiB; repeat less",
                    RN_MAX_DOCUMENT_SIZE >> 20);
         return false;
     }
-    subtree copy = *anchor;
+    subtree copy = named->target;
     copy.node.place = place;
     return fits_nesting(tree, copy.height, place) && attach(tree, &copy, NULL);
 }
@@ -151,14 +168,14 @@ static bool begins_in_lookup(const rn_tree *tree)
     return key->kind == RN_NODE_SCALAR && rn_text_is(key->text, "lookup");
 }
 
-static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *anchor, const yaml_char_t *tag)
+static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const yaml_char_t *tag)
 {
     if (!fits_nesting(tree, 1, node.place))
         return false;
     check_tag(tree, tag, node.place);
     frame begun = {
         .whole = {.node = node, .weight = NODE_WEIGHT, .height = 1},
-        .anchor = open_anchor(tree, anchor),
+        .named = open_anchor(tree, name),
         .children = g_array_new(FALSE, FALSE, sizeof(rn_node)),
         .is_lookup = begins_in_lookup(tree),
     };
@@ -166,78 +183,22 @@ static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *anchor, const 
     return true;
 }
 
-static bool is_new_key(rn_tree *tree, const frame *map, GHashTable *keys, const rn_node *key)
-{
-    if (key->kind != RN_NODE_SCALAR) {
-        rn_mistake(tree->mistakes, key->place,
-                   "a list or map stands where a name should; put text that starts with [ or { "
-                   "in quotes");
-        return false;
-    }
-    const rn_node *first = g_hash_table_lookup(keys, &key->text);
-    if (first)
-        rn_mistake(tree->mistakes, key->place, "%s is repeated from line %u; keep one of them",
-                   map->is_lookup ? "this key" : rn_quote(key->text).text, first->place.line);
-    else
-        g_hash_table_insert(keys, (gpointer)&key->text, (gpointer)key);
-    return !first;
-}
-
-/* Adds the pairs of a map, or of each of a list of maps, whose keys are not there yet. */
-static void merge(rn_tree *tree, GArray *pairs, GHashTable *keys, const rn_node *merged)
-{
-    size_t count;
-    const rn_node *maps = rn_node_items(merged, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (!rn_node_expect(&maps[i], RN_NODE_MAP, "what << merges", tree->mistakes))
-            continue;
-        for (size_t j = 0; j < maps[i].count; j++) {
-            const rn_pair *pair = &maps[i].pairs[j];
-            if (g_hash_table_insert(keys, (gpointer)&pair->key.text, (gpointer)&pair->key))
-                g_array_append_vals(pairs, pair, 1);
-        }
-    }
-}
-
-static GArray *pair_up(rn_tree *tree, const frame *map)
-{
-    GArray *pairs = g_array_sized_new(FALSE, FALSE, sizeof(rn_pair), map->children->len / 2);
-    GHashTable *keys = rn_text_table_new(NULL);
-    const rn_node *merged = NULL;
-    for (guint i = 0; i < map->children->len; i += 2) {
-        const rn_node *key = &g_array_index(map->children, rn_node, i);
-        bool is_merge = key->plain && rn_text_is(key->text, "<<");
-        if (is_merge && merged)
-            rn_mistake(tree->mistakes, key->place,
-                       "<< is repeated; merge several maps with one list, like <<: [*a, *b]");
-        else if (is_merge)
-            merged = key + 1;
-        else if (is_new_key(tree, map, keys, key))
-            g_array_append_vals(pairs, &(rn_pair){key[0], key[1]}, 1);
-    }
-    if (merged)
-        merge(tree, pairs, keys, merged);
-    g_hash_table_unref(keys);
-    return pairs;
-}
-
 static bool end(rn_tree *tree)
 {
     frame *ended = &tree->frames[--tree->depth];
     rn_node *node = &ended->whole.node;
-    GArray *contents = ended->children;
+    node->count = ended->children->len;
+    /* A growing array has room to spare, which many short lists would keep. */
+    void *contents = g_renew(rn_node, g_array_free(ended->children, FALSE), node->count);
     if (node->kind == RN_NODE_MAP) {
-        contents = pair_up(tree, ended);
-        g_array_unref(ended->children);
+        node->count /= 2;
+        contents = rn_pairs_settle(contents, &node->count, ended->is_lookup, tree->mistakes);
+        node->pairs = contents;
+    } else {
+        node->items = contents;
     }
-    node->count = contents->len;
-    void *array = g_array_free(contents, FALSE);
-    g_ptr_array_add(tree->document->arrays, array);
-    if (node->kind == RN_NODE_MAP)
-        node->pairs = array;
-    else
-        node->items = array;
-    return attach(tree, &ended->whole, ended->anchor);
+    g_ptr_array_add(tree->document->arrays, contents);
+    return attach(tree, &ended->whole, ended->named);
 }
 
 bool rn_tree_add(rn_tree *tree, const yaml_event_t *event)
@@ -247,7 +208,7 @@ bool rn_tree_add(rn_tree *tree, const yaml_event_t *event)
     case YAML_SCALAR_EVENT:
         return add_scalar(tree, event, place);
     case YAML_ALIAS_EVENT:
-        return add_alias(tree, (const char *)event->data.alias.anchor, place);
+        return add_alias(tree, ration_text_of((const char *)event->data.alias.anchor), place);
     case YAML_SEQUENCE_START_EVENT:
         return begin(tree, (rn_node){.place = place, .kind = RN_NODE_LIST},
                      event->data.sequence_start.anchor, event->data.sequence_start.tag);
@@ -257,6 +218,10 @@ bool rn_tree_add(rn_tree *tree, const yaml_event_t *event)
     case YAML_SEQUENCE_END_EVENT:
     case YAML_MAPPING_END_EVENT:
         return end(tree);
+    case YAML_DOCUMENT_START_EVENT:
+        return event->data.document_start.tag_directives.start ==
+                   event->data.document_start.tag_directives.end ||
+               rn_refuse_tag_directives(tree->mistakes, place);
     default:
         return true;
     }

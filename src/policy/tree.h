@@ -1,4 +1,4 @@
-/* Builds a document's tree from libyaml's events. Only document.c uses it. */
+/* Builds a document's tree from libyaml's events. Only syntax.c and document.c use it. */
 #ifndef RATION_POLICY_TREE_H
 #define RATION_POLICY_TREE_H
 
@@ -22,6 +22,9 @@ void rn_tree_free(rn_tree *tree);
 
 /* False after a mistake that leaves no sense in reading on. */
 bool rn_tree_add(rn_tree *tree, const yaml_event_t *event);
+
+/* Records that mistake and gives false. */
+bool rn_refuse_tag_directives(rn_mistakes *mistakes, rn_place place);
 
 static inline rn_place rn_document_place(const rn_document *document, yaml_mark_t mark)
 {
