@@ -1,8 +1,8 @@
 #include "protocol/http.h"
 
+#include "policy/text.h"
 #include "protocol/http_router.h"
 #include "protocol/http_session.h"
-#include "protocol/text.h"
 
 #define IDLE_TIMEOUT_MS 180000 /* longer than common clients keep an idle connection */
 #define REQUEST_TIMEOUT_MS 10000

@@ -136,7 +136,7 @@ static void serve_description(http_exchange *exchange)
     http_answer(exchange, STATUS_OK, HTTP_JSON_TYPE);
 }
 
-static void serve_health(http_exchange *exchange)
+void http_serve_health(http_exchange *exchange)
 {
     if (exchange->is_draining) {
         http_refuse(exchange, STATUS_UNAVAILABLE, "the server is stopping");
@@ -178,7 +178,7 @@ static const http_route routes[] = {
      .serve = serve_limits},
     {"/v1/openapi.json", .methods = METHOD_GET, .access = ACCESS_ANYONE,
      .serve = serve_description},
-    {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = serve_health},
+    {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
 };
 
 const http_route_table http_api = {routes, G_N_ELEMENTS(routes)};

@@ -7,6 +7,9 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
+/* Enough for chunks of one byte. llhttp skips a chunk's extensions without a word, however long. */
+#define MAX_FRAMED_BODY_SIZE (8 * (size_t)HTTP_MAX_BODY_SIZE)
+
 #define NAME(literal)                                                                              \
     {                                                                                              \
         literal, sizeof(literal) - 1                                                               \
@@ -303,9 +306,17 @@ static bool check_head(http_message *message)
 static http_progress read_body(http_message *message, ration_text *input)
 {
     bool is_complete;
-    if (!parse(message, input, SIZE_MAX, &is_complete))
+    size_t size_before = input->size;
+    if (!parse(message, input, MAX_FRAMED_BODY_SIZE - message->framed_size, &is_complete))
         return MESSAGE_BROKEN;
-    return is_complete ? MESSAGE_COMPLETE : MESSAGE_PARTIAL;
+    if (is_complete)
+        return MESSAGE_COMPLETE;
+    message->framed_size += size_before - input->size;
+    if (message->framed_size < MAX_FRAMED_BODY_SIZE)
+        return MESSAGE_PARTIAL;
+    problem_set(&message->problem, STATUS_CONTENT_TOO_LARGE,
+                "a body may have at most 1 MiB, and 8 MiB with the framing of its chunks");
+    return MESSAGE_BROKEN;
 }
 
 http_progress http_message_read(http_message *message, ration_text *input)

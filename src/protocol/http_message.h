@@ -61,7 +61,8 @@ typedef struct http_message {
     http_field field;     /* of the header being read */
     const char *repeated; /* the name of one of `headers` that came twice, or NULL */
     size_t target_size;
-    size_t head_size; /* as sent */
+    size_t head_size;   /* as sent */
+    size_t framed_size; /* of the body as sent */
     char last_byte;
     bool has_head;
 } http_message;

@@ -3,13 +3,8 @@
 #ifndef RATION_PROTOCOL_REQUEST_INPUT_H
 #define RATION_PROTOCOL_REQUEST_INPUT_H
 
-#include "protocol/problem.h"
+#include "protocol/json_input.h"
 #include "protocol/request_list.h"
-
-#include <jansson.h>
-
-#define MAX_BATCH_ITEMS 1000
-#define MAX_NESTING 32
 
 typedef struct request_reader {
     request_list *list;
@@ -29,9 +24,6 @@ bool request_read_json(request_reader *reader, ration_text json);
 
 /* Adds a request for each item of a JSON list. */
 bool request_read_batch(request_reader *reader, ration_text json);
-
-/* Any JSON value within the limits above, or NULL with the problem set. */
-json_t *request_load_json(ration_text json, http_problem *problem);
 
 /* Whether the text opens a JSON object or list, which no form does. */
 bool request_looks_like_json(ration_text body);

@@ -8,47 +8,6 @@ bool request_looks_like_json(ration_text body)
     return body.size && (body.data[0] == '{' || body.data[0] == '[');
 }
 
-/* Comes before jansson, which builds a whole tree first and has a far deeper limit of its own. */
-static bool check_extent(ration_text json, http_problem *problem)
-{
-    int depth = 0;
-    size_t top_commas = 0;
-    bool in_string = false;
-    for (size_t i = 0; i < json.size; i++) {
-        char c = json.data[i];
-        if (c == '"')
-            in_string = !in_string;
-        else if (in_string)
-            i += c == '\\';
-        else if ((c == '[' || c == '{') && ++depth > MAX_NESTING)
-            return problem_bad_input(problem, "JSON nesting may be at most %d deep", MAX_NESTING);
-        else if (c == ']' || c == '}')
-            depth--;
-        else if (c == ',' && depth == 1 && ++top_commas == MAX_BATCH_ITEMS)
-            return problem_bad_input(problem, "a batch may have at most %d items; split it",
-                                     MAX_BATCH_ITEMS);
-    }
-    return true;
-}
-
-json_t *request_load_json(ration_text json, http_problem *problem)
-{
-    if (!check_extent(json, problem))
-        return NULL;
-    json_error_t error;
-    json_t *root = json_loadb(json.data, json.size,
-                              JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
-    if (root)
-        return root;
-    /* jansson ends by quoting the input, which may be a secret value unless it is a name. */
-    char *quote = strstr(error.text, " near '");
-    if (quote && json_error_code(&error) != json_error_duplicate_key)
-        *quote = '\0';
-    problem_bad_input(problem, "bad JSON at line %d, column %d: %s", error.line, error.column,
-                      error.text);
-    return NULL;
-}
-
 /* A string, number or boolean as a form would give it. It lasts until the next call. */
 static ration_text as_text(request_reader *reader, const json_t *value)
 {
