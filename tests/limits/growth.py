@@ -1,0 +1,149 @@
+"""Checks that time and memory are linear up to each limit on input. It takes minutes, so it runs
+only when it is named:
+
+    python3 -m pytest -qs tests/limits/growth.py
+
+Each shape of input goes to the real program at a quarter, a half and all of its limit. GROWTH_SHARE
+shrinks the limits of files for a quick look, as in GROWTH_SHARE=0.05."""
+
+import os
+import re
+import resource
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import growth_files
+import growth_requests
+import pytest
+from capped import FRAME_SIZE, KIB, MIB, cap, capped_server, connect, grpc_outcome, is_sanitized
+from harness import environment
+from resp_wire import Error
+
+SHARES = (0.25, 0.5, 1)
+FILE_SHARE = float(os.environ.get("GROWTH_SHARE", 1))
+
+# From a quarter to the whole, linear cost grows 4 times and quadratic cost 16. The rest is for
+# caches, and for buffers that double.
+MOST_GROWTH = 8
+MOST_MEMORY_PER_BYTE = 50
+MEMORY_SLACK = 2 * MIB
+RULE_SIZE = 4 * KIB  # what a rule, or an item of a batch, may take whatever its text
+
+SERVER_CAP = 192 * MIB
+FILE_CAP = 6 * 1024 * MIB
+FILE_CPU_LIMIT_S = 120
+LEAST_CPU_S = 0.2  # shorter work is repeated, and the cheapest run counts
+
+
+@dataclass
+class Cost:
+    size: int
+    cpu_s: float
+    memory: int  # the peak, above that of an idle program
+
+
+def cheapest(run):
+    """`run` gives a cost in CPU seconds."""
+    times = [run()]
+    while sum(times) < LEAST_CPU_S and len(times) < 50:
+        times.append(run())
+    return min(times)
+
+
+def judge(name, costs, item_count):
+    quarter, _, whole = costs
+    print(f"\n| {name} | {whole.size / KIB:,.0f} KiB"
+          f" | {', '.join(f'{cost.cpu_s * 1000:.2f}' for cost in costs)} ms"
+          f" | {', '.join(f'{cost.memory / MIB:.1f}' for cost in costs)} MiB |", end=" ")
+    assert whole.cpu_s <= MOST_GROWTH * quarter.cpu_s
+    assert whole.memory <= MOST_GROWTH * quarter.memory + MEMORY_SLACK
+    assert whole.memory <= (MOST_MEMORY_PER_BYTE * whole.size + RULE_SIZE * item_count
+                            + MEMORY_SLACK)
+
+
+@pytest.fixture(autouse=True)
+def plain_build(program):
+    assert not is_sanitized(program), "measure a build without sanitizers"
+
+
+def run_command(program, folder, arguments, refusal=""):
+    """Gives CPU seconds and peak memory. A child of Python would start with Python's own peak."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(
+        ["time", "--format=%M", "--output=peak", *cap(program, FILE_CAP),
+         f"--cpu={FILE_CPU_LIMIT_S}", program, *arguments], cwd=folder, env=environment(),
+        stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert done.returncode == (2 if refusal else 0) and refusal in done.stderr, done.stderr[:999]
+    cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return cpu_s, int((folder / "peak").read_text().split()[-1]) * KIB
+
+
+def file_cost(program, folder, shape, size):
+    path = folder / "folder" / "input.yaml"
+    written = path.write_text(shape.text(size))
+    peaks = []
+
+    def run():
+        cpu_s, peak = run_command(program, folder, growth_files.COMMANDS[shape.use], shape.refusal)
+        peaks.append(peak)
+        return cpu_s
+    try:
+        return Cost(written, cheapest(run), max(peaks) - run_command(program, folder, ["--help"])[1])
+    finally:
+        path.unlink()
+
+
+@pytest.mark.parametrize("name", growth_files.SHAPES)
+def test_file(program, tmp_path, name):
+    shape = growth_files.SHAPES[name]
+    (tmp_path / "folder").mkdir()
+    for other, text in growth_files.OTHER_FILES.items():
+        (tmp_path / other).write_text(text)
+    limit = shape.limit * (FILE_SHARE if shape.limit == growth_files.FILE_SIZE else 1)
+    judge(name, [file_cost(program, tmp_path, shape, int(limit * share)) for share in SHARES],
+          item_count=10_000)
+
+
+def cpu_seconds(server):
+    """Linux's clock for the CPU time of another process, as clock_getcpuclockid makes it."""
+    return time.clock_gettime(~server.process.pid << 3 | 2)
+
+
+def peak_memory(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * KIB
+
+
+def is_served(server, shape, data):
+    if shape.listener == "grpc":
+        return grpc_outcome(server, data, frame_size=shape.piece_size or FRAME_SIZE)
+    connection = connect(server, shape.listener)
+    step = shape.piece_size or len(data)
+    for at in range(0, len(data), step):
+        connection.send(data[at:at + step])
+        time.sleep(0)  # lets the server read each piece on its own
+    reply = connection.read()
+    connection.close()
+    return not isinstance(reply, Error) if shape.listener == "resp" else reply.status == 200
+
+
+def request_cost(program, folder, shape, size):
+    data = shape.data(size)
+    with capped_server(program, folder, SERVER_CAP) as server:
+        def run():
+            before_s = cpu_seconds(server)
+            assert is_served(server, shape, data) == shape.is_served
+            return cpu_seconds(server) - before_s
+        server.post("/v1/check")
+        idle = peak_memory(server)
+        return Cost(len(data), cheapest(run), peak_memory(server) - idle)
+
+
+@pytest.mark.parametrize("name", growth_requests.SHAPES)
+def test_request(program, tmp_path, name):
+    shape = growth_requests.SHAPES[name]
+    judge(name, [request_cost(program, tmp_path, shape, int(shape.limit * share))
+                 for share in SHARES], item_count=1000)
