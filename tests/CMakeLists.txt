@@ -12,6 +12,9 @@ endfunction()
 add_library(ration-model STATIC support/model.c)
 target_include_directories(ration-model PRIVATE .)
 
-foreach(folder limiter policy redis script state engine protocol resp envoy monitor pace fuzz)
+foreach(folder limiter policy redis script state engine protocol resp envoy monitor pace)
   add_subdirectory(${folder})
 endforeach()
+
+# It needs clang, and fuzz/run builds it.
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -1,6 +1,6 @@
 /* gRPC, from its framing to the answer. The input is a byte of settings, then calls with "||"
- * between them: a byte for the manner of the call, and its body. The target writes the HTTP/2 around
- * them. If the settings say so, the input is HTTP/2 frames instead. */
+ * between them: a byte for the manner of the call, and its body. The target writes the HTTP/2
+ * around them. If the settings say so, the input is HTTP/2 frames instead. */
 #include "envoy/grpc.h"
 #include "fuzz/rig.h"
 #include "support/random.h"
@@ -186,8 +186,8 @@ static void check_call(const call *one, uint8_t settings)
 
 static call take_call(ration_text *input)
 {
-    call one = {take_byte(input), g_string_new(NULL), g_string_new(NULL),
-                g_string_new(NULL), false};
+    call one = {take_byte(input), g_string_new(NULL), g_string_new(NULL), g_string_new(NULL),
+                false};
     const char *end = memmem(input->data, input->size, "||", 2);
     size_t size = end ? (size_t)(end - input->data) : input->size;
     if (!(one.manner & MANNER_HAS_PREFIX))

@@ -1,6 +1,7 @@
-/* An HTTP session: the decision API with its JSON, forms and queries, proxy auth, and Envoy's /json.
- * The input is a byte of settings, then what the client sends. The target replaces the "=" of each
- * "Content-Length: =" with the size of what lies between the head and the next NUL, which it drops.
+/* An HTTP session: the decision API with its JSON, forms and queries, proxy auth, and Envoy's
+ * /json. The input is a byte of settings, then what the client sends. The target replaces the "="
+ * of each "Content-Length: =" with the size of what lies between the head and the next NUL, which
+ * it drops.
  */
 #include "envoy/routes.h"
 #include "fuzz/rig.h"

@@ -78,7 +78,8 @@ static void check_as_saved_on_windows(const formats *all, ration_text log, const
         return;
     g_autoptr(GString) saved = g_string_new("\ufeff");
     for (size_t i = 0; i < log.size; i++)
-        g_string_append_c(log.data[i] == '\n' ? g_string_append_c(saved, '\r') : saved, log.data[i]);
+        g_string_append_c(log.data[i] == '\n' ? g_string_append_c(saved, '\r') : saved,
+                          log.data[i]);
     g_autoptr(GString) again = read_log(all, (ration_text){saved->str, saved->len});
     require(again && g_string_equal(again, requests));
 }

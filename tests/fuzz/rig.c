@@ -80,8 +80,8 @@ int hasty_timer_start(uv_timer_t *timer, uv_timer_cb callback, uint64_t timeout 
 
 /* ---- And the arena's. Each part of a message gets a block of its own, whose bounds ASan knows. */
 
-__typeof__(envoy_arena_init) real_arena_init __asm__("__real_envoy_arena_init"),
-    guarded_arena_init __asm__("__wrap_envoy_arena_init");
+__typeof__(envoy_arena_init) real_arena_init __asm__("__real_envoy_arena_init"), guarded_arena_init
+    __asm__("__wrap_envoy_arena_init");
 __typeof__(envoy_arena_destroy) guarded_arena_destroy __asm__("__wrap_envoy_arena_destroy");
 
 static void *allocate_part(void *parts, size_t size)

@@ -1,6 +1,6 @@
 /* What stores are named by and give back. The input's first byte says what the rest is: a Redis URL
- * (u), the script's reply (r), a stored override (o), a ticket's bytes (t), or the records of a state
- * file for the algorithm with that digit. */
+ * (u), the script's reply (r), a stored override (o), a ticket's bytes (t), or the records of a
+ * state file for the algorithm with that digit. */
 #include "fuzz/chance.h"
 #include "fuzz/fuzz.h"
 #include "override/override.h"
@@ -46,8 +46,8 @@ static void check_url(ration_text input)
                                            : g_uri_escape_string(address->host, "/", false);
     const char *password = url->login.password ? url->login.password : "";
     g_autofree char *escaped = g_uri_escape_string(password, NULL, false);
-    g_autofree char *printed = g_strdup_printf("%s://u:%s@%s?db=%u", address->port ? "redis" : "unix",
-                                               escaped, place, url->database);
+    g_autofree char *printed = g_strdup_printf(
+        "%s://u:%s@%s?db=%u", address->port ? "redis" : "unix", escaped, place, url->database);
     rn_redis_url *again = parse_url(printed);
     require(again && again->database == url->database);
     require(strcmp(again->login.password, password) == 0);
