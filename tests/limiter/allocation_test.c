@@ -27,7 +27,7 @@ static void *hold(void *block)
     return block;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 void *__real_malloc(size_t size);
 void *__wrap_malloc(size_t size);
 void *__real_aligned_alloc(size_t alignment, size_t size);
@@ -60,7 +60,7 @@ void __wrap_free(void *block)
     blocks_held -= block != NULL;
     __real_free(block);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 enum {
     KEYS = 130,

@@ -6,7 +6,7 @@
 
 static _Atomic int64_t wall_step_s;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 int __real_clock_gettime(clockid_t id, struct timespec *time);
 int __wrap_clock_gettime(clockid_t id, struct timespec *time);
 
@@ -16,7 +16,7 @@ int __wrap_clock_gettime(clockid_t id, struct timespec *time)
     time->tv_sec += id == CLOCK_REALTIME ? wall_step_s : 0;
     return status;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 static int64_t system_ns(clockid_t id)
 {

@@ -10,12 +10,12 @@
 static long allocations __attribute__((unused));
 
 #ifdef COUNTS_ALLOCATIONS
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's names
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 RATION_API void *malloc(size_t size)
 {
