@@ -1,4 +1,4 @@
-// folly's token bucket: --call bucket, or in an F14 map, single or batch.
+// folly's token bucket: --call bucket, or in an F14 map, stock, single or batch.
 #include "keyed.h"
 #include "timing.h"
 
@@ -35,6 +35,34 @@ uint64_t run_bucket(void *state, uint64_t calls, uint64_t /* seed */)
     return allowed;
 }
 
+std::string_view view(const bench_key &key)
+{
+    return {key.text, BENCH_KEY_SIZE};
+}
+
+// The bucket and the map as folly names them by default.
+struct StockStore {
+    Limit limit;
+    folly::F14FastMap<std::string, folly::TokenBucket> buckets;
+};
+
+size_t check_stock(void *state, const bench_key *keys, size_t count)
+{
+    auto &[limit, buckets] = *static_cast<StockStore *>(state);
+    size_t allowed = 0;
+    for (size_t i = 0; i < count; i++) {
+        auto found = buckets.try_emplace(view(keys[i]), limit.rate, limit.burst, limit.zero_time);
+        allowed += found.first->second.consume(1);
+    }
+    return allowed;
+}
+
+bool is_live_in_stock(void *state, const bench_key *key)
+{
+    auto &[limit, buckets] = *static_cast<StockStore *>(state);
+    return buckets.at(view(*key)).available() < limit.burst;
+}
+
 // By default a bucket is padded to whole cache lines and carries its own limit. This one is a
 // single word, so that it sits beside its key.
 struct Unpadded : folly::TokenBucketPolicyDefault {
@@ -46,11 +74,6 @@ struct Store {
     Limit limit;
     folly::F14ValueMap<std::string, Bucket> buckets;
 };
-
-std::string_view view(const bench_key &key)
-{
-    return {key.text, BENCH_KEY_SIZE};
-}
 
 size_t check_singly(void *state, const bench_key *keys, size_t count)
 {
@@ -91,16 +114,29 @@ bool is_live(void *state, const bench_key *key)
     return buckets.at(view(*key)).available(limit.rate, limit.burst) < limit.burst;
 }
 
+template <typename State>
+bench_store store_of(decltype(bench_store::check) check, decltype(bench_store::is_live) live)
+{
+    return {.open = [](const bench_job *job) -> void * {
+                return new State{Limit(*job), {}};
+            },
+            .close = [](void *state) { delete static_cast<State *>(state); },
+            .check = check,
+            .is_live = live,
+            .keys_held = [](void *state) { return static_cast<State *>(state)->buckets.size(); }};
+}
+
 } // namespace
 
 int main(int argc, char **argv)
 {
     enum {
         BUCKET,
+        STOCK,
         SINGLE,
         BATCH
     };
-    static const char *const names[] = {"bucket", "single", "batch", nullptr};
+    static const char *const names[] = {"bucket", "stock", "single", "batch", nullptr};
     bench_job job = bench_job_parse(argc, argv);
     unsigned call = bench_choose(job.call, names);
     if (call == BUCKET) {
@@ -109,14 +145,9 @@ int main(int argc, char **argv)
         std::printf("%.3f\n", bench_time(&job, run_bucket, &bucket));
         return 0;
     }
-    bench_store store = {
-        .open = [](const bench_job *asked) -> void * {
-            return new Store{Limit(*asked), {}};
-        },
-        .close = [](void *state) { delete static_cast<Store *>(state); },
-        .check = call == BATCH ? check_in_batches : check_singly,
-        .is_live = is_live,
-        .keys_held = [](void *state) { return static_cast<Store *>(state)->buckets.size(); }};
+    bench_store store =
+        call == STOCK ? store_of<StockStore>(check_stock, is_live_in_stock)
+                      : store_of<Store>(call == BATCH ? check_in_batches : check_singly, is_live);
     bench_keyed(&job, &store);
     return 0;
 }

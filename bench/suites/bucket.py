@@ -25,7 +25,7 @@ def rows(quick: bool) -> list[Row]:
     folly = subject("folly TokenBucket", build.folly, call="bucket")
     go = subject("Go x/time/rate", build.go_rate)
     return [
-        Row("One bucket", allow, folly, least_speed=2.5),
+        Row("One bucket", allow, folly, least_speed=3),
         Row("One bucket", allow, go, least_speed=4),
         Row("One bucket, with a full result", check, folly),
     ]

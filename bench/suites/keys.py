@@ -27,12 +27,15 @@ def rows(quick: bool) -> list[Row]:
     engine = partial(build.benchmark, "engine")
     single = subject("Ration, one thread", limiter, "single")
     batch = subject("Ration, in batches", limiter, "batch")
-    folly = subject("folly in an F14 map, no lock", build.folly, "single")
+    stock = subject("folly in an F14 map, stock", build.folly, "stock")
+    tuned = subject("folly in an F14 map, tuned", build.folly, "single")
     return [
-        Row("1M keys, one at a time", single, folly, least_speed=1.8),
-        Row("1M keys, batches of 32", batch, folly, least_speed=6),
+        Row("1M keys, one at a time", single, stock, least_speed=2),
+        Row("1M keys, one at a time", single, tuned, least_speed=2),
+        Row("1M keys, batches of 32", batch, stock, least_speed=8),
+        Row("1M keys, batches of 32", batch, tuned, least_speed=8),
         Row("1M keys, batches of 32", batch,
-            subject("folly in an F14 map, no lock, batched too", build.folly, "batch")),
+            subject("folly in an F14 map, tuned and batched too", build.folly, "batch")),
         Row("1M keys, two threads", subject("Ration, two threads", limiter, "single", threads=2),
             single, least_speed=1.7),
         Row("1M keys that drain and are inserted again",
