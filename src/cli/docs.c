@@ -6,9 +6,6 @@
 #include "cli/report.h"
 #include "protocol/limits_json.h"
 
-/* Enough for 400 days to the microsecond, and too few to show a double's rounding. */
-#define SIGNIFICANT_DIGITS 15
-
 static void hide_secrets(json_t *patterns, const rn_condition *condition)
 {
     for (size_t i = 0; condition && i < condition->clause_count; i++) {
@@ -23,15 +20,13 @@ static json_t *make_public(json_t *object, const rn_rule *rule)
 {
     json_object_del(object, "shadow");
     json_object_del(object, "sharing");
+    json_object_del(object, "durable");
     json_object_del(object, "on_store_error");
     hide_secrets(json_object_get(object, "match"), rule->match);
     hide_secrets(json_object_get(object, "except"), rule->except);
     json_t *tiers = json_object_get(object, "tiers");
     for (size_t i = 0; i < json_array_size(tiers); i++)
         hide_secrets(json_object_get(json_array_get(tiers, i), "match"), rule->tiers[i].match);
-    if (rn_is_adaptive(rule))
-        json_object_set_new(object, "min_limit",
-                            json_integer((json_int_t)rule->adaptive.min_count));
     return object;
 }
 
@@ -47,9 +42,7 @@ static void print_json(const ration_policy *policy)
             json_array_append(listed, make_public(json_array_get(all, i), &policy->rules[i]));
     }
     json_object_set_new(limits, "rules", listed);
-    json_dumpf(limits, stdout, JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
-    putchar('\n');
-    json_decref(limits);
+    report_json(limits);
 }
 
 static void print_markdown(const ration_policy *policy)

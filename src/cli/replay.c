@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/report.h"
-#include "policy/quantity.h"
+#include "policy/text.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -30,14 +30,18 @@ typedef struct serve_flags {
 
 /* These report a mistake and return EXIT_USAGE, or else return EXIT_YES. */
 
-static int read_threads(const cli_syntax *syntax, const char *text, server_options *options)
+static int read_numbers(const cli_syntax *syntax, const serve_flags *flags, server_options *options)
 {
-    guint64 count = MIN(uv_available_parallelism(), MAX_THREADS);
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, MAX_THREADS, &count, NULL))
-        return options_error(syntax, "--threads is %s; give a number from 1 to %d",
-                             rn_quote(ration_text_of(text)).text, MAX_THREADS);
-    options->thread_count = count;
-    return EXIT_YES;
+    options->thread_count = MIN(uv_available_parallelism(), MAX_THREADS);
+    bool are_read =
+        (!flags->threads || options_read_number(syntax, "threads", flags->threads, 1, MAX_THREADS,
+                                                "a number from 1 to " G_STRINGIFY(MAX_THREADS),
+                                                &options->thread_count)) &&
+        options_read_number(syntax, "log-denials", flags->log_denials, 0, MAX_DENIAL_LINES,
+                            "a number from 0 to " G_STRINGIFY(MAX_DENIAL_LINES),
+                            &options->denial_lines) &&
+        options_read_memory(syntax, flags->memory, &options->engine.memory_bytes);
+    return are_read ? EXIT_YES : EXIT_USAGE;
 }
 
 static int read_redis_timeout(const cli_syntax *syntax, const char *text, server_options *options)
@@ -52,18 +56,13 @@ static int read_redis_timeout(const cli_syntax *syntax, const char *text, server
     return EXIT_YES;
 }
 
-static int read_logging(const cli_syntax *syntax, const serve_flags *flags, server_options *options)
+static int read_log_format(const cli_syntax *syntax, const serve_flags *flags)
 {
     bool is_json = strcmp(flags->log_format, "json") == 0;
     if (!is_json && strcmp(flags->log_format, "text") != 0)
         return options_error(syntax, "--log-format is %s; give text or json",
                              rn_quote(ration_text_of(flags->log_format)).text);
     log_set_format(is_json ? LOG_JSON : LOG_TEXT);
-    guint64 lines;
-    if (!g_ascii_string_to_unsigned(flags->log_denials, 10, 0, MAX_DENIAL_LINES, &lines, NULL))
-        return options_error(syntax, "--log-denials is %s; give a number from 0 to %d",
-                             rn_quote(ration_text_of(flags->log_denials)).text, MAX_DENIAL_LINES);
-    options->denial_lines = lines;
     return EXIT_YES;
 }
 
@@ -145,10 +144,9 @@ static int serve(const cli_syntax *syntax, const serve_flags *flags, server_opti
     if (read_listeners(syntax, options) != EXIT_YES ||
         !secret_read(syntax, "token", flags->token_path, &options->token) ||
         !secret_read(syntax, "admin-token", flags->admin_token_path, &options->admin_token) ||
-        read_logging(syntax, flags, options) != EXIT_YES ||
+        read_log_format(syntax, flags) != EXIT_YES ||
         read_redis_timeout(syntax, flags->redis_timeout, options) != EXIT_YES ||
-        read_threads(syntax, flags->threads, options) != EXIT_YES ||
-        !options_read_memory(syntax, flags->memory, &options->engine.memory_bytes) ||
+        read_numbers(syntax, flags, options) != EXIT_YES ||
         read_limits(syntax, flags->limit, options, &policy) != EXIT_YES)
         return EXIT_USAGE;
     g_autofree char *error = NULL;

@@ -105,7 +105,12 @@ def test_json(docs):
 
 def test_json_has_an_adaptive_rules_minimum(docs):
     policy = "rules: [{name: r, limit: 9/s, adaptive: {min: 2/s, target_latency: 1s}}]"
-    assert json.loads(docs(policy, "--json"))["rules"][0]["min_limit"] == 2
+    assert json.loads(docs(policy, "--json"))["rules"][0]["adaptive"]["min"] == 2
+
+
+def test_json_does_not_say_where_counts_are_kept(docs):
+    rule, = json.loads(docs("rules: [{name: r, limit: 9/s, durable: true}]", "--json"))["rules"]
+    assert not rule.keys() & {"durable", "sharing", "on_store_error"}
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"]])
