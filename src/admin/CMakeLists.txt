@@ -1,5 +1,6 @@
 add_library(ration-admin STATIC
-  admin.c call.c denials_json.c explain.c override_order.c overrides_api.c reasons.c status.c)
+  admin.c attributes_json.c call.c denials_json.c explain.c override_order.c overrides_api.c
+  reasons.c status.c)
 target_link_libraries(ration-admin PUBLIC ration-monitor ration-protocol)
 
 # The dashboard: its page, and every file of web/ that a browser loads.

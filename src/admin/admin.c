@@ -3,17 +3,7 @@
 #include "admin/explain.h"
 #include "admin/overrides_api.h"
 #include "admin/status.h"
-#include "protocol/text.h"
-
-static void serve_health(http_exchange *exchange)
-{
-    if (exchange->is_draining) {
-        http_refuse(exchange, STATUS_UNAVAILABLE, "the server is stopping");
-        return;
-    }
-    text_append(exchange->body, "{\"status\":\"ok\"}\n");
-    http_answer(exchange, STATUS_OK, HTTP_JSON_TYPE);
-}
+#include "protocol/http_api.h"
 
 #define CALL(handler)                                                                              \
     .serve = admin_call_serve, .finish = admin_call_finish, .data = (admin_handler *const[])       \
@@ -33,7 +23,7 @@ static const http_route routes[] = {
     {"/v1/overrides/", .is_prefix = true, .methods = METHOD_DELETE, CALL(admin_remove_override)},
     {"/v1/reload", .methods = METHOD_POST, CALL(admin_reload)},
     {"/metrics", .methods = METHOD_GET, .access = ACCESS_ANYONE, CALL(admin_get_metrics)},
-    {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = serve_health},
+    {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
     {"/", .methods = METHOD_GET, .access = ACCESS_ANYONE, .may_be_linked = true,
      .serve = dashboard_serve},
     {DASHBOARD_FOLDER, .is_prefix = true, .methods = METHOD_GET, .access = ACCESS_ANYONE,

@@ -2,6 +2,7 @@
  */
 #include "admin/explain.h"
 
+#include "admin/attributes_json.h"
 #include "admin/denials_json.h"
 #include "admin/overrides_api.h"
 #include "admin/reasons.h"

@@ -2,6 +2,7 @@
 
 #include "admin/denials_json.h"
 #include "policy/key_text.h"
+#include "protocol/json_input.h"
 #include "protocol/text.h"
 
 #define REFUSE(call, ...) (admin_refuse(call, STATUS_BAD_REQUEST, __VA_ARGS__), false)
@@ -39,6 +40,9 @@ static bool check_field(admin_call *call, const char *name, const json_t *value,
 
 static bool read_body(admin_call *call, bool has_terms, override_order *order)
 {
+    http_problem problem;
+    if (!request_check_json_extent(call->body, &problem))
+        return REFUSE(call, "%s", problem.detail);
     json_error_t error;
     order->body = json_loadb(call->body.data, call->body.size, JSON_REJECT_DUPLICATES, &error);
     if (!order->body) /* jansson's own words quote the body, which may hold a secret */

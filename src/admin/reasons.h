@@ -1,5 +1,4 @@
-/* Why a rule and its tiers match a request or do not, and what its attributes come to. Secrets show
- * only as a prefix. */
+/* Why a rule and its tiers match a request or do not. Secrets show only as a prefix. */
 #ifndef RATION_ADMIN_REASONS_H
 #define RATION_ADMIN_REASONS_H
 
@@ -16,7 +15,7 @@ void reasons_end(rn_values *values);
 /* A list of sentences. `tier` is the one that rn_select chose, or NULL if it passed the rule by. */
 json_t *reasons_json(const rn_rule *rule, const rn_tier *tier, rn_values *values);
 
-/* The attributes of the policy, and then the request's others. */
-json_t *attributes_json(const ration_policy *policy, rn_values *values);
+/* An address shows whole here, as patterns are held against all of it. */
+void reasons_append_value(GString *out, const rn_attribute *attribute, ration_text value);
 
 #endif

@@ -1,9 +1,10 @@
-/* An admin listener's answers, in words. A missing field reads as empty or 0. */
+/* A server's JSON answers, read and put in words. A missing field reads as empty, 0 or unset. */
 #ifndef RATION_CLI_ADMIN_TEXT_H
 #define RATION_CLI_ADMIN_TEXT_H
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 static inline const char *text_at(const json_t *object, const char *name)
@@ -15,6 +16,13 @@ static inline const char *text_at(const json_t *object, const char *name)
 static inline double number_at(const json_t *object, const char *name)
 {
     return json_number_value(json_object_get(object, name));
+}
+
+/* There, and neither null nor false. */
+static inline bool is_set(const json_t *object, const char *name)
+{
+    const json_t *value = json_object_get(object, name);
+    return value && !json_is_null(value) && !json_is_false(value);
 }
 
 /* A line with whatever would upset a terminal escaped. */

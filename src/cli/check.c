@@ -1,3 +1,4 @@
+#include "cli/admin_text.h"
 #include "cli/commands.h"
 #include "cli/http_client.h"
 #include "cli/options.h"
@@ -44,18 +45,6 @@ static bool is_allowed(const answer *self)
     return json_is_true(field(self, "allowed"));
 }
 
-/* The line may hold a server's text, which must not reach a terminal raw. */
-static void G_GNUC_PRINTF(2, 3) print_line(FILE *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autoptr(GString) escaped = g_string_new(NULL);
-    text_append_printable(escaped, g_strchomp(line));
-    fprintf(out, "%s\n", escaped->str);
-}
-
 /* Replaces `latest` with a decision, or says why there is none and returns false. */
 static bool ask(const http_server *server, const char *path, const char *form, answer *latest)
 {
@@ -63,7 +52,7 @@ static bool ask(const http_server *server, const char *path, const char *form, a
     http_answer reply;
     g_autoptr(GError) error = NULL;
     if (!http_client_post(server, path, form, &reply, &error)) {
-        print_line(stderr, "ration check: cannot ask %s: %s", server->url, error->message);
+        print_safely(stderr, "ration check: cannot ask %s: %s", server->url, error->message);
         return false;
     }
     *latest = (answer){reply.body, json_loadb(reply.body->str, reply.body->len, 0, NULL)};
@@ -71,11 +60,11 @@ static bool ask(const http_server *server, const char *path, const char *form, a
         return true;
     const char *detail = json_string_value(field(latest, "detail"));
     if (detail)
-        print_line(stderr, "ration check: %s", detail);
+        print_safely(stderr, "ration check: %s", detail);
     else
-        print_line(stderr,
-                   "ration check: %s gave status %d and no decision; is it a Ration server?",
-                   server->url, reply.status);
+        print_safely(stderr,
+                     "ration check: %s gave status %d and no decision; is it a Ration server?",
+                     server->url, reply.status);
     return false;
 }
 
@@ -101,8 +90,8 @@ static bool wait_for_turn(const http_server *server, const char *form, answer *l
 static void print_answer(const answer *self)
 {
     if (!is_allowed(self)) {
-        const char *message = json_string_value(field(self, "message"));
-        print_line(stdout, "denied: %s", message ? message : "no reason given");
+        g_autofree char *message = g_strchomp(g_strdup(text_at(self->fields, "message")));
+        print_safely(stdout, "denied: %s", *message ? message : "no reason given");
         return;
     }
     g_autoptr(GString) line = g_string_new("allowed");
@@ -113,7 +102,7 @@ static void print_answer(const answer *self)
         g_string_append(line, ", degraded");
     if (json_is_string(field(self, "ticket")))
         g_string_append_printf(line, ", ticket %s", json_string_value(field(self, "ticket")));
-    print_line(stdout, "%s", line->str);
+    print_safely(stdout, "%s", line->str);
 }
 
 static int check(const check_flags *flags, const char *form)

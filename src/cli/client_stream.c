@@ -14,7 +14,7 @@ struct client_stream {
     bool has_ended;
 };
 
-static gboolean fail(GError **error, const char *cause)
+gboolean client_fail(GError **error, const char *cause)
 {
     g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_FAILED, cause);
     return FALSE;
@@ -44,7 +44,7 @@ static gboolean receive(client_stream *stream, GError **error)
 {
     /* The socket's own timeout is for each read, and a peer could send a byte at a time. */
     if (g_get_monotonic_time() >= stream->deadline_us)
-        return fail(error, "its reply does not end");
+        return client_fail(error, "its reply does not end");
     char bytes[16 * 1024];
     GInputStream *input = g_io_stream_get_input_stream(G_IO_STREAM(stream->connection));
     gssize size = g_input_stream_read(input, bytes, sizeof bytes, NULL, error);
@@ -62,7 +62,7 @@ static gboolean prepare_tls(client_stream *stream, const char *host, const char 
     g_autofree char *cause = NULL;
     stream->tls_context = rn_tls_client_new(ca_path, NULL, NULL, &cause);
     if (!stream->tls_context)
-        return fail(error, cause);
+        return client_fail(error, cause);
     stream->tls = rn_tls_new(stream->tls_context, host);
     return TRUE;
 }
@@ -71,7 +71,7 @@ static gboolean shake_hands(client_stream *stream, GError **error)
 {
     gboolean is_well = decrypt(stream, "", 0, error);
     while (is_well && !rn_tls_is_ready(stream->tls))
-        is_well = stream->has_ended ? fail(error, "it hung up during the TLS handshake")
+        is_well = stream->has_ended ? client_fail(error, "it hung up during the TLS handshake")
                                     : receive(stream, error);
     return is_well;
 }

@@ -19,4 +19,7 @@ gboolean client_stream_write(client_stream *stream, const char *text, GError **e
 /* The next bytes, which last until the next call. Empty once the server has hung up. */
 const GString *client_stream_read(client_stream *stream, GError **error);
 
+/* Sets `error` to a failure that waiting will not mend. Returns FALSE. */
+gboolean client_fail(GError **error, const char *cause);
+
 #endif

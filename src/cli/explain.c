@@ -11,12 +11,6 @@ static bool has(const json_t *object, const char *name, const char *word)
     return strcmp(text_at(object, name), word) == 0;
 }
 
-static bool is_set(const json_t *object, const char *name)
-{
-    const json_t *value = json_object_get(object, name);
-    return value && !json_is_null(value) && !json_is_false(value);
-}
-
 static bool denies(const json_t *rule)
 {
     return has(rule, "status", "denies") && !is_set(rule, "shadow");

@@ -27,12 +27,6 @@ static void endpoint_clear(endpoint *self)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(endpoint, endpoint_clear)
 
-static gboolean fail(GError **error, const char *cause)
-{
-    g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_FAILED, cause);
-    return FALSE;
-}
-
 static gboolean find_endpoint(const char *server, endpoint *found, GError **error)
 {
     if (g_str_has_prefix(server, NET_UNIX_PREFIX)) {
@@ -47,7 +41,8 @@ static gboolean find_endpoint(const char *server, endpoint *found, GError **erro
     if (!uri || (!is_https && strcmp(g_uri_get_scheme(uri), "http") != 0) ||
         !*g_uri_get_host(uri) || g_uri_get_userinfo(uri) || g_uri_get_query(uri) ||
         strpbrk(url, " \t\r\n"))
-        return fail(error, "write the server as http://HOST:PORT, https://HOST:PORT or unix:PATH");
+        return client_fail(error,
+                           "write the server as http://HOST:PORT, https://HOST:PORT or unix:PATH");
 
     const char *host = g_uri_get_host(uri);
     int default_port = is_https ? HTTPS_PORT : HTTP_PORT;
@@ -91,11 +86,11 @@ static gboolean read_reply(client_stream *stream, http_answer *answer, GError **
             return TRUE;
         }
         if (!bytes->len)
-            return fail(error, "it hung up without a whole reply");
+            return client_fail(error, "it hung up without a whole reply");
         if (outcome != HPE_OK)
-            return fail(error, "its reply is not HTTP");
+            return client_fail(error, "its reply is not HTTP");
     }
-    return fail(error, "its reply does not end");
+    return client_fail(error, "its reply does not end");
 }
 
 gboolean http_client_send(const http_server *server, const http_request *asked, http_answer *answer,
@@ -105,7 +100,7 @@ gboolean http_client_send(const http_server *server, const http_request *asked, 
     if (!find_endpoint(server->url, &target, error))
         return FALSE;
     if (server->ca_path && !target.tls_host)
-        return fail(error, "--ca-file needs a server that begins with https://");
+        return client_fail(error, "--ca-file needs a server that begins with https://");
     g_autoptr(client_stream) stream =
         client_stream_open(target.address, target.tls_host, server->ca_path, error);
     if (!stream)

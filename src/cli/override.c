@@ -14,7 +14,7 @@ static void print_override(const char *opening, const json_t *override, double n
     g_autofree char *terms = override_text(override, now);
     print_safely(stdout, "%s %s, %s", opening, text_at(override, "rule"), key_at(override));
     print_item("terms", "%s", terms);
-    if (!json_is_true(json_object_get(override, "in_force")))
+    if (!is_set(override, "in_force"))
         print_item("", "NOT IN FORCE: its rule is gone, or has another key or period now");
     if (*text_at(override, "note"))
         print_item("note", "%s", text_at(override, "note"));

@@ -1,3 +1,4 @@
+#include "cli/admin_text.h"
 #include "cli/pace_sources.h"
 #include "policy/quantity.h"
 
@@ -34,7 +35,7 @@ pace_turn pace_failure_to_ask(const char *server, const GError *error)
 
 static int64_t time_us(const json_t *answer, const char *name)
 {
-    double length_us = json_number_value(json_object_get(answer, name)) * RN_SECOND_US;
+    double length_us = number_at(answer, name) * RN_SECOND_US;
     const int64_t longest_us = RN_LONGEST_WAIT_US;
     return (int64_t)CLAMP(length_us, 0, (double)longest_us);
 }
@@ -42,11 +43,6 @@ static int64_t time_us(const json_t *answer, const char *name)
 static int64_t jitter_us(int64_t most_us)
 {
     return g_random_int_range(0, (int32_t)MIN(most_us, JITTER_US) + 1);
-}
-
-static bool is_set(const json_t *answer, const char *name)
-{
-    return json_is_true(json_object_get(answer, name));
 }
 
 static pace_turn read_problem(const http_source *self, int status, const json_t *answer)

@@ -35,7 +35,7 @@ static void hang_up(resp_source *self)
 
 static const redisReply *fail(GError **error, const char *cause)
 {
-    g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_FAILED, cause);
+    client_fail(error, cause);
     return NULL;
 }
 
