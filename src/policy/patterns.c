@@ -1,5 +1,7 @@
 #include "policy/patterns.h"
 
+#include "policy/reader.h"
+
 #include <arpa/inet.h>
 
 /* Up to here, comparing with each text is as fast as hashing. */
@@ -63,7 +65,7 @@ static const char *find_wrong_form(const rn_attribute *attribute, ration_text pa
 }
 
 const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute,
-                            ration_text pattern, rn_value *scratch, GStringChunk *texts)
+                            ration_text pattern, rn_value *scratch, ration_policy *policy)
 {
     const char *wrong_form = find_wrong_form(attribute, pattern);
     if (wrong_form)
@@ -85,7 +87,7 @@ const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute
         return RN_NO_NETWORK;
 
     ration_text text = scratch->text;
-    char *kept = g_string_chunk_insert_len(texts, text.data, (gssize)text.size);
+    char *kept = rn_policy_keep(policy, text);
     text.data = kept;
     for (size_t i = 0; is_ip && stars > 0 && i < text.size; i++)
         kept[i] = g_ascii_tolower(kept[i]);
@@ -102,6 +104,8 @@ void rn_patterns_seal(rn_patterns *patterns)
 {
     if (patterns->networks)
         rn_networks_seal(patterns->networks);
+    if (patterns->exact && patterns->exact->len == 1)
+        patterns->only = g_array_index(patterns->exact, ration_text, 0);
     if (patterns->exact && patterns->exact->len > FEW_TEXTS) {
         patterns->exact_set = rn_text_table_new(NULL);
         for (guint i = 0; i < patterns->exact->len; i++)
@@ -109,14 +113,13 @@ void rn_patterns_seal(rn_patterns *patterns)
     }
 }
 
-void rn_patterns_free(void *patterns)
+void rn_patterns_clear(void *patterns)
 {
     rn_patterns *freed = patterns;
     g_clear_pointer(&freed->exact_set, g_hash_table_unref);
     g_clear_pointer(&freed->exact, g_array_unref);
     g_clear_pointer(&freed->globs, g_array_unref);
     g_clear_pointer(&freed->networks, g_array_unref);
-    g_free(freed);
 }
 
 /* Takes each piece between stars at its first place, which never needs to be taken back. */
@@ -160,6 +163,8 @@ static bool some_glob_fits(const GArray *globs, const rn_value *value, ration_te
 
 static bool is_listed(const rn_patterns *patterns, ration_text text)
 {
+    if (patterns->only.data)
+        return rn_text_equal(patterns->only, text);
     if (patterns->exact_set)
         return g_hash_table_contains(patterns->exact_set, &text);
     for (guint i = 0; i < patterns->exact->len; i++) {

@@ -1,5 +1,7 @@
 #include "policy/reader.h"
 
+#define BLOCK_SIZE 16384
+
 typedef struct owned_part {
     void *part;
     GDestroyNotify free_part;
@@ -12,7 +14,6 @@ ration_policy *rn_policy_new(void)
     policy->attributes = g_ptr_array_new();
     policy->trusted_proxies = g_array_new(FALSE, FALSE, sizeof(rn_network));
     policy->rules_by_name = rn_text_table_new(NULL);
-    policy->texts = g_string_chunk_new(4096);
     policy->parts = g_array_new(FALSE, FALSE, sizeof(owned_part));
     return policy;
 }
@@ -27,13 +28,13 @@ void ration_policy_free(ration_policy *policy)
 {
     if (!policy || atomic_fetch_sub_explicit(&policy->holders, 1, memory_order_acq_rel) > 1)
         return;
-    for (guint i = 0; i < policy->parts->len; i++) {
+    /* Backwards, as a part may lie in an earlier one. */
+    for (guint i = policy->parts->len; i-- > 0;) {
         owned_part owned = g_array_index(policy->parts, owned_part, i);
         owned.free_part(owned.part);
     }
     rn_sources_release(policy->sources);
     g_array_unref(policy->parts);
-    g_string_chunk_free(policy->texts);
     g_hash_table_unref(policy->rules_by_name);
     g_array_unref(policy->trusted_proxies);
     g_ptr_array_unref(policy->attributes);
@@ -47,14 +48,30 @@ void *rn_policy_own(ration_policy *policy, void *part, GDestroyNotify free_part)
     return part;
 }
 
+/* Cuts one part after another from a block, so that a decision finds those of a rule together.
+ * At least one zero follows each. */
+static void *cut(ration_policy *policy, size_t size)
+{
+    size = (size / sizeof(void *) + 1) * sizeof(void *);
+    if (size > BLOCK_SIZE / 8)
+        return rn_policy_own(policy, g_malloc0(size), g_free);
+    if (size > policy->uncut_size) {
+        policy->uncut = rn_policy_own(policy, g_malloc0(BLOCK_SIZE), g_free);
+        policy->uncut_size = BLOCK_SIZE;
+    }
+    policy->uncut += size;
+    policy->uncut_size -= size;
+    return policy->uncut - size;
+}
+
 void *rn_policy_allocate(ration_policy *policy, size_t count, size_t size)
 {
-    return rn_policy_own(policy, g_malloc0_n(count, size), g_free);
+    return cut(policy, count * size);
 }
 
 char *rn_policy_keep(ration_policy *policy, ration_text text)
 {
-    return g_string_chunk_insert_len(policy->texts, text.data, (gssize)text.size);
+    return memcpy(cut(policy, text.size), text.data, text.size);
 }
 
 const rn_rule *rn_policy_find_rule(const ration_policy *policy, ration_text name)

@@ -65,6 +65,9 @@ typedef enum rn_calendar_unit {
     RN_CALENDAR_YEAR
 } rn_calendar_unit;
 
+/* NULL for RN_CALENDAR_NONE. */
+extern const char *const rn_calendar_unit_names[];
+
 /* The terms under which a request is counted, with everything inherited from the rule filled in. */
 typedef struct rn_tier {
     rn_condition *match; /* NULL in the rule's own terms */
@@ -148,8 +151,9 @@ struct ration_policy {
     GHashTable *rules_by_name;
     const struct rn_index *index;
     rn_sources *sources;
-    GStringChunk *texts; /* these two own all that the policy points to */
-    GArray *parts;
+    GArray *parts; /* owns all that the policy points to */
+    char *uncut;   /* the rest of the part that small ones are cut from */
+    size_t uncut_size;
 };
 
 struct rn_node;

@@ -113,16 +113,17 @@ char *rn_duration_text(int64_t duration_us)
     return g_strdup_printf("%" PRId64 "%s", duration_us / units[i].length_us, units[i].word);
 }
 
+const char *const rn_calendar_unit_names[] = {
+    [RN_CALENDAR_DAY] = "day",
+    [RN_CALENDAR_WEEK] = "week",
+    [RN_CALENDAR_MONTH] = "month",
+    [RN_CALENDAR_YEAR] = "year",
+};
+
 char *rn_period_text(const rn_rule *rule)
 {
-    static const char *const calendar_words[] = {
-        [RN_CALENDAR_DAY] = "day",
-        [RN_CALENDAR_WEEK] = "week",
-        [RN_CALENDAR_MONTH] = "month",
-        [RN_CALENDAR_YEAR] = "year",
-    };
     if (rule->calendar_unit != RN_CALENDAR_NONE)
-        return g_strdup(calendar_words[rule->calendar_unit]);
+        return g_strdup(rn_calendar_unit_names[rule->calendar_unit]);
     if (rule->period_us == RN_DAY_US)
         return g_strdup(rule->algorithm == RATION_FIXED_WINDOW ? "24h" : "day");
     char *text = rn_duration_text(rule->period_us);

@@ -18,7 +18,8 @@ static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *claus
         return;
     size_t count;
     const rn_node *items = rn_node_items(&pair->value, &count);
-    rn_patterns *patterns = rn_policy_own(reader->policy, g_new0(rn_patterns, 1), rn_patterns_free);
+    rn_patterns *patterns = rn_policy_own(
+        reader->policy, rn_policy_allocate(reader->policy, 1, sizeof *patterns), rn_patterns_clear);
     clause->written = rn_policy_allocate(reader->policy, count + 1, sizeof *clause->written);
     for (size_t i = 0; i < count; i++) {
         if (rn_node_is_null(&items[i])) {
@@ -32,7 +33,7 @@ static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *claus
             continue;
         clause->written[i] = as_shown(reader, clause->attribute, items[i].text);
         const char *problem = rn_patterns_add(patterns, clause->attribute, items[i].text,
-                                              &reader->scratch, reader->policy->texts);
+                                              &reader->scratch, reader->policy);
         if (problem)
             rn_mistake(reader->mistakes, items[i].place, "%s %s",
                        rn_quote(ration_text_of(clause->written[i])).text, problem);

@@ -130,7 +130,7 @@ static void read_key(rn_reader *reader, const rn_pair *pair, rn_rule *rule)
         if (g_strv_contains((const char *const *)rule->key_names, attribute->name.data))
             rn_mistake(reader->mistakes, items[i].place, "%s is already in the key; list it once",
                        rn_quote(attribute->name).text);
-        rule->key_names[rule->key_count] = rn_policy_keep(reader->policy, attribute->name);
+        rule->key_names[rule->key_count] = (char *)attribute->name.data;
         rule->key[rule->key_count++] = attribute;
     }
 }

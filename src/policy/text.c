@@ -84,9 +84,8 @@ static uint64_t mix(uint64_t word)
 /* Set before the first table is made. A lookup's keys may be names that customers chose. */
 static uint64_t hash_seed;
 
-static guint hash_text(gconstpointer key)
+guint rn_text_hash(ration_text text)
 {
-    ration_text text = *(const ration_text *)key;
     uint64_t hash = mix(hash_seed ^ text.size);
     uint64_t word;
     for (; text.size >= sizeof word; text = rn_text_after(text, sizeof word)) {
@@ -98,6 +97,11 @@ static guint hash_text(gconstpointer key)
         word = word << 8 | (unsigned char)text.data[i];
     hash = mix(hash ^ word);
     return (guint)(hash ^ hash >> 32);
+}
+
+static guint hash_text(gconstpointer key)
+{
+    return rn_text_hash(*(const ration_text *)key);
 }
 
 static gboolean equal_texts(gconstpointer a, gconstpointer b)

@@ -29,6 +29,9 @@ ration_text rn_text_trim(ration_text text);
  * nothing. */
 GHashTable *rn_text_table_new(GDestroyNotify free_value);
 
+/* The hash of those tables. It stays the same once the first has been made. */
+guint rn_text_hash(ration_text text);
+
 static inline bool rn_text_equal(ration_text a, ration_text b)
 {
     return a.size == b.size &&

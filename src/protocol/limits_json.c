@@ -104,11 +104,7 @@ static void append_adaptive(GString *out, const rn_rule *rule)
 
 static void append_rule(GString *out, const rn_rule *rule, bool all_shadow, bool has_redis)
 {
-    static const char *const calendar_units[] = {[RN_CALENDAR_DAY] = "day",
-                                                 [RN_CALENDAR_WEEK] = "week",
-                                                 [RN_CALENDAR_MONTH] = "month",
-                                                 [RN_CALENDAR_YEAR] = "year"};
-    const rn_tier *own = &rule->tiers[rule->tier_count - 1];
+    const rn_tier *own = rn_own_terms(rule);
     g_string_append_printf(
         out, "{\"name\":\"%s\",\"algorithm\":\"%s\",\"shadow\":%s,\"key\":", rule->name,
         ration_algorithm_name(rule->algorithm), rule->shadow || all_shadow ? "true" : "false");
@@ -117,7 +113,7 @@ static void append_rule(GString *out, const rn_rule *rule, bool all_shadow, bool
     append_optional_condition(out, "except", rule->except);
     append_terms(out, rule, own);
     append_optional_decimal(out, "period", rule->period_us);
-    append_optional_text(out, "calendar", calendar_units[rule->calendar_unit]);
+    append_optional_text(out, "calendar", rn_calendar_unit_names[rule->calendar_unit]);
     append_optional_text(out, "timezone", rule->timezone);
     append_optional_decimal(out, "max_delay", own->limit.max_delay);
     append_optional_decimal(out, "degrade_at", own->limit.degrade_ppm);

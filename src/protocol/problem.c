@@ -10,10 +10,8 @@ const char *http_status_title(http_status status)
     } titles[] = {
         {STATUS_OK, "OK"},
         {STATUS_TOO_MANY_REQUESTS, "Too Many Requests"},
-        {STATUS_CREATED, "Created"},
         {STATUS_ACCEPTED, "Accepted"},
         {STATUS_NO_CONTENT, "No Content"},
-        {STATUS_FOUND, "Found"},
         {STATUS_NOT_MODIFIED, "Not Modified"},
         {STATUS_BAD_REQUEST, "Bad Request"},
         {STATUS_UNAUTHORIZED, "Unauthorized"},
@@ -28,7 +26,6 @@ const char *http_status_title(http_status status)
         {STATUS_EXPECTATION_FAILED, "Expectation Failed"},
         {STATUS_UNPROCESSABLE, "Unprocessable Content"},
         {STATUS_HEADERS_TOO_LARGE, "Request Header Fields Too Large"},
-        {STATUS_INTERNAL_ERROR, "Internal Server Error"},
         {STATUS_UNAVAILABLE, "Service Unavailable"},
         {STATUS_VERSION_NOT_SUPPORTED, "HTTP Version Not Supported"},
     };

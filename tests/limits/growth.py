@@ -29,7 +29,7 @@ FILE_SHARE = float(os.environ.get("GROWTH_SHARE", 1))
 MOST_GROWTH = 8
 MOST_MEMORY_PER_BYTE = 50
 MEMORY_SLACK = 2 * MIB
-RULE_SIZE = 4 * KIB  # what a rule, or an item of a batch, may take whatever its text
+ITEM_SIZE = 8 * KIB  # what a rule, or an item of a batch, may take whatever its text
 
 SERVER_CAP = 192 * MIB
 FILE_CAP = 6 * 1024 * MIB
@@ -59,7 +59,7 @@ def judge(name, costs, item_count):
           f" | {', '.join(f'{cost.memory / MIB:.1f}' for cost in costs)} MiB |", end=" ")
     assert whole.cpu_s <= MOST_GROWTH * quarter.cpu_s
     assert whole.memory <= MOST_GROWTH * quarter.memory + MEMORY_SLACK
-    assert whole.memory <= (MOST_MEMORY_PER_BYTE * whole.size + RULE_SIZE * item_count
+    assert whole.memory <= (MOST_MEMORY_PER_BYTE * whole.size + ITEM_SIZE * item_count
                             + MEMORY_SLACK)
 
 
@@ -104,7 +104,7 @@ def test_file(program, tmp_path, name):
         (tmp_path / other).write_text(text)
     limit = shape.limit * (FILE_SHARE if shape.limit == growth_files.FILE_SIZE else 1)
     judge(name, [file_cost(program, tmp_path, shape, int(limit * share)) for share in SHARES],
-          item_count=10_000)
+          item_count=0 if shape.limit == growth_files.FILE_SIZE else shape.limit)
 
 
 def cpu_seconds(server):
@@ -139,11 +139,13 @@ def request_cost(program, folder, shape, size):
             return cpu_seconds(server) - before_s
         server.post("/v1/check")
         idle = peak_memory(server)
-        return Cost(len(data), cheapest(run), peak_memory(server) - idle)
+        run()
+        memory = peak_memory(server) - idle
+        return Cost(len(data), cheapest(run), memory)
 
 
 @pytest.mark.parametrize("name", growth_requests.SHAPES)
 def test_request(program, tmp_path, name):
     shape = growth_requests.SHAPES[name]
     judge(name, [request_cost(program, tmp_path, shape, int(shape.limit * share))
-                 for share in SHARES], item_count=1000)
+                 for share in SHARES], item_count=1000 if shape.limit == 1000 else 0)

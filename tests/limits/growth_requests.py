@@ -20,7 +20,8 @@ class Shape:
     data: object
     limit: int
     is_served: bool = True
-    piece_size: int = 0  # of each write, or each gRPC frame; 0 is as large as can be
+    # Of each write or gRPC frame, or 0. A request has only 10 seconds, so some 16,000 writes.
+    piece_size: int = 0
 
 
 def body(target, text):
@@ -52,7 +53,7 @@ def envoy_json(count):
 
 
 def widest_batch(count):
-    item = {"attributes": {"user": WIDEST * 340}}
+    item = {"attributes": {"user": WIDEST * 330}}
     return post("/v1/batch", json.dumps([item] * count, ensure_ascii=False).encode())
 
 
@@ -72,12 +73,13 @@ SHAPES = {
     "forwarded addresses": Shape("http", headers("X-Forwarded-For: ", "::1,"), HEAD_SIZE),
     "cookies": Shape("http", headers("Cookie: ", "a=;"), HEAD_SIZE),
     "forwarded query": Shape("http", headers("X-Forwarded-Uri: /?", "%41&"), HEAD_SIZE),
-    "headers, a byte a write": Shape("http", headers("", "a:\r\n", ""), HEAD_SIZE, piece_size=1),
+    "headers, a byte a write": Shape("http", headers("", "a:\r\n", ""), 16 * KIB, piece_size=1),
+    "headers, 4 bytes a write": Shape("http", headers("a: ", "b"), HEAD_SIZE, piece_size=4),
     "query of rule names": Shape(
         "http", lambda size: post(filled("/v1/check?rules=r", ",r")(size)), HEAD_SIZE),
     "form of rule names": Shape("http", body("/v1/check", filled("rules=r", ",r")), MIB),
     "body in one-byte chunks": Shape("http", tiny_chunks, MIB),
-    "body, 16 bytes a write": Shape("http", body("/v1/check", filled("", "&")), MIB, piece_size=16),
+    "body, 64 bytes a write": Shape("http", body("/v1/check", filled("", "&")), MIB, piece_size=64),
     "JSON of rule names": Shape(
         "http", body("/v1/check", filled('{"rules":["r"', ',"r"', "]}")), MIB),
     "JSON of empty objects": Shape("http", body("/v1/check", OBJECTS), MIB, False),
@@ -100,10 +102,10 @@ SHAPES = {
     "RESP, rule names": Shape("resp", lambda size: command(
         "RATION.CHECK", *["rules", "r," * 4000 + "r"] * (size // 8030)), MIB),
     "RESP, 1,000 keys": Shape("resp", lambda n: command("DEL", *range(n)), 1000),
-    "RESP, 16 bytes a write": Shape("resp", lambda size: command(
-        "DEL", *["k" * KIB] * (size // 1050)), MIB, piece_size=16),
-    "RESP inline, a byte a write": Shape("resp", lambda size: filled(
-        "DEL", " " + "k" * 99, "\n")(size).encode(), 64 * KIB, piece_size=1),
+    "RESP, 64 bytes a write": Shape("resp", lambda size: command(
+        "DEL", *["k" * KIB] * (size // 1050)), MIB, piece_size=64),
+    "RESP inline, 4 bytes a write": Shape("resp", lambda size: filled(
+        "DEL", " " + "k" * 99, "\n")(size).encode(), 64 * KIB, piece_size=4),
     "gRPC, descriptors of one key": Shape("grpc", lambda n: call(*[descriptor(user="a")] * n), 256),
     "gRPC, descriptors of 64 entries": Shape(
         "grpc", lambda n: call(*[descriptor(**attributes(64))] * n), 256),
