@@ -186,10 +186,12 @@ static void normalise_path(rn_value *value)
         END = 1,
         ESCAPE = 2,
         SLASH = 4,
-        DOT = 8
+        DOT = 8,
+        CASED = 16
     };
     static const uint8_t classes[256] = {
-        ['?'] = END, ['#'] = END, ['%'] = ESCAPE, ['/'] = SLASH, ['.'] = DOT};
+        ['?'] = END, ['#'] = END,           ['%'] = ESCAPE,         ['/'] = SLASH,
+        ['.'] = DOT, ['A' ... 'Z'] = CASED, [0x80 ... 0xff] = CASED};
     unsigned seen = 0;
     unsigned after_slash = 0;
     unsigned previous = 0;
@@ -205,11 +207,12 @@ static void normalise_path(rn_value *value)
     value->text.size = size;
     if (size == 0)
         return;
-    bool is_tidy = !(seen & ESCAPE) && !after_slash && value->text.data[0] != '.' &&
-                   (previous != SLASH || size == 1);
+    bool is_tidy = !(seen & ESCAPE) && !(after_slash & (SLASH | DOT)) &&
+                   value->text.data[0] != '.' && (previous != SLASH || size == 1);
     if (seen & ESCAPE)
         percent_decode(value);
-    ignore_case(value, NULL);
+    if (seen & (ESCAPE | CASED))
+        ignore_case(value, NULL);
     if (!is_tidy && tidy_segments(value, false)) {
         value->unresolved = value->text;
         tidy_segments(value, true);

@@ -72,6 +72,8 @@ static const request_field fields[] = {
 
 const request_field *request_field_find(ration_text name)
 {
+    /* Unrolled, the names' sizes are constants. Every attribute of a request passes here. */
+#pragma GCC unroll 8
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         if (rn_text_is(name, fields[i].name))
             return &fields[i];

@@ -44,7 +44,7 @@ static ration_request *last_request(request_list *list)
     return &g_array_index(list->requests, ration_request, list->requests->len - 1);
 }
 
-static ration_text keep(request_list *list, ration_text text)
+static inline ration_text keep(request_list *list, ration_text text)
 {
     ration_text kept = {GSIZE_TO_POINTER(list->bytes->len), text.size};
     text_append_bytes(list->bytes, text.data, text.size);
@@ -62,8 +62,9 @@ ration_request *request_list_add(request_list *list, ration_op op)
 
 void request_list_add_attribute(request_list *list, ration_text name, ration_text value)
 {
-    ration_attribute attribute = {keep(list, name), keep(list, value)};
-    *EXTEND(list, attributes, ration_attribute) = attribute;
+    ration_attribute *attribute = EXTEND(list, attributes, ration_attribute);
+    attribute->name = keep(list, name);
+    attribute->value = keep(list, value);
     last_request(list)->attribute_count++;
 }
 
