@@ -10,12 +10,19 @@
 
 #define LOOKAHEAD 8
 
-static void set_key(const rn_decision *decision, rn_part *part, ration_text key)
+static uint64_t fingerprint_of(const ration_engine *engine, ration_text key)
+{
+    return key.size ? rn_store_fingerprint(engine->store, key.data, key.size)
+                    : engine->keyless_fingerprint;
+}
+
+/* A rule without a key has one counter, which is in the cache if it is busy. */
+static void set_key(rn_part *part, ration_text key, uint64_t fingerprint)
 {
     part->key = key;
-    part->claim.fingerprint = rn_store_fingerprint(decision->engine->store, key.data, key.size);
-    if (part->source == RN_FROM_MEMORY)
-        rn_prefetch_around(rn_prefetch(part->claim.table, part->claim.fingerprint));
+    part->claim.fingerprint = fingerprint;
+    if (part->source == RN_FROM_MEMORY && key.size)
+        rn_prefetch_around(rn_prefetch(part->claim.table, fingerprint));
 }
 
 static void plan_directs(const rn_directs *directs, rn_decision *decision)
@@ -23,7 +30,30 @@ static void plan_directs(const rn_directs *directs, rn_decision *decision)
     rn_decision_reserve(decision, directs->count);
     for (const rn_direct *direct = directs->items; direct < directs->items + directs->count;
          direct++)
-        set_key(decision, rn_decision_add_direct(decision, direct), direct->key);
+        set_key(rn_decision_add_direct(decision, direct), direct->key,
+                fingerprint_of(decision->engine, direct->key));
+}
+
+static void plan_selected(rn_decision *decision)
+{
+    const rn_selection *selection = decision->selection;
+    rn_decision_reserve(decision, selection->count);
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < selection->count && decision->answer.status == RATION_OK; i++) {
+        rn_selected *item = &selection->items[i];
+        if (!item->repeats_key)
+            fingerprint = fingerprint_of(decision->engine, item->key);
+        rn_part *part = rn_terms_add(decision, item);
+        if (!part)
+            continue;
+        set_key(part, item->key, fingerprint);
+        if (part->rule->algorithm == RATION_CONCURRENCY) {
+            part->remote.digest = rn_digest_of(item->key);
+            decision->holds_slots = decision->op == RATION_CHECK;
+        }
+    }
+    if (decision->holds_slots)
+        randombytes_buf(&decision->hold, sizeof decision->hold);
 }
 
 static void plan_rules(const ration_request *request, rn_decision *decision)
@@ -41,17 +71,7 @@ static void plan_rules(const ration_request *request, rn_decision *decision)
     }
     if (request->op == RATION_REPORT)
         rn_terms_learn(decision, request);
-    rn_decision_reserve(decision, selection->count);
-    for (size_t i = 0; i < selection->count && decision->answer.status == RATION_OK; i++) {
-        rn_part *part = rn_terms_add(decision, &selection->items[i]);
-        if (!part)
-            continue;
-        set_key(decision, part, selection->items[i].key);
-        decision->holds_slots |=
-            request->op == RATION_CHECK && part->rule->algorithm == RATION_CONCURRENCY;
-    }
-    if (decision->holds_slots)
-        randombytes_buf(&decision->hold, sizeof decision->hold);
+    plan_selected(decision);
 }
 
 static void plan(const ration_request *requests, const rn_directs *directs,

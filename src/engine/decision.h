@@ -26,8 +26,8 @@ typedef struct rn_part {
     rn_claim claim; /* the question and the answer, whatever the source */
     ration_rule_decision answer;
 
-    rn_limit own_limit; /* a direct limit, a changed one, or the share of one */
-    rn_script_claim remote;
+    rn_limit own_limit;     /* a direct limit, a changed one, or the share of one */
+    rn_script_claim remote; /* for concurrency it has the digest from the start, as tickets do */
     uint64_t lease_asked;
     unsigned group;
     bool could_fit; /* under the whole limit */

@@ -48,7 +48,10 @@ static ration_status open_stores(ration_engine *engine, ration_policy *policy,
         engine->keeper = rn_lease_keeper_new(engine->remote, &engine->clock);
     engine->current =
         rn_generation_new(engine->store, engine->keeper != NULL, false, policy, NULL, NULL);
-    return engine->current ? open_state_file(engine, options, cause) : RATION_ERROR_MEMORY;
+    status = engine->current ? open_state_file(engine, options, cause) : RATION_ERROR_MEMORY;
+    /* Only now, as a state file brings its own hash key. */
+    engine->keyless_fingerprint = rn_store_fingerprint(engine->store, "", 0);
+    return status;
 }
 
 ration_status ration_engine_new(ration_policy *policy, const ration_engine_options *options,

@@ -16,6 +16,7 @@ struct ration_engine {
     rn_state_file *state_file; /* or NULL */
     bool needs_durable_store;
     bool shadow;
+    uint64_t keyless_fingerprint; /* that of the empty key */
     rn_generation *_Atomic current;
     rn_clock clock;
     rn_overrides overrides;

@@ -34,10 +34,10 @@ static const rn_part *decisive_part(const rn_decision *decision)
         const rn_part *part = &decision->parts[i];
         if (part->answer.shadow || part->answer.reason != decision->answer.reason)
             continue;
-        uint64_t wait = (uint64_t)part->answer.retry_after_us;
-        uint64_t longest = chosen ? (uint64_t)chosen->answer.retry_after_us : 0;
-        if (!chosen || wait > longest ||
-            (wait == longest && strcmp(part->rule->name, chosen->rule->name) < 0))
+        uint64_t wait_us = (uint64_t)part->answer.retry_after_us;
+        uint64_t longest_us = chosen ? (uint64_t)chosen->answer.retry_after_us : 0;
+        if (!chosen || wait_us > longest_us ||
+            (wait_us == longest_us && strcmp(part->rule->name, chosen->rule->name) < 0))
             chosen = part;
     }
     return chosen;

@@ -21,11 +21,11 @@ static rn_lease_key lease_key(const rn_decision *decision, const rn_part *part)
                           &decision->generation->users};
 }
 
-static void word_for_redis(const rn_decision *decision, rn_part *part)
+static void word_for_redis(rn_part *part)
 {
     const rn_claim *claim = &part->claim;
     rn_digest digest =
-        decision->op == RATION_RELEASE ? part->remote.digest : rn_digest_of(part->key);
+        part->rule->algorithm == RATION_CONCURRENCY ? part->remote.digest : rn_digest_of(part->key);
     part->remote = (rn_script_claim){.rule_id = part->counter->id,
                                      .digest = digest,
                                      .algorithm = part->rule->algorithm,
@@ -59,7 +59,7 @@ void rn_sharing_begin(rn_decision *decision, bool is_current)
             part->source = RN_FROM_REDIS;
         if (part->source == RN_FROM_REDIS) {
             decision->needs_redis = true;
-            word_for_redis(decision, part);
+            word_for_redis(part);
         }
     }
     decision->vetoed |= rn_decision_is_denied(decision, 1U << RN_FROM_LEASE);

@@ -33,7 +33,7 @@ void rn_ticket_write(rn_decision *decision)
         uint64_t rule_id = part->counter->id;
         place held = {GUINT64_TO_LE(rule_id),
                       GUINT64_TO_LE(part->claim.fingerprint ^ mask(decision, rule_id)),
-                      GUINT32_TO_LE(part->tier - part->rule->tiers), rn_digest_of(part->key)};
+                      GUINT32_TO_LE(part->tier - part->rule->tiers), part->remote.digest};
         g_string_append_len(bytes, (const char *)&held, sizeof held);
     }
     GString *text =

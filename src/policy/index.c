@@ -155,10 +155,24 @@ static bool is_unprompted(const branch *candidate)
            g_hash_table_contains(candidate->children, &missing);
 }
 
+static bool is_worth_splitting(const ration_policy *policy, const rn_index *node, const trail *path)
+{
+    size_t movable = 0;
+    for (guint i = 0; i < node->entries->len && movable <= FEW_RULES; i++) {
+        entry item = g_array_index(node->entries, entry, i);
+        const rn_condition *match = policy->rules[item.rule].match;
+        bool can_move = false;
+        for (size_t j = 0; match && j < match->clause_count; j++)
+            can_move |= can_go_down_by(&match->clauses[j], item, path);
+        movable += can_move;
+    }
+    return movable > FEW_RULES;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
 static void split(const ration_policy *policy, rn_index *node, trail path)
 {
-    if (node->entries->len <= FEW_RULES || path.depth == DEEPEST)
+    if (path.depth == DEEPEST || !is_worth_splitting(policy, node, &path))
         return;
     GHashTable *sets = gather_values(policy, node->entries, &path);
     guint kept = 0;

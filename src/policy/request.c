@@ -88,9 +88,9 @@ void rn_values_begin(rn_values *values, const ration_policy *policy, const ratio
 {
     size_t needed = policy->attributes->len;
     if (needed > values->slot_count) {
-        values->slots = g_renew(rn_slot, values->slots, needed);
+        values->slots = g_renew(rn_value_slot, values->slots, needed);
         memset(values->slots + values->slot_count, 0,
-               (needed - values->slot_count) * sizeof(rn_slot));
+               (needed - values->slot_count) * sizeof(rn_value_slot));
         values->slot_count = needed;
     }
     values->request = request;
@@ -104,7 +104,8 @@ void rn_values_clear(rn_values *values)
     g_free(values->slots);
 }
 
-static const ration_text *find_given(const ration_request *request, const rn_attribute *attribute)
+static inline const ration_text *find_given(const ration_request *request,
+                                            const rn_attribute *attribute)
 {
     for (size_t i = 0; i < request->attribute_count; i++) {
         if (rn_text_equal(request->attributes[i].name, attribute->name))
@@ -113,69 +114,63 @@ static const ration_text *find_given(const ration_request *request, const rn_att
     return NULL;
 }
 
+static bool gives_source_of(const ration_request *request, const rn_attribute *attribute)
+{
+    for (const rn_attribute *source = attribute->by; source; source = source->by) {
+        if (find_given(request, source))
+            return true;
+    }
+    return false;
+}
+
 const ration_text *rn_values_stand_in(const rn_values *values, const rn_attribute *attribute)
 {
-    if (!values->takes_derived || !attribute->by)
+    if (!values->takes_derived || !attribute->by || gives_source_of(values->request, attribute))
         return NULL;
-    for (const rn_attribute *source = attribute->by; source; source = source->by) {
-        if (find_given(values->request, source))
-            return NULL;
-    }
     return find_given(values->request, attribute);
 }
 
-/* The attribute's `by`, if it has one, is already worked out. */
-static ration_text find_input(const rn_values *values, const rn_attribute *attribute)
+/* The attribute's `by` is already worked out. */
+static ration_text derive(const rn_values *values, const rn_attribute *attribute)
 {
-    const ration_text *stand_in = rn_values_stand_in(values, attribute);
-    if (stand_in)
-        return *stand_in;
-    if (attribute->by && attribute->countries) {
-        const rn_value *ip = &values->slots[attribute->by->index].value;
-        return ip->is_address ? rn_country_of(attribute->countries, &ip->address)
+    const rn_value *by = &values->slots[attribute->by->index].value;
+    if (attribute->countries)
+        return by->is_address ? rn_country_of(attribute->countries, &by->address)
                               : (ration_text){0};
-    }
-    if (attribute->by) {
-        const ration_text *key = &values->slots[attribute->by->index].value.text;
-        const ration_text *found = g_hash_table_lookup(attribute->lookup, key);
-        return found ? *found : (ration_text){0};
-    }
-    const ration_text *given = find_given(values->request, attribute);
-    return given ? *given : (ration_text){0};
+    const ration_text *found = g_hash_table_lookup(attribute->lookup, &by->text);
+    return found ? *found : (ration_text){0};
 }
 
+static inline void fill_slot(rn_values *values, const rn_attribute *attribute, ration_text input)
+{
+    rn_value_slot *slot = &values->slots[attribute->index];
+    slot->request_number = values->request_number;
+    rn_value_set(&slot->value, attribute, input);
+    if (slot->value.text.size == 0 && attribute->default_value.size > 0)
+        rn_value_set(&slot->value, attribute, attribute->default_value);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most RN_MAX_LOOKUP_CHAIN calls deep */
 void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
 {
-    const rn_attribute *chain[RN_MAX_LOOKUP_CHAIN + 1];
-    size_t count = 0;
-    do {
-        chain[count++] = attribute;
-        attribute = attribute->by;
-    } while (attribute && values->slots[attribute->index].request_number != values->request_number);
-
-    while (count > 0) {
-        attribute = chain[--count];
-        rn_slot *slot = &values->slots[attribute->index];
-        rn_value_set(&slot->value, attribute, find_input(values, attribute));
-        if (slot->value.text.size == 0 && attribute->default_value.size > 0)
-            rn_value_set(&slot->value, attribute, attribute->default_value);
-        slot->request_number = values->request_number;
+    if (!attribute->by) {
+        const ration_text *given = find_given(values->request, attribute);
+        fill_slot(values, attribute, given ? *given : (ration_text){0});
+        return;
     }
+    if (values->slots[attribute->by->index].request_number != values->request_number)
+        rn_values_work_out(values, attribute->by);
+    const ration_text *stand_in = rn_values_stand_in(values, attribute);
+    fill_slot(values, attribute, stand_in ? *stand_in : derive(values, attribute));
 }
 
-bool rn_values_take_given(rn_values *values, const rn_attribute *attribute)
+bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute)
 {
-    const rn_attribute *source = attribute;
-    while (source->by)
-        source = source->by;
     const ration_text *given = find_given(values->request, attribute);
-    if (source != attribute && find_given(values->request, source))
-        return true;
-    if (!given || given->size == 0)
-        return given != NULL;
-    rn_slot *slot = &values->slots[attribute->index];
-    bool is_ip = attribute->kind == RN_ATTRIBUTE_IP && memchr(given->data, ':', given->size);
-    rn_value_set(&slot->value, attribute, is_ip ? rn_text_before(*given, '/') : *given);
-    slot->request_number = values->request_number;
+    if (!given)
+        return gives_source_of(values->request, attribute);
+    if (attribute->kind == RN_ATTRIBUTE_IP && !gives_source_of(values->request, attribute) &&
+        given->size > 0 && memchr(given->data, ':', given->size))
+        fill_slot(values, attribute, rn_text_before(*given, '/'));
     return true;
 }

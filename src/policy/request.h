@@ -4,16 +4,16 @@
 
 #include "policy/value.h"
 
-typedef struct rn_slot {
+typedef struct rn_value_slot {
     uint64_t request_number; /* of the request that `value` belongs to */
     rn_value value;
-} rn_slot;
+} rn_value_slot;
 
 /* Start from zero, and reuse it. */
 typedef struct rn_values {
     const ration_request *request;
     uint64_t request_number;
-    rn_slot *slots; /* one for each of the policy's attributes */
+    rn_value_slot *slots; /* one for each of the policy's attributes */
     size_t slot_count;
 
     /* For an operator's question, never for a client's request: a derived attribute that is given
@@ -38,14 +38,14 @@ const ration_text *rn_values_stand_in(const rn_values *values, const rn_attribut
 
 void rn_values_work_out(rn_values *values, const rn_attribute *attribute);
 
-/* For naming a key: takes a derived attribute from the request if what it derives from is not
- * there, and an address as key_text.h shows it. False if the request says nothing of it. */
-bool rn_values_take_given(rn_values *values, const rn_attribute *attribute);
+/* For naming a key: whether the request gives the attribute or something that it derives from. An
+ * address may then be a network, as key_text.h shows it. */
+bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute);
 
 /* After lookups, defaults and normalising. It lasts until the next rn_values_begin. */
 static inline const rn_value *rn_values_get(rn_values *values, const rn_attribute *attribute)
 {
-    const rn_slot *slot = &values->slots[attribute->index];
+    const rn_value_slot *slot = &values->slots[attribute->index];
     if (slot->request_number != values->request_number)
         rn_values_work_out(values, attribute);
     return &slot->value;

@@ -47,7 +47,8 @@ static bool clause_holds(const rn_clause *clause, const rn_value *value, reading
 }
 
 /* Sets `ambiguous` if it meets a value with two forms. */
-static bool holds(const rn_condition *condition, rn_values *values, reading how, bool *ambiguous)
+static inline bool holds(const rn_condition *condition, rn_values *values, reading how,
+                         bool *ambiguous)
 {
     for (size_t i = 0; i < condition->clause_count; i++) {
         const rn_clause *clause = &condition->clauses[i];
@@ -165,6 +166,14 @@ static size_t append_key(workspace *work, const rn_rule *rule)
     return work->keys->len - start;
 }
 
+static bool have_same_key(const rn_rule *a, const rn_rule *b)
+{
+    size_t same = 0;
+    while (same < a->key_count && same < b->key_count && a->key[same] == b->key[same])
+        same++;
+    return same == a->key_count && same == b->key_count;
+}
+
 static rn_selected *add_item(workspace *work, const rn_rule *rule, const rn_tier *tier)
 {
     rn_selection *selection = &work->selection;
@@ -173,7 +182,11 @@ static rn_selected *add_item(workspace *work, const rn_rule *rule, const rn_tier
         selection->items = g_renew(rn_selected, selection->items, work->capacity);
     }
     rn_selected *item = &selection->items[selection->count++];
-    *item = (rn_selected){.rule = rule, .tier = tier, .key.size = append_key(work, rule)};
+    bool repeats_key = selection->count > 1 && have_same_key(item[-1].rule, rule);
+    *item = (rn_selected){.rule = rule,
+                          .tier = tier,
+                          .key.size = repeats_key ? item[-1].key.size : append_key(work, rule),
+                          .repeats_key = repeats_key};
     return item;
 }
 
@@ -211,7 +224,7 @@ static bool select_rules(workspace *work, const ration_policy *policy,
 {
     if (!rn_request_check(request, work->error))
         return false;
-    work->values.takes_derived = ((rn_selection *)work)->takes_derived;
+    work->values.takes_derived = work->selection.takes_derived;
     rn_values_begin(&work->values, policy, request);
     if (!find_candidates(work, policy))
         return false;
@@ -237,8 +250,10 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
     /* Only now have the keys stopped moving. */
     const char *key = work->keys->str;
     for (size_t i = 0; i < selection->count; i++) {
-        selection->items[i].key.data = key;
-        key += selection->items[i].key.size;
+        rn_selected *item = &selection->items[i];
+        if (!item->repeats_key)
+            key += item->key.size;
+        item->key.data = key - item->key.size;
     }
     return true;
 }
@@ -259,9 +274,10 @@ bool rn_select_key(const ration_policy *policy, const rn_rule *rule, const ratio
     work->keys->len = 0;
     if (!rn_request_check(request, work->error))
         return false;
+    work->values.takes_derived = true;
     rn_values_begin(&work->values, policy, request);
     for (size_t i = 0; i < rule->key_count; i++) {
-        if (!rn_values_take_given(&work->values, rule->key[i]))
+        if (!rn_values_name_key_part(&work->values, rule->key[i]))
             return rn_refuse(work->error, "the rule %s counts by %s; give its value",
                              rn_quote(ration_text_of(rule->name)).text,
                              rn_quote(rule->key[i]->name).text);

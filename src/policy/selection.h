@@ -9,6 +9,7 @@ typedef struct rn_selected {
     const rn_tier *tier; /* an unlimited one only with `keeps_unlimited`, and then no cost */
     uint64_t cost;       /* 0 for operations that have none */
     ration_text key;     /* equal only for requests whose normalised key attributes are all equal */
+    bool repeats_key;    /* it is that of the item before, as with a user's rate and quota */
 } rn_selected;
 
 /* The outcome of rn_select, which lasts until the next call, and its working room. It serves one

@@ -4,6 +4,21 @@
 #define INTEGERS_AT_ONCE 8
 #define LONGEST_ERROR 1024
 
+/* Writes backwards from `end`, two digits a division, and returns the start. */
+static inline char *prepend_digits(char *end, uint64_t number)
+{
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    for (; number >= 100; number /= 100)
+        end = memcpy(end - 2, pairs + number % 100 * 2, 2);
+    if (number >= 10)
+        return memcpy(end - 2, pairs + number * 2, 2);
+    *--end = (char)('0' + number);
+    return end;
+}
+
 /* Most of a decision's reply is integers, so a run of them is written backwards in one go. */
 void resp_write_integers(GString *out, const int64_t *numbers, size_t count)
 {
@@ -12,17 +27,9 @@ void resp_write_integers(GString *out, const int64_t *numbers, size_t count)
     char *at = text + sizeof text;
     while (count--) {
         int64_t number = numbers[count];
-        uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
         *--at = '\n';
         *--at = '\r';
-        for (; rest >= 100; rest /= 100) { /* each division waits for the one before */
-            unsigned pair = (unsigned)(rest % 100);
-            *--at = (char)('0' + pair % 10);
-            *--at = (char)('0' + pair / 10);
-        }
-        *--at = (char)('0' + rest % 10);
-        if (rest >= 10)
-            *--at = (char)('0' + rest / 10);
+        at = prepend_digits(at, number < 0 ? -(uint64_t)number : (uint64_t)number);
         if (number < 0)
             *--at = '-';
         *--at = ':';
@@ -53,14 +60,6 @@ void resp_write_pair(GString *out, const char *name, const char *value)
 {
     resp_write_string(out, name);
     resp_write_string(out, value);
-}
-
-void resp_write_optional(GString *out, resp_version version, const char *string)
-{
-    if (string)
-        resp_write_string(out, string);
-    else
-        text_append(out, version == RESP3 ? "_\r\n" : "$-1\r\n");
 }
 
 void resp_write_array(GString *out, size_t count)

@@ -26,7 +26,15 @@ void resp_write_string(GString *out, const char *string);
 void resp_write_pair(GString *out, const char *name, const char *value);
 
 /* A null if `string` is NULL. */
-void resp_write_optional(GString *out, resp_version version, const char *string);
+static inline void resp_write_optional(GString *out, resp_version version, const char *string)
+{
+    if (string)
+        resp_write_string(out, string);
+    else if (version == RESP3)
+        text_append(out, "_\r\n");
+    else
+        text_append(out, "$-1\r\n");
+}
 
 /* The items follow: `count` values, or as many names each with its value. */
 void resp_write_array(GString *out, size_t count);

@@ -154,6 +154,50 @@ TEST(the_parts_of_a_key_never_run_together)
     ration_policy_free(policy);
 }
 
+static void assert_key(size_t index, const char *expected, bool repeats)
+{
+    assert_true(rn_text_is(selection->items[index].key, expected));
+    assert_int_equal(selection->items[index].repeats_key, repeats);
+}
+
+TEST(only_a_rule_with_the_same_attributes_repeats_the_key_before)
+{
+    ration_policy *policy = good_policy("rules:\n"
+                                        "- {name: rate, key: [user], limit: 1/s}\n"
+                                        "- {name: other, key: [org], limit: 1/s, match: {a: b}}\n"
+                                        "- {name: quota, key: [user], limit: 9/h}\n"
+                                        "- {name: org, key: [org], limit: 9/h}\n"
+                                        "- {name: all, limit: 9/h}\n");
+    assert_true(select_for(policy, CHECK, "user=ann org=acme", selection));
+    assert_int_equal(selection->count, 4);
+    assert_key(0, "ann", false);
+    assert_key(1, "ann", true);
+    assert_key(2, "acme", false);
+    assert_key(3, "", false);
+    ration_policy_free(policy);
+}
+
+TEST(a_key_may_be_named_by_any_link_of_its_lookups)
+{
+    ration_policy *policy = good_policy("attributes:\n"
+                                        "  account: {by: user, lookup: {ann: acme}}\n"
+                                        "  plan: {by: account, lookup: {acme: pro}}\n"
+                                        "rules: [{name: r, key: [plan], limit: 1/s}]");
+    const ration_attribute given[] = {
+        {TEXT("user"), TEXT("ann")}, {TEXT("account"), TEXT("acme")}, {TEXT("plan"), TEXT("free")}};
+    for (size_t first = 0; first < 3; first++) {
+        ration_request request = {.attributes = given + first, .attribute_count = 3 - first};
+        assert_true(rn_select_key(policy, &policy->rules[0], &request, selection));
+        assert_key(0, first < 2 ? "pro" : "free", false);
+    }
+    assert_false(rn_select_key(policy, &policy->rules[0], &CHECK, selection));
+
+    /* A client's request may still not give one. */
+    assert_true(select_for(policy, CHECK, "plan=pro", selection));
+    assert_key(0, "", false);
+    ration_policy_free(policy);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +207,8 @@ int main(void)
         cmocka_unit_test(requests_may_be_as_large_as_stated_and_no_larger),
         cmocka_unit_test(an_error_does_not_show_a_secret),
         cmocka_unit_test(the_parts_of_a_key_never_run_together),
+        cmocka_unit_test(only_a_rule_with_the_same_attributes_repeats_the_key_before),
+        cmocka_unit_test(a_key_may_be_named_by_any_link_of_its_lookups),
     };
     selection = rn_selection_new();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
