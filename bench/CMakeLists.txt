@@ -13,6 +13,8 @@ ration_benchmark(limiter ration)
 if(RATION_ENGINE)
   ration_benchmark(engine ration-engine)
   ration_benchmark(shared ration-engine)
+  add_executable(bench-new-keys load/new_keys.c)
+  target_link_libraries(bench-new-keys PRIVATE PkgConfig::glib)
 endif()
 
 set(RATION_BENCH_FOLLY "" CACHE PATH "Where folly is installed; empty leaves that peer out")

@@ -4,20 +4,19 @@ import os
 from functools import cache
 from pathlib import Path
 
+from runner import peers
 from runner.model import Skipped
-from runner.process import find_program, run
+from runner.process import run
 
 BENCH = Path(__file__).resolve().parent.parent
 BUILD = BENCH.parent / "build-bench"
-DEBIAN_GOPATH = Path("/usr/share/gocode")
 
 
 def _folly_prefix() -> str:
-    for variable in ("FOLLY_PREFIX", "CONDA_PREFIX"):
-        prefix = os.environ.get(variable)
-        if prefix and Path(prefix, "include/folly/TokenBucket.h").exists():
-            return os.path.abspath(prefix)
-    return ""
+    try:
+        return str(peers.folly_prefix())
+    except Skipped:
+        return ""
 
 
 @cache
@@ -45,18 +44,13 @@ def ration() -> Path:
 
 
 def folly() -> Path:
-    if not _folly_prefix():
-        raise Skipped("folly is missing: micromamba create -p DIR -c conda-forge folly "
-                      "libboost-headers, then set FOLLY_PREFIX=DIR; it needs g++ too")
+    peers.folly_prefix()
     return benchmark("folly")
 
 
 @cache
 def go_rate() -> Path:
-    go = find_program("go", "golang-go golang-golang-x-time-dev")
-    if not (DEBIAN_GOPATH / "src/golang.org/x/time/rate").exists():
-        raise Skipped("x/time/rate is missing: apt-get install golang-golang-x-time-dev")
     program = BUILD / "bench" / "bench-go-rate"
-    run([go, "build", "-o", str(program), str(BENCH / "peers/rate.go")],
-        GO111MODULE="off", GOPATH=str(DEBIAN_GOPATH), GOCACHE=str(BUILD / "go-cache"))
+    run([peers.program("go"), "build", "-o", str(program), str(BENCH / "peers/rate.go")],
+        GO111MODULE="off", GOPATH=str(peers.go_path()), GOCACHE=str(BUILD / "go-cache"))
     return program

@@ -1,12 +1,14 @@
 """The command line of bench/run."""
 
 import argparse
+import sys
+import time
 
-from runner import machine, report, rounds
-from runner.model import Failure
+from runner import machine, peers, report, rounds
+from runner.model import Failure, Subject
 from suites import SUITES
 
-DEFAULT_ROUNDS = 5
+DEFAULT_ROUNDS = 3
 
 
 def _parse() -> argparse.Namespace:
@@ -19,6 +21,8 @@ def _parse() -> argparse.Namespace:
                         help=f"take the median of N runs (default: {DEFAULT_ROUNDS}; 1 if quick)")
     parser.add_argument("--quick", action="store_true",
                         help="short runs, which show only that the benchmarks work")
+    parser.add_argument("--skip-missing", action="store_true",
+                        help="run every suite even if some peers are not installed")
     arguments = parser.parse_intermixed_args()
     for name in arguments.suites:
         if name not in SUITES:
@@ -30,14 +34,25 @@ def _parse() -> argparse.Namespace:
     return arguments
 
 
+def _require_peers() -> None:
+    """A whole run is long, so what it lacks is told before it and not after."""
+    if missing := peers.missing():
+        sys.exit("\n".join([*missing, "Get these, name the suites to run, or add --skip-missing."]))
+
+
 def main() -> int:
-    """Returns 1 if a benchmark failed. A missed target or a missing peer is only reported."""
+    """Returns 1 if a benchmark failed. A missed target or a skipped subject is only reported."""
     arguments = _parse()
-    rows, outcomes = [], {}
+    if not arguments.suites and not arguments.skip_missing:
+        _require_peers()
+    rows = []
+    outcomes: dict[Subject, rounds.Outcome] = {}
     for name in dict.fromkeys(arguments.suites or SUITES):
+        started_s = time.monotonic()
         suite_rows = SUITES[name](arguments.quick)
         rows += suite_rows
         outcomes.update(rounds.measure(suite_rows, arguments.rounds))
+        print(f"The suite {name} took {time.monotonic() - started_s:.0f} s", file=sys.stderr)
 
     warning = " Quick run: too short to quote." if arguments.quick else ""
     print(f"{machine.describe()}. Rounds: {arguments.rounds}.{warning}\n")

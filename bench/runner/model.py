@@ -1,6 +1,6 @@
 """What a suite describes: subjects to measure, and rows that compare them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 
@@ -20,6 +20,21 @@ class Subject:
     unit: str
     measure: Callable[[], float]
     once: bool = False  # the figure does not vary from round to round
+
+
+class Readings:
+    """A run that gives several figures, each for a subject. A round runs it only once."""
+
+    def __init__(self, run: Callable[[], Mapping[str, float]]) -> None:
+        self._run = run
+        self._unread: dict[str, float] = {}
+
+    def subject(self, name: str, unit: str, figure: str) -> Subject:
+        def measure() -> float:
+            if figure not in self._unread:
+                self._unread = dict(self._run())
+            return self._unread.pop(figure)
+        return Subject(name, unit, measure)
 
 
 @dataclass(frozen=True)

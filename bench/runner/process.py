@@ -1,8 +1,8 @@
 """Running other programs, for a bounded time."""
 
+import ctypes
 import os
 import shlex
-import shutil
 import socket
 import subprocess
 import sys
@@ -12,20 +12,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from runner.model import Failure, Skipped
+from runner.model import Failure
 
 LOOPBACK = "127.0.0.1"
 RUN_TIMEOUT_S = 600
 START_TIMEOUT_S = 10
 
 Flags = Mapping[str, int | str]
-
-
-def find_program(name: str, package: str) -> str:
-    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
-    if not path:
-        raise Skipped(f"{name} is missing: apt-get install {package}")
-    return path
 
 
 def pinned(cores: Sequence[int], command: Sequence[str]) -> list[str]:
@@ -57,10 +50,26 @@ def run(command: Sequence[str], **variables: str) -> str:
     return done.stdout
 
 
+def _output(cores: Sequence[int], program: Path, flags: Flags) -> str:
+    arguments = [word for name, value in flags.items() for word in (f"--{name}", str(value))]
+    return run(pinned(cores, [str(program), *arguments]))
+
+
 def figure(cores: Sequence[int], program: Path, flags: Flags) -> float:
     """Runs a benchmark program, whose output is one number."""
-    arguments = [word for name, value in flags.items() for word in (f"--{name}", str(value))]
-    return float(run(pinned(cores, [str(program), *arguments])))
+    return float(_output(cores, program, flags))
+
+
+def figures(cores: Sequence[int], program: Path, flags: Flags) -> dict[str, float]:
+    """The same, for one that prints a name and a number on each line."""
+    lines = _output(cores, program, flags).splitlines()
+    return {name: float(number) for name, number in map(str.split, lines)}
+
+
+@contextmanager
+def scratch(parent: Path | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="ration-bench-", dir=parent) as folder:
+        yield Path(folder)
 
 
 def free_port() -> int:
@@ -94,12 +103,13 @@ def serving(command: Sequence[str], port: int) -> Iterator[int]:
             server.wait()
 
 
-def redis_cli(port: int, *words: str) -> str:
-    return run([find_program("redis-cli", "redis-tools"), "-h", LOOPBACK, "-p", str(port), *words])
-
-
 def cpu_seconds(pid: int) -> float:
     """User and system time so far, over all of a process's threads."""
-    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    user_ticks, system_ticks = after_name[11:13]
-    return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise Failure("the server has gone")
+    return time.clock_gettime(clock.value)
+
+
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")

@@ -18,7 +18,8 @@ def _problem(outcome: Outcome) -> str:
 def _median(subject: Subject, outcome: Outcome) -> str:
     if outcome.problem:
         return _problem(outcome)
-    return f"{outcome.median:.{2 if outcome.median < 2 else 1}f} {subject.unit}"
+    decimals = 2 if outcome.median < 2 else 1 if outcome.median < 1000 else 0
+    return f"{outcome.median:,.{decimals}f} {subject.unit}"
 
 
 def _target(row: Row) -> str:

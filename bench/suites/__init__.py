@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from runner.model import Row
-from suites import (auth, bucket, grpc, http, keys, memory, monitor, pace, redis, replay, resp,
-                    state)
+from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, redis,
+                    replay, resp, state)
 
 SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "bucket": bucket.rows,
@@ -13,6 +13,8 @@ SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "http": http.rows,
     "auth": auth.rows,
     "resp": resp.rows,
+    "check": check.rows,
+    "growth": growth.rows,
     "grpc": grpc.rows,
     "redis": redis.rows,
     "state": state.rows,

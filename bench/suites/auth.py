@@ -3,7 +3,8 @@
 from functools import cache
 
 from runner.model import Row, Subject
-from suites.http import Request, nginx_server, ration_server, subject
+from suites import haproxy
+from suites.http import BURST, Request, nginx_server, ration_server, subject
 
 REQUEST = Request("GET", "/v1/auth", headers=(
     "X-Forwarded-For: KEY", "X-Forwarded-Method: GET", "X-Forwarded-Host: shop.example",
@@ -18,4 +19,8 @@ def ration_auth(quick: bool) -> Subject:
 
 def rows(quick: bool) -> list[Row]:
     nginx = subject("nginx limit_req", nginx_server("$http_x_forwarded_for"), REQUEST, quick)
-    return [Row("Server CPU per proxy auth request", ration_auth(quick), nginx, most_cost=1.0)]
+    table = subject("HAProxy stick table", haproxy.server("req.hdr(x-forwarded-for)", BURST),
+                    REQUEST, quick)
+    work = "Server CPU per proxy auth request"
+    return [Row(work, ration_auth(quick), nginx, most_cost=1.0),
+            Row(work, ration_auth(quick), table)]

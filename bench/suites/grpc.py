@@ -5,13 +5,12 @@ import random
 import re
 import socket
 import struct
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 
-from runner import build, process
+from runner import build, peers, process
 from runner.machine import cores
 from runner.model import Failure, Row, Subject
 from runner.process import LOOPBACK
@@ -107,7 +106,7 @@ def _h2load(port: int, folder: Path, keys: Sequence[int]) -> None:
     (folder / "body").write_bytes(_message(keys[0]))
     headers = [f"--header={name}: {value}" for name, value in HEADERS.items() if name[0] != ":"]
     output = process.run(process.pinned(cores(2)[1:], [
-        process.find_program("h2load", "nghttp2-client"), "--requests", str(len(keys)),
+        peers.program("h2load"), "--requests", str(len(keys)),
         "--clients", str(CONNECTIONS), "--max-concurrent-streams", str(STREAMS),
         "--data", str(folder / "body"), *headers, f"http://{LOOPBACK}:{port}{METHOD}"]))
     if not re.search(rf"\b{len(keys)} succeeded", output):
@@ -127,8 +126,8 @@ def _prove_that_it_counted(http_port: int, key: int, calls: int) -> None:
 def _cpu_us_per_call(load: Load, key_count: int, calls: int) -> float:
     warm_up = [number % key_count for number in range(KEYS)]
     keys = random.Random(1).choices(range(key_count), k=calls)
-    with tempfile.TemporaryDirectory(prefix="ration-bench-") as name:
-        folder, port, http_port = Path(name), process.free_port(), process.free_port()
+    with process.scratch() as folder:
+        port, http_port = process.free_port(), process.free_port()
         (folder / "limits").mkdir()
         (folder / "limits" / "edge.yaml").write_text(CONFIG)
         command = [str(build.ration()), "serve", "--envoy-config", str(folder / "limits"),
@@ -146,7 +145,7 @@ def _cpu_us_per_call(load: Load, key_count: int, calls: int) -> float:
 def rows(quick: bool) -> list[Row]:
     def row(work: str, load: Load, key_count: int) -> Row:
         subject = Subject("ration serve, gRPC", "µs", lambda: _cpu_us_per_call(
-            load, key_count, 200_000 if quick else 1_000_000))
+            load, key_count, 200_000 if quick else 640_000))
         return Row(f"Server CPU per gRPC call, {STREAMS} streams a connection, {work}", subject,
                    ration_auth(quick), most_cost=1.0)
 

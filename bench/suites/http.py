@@ -1,21 +1,21 @@
 """Server CPU for one check over HTTP."""
 
-import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from runner import build, process
+from runner import build, peers, process
 from runner.machine import cores
 from runner.model import Failure, Row, Subject
 from runner.process import LOOPBACK
+from suites import haproxy
 
 KEYS = 100_000
 CONNECTIONS = 50
 MOST_FILL_SECONDS = 30
-# Both servers refill one unit a minute, the slowest that nginx can, so keys stay live.
+# This many a day is one a minute, the slowest refill that nginx has, so keys stay live.
 BURST = 1440
 
 # `return` would answer before limit_req runs; empty_gif answers after it, from memory.
@@ -66,7 +66,7 @@ def ration_server(address: str, _folder: Path) -> list[str]:
 
 def nginx_server(key: str) -> Server:
     def command(address: str, folder: Path) -> list[str]:
-        nginx = process.find_program("nginx", "nginx-light")
+        nginx = peers.program("nginx")
         (folder / "nginx.conf").write_text(
             NGINX_CONFIG.format(address=address, key=key, burst=BURST - 1))
         return [nginx, "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
@@ -100,7 +100,7 @@ def _prove_that_it_limits(port: int, request: Request) -> None:
 def _load(port: int, request: Request, seconds: int, order: str) -> int:
     """Returns how many requests were answered. Fails unless all of them were allowed."""
     output = process.run(process.pinned(cores(2)[1:], [
-        process.find_program("wrk", "wrk"), "--threads", "1", "--connections", str(CONNECTIONS),
+        peers.program("wrk"), "--threads", "1", "--connections", str(CONNECTIONS),
         "--duration", f"{seconds}s", "--script", str(Path(__file__).with_suffix(".lua")),
         f"http://{LOOPBACK}:{port}", "--",
         request.method, request.target, request.body, str(KEYS), order, *request.headers]))
@@ -121,9 +121,9 @@ def _send_every_key(port: int, request: Request) -> None:
 
 
 def _cpu_us_per_check(server: Server, request: Request, seconds: int) -> float:
-    with tempfile.TemporaryDirectory(prefix="ration-bench-") as folder:
+    with process.scratch() as folder:
         port = process.free_port()
-        command = process.pinned(cores(2)[:1], server(f"{LOOPBACK}:{port}", Path(folder)))
+        command = process.pinned(cores(2)[:1], server(f"{LOOPBACK}:{port}", folder))
         with process.serving(command, port) as pid:
             _prove_that_it_limits(port, request)
             _send_every_key(port, request)
@@ -133,7 +133,7 @@ def _cpu_us_per_check(server: Server, request: Request, seconds: int) -> float:
 
 
 def subject(name: str, server: Server, request: Request, quick: bool) -> Subject:
-    return Subject(name, "µs", lambda: _cpu_us_per_check(server, request, 1 if quick else 5))
+    return Subject(name, "µs", lambda: _cpu_us_per_check(server, request, 1 if quick else 3))
 
 
 def rows(quick: bool) -> list[Row]:
@@ -144,5 +144,8 @@ def rows(quick: bool) -> list[Row]:
                    Request("POST", "/v1/check", '{"attributes":{"key":"KEY"}}'), quick)
     return [
         Row("Server CPU per HTTP check, key in the query", query, nginx, most_cost=1.1),
+        Row("Server CPU per HTTP check, key in the query", query,
+            subject("HAProxy stick table", haproxy.server("url_param(key)", BURST),
+                    Request("POST", target), quick)),
         Row("Server CPU per HTTP check, JSON body", json, nginx),
     ]

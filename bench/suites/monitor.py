@@ -8,11 +8,9 @@ from runner import build, process
 from runner.machine import cores
 from runner.model import Failure, Row, Subject
 from runner.process import LOOPBACK
+from runner.resp import CONNECTIONS, PIPELINE, RANDOM_KEY, client, key, load
 
-CONNECTIONS = 50
-PIPELINE = 64
-COUNT = 16_000_000  # some seconds of CPU, which is read in hundredths
-RANDOM_KEY = "key:__rand_int__"
+COUNT = 6_400_000
 
 
 @dataclass(frozen=True)
@@ -30,16 +28,24 @@ TRAFFIC = [
 
 
 def _load(port: int, traffic: Traffic, count: int) -> None:
-    process.run(process.pinned(cores(2)[1:], [
-        process.find_program("redis-benchmark", "redis-tools"), "-h", LOOPBACK, "-p", str(port),
-        "-q", "-c", str(CONNECTIONS), "-P", str(PIPELINE), "-n", str(count),
-        "-r", str(traffic.keys), "CL.THROTTLE", RANDOM_KEY, str(traffic.size - 1), "1", "86400"]))
+    load(port, f"CL.THROTTLE {RANDOM_KEY} {traffic.size - 1} 1 86400", count, traffic.keys,
+         PIPELINE)
 
 
 def _fetch(port: int, path: str) -> str:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(f"http://{LOOPBACK}:{port}{path}", timeout=10) as reply:
         return str(reply.read().decode())
+
+
+def _check_counting(port: int, traffic: Traffic) -> None:
+    peeks = [f"CL.THROTTLE {key(number)} {traffic.size - 1} 1 86400 0"
+             for number in range(traffic.keys)]
+    with client(port) as link:
+        used_count = sum(remaining < size for _, size, remaining, *_ in link.ask(peeks))
+    # Random draws may miss a few keys.
+    if used_count < 0.99 * traffic.keys:
+        raise Failure(f"only {used_count} of {traffic.keys} keys were charged")
 
 
 def _check_watching(port: int, traffic: Traffic, sent: int) -> None:
@@ -66,6 +72,7 @@ def _cpu_us_per_command(traffic: Traffic, is_watched: bool, count: int) -> float
         before_s = process.cpu_seconds(pid)
         _load(port, traffic, count)
         spent_s = process.cpu_seconds(pid) - before_s
+        _check_counting(port, traffic)
         if is_watched:
             _check_watching(admin_port, traffic, warm_up + count)
     return spent_s * 1e6 / count

@@ -6,9 +6,8 @@ import tempfile
 import time
 from contextlib import ExitStack
 
-from runner import build
+from runner import build, peers
 from runner.model import Failure, Row, Subject
-from runner.process import find_program
 
 MIB = 1 << 20
 LINE = b"0123456789abcde\n"
@@ -58,7 +57,7 @@ def _rows(work: str, rate: int, is_lines: bool, seconds: int) -> list[Row]:
 
     def pv() -> float:
         flags = ["-l"] if is_lines else []
-        return _error_ppm([find_program("pv", "pv"), "-q", *flags, "-L", str(rate)], rate,
+        return _error_ppm([peers.program("pv"), "-q", *flags, "-L", str(rate)], rate,
                           is_lines, seconds)
 
     own = Subject(f"Pace, {work}", "ppm", ration, once=True)

@@ -1,29 +1,28 @@
 """What sharing limits through Redis costs: Redis's CPU when exact, and calls and time on lease."""
 
 import re
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from runner import build, process
+from runner import build, process, resp
 from runner.machine import cores
-from runner.model import Failure, Row, Subject
+from runner.model import Failure, Readings, Row, Subject
 from runner.process import LOOPBACK, Flags
-from suites import resp
+from suites.limiters import KEYS, SIZE, redis_server
+from suites.resp import pipelined_gcra
 
 # The peer's limit and keys: one unit an hour, so keys stay live and use can be counted.
-EXACT: Flags = {"call": "exact", "count": 1, "period-s": 3600, "burst": resp.SIZE,
-                "keys": resp.KEYS}
+EXACT: Flags = {"call": "exact", "count": 1, "period-s": 3600, "burst": SIZE, "keys": KEYS}
 LEASE: Flags = {"call": "lease", "count": 1_000_000, "period-s": 1, "burst": 1_000_000,
                 "keys": 100}
 WITH_WARM_UP = 1.25  # the program's calls in all, over those that it times
 
 
 def _take_every_slot(port: int) -> None:
-    process.redis_cli(port, "CLUSTER", "ADDSLOTSRANGE", "0", "16383")
+    resp.cli(port, "CLUSTER", "ADDSLOTSRANGE", "0", "16383")
     for _ in range(40):
-        if "cluster_state:ok" in process.redis_cli(port, "CLUSTER", "INFO"):
+        if "cluster_state:ok" in resp.cli(port, "CLUSTER", "INFO"):
             return
         time.sleep(0.5)
     raise Failure("the Cluster did not come up")
@@ -32,9 +31,9 @@ def _take_every_slot(port: int) -> None:
 @contextmanager
 def _redis(is_cluster: bool = False) -> Iterator[tuple[int, int]]:
     """Yields the port and the process id of a new server."""
-    with tempfile.TemporaryDirectory(prefix="ration-bench-") as folder:
+    with process.scratch() as folder:
         port = process.free_port()
-        command = process.pinned(cores(2)[:1], resp.GCRA.server(port, folder))
+        command = process.pinned(cores(2)[:1], redis_server()(port, folder))
         if is_cluster:
             command = [*command, "--cluster-enabled", "yes",
                        "--cluster-port", str(process.free_port())]
@@ -55,29 +54,29 @@ def _redis_cpu_us(calls: int, is_cluster: bool = False) -> float:
         before_s = process.cpu_seconds(pid)
         _engine(port, {**EXACT, "work": "crowd", "calls": calls})
         spent_s = process.cpu_seconds(pid) - before_s
-        counted = _engine(port, {**EXACT, "work": "count"}) - 2 * resp.KEYS
+        counted = _engine(port, {**EXACT, "work": "count"}) - 2 * KEYS
     if counted != calls * WITH_WARM_UP:
         raise Failure(f"{calls * WITH_WARM_UP:.0f} checks were made, but the keys have counted "
                       f"{counted:.0f}")
     return spent_s * 1e6 / counted
 
 
-def _on_lease(calls: int) -> tuple[float, float]:
-    """Returns nanoseconds per decision, and script calls per million, heartbeats included."""
+def _on_lease(calls: int) -> dict[str, float]:
+    """Nanoseconds per decision, and script calls per million, heartbeats included."""
     with _redis() as (port, _):
         time_ns = _engine(port, {**LEASE, "calls": calls})
-        counts = process.redis_cli(port, "INFO", "commandstats")
+        counts = resp.cli(port, "INFO", "commandstats")
     made = dict(re.findall(r"cmdstat_(\w+):calls=(\d+)", counts))
     if int(made.get("set", 0)) < int(LEASE["keys"]):
         raise Failure("Redis did not charge every key")
-    return time_ns, int(made["evalsha"]) * 1e6 / (calls * WITH_WARM_UP)
+    return {"time": time_ns, "calls": int(made["evalsha"]) * 1e6 / (calls * WITH_WARM_UP)}
 
 
 def rows(quick: bool) -> list[Row]:
     share = 10 if quick else 1
-    busy_calls = 20_000_000 // share
-    peer = Subject("Redis, a Lua GCRA call each, pipelined", "µs",
-                   lambda: resp.cpu_us_per_command(resp.GCRA, resp.PIPELINE, 320_000 // share))
+    busy_calls = 10_000_000 // share
+    peer = pipelined_gcra(quick)
+    on_lease = Readings(lambda: _on_lease(busy_calls))
     return [
         Row("Redis CPU per decision, `exact`, 100k keys",
             Subject("Ration, exact", "µs", lambda: _redis_cpu_us(800_000 // share)),
@@ -86,10 +85,9 @@ def rows(quick: bool) -> list[Row]:
             Subject("Ration, exact, Cluster", "µs", lambda: _redis_cpu_us(200_000 // share, True)),
             peer),
         Row("Redis calls per million decisions, `lease`, 100 busy keys",
-            Subject("Ration, calls on lease", "calls", lambda: _on_lease(busy_calls)[1]),
-            most_cost=10_000),
+            on_lease.subject("Ration, calls on lease", "calls", "calls"), most_cost=10_000),
         Row("Time per decision, `lease`, 100 busy keys",
-            Subject("Ration, on lease", "ns", lambda: _on_lease(busy_calls)[0]),
+            on_lease.subject("Ration, on lease", "ns", "time"),
             Subject("Ration, memory store", "ns",
                     lambda: _engine(None, {**LEASE, "calls": busy_calls})),
             least_speed=0.8),

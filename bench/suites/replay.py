@@ -7,10 +7,10 @@ import time
 from functools import cache
 from pathlib import Path
 
-from runner import build
+from runner import build, peers
 from runner.machine import cores
 from runner.model import Failure, Row, Subject
-from runner.process import find_program, pinned, run
+from runner.process import pinned, run
 
 CLIENTS = 20_000
 LINES_A_SECOND = 200
@@ -73,13 +73,13 @@ def _replay_ns(lines: int) -> float:
 
 
 def _awk_ns(lines: int) -> float:
-    return _timed([find_program("mawk", "mawk"), "{n[$1]++}", str(_log(lines))], lines)[0]
+    return _timed([peers.program("mawk"), "{n[$1]++}", str(_log(lines))], lines)[0]
 
 
 def _peak_mib(lines: int) -> float:
     """A child of this process would start out with this process's own peak."""
     peak_path = build.BUILD / "replay-peak"
-    _check(run([find_program("time", "time"), "-f", "%M", "-o", str(peak_path),
+    _check(run([peers.program("time"), "-f", "%M", "-o", str(peak_path),
                 *_replay_command(lines)]), lines)
     return int(peak_path.read_text()) / 1024
 
