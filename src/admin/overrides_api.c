@@ -31,7 +31,7 @@ json_t *override_json(const rn_override *override, const ration_policy *policy, 
     bool is_in_force = rule && rn_override_scope(rule) == override->id.scope &&
                        rn_override_applies(override, rule, now_us);
     bool has_limit = override->kind == RN_OVERRIDE_LIMIT;
-    bool has_burst = has_limit && rule && rn_is_bucket(rule->algorithm);
+    bool has_burst = override->burst && rule && rn_is_bucket(rule->algorithm);
     return json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:s, s:b}", "id",
                      rn_override_id_write(&override->id).text, "rule", override->rule, "key",
                      safe_label(override, policy), "kind", rn_override_kind_names[override->kind],

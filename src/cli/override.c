@@ -143,7 +143,7 @@ int override_command(int argc, char **argv)
     const cli_flag flags[] = {
         {"limit", "The key's limit, in the rule's own period", .value = &given.limit,
          .value_name = "LIMIT"},
-        {"burst", "The size of its bucket (default: the count)", .value = &given.burst,
+        {"burst", "The size of its bucket (default: follows the limit)", .value = &given.burst,
          .value_name = "N"},
         {"exempt", "The rule does not apply to the key", .on = &given.exempt},
         {"ban", "The rule denies the key", .on = &given.ban},

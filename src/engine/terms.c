@@ -67,7 +67,7 @@ rn_part *rn_terms_add_changed(rn_decision *decision, rn_selected *item)
     rn_part *part = rn_decision_add(decision, rule, item->tier, item->cost);
     part->override = override;
     if (has_limit)
-        set_limit(part, override->count, override->burst);
+        set_limit(part, override->count, rn_override_burst(override, item->tier));
     else if (override && override->kind == RN_OVERRIDE_BAN && rn_may_deny(decision->op))
         ban(decision, part, override->expires_us - decision->now_us);
     else if (rn_is_adaptive(rule))
@@ -88,7 +88,7 @@ void rn_terms_change_released(const rn_decision *decision, rn_part *part)
 {
     part->override = rn_terms_find_limit(decision, part->rule, &part->remote.digest);
     if (part->override)
-        set_limit(part, part->override->count, part->override->burst);
+        set_limit(part, part->override->count, rn_override_burst(part->override, part->tier));
     else if (rn_is_adaptive(part->rule))
         adapt(part);
 }

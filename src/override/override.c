@@ -51,7 +51,7 @@ static char *read_limit(const rn_rule *rule, const rn_override_terms *terms, rn_
                                rn_quote(ration_text_of(terms->limit)).text, period);
     }
     override->kind = rate.unlimited ? RN_OVERRIDE_EXEMPT : RN_OVERRIDE_LIMIT;
-    override->count = override->burst = rate.count;
+    override->count = rate.count;
     override->period = rn_period_identity(rule);
     return terms->burst ? read_burst(rule, terms->burst, override) : NULL;
 }
@@ -119,6 +119,19 @@ bool rn_override_applies(const rn_override *override, const rn_rule *rule, int64
            (override->kind != RN_OVERRIDE_LIMIT || override->period == rn_period_identity(rule));
 }
 
+uint64_t rn_override_burst(const rn_override *override, const rn_tier *tier)
+{
+    const rn_limit *usual = &tier->limit;
+    if (override->burst)
+        return override->burst;
+    if (tier->unlimited)
+        return override->count;
+    if (override->count == usual->count)
+        return usual->burst;
+    return override->count > usual->count ? MAX(override->count, usual->burst)
+                                          : MIN(override->count, usual->burst);
+}
+
 rn_override_id_text rn_override_id_write(const rn_override_id *id)
 {
     rn_override_id_text written;
@@ -154,7 +167,7 @@ static bool read_kind(const char *name, rn_override_kind *kind)
 static bool has_sound_figures(const rn_override *override)
 {
     return override->count <= RATION_MAX_COUNT && override->burst <= RATION_MAX_COUNT &&
-           (override->count == 0) == (override->burst == 0) && override->created_us >= 0 &&
+           (override->count > 0 || override->burst == 0) && override->created_us >= 0 &&
            override->expires_us > override->created_us &&
            override->expires_us - override->created_us <= RN_LONGEST_WAIT_US;
 }

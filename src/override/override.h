@@ -29,8 +29,9 @@ typedef struct rn_override_id_text {
 typedef struct rn_override {
     rn_override_id id;
     rn_override_kind kind;
-    uint64_t count, burst; /* these three are for RN_OVERRIDE_LIMIT */
-    int64_t period;        /* as rn_period_identity gives it */
+    uint64_t count; /* these three are for RN_OVERRIDE_LIMIT */
+    uint64_t burst; /* 0 if none was given: see rn_override_burst */
+    int64_t period; /* as rn_period_identity gives it */
     int64_t created_us, expires_us;
     char *rule, *key, *limit, *note; /* for people; UTF-8, and never NULL */
     char *stored;                    /* the text that it was read from, or NULL */
@@ -40,7 +41,7 @@ typedef struct rn_override {
 typedef struct rn_override_terms {
     rn_override_kind kind;
     const char *limit;    /* "500/min", in the rule's period; "unlimited" exempts */
-    const char *burst;    /* by default the count */
+    const char *burst;    /* for a bucket */
     const char *duration; /* "1h" */
     const char *note;
 } rn_override_terms;
@@ -57,6 +58,10 @@ void rn_override_release(void *override);
 
 /* False if it has expired, or is a limit in another period than the rule now has. */
 bool rn_override_applies(const rn_override *override, const rn_rule *rule, int64_t now_us);
+
+/* The burst for a key in this tier. If none was given it is the count, but a raised limit never
+ * makes the tier's bucket smaller, nor a lowered one larger. */
+uint64_t rn_override_burst(const rn_override *override, const rn_tier *tier);
 
 rn_override_id_text rn_override_id_write(const rn_override_id *id);
 bool rn_override_id_read(ration_text text, rn_override_id *id);

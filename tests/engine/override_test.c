@@ -79,6 +79,27 @@ TEST(a_raised_limit_keeps_use_and_expires)
     stop();
 }
 
+TEST(a_burst_that_is_left_out_moves_the_way_of_the_limit)
+{
+    static const struct {
+        const char *policy, *limit;
+        int burst;
+    } cases[] = {{PLANS "limit: 4/day, burst: 20}", "8/day", 20},
+                 {PLANS "limit: 4/day, burst: 20}", "30/day", 30},
+                 {PLANS "limit: 4/day, burst: 20}", "4/day", 20},
+                 {PLANS "limit: 4/day, burst: 20}", "3/day", 3},
+                 {PLANS "limit: 4/day, burst: 20}", "0/day", 0},
+                 {PLANS "limit: 9/day, burst: 2}", "5/day", 2},
+                 {PLANS "limit: 9/day, burst: 2}", "9/day", 2},
+                 {PLANS "limit: 9/day, burst: 2}", "10/day", 10}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        start(cases[i].policy);
+        set("user=1", RN_OVERRIDE_LIMIT, cases[i].limit);
+        assert_int_equal(admitted(1), cases[i].burst);
+        stop();
+    }
+}
+
 TEST(an_exempt_key_is_counted_by_the_other_rules_only)
 {
     start(POLICY);
@@ -215,6 +236,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_raised_limit_keeps_use_and_expires),
+        cmocka_unit_test(a_burst_that_is_left_out_moves_the_way_of_the_limit),
         cmocka_unit_test(an_exempt_key_is_counted_by_the_other_rules_only),
         cmocka_unit_test(a_ban_denies_until_it_ends_and_charges_nothing),
         cmocka_unit_test(an_unlimited_tier_can_be_limited_and_banned),
