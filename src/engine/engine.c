@@ -60,10 +60,11 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
     static const ration_engine_options defaults;
     if (engine)
         *engine = NULL;
-    if (!policy || !engine)
-        return finish(RATION_ERROR_ARGUMENT, error);
     if (!options)
         options = &defaults;
+    if (!policy || !engine ||
+        memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
+        return finish(RATION_ERROR_ARGUMENT, error);
 
     ration_engine *made = g_new0(ration_engine, 1);
     made->shadow = options->shadow;
