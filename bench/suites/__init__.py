@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from runner.model import Row
 from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, redis,
-                    replay, resp, state)
+                    replay, resp, rules, state)
 
 SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "bucket": bucket.rows,
     "keys": keys.rows,
+    "rules": rules.rows,
     "memory": memory.rows,
     "http": http.rows,
     "auth": auth.rows,

@@ -2,6 +2,7 @@
 #ifndef RATION_RESP_CALL_H
 #define RATION_RESP_CALL_H
 
+#include "net/budget.h"
 #include "policy/calendar.h"
 #include "resp/parser.h"
 #include "resp/reply.h"
@@ -38,8 +39,7 @@ struct resp_context {
     size_t learnt_count;
     char scoped_key[RESP_MAX_SCOPE_SIZE + RATION_MAX_VALUE_SIZE];
     GString *scratch;
-    GQueue bulky_transactions; /* oldest first */
-    size_t transaction_bulk;   /* their bytes */
+    net_budget bulky_transactions;
     resp_frame frame;
 };
 
@@ -50,8 +50,7 @@ typedef struct resp_transaction {
     GString *commands;       /* as arrays, or NULL */
     size_t command_count;
     size_t item_count; /* each key of a DEL is one */
-    GList bulky_link;  /* in the context's list while `bulk` is above 0 */
-    size_t bulk;
+    net_share bulk;
 } resp_transaction;
 
 /* What commands have made of a connection. */

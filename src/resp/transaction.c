@@ -1,20 +1,9 @@
 /* MULTI and EXEC, which some clients put around every pipeline. They give order, not isolation. */
 #include "resp/commands.h"
 
-static void set_bulk(resp_transaction *transaction, resp_context *context, size_t bulk)
-{
-    transaction->bulky_link.data = transaction;
-    if (bulk && !transaction->bulk)
-        g_queue_push_tail_link(&context->bulky_transactions, &transaction->bulky_link);
-    else if (!bulk && transaction->bulk)
-        g_queue_unlink(&context->bulky_transactions, &transaction->bulky_link);
-    context->transaction_bulk += bulk - transaction->bulk;
-    transaction->bulk = bulk;
-}
-
 void resp_transaction_end(resp_transaction *transaction, resp_context *context)
 {
-    set_bulk(transaction, context, 0);
+    net_budget_set(&context->bulky_transactions, &transaction->bulk, 0);
     if (transaction->commands)
         g_string_free(transaction->commands, TRUE);
     *transaction = (resp_transaction){0};
@@ -39,18 +28,20 @@ void resp_multi(resp_call *call)
         resp_write_error(call->out, "ERR MULTI cannot be nested; send EXEC or DISCARD first");
         return;
     }
-    *transaction = (resp_transaction){.is_open = true, .commands = g_string_new(NULL)};
+    *transaction = (resp_transaction){
+        .is_open = true, .commands = g_string_new(NULL), .bulk.link.data = transaction};
     resp_write_ok(call->out);
 }
 
 /* An open transaction has no timeout. When too much is stored, the oldest gives way. */
 static void keep_to_budget(resp_transaction *transaction, resp_context *context)
 {
+    net_budget *budget = &context->bulky_transactions;
     if (transaction->commands->len > RESP_SMALL_TRANSACTION_SIZE)
-        set_bulk(transaction, context, transaction->commands->len);
-    while (context->transaction_bulk > RESP_TRANSACTION_BUDGET)
-        give_up(context->bulky_transactions.head->data, context,
-                "the server held too many large open transactions; send it again");
+        net_budget_set(budget, &transaction->bulk, transaction->commands->len);
+    for (resp_transaction *oldest;
+         (oldest = net_budget_overdrawer(budget, RESP_TRANSACTION_BUDGET));)
+        give_up(oldest, context, "the server held too many large open transactions; send it again");
 }
 
 /* False if the transaction has become too long. */

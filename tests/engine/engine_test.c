@@ -187,9 +187,23 @@ TEST(wrong_arguments_are_errors)
     stop();
 }
 
+TEST(options_of_a_later_version_are_refused)
+{
+    const char *yaml = "rules: [{name: r, limit: 1/s}]";
+    ration_policy *policy;
+    assert_int_equal(ration_policy_parse(yaml, strlen(yaml), NULL, &policy, NULL), RATION_OK);
+    ration_engine_options options = {0};
+    options.reserved[G_N_ELEMENTS(options.reserved) - 1] = 1;
+    ration_engine *refused;
+    assert_int_equal(ration_engine_new(policy, &options, &refused, NULL), RATION_ERROR_ARGUMENT);
+    assert_null(refused);
+    ration_policy_free(policy);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(options_of_a_later_version_are_refused),
         cmocka_unit_test(a_batch_runs_in_order_and_an_error_stays_with_its_request),
         cmocka_unit_test(a_reload_says_which_rules_lose_their_use),
         cmocka_unit_test(a_message_names_the_rule_with_the_longest_wait),
