@@ -47,8 +47,8 @@ def test_the_core_includes_no_library_but_libsodium():
 
 
 def test_protocols_touch_no_socket():
-    """They may know what a session is and read an address, and use a loop for its timers."""
-    forbidden = re.compile(r"net/(?!session\.h|address\.h).*|io/tls\.h|openssl/.*|gio/.*|"
+    """They may know sessions, addresses and budgets of bytes, and use a loop for its timers."""
+    forbidden = re.compile(r"net/(?!(session|address|budget)\.h).*|io/tls\.h|openssl/.*|gio/.*|"
                            r"sys/(socket|un|epoll)\.h|netdb\.h|poll\.h|unistd\.h")
     assert [f"{path}: {header}" for path, header in includes(PROTOCOLS)
             if forbidden.fullmatch(header)] == []
