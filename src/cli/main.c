@@ -13,7 +13,7 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
-    {"serve", "Answer rate limit decisions over HTTP", serve_command},
+    {"serve", "Answer rate limit decisions over HTTP, RESP and gRPC", serve_command},
     {"check", "Ask a server whether a request may go ahead", check_command},
     {"explain", "Show which rules limit a request, why, and until when", explain_command},
     {"override", "Raise, lower, exempt or ban one key for a time", override_command},
@@ -35,6 +35,10 @@ static void print_help(FILE *out)
     fputs("\nFlags:\n"
           "  --help     Show this help; \"ration help COMMAND\" shows a command's\n"
           "  --version  Show the version\n\n"
+          "Exit codes:\n"
+          "  0  Allowed, passed or done\n"
+          "  1  Denied, or an expectation failed\n"
+          "  2  A mistake in the command line or a file, or another error\n\n"
           "Example:\n"
           "  ration serve --limit 100/min\n",
           out);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    HELP_COLUMN = 26
+    HELP_COLUMN = 27
 };
 
 /* What GOption found for one flag. */
@@ -51,10 +51,11 @@ static char *variable_name(const cli_flag *flag)
     return g_strconcat("RATION_", g_strdelimit(upper, "-", '_'), NULL);
 }
 
+/* The man pages and bash completion are made from this layout. */
 static void print_flag(const cli_flag *flag)
 {
     g_autofree char *form = g_strjoin(" ", flag->name, flag->value_name, NULL);
-    printf("  --%-*s %s", HELP_COLUMN - 5, form, flag->help);
+    printf("  --%-*s  %s", HELP_COLUMN - 6, form, flag->help);
     if (flag->value && *flag->value)
         printf(" (default: %s)", *flag->value);
     if (flag->in_environment) {

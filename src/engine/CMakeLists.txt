@@ -10,4 +10,4 @@ ration_library(ration-engine ration-engine-objects ration-policy ration-remote r
                ration-redis ration-io)
 target_link_libraries(ration-engine PUBLIC ration
                                     PRIVATE ration-base ration-algorithm ration-memory)
-target_link_libraries(ration-engine-static PUBLIC ration-static PkgConfig::glib)
+target_link_libraries(ration-engine-static PUBLIC ration-static $<BUILD_INTERFACE:PkgConfig::glib>)
