@@ -12,16 +12,18 @@ function begin_part(text) {
     heading(".SH", text)
 }
 
-# A line such as "  --cost N   Units to charge".
-function put_entry(line,    term, words) {
+# A line such as "--cost N   Units to charge" or "-z, --null   Lines end with NUL".
+function put_entry(line,    term, value) {
     match(line, /  +/)
     term = substr(line, 1, RSTART - 1)
+    line = substr(line, RSTART + RLENGTH)
+    if (match(term, / [^-].*/)) {
+        value = " \\fI" escape(substr(term, RSTART + 1)) "\\fR"
+        term = substr(term, 1, RSTART - 1)
+    }
     print ".TP"
-    if (split(term, words, " ") == 2)
-        put(bold(escape(words[1])) " \\fI" escape(words[2]) "\\fR")
-    else
-        put(bold(escape(term)))
-    put(escape(substr(line, RSTART + RLENGTH)))
+    put(bold(escape(term)) value)
+    put(escape(line))
 }
 
 NR == 1 {

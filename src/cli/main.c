@@ -13,7 +13,7 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
-    {"serve", "Answer rate limit decisions over HTTP, RESP and gRPC", serve_command},
+    {"serve", "Answer rate limit decisions for services and proxies", serve_command},
     {"check", "Ask a server whether a request may go ahead", check_command},
     {"explain", "Show which rules limit a request, why, and until when", explain_command},
     {"override", "Raise, lower, exempt or ban one key for a time", override_command},

@@ -54,8 +54,13 @@ static char *variable_name(const cli_flag *flag)
 /* The man pages and bash completion are made from this layout. */
 static void print_flag(const cli_flag *flag)
 {
-    g_autofree char *form = g_strjoin(" ", flag->name, flag->value_name, NULL);
-    printf("  --%-*s  %s", HELP_COLUMN - 6, form, flag->help);
+    g_autoptr(GString) form = g_string_new(NULL);
+    if (flag->letter)
+        g_string_append_printf(form, "-%c, ", flag->letter);
+    g_string_append_printf(form, "--%s", flag->name);
+    if (flag->value_name)
+        g_string_append_printf(form, " %s", flag->value_name);
+    printf("  %-*s  %s", HELP_COLUMN - 4, form->str, flag->help);
     if (flag->value && *flag->value)
         printf(" (default: %s)", *flag->value);
     if (flag->in_environment) {
@@ -85,6 +90,7 @@ static GOptionContext *context_new(const cli_flag *flags, given *found, gboolean
     for (size_t i = 0; flags[i].name; i++) {
         entries[0] = (GOptionEntry){
             .long_name = flags[i].name,
+            .short_name = flags[i].letter,
             .arg = flags[i].value ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
             .arg_data = flags[i].value ? (void *)&found[i].value : (void *)&found[i].on,
         };

@@ -16,6 +16,7 @@ typedef struct cli_flag {
     const char **value; /* what it holds beforehand is the default, and shows in --help */
     const char *value_name;
     bool in_environment; /* RATION_LEGACY_HEADERS then stands in for a missing --legacy-headers */
+    char letter;         /* of its short form, if it has one */
 } cli_flag;
 
 typedef struct cli_syntax {

@@ -133,21 +133,12 @@ static int pace(const cli_syntax *syntax, const pace_flags *flags, const pace_jo
     return pace_streams_finish(&streams) ? EXIT_YES : EXIT_USAGE;
 }
 
-/* The table of flags has no short forms. */
-static void spell_out_z(int argc, char **argv)
-{
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
-        if (strcmp(argv[i], "-z") == 0 && strcmp(argv[i - 1], "--key") != 0)
-            argv[i] = "--null";
-    }
-}
-
 int pace_command(int argc, char **argv)
 {
     pace_flags given = {.redis_prefix = RATION_DEFAULT_REDIS_PREFIX};
     const cli_flag flags[] = {
         {"bytes", "Count bytes, not lines", .on = &given.bytes},
-        {"null", "Or -z: lines end with NUL, as from find -print0", .on = &given.null},
+        {"null", "Lines end with NUL, as from find -print0", .on = &given.null, .letter = 'z'},
         {"burst", "Let this many go at once after a pause (default: 1)", .value = &given.burst,
          .value_name = "N"},
         {"quiet", "Show no progress on a terminal", .on = &given.quiet},
@@ -182,7 +173,6 @@ int pace_command(int argc, char **argv)
         .example = "ration pace 10/s < urls.txt | xargs -n 1 -P 8 curl -sO",
         .flags = flags,
     };
-    spell_out_z(argc, argv);
     cli_line line;
     if (!options_parse(&syntax, argc, argv, &line))
         return line.exit_code;
