@@ -1,6 +1,5 @@
 # ration_embed(target symbol file...) gives the target `const char symbol[]`, which holds the files
-# one after another and then a NUL, and `const size_t symbol_size`, which does not count the NUL.
-# The build runs this same file as a script to write the C source.
+# one after another and then a NUL. The build runs this same file as a script to write the C source.
 
 if(CMAKE_SCRIPT_MODE_FILE)
   set(hex "")
@@ -11,8 +10,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
   string(REPEAT "." 32 line)
   string(REGEX REPLACE "(${line})" "\\1\n" hex "${hex}")
   string(REGEX REPLACE "([0-9a-f][0-9a-f])" "'\\\\x\\1'," bytes "${hex}")
-  file(WRITE ${output} "#include <stddef.h>\n\nconst char ${symbol}[] = {\n${bytes}0};\n"
-                       "const size_t ${symbol}_size = sizeof ${symbol} - 1;\n")
+  file(WRITE ${output} "const char ${symbol}[] = {\n${bytes}0};\n")
   return()
 endif()
 

@@ -36,12 +36,13 @@ _ration() {
     fi
 
     help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null) || return 0
+    local flags=${help#*$'\n'Flags:}
     # Bash splits --state=x into three words, and --state= into two.
     [[ $before != = ]] || before=${COMP_WORDS[COMP_CWORD - 2]}
-    if [[ $before == --* && $help =~ $'\n  '(-.,\ )?"$before "([A-Z]+) ]]; then
+    if [[ $before == --* && $flags =~ $'\n  '(-.,\ )?"$before "([A-Z]+) ]]; then
         _ration_value "${BASH_REMATCH[2]}"
     elif [[ $word == -* ]]; then
-        _ration_offer -W "$(sed -En 's/^  (-., )?(--[a-z0-9-]+) .*/\2/p' <<<"$help")" -- "$word"
+        _ration_offer -W "$(sed -En 's/^  (-., )?(--[a-z0-9-]+) .*/\2/p' <<<"$flags")" -- "$word"
     else
         _ration_argument "$help" "$word"
     fi

@@ -49,7 +49,7 @@ function end_example() {
 
 function title() {
     printf ".TH %s %s %s \"Ration %s\" \"Ration manual\"\n", toupper(name), section, date, version
-    print ".nh\n.ad l"
+    print ".nr HY 0\n.nh\n.ad l"
     heading(".SH", "NAME")
     put(escape(name) " \\- " escape(tolower(substr(summary, 1, 1)) substr(summary, 2)))
 }

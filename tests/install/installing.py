@@ -40,7 +40,8 @@ def commands_of(program):
 
 
 def flags_of(program, command):
-    flags = re.findall(r"^  (?:-., )?(--\S+)", run(program, command, "--help"), re.M)
+    table = run(program, command, "--help").partition("\nFlags:")[2]
+    flags = re.findall(r"^  (?:-., )?(--\S+)", table, re.M)
     assert "--help" in flags
     return flags
 
