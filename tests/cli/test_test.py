@@ -1,6 +1,7 @@
 """ration test: reading scenario files, and reporting on them."""
 
 import json
+import socket
 from decimal import Decimal
 
 import pytest
@@ -236,3 +237,13 @@ def test_a_bom_crlf_and_utf16_change_nothing(ration, write, tmp_path, encoding):
     for name, text in files.items():
         (tmp_path / name).write_bytes(("\ufeff" + text.replace("\n", "\r\n")).encode(encoding))
     assert reports() == clean
+
+
+def test_a_redis_that_is_down_is_an_error_with_its_cause(ration, write):
+    with socket.socket() as closed:  # it holds a port, and refuses connections
+        closed.bind(("127.0.0.1", 0))
+        url = f"redis://127.0.0.1:{closed.getsockname()[1]}"
+        done = ration("test", "--redis", url, write("s.yaml", steps("{}", "{}")))
+    assert done.returncode == 2
+    [line] = done.stderr.splitlines()
+    assert line.startswith("s.yaml:3:5: Redis gave no answer: ") and "connection refused" in line
