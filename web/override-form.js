@@ -91,8 +91,7 @@ function prepare(chosen, saved) {
 function startFrom(override) {
   kindField(override.kind).checked = true;
   limit.value = override.limit || "";
-  // A burst that only followed the count goes on following it.
-  if (override.burst !== parseInt(limit.value, 10)) burst.value = String(override.burst || "");
+  burst.value = String(override.burst || "");
   duration.value = format.duration(Math.round(override.expires - override.created) || 1);
   note.value = override.note || "";
 }

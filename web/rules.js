@@ -13,6 +13,7 @@ import {toast} from "./toast.js";
 /** @typedef {import("./types.js").RuleStatus} RuleStatus */
 
 const PATTERNS_SHOWN = 8;
+const PATTERN_WORDS = new Map([["", "empty"], ["*", "not empty"]]);
 
 const filter = find("rule-filter", HTMLInputElement);
 const list = new List(part("rule-list"), 25, ruleId, makeRow);
@@ -38,7 +39,7 @@ export function ruleBadges(status) {
 /** @param {import("./types.js").Condition} condition */
 function conditionText(condition) {
   return Object.entries(condition).map(([name, patterns]) => {
-    const shown = patterns.slice(0, PATTERNS_SHOWN).map(pattern => pattern || "empty");
+    const shown = patterns.slice(0, PATTERNS_SHOWN).map(pattern => PATTERN_WORDS.get(pattern) || pattern);
     if (patterns.length > shown.length) shown.push(`${format.whole(patterns.length - shown.length)} more`);
     return `${name} is ${shown.join(" or ") || "nothing"}`;
   }).join(", and ");

@@ -198,6 +198,7 @@ def test_an_override_is_made_corrected_changed_and_removed(serve, page):
     assert [check(server, user="pat", path="/api") for _ in range(2)] == [True, False]
 
     page.click("#override-list [aria-label^=Edit]")
+    assert page.find("#override-burst").get_property("value") == ""  # it still follows the limit
     page.click("#kind-ban")
     page.press(Keys.ENTER)
     page.await_text("#override-list li", "banned", "ends in 2 d")
@@ -264,6 +265,7 @@ def test_charts_and_adaptive_limits_follow_the_traffic(serve, page):
 
     page.click("nav [href='#rules']")
     page.await_text("#rule-list li", "2/day", "100/day if plan is pro", "path is /api/*")
+    page.await_text("#rule-list li", "keys", "api_key is not empty")
     page.await_text("#rule-list li", "login", "blocks for 1h", "1 allowed, 8 denied")
     page.await_text("#rule-list li", "search", "1,000/s now",
                     "between 10/s and 1,000/s, for a latency under 2ms")
