@@ -116,7 +116,7 @@ class Proxy:
 def command_for(name, folder):
     program = os.environ["TRAEFIK"] if name == "traefik" else shutil.which(
         name, path=os.environ["PATH"] + ":/usr/sbin")
-    assert program, f"{name} is missing; run scripts/setup.sh"
+    assert program, f"{name} is missing; scripts/test installs it"
     (folder / "main.conf").write_text(SURROUNDINGS.get(name, ""))
     return [program, *{
         "nginx": ["-p", folder, "-c", "main.conf", "-e", "stderr"],
