@@ -87,15 +87,20 @@ static uint32_t read_number(const reader *self, const rn_pair *field, uint32_t l
     if (!envoy_given(field) ||
         !rn_node_expect(&field->value, RN_NODE_SCALAR, field->key.text.data, self->mistakes))
         return 0;
-    g_autoptr(GString) digits = g_string_new(field->value.text.data);
-    g_string_replace(digits, "_", "", 0);
+    ration_text written = field->value.text;
+    g_autoptr(GString) digits = g_string_new(NULL);
+    for (size_t i = 0; i < written.size; i++) {
+        if (written.data[i] != '_')
+            g_string_append_c(digits, written.data[i]);
+    }
     char *end;
     uint64_t number = g_ascii_strtoull(digits->str, &end, 0);
-    if (g_ascii_isdigit(digits->str[0]) && !*end && number >= least && number <= UINT32_MAX)
+    bool is_number = g_ascii_isdigit(digits->str[0]) && end == digits->str + digits->len;
+    if (is_number && number >= least && number <= UINT32_MAX)
         return (uint32_t)number;
     rn_mistake(self->mistakes, field->value.place,
                "%s is %s; it must be a whole number from %u to %u", field->key.text.data,
-               rn_quote(field->value.text).text, least, UINT32_MAX);
+               rn_quote(written).text, least, UINT32_MAX);
     return least;
 }
 
@@ -236,13 +241,20 @@ static bool adopt(envoy_node *parent, ration_text key, envoy_node *child)
     return true;
 }
 
+/* Every limit below has a copy of the path, so a long text in it would multiply. */
+static void append_shortened(GString *path, ration_text text)
+{
+    rn_append_escaped(path, (ration_text){text.data, MIN(text.size, LONGEST_LABEL)});
+    g_string_append(path, text.size > LONGEST_LABEL ? "..." : "");
+}
+
 static void descend(const reader *self, ration_text key, ration_text value)
 {
     g_string_append_printf(self->keys, ".%s", key.data);
     g_string_append(self->path, self->path->len ? ", " : "");
-    rn_append_escaped(self->path, key);
+    append_shortened(self->path, key);
     g_string_append(self->path, value.size ? "=" : "");
-    rn_append_escaped(self->path, value);
+    append_shortened(self->path, value);
 }
 
 static void read_terms(const reader *self, const rn_pair *const *fields, envoy_node *node)
