@@ -139,7 +139,7 @@ void chart_peaks(GString *out, const json_t *rule)
                     has_limit && count_in(range, "to") > count_in(rule, "count"));
         if (has_limit && count_in(range, "to") == count_in(rule, "count"))
             markup(out, "<p class=limit>Limit %s%s</p>\n", text_in(rule, "limit"),
-                   count_in(rule, "tiers") ? ", outside tiers" : "");
+                   count_in(rule, "tier_count") ? ", outside tiers" : "");
     }
     g_string_append(out, "</div></section>\n");
 }

@@ -103,7 +103,7 @@ static json_t *rule_json(const rn_rule *rule, const rule_result *result,
     if (!own->unlimited && rn_is_bucket(rule->algorithm))
         set_count(object, "burst", own->limit.burst);
     set_seconds(object, "period", rule->period_us);
-    set_count(object, "tiers", rule->tier_count - 1);
+    set_count(object, "tier_count", rule->tier_count - 1);
     add_tally(object, &result->tally, rule, options->top_count);
     if (result->study)
         study_results_add(object, result->study, options);

@@ -109,8 +109,8 @@ char *view_terms(const json_t *rule)
     GString *terms = g_string_new(text_in(rule, "limit"));
     if (count_in(rule, "burst"))
         g_string_append_printf(terms, ", burst %s", figure_count(count_in(rule, "burst")).text);
-    if (count_in(rule, "tiers"))
-        g_string_append_printf(terms, ", %s", figure_of(count_in(rule, "tiers"), "tier").text);
+    if (count_in(rule, "tier_count"))
+        g_string_append_printf(terms, ", %s", figure_of(count_in(rule, "tier_count"), "tier").text);
     g_string_append_printf(terms, ", %s", text_in(rule, "algorithm"));
     const json_t *key = json_object_get(rule, "key");
     for (size_t i = 0; i < json_array_size(key); i++)
