@@ -323,8 +323,8 @@ bool pattern_read(const pattern *form, ration_text line, fields *found)
     if (!starts_with(line.data, end, form->opening))
         return false;
     const char *at = line.data + form->opening.size;
-    const step *steps = &g_array_index(form->steps, step, 0);
-    for (const step *field = steps, *last = steps + form->steps->len; field < last; field++) {
+    const step *field = (const step *)form->steps->data;
+    for (guint left = form->steps->len; left > 0; left--, field++) {
         const char *stop = find_ending(field, at, end);
         if (!stop)
             return false;

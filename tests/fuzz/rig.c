@@ -182,7 +182,8 @@ static void offer(conversation *talk, ration_text piece)
         char *bytes = exact_copy(piece);
         size_t taken = talk->protocol->receive(talk->session, bytes, piece.size, talk->out);
         free(bytes);
-        require(taken > 0 && taken <= piece.size);
+        require(taken <= piece.size);
+        require(taken > 0 || talk->protocol->state(talk->session) == NET_DONE);
         piece = rn_text_after(piece, taken);
         while (talk->protocol->state(talk->session) == NET_WAITING) {
             require(uv_loop_alive(&loop));
