@@ -3,6 +3,7 @@
 #include "engine/decision.h"
 
 #define TIDY_INTERVAL_MS 1000
+#define TIDYINGS_PER_RENEWAL 10
 
 /* A round is large once its buffers have grown past this. */
 #define SMALL_ROOM_SIZE 4096
@@ -21,6 +22,7 @@ struct decider {
     GPtrArray *spare_decisions;
     size_t pending_count;
     size_t held_count;
+    unsigned tidying_count;
     bool used; /* since the last tidying */
 };
 
@@ -61,11 +63,12 @@ static void free_decision(void *decision)
     ration_decision_free(decision);
 }
 
-/* A spare decision would keep a replaced policy alive, and a burst leaves many behind. */
+/* A spare decision would keep a replaced policy alive, and a burst leaves many behind. A busy
+ * thread drops its spares too, now and then, or each would in time be as large as any ever was. */
 static void tidy(uv_timer_t *tidier)
 {
     decider *self = tidier->data;
-    if (!self->used) {
+    if (!self->used || ++self->tidying_count % TIDYINGS_PER_RENEWAL == 0) {
         g_ptr_array_set_size(self->large_rounds, 0);
         g_ptr_array_set_size(self->small_rounds, 0);
         g_ptr_array_set_size(self->spare_decisions, 0);
