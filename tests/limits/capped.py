@@ -5,7 +5,7 @@ import functools
 import re
 import struct
 
-from envoy_wire import (DATA, END_STREAM, HEADERS, WINDOW_UPDATE, Http2, frame, head, prefixed)
+from envoy_wire import DATA, END_STREAM, HEADERS, WINDOW_UPDATE, Http2, frame, head, prefixed
 from harness import Connection, launcher
 from resp_wire import Wire
 
@@ -56,13 +56,13 @@ def connect(server, listener):
     return server.connections[-1]
 
 
-def grpc_outcome(server, message, headers=b"", frame_size=FRAME_SIZE):
+def grpc_outcome(server, message, frame_size=FRAME_SIZE):
     """Sends one call in frames of that size. True if it gets a message, and not just a status."""
     data = prefixed(message)
+    pieces = [frame(DATA, data[at:at + frame_size], 1) for at in range(0, len(data), frame_size)]
     with contextlib.closing(Http2(server)) as connection:
-        connection.send(frame(WINDOW_UPDATE, struct.pack(">I", 2**30)) + head(1, headers) + b"".join(
-            frame(DATA, data[at:at + frame_size], 1) for at in range(0, len(data), frame_size))
-            + frame(DATA, b"", 1, END_STREAM))
+        connection.send(b"".join([frame(WINDOW_UPDATE, struct.pack(">I", 2**30)), head(1), *pieces,
+                                  frame(DATA, b"", 1, END_STREAM)]))
         is_answered = False
         for found in connection.frames():
             is_answered |= found.kind == DATA

@@ -90,8 +90,9 @@ def file_cost(program, folder, shape, size):
         cpu_s, peak = run_command(program, folder, growth_files.COMMANDS[shape.use], shape.refusal)
         peaks.append(peak)
         return cpu_s
+    _, idle = run_command(program, folder, ["--help"])
     try:
-        return Cost(written, cheapest(run), max(peaks) - run_command(program, folder, ["--help"])[1])
+        return Cost(written, cheapest(run), max(peaks) - idle)
     finally:
         path.unlink()
 

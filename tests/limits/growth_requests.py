@@ -39,7 +39,8 @@ def attributes(count, size=1):
 
 
 def value(name, unit):
-    return lambda size: post("/v1/check", {"attributes": {name: unit * (size // len(unit.encode()))}})
+    width = len(unit.encode())
+    return lambda size: post("/v1/check", {"attributes": {name: unit * (size // width)}})
 
 
 def tiny_chunks(size):

@@ -74,7 +74,7 @@ def test_a_value_in_an_override(server):
         return connect(server, "admin").ask(post("/v1/overrides", {
             "rule": "r", "attributes": key, "kind": "exempt", "duration": "1h"}))
 
-    assert ask(8 * KIB).status in (200, 201)
+    assert ask(8 * KIB).status == 200
     assert "8192 bytes" in ask(8 * KIB + 1).problem(400)
 
 
@@ -96,7 +96,7 @@ def test_headers_are_refused_before_they_end(server, listener, route):
     assert "64 KiB" in connect(server, listener).ask(endless).problem(431)
 
 
-@pytest.mark.parametrize("listener, route", BODY_ROUTES[:-1])
+@pytest.mark.parametrize("listener, route", BODY_ROUTES)
 def test_json_is_refused_before_it_is_built(server, listener, route):
     def refusal(text):
         return connect(server, listener).ask(request("POST", route, text)).problem(400)

@@ -138,6 +138,8 @@ TEST(files_that_cannot_be_had_are_refused)
     assert_int_equal(truncate(large, RN_MAX_DOCUMENT_SIZE + 1), 0);
     assert_load_refused(large, "large.yaml:1:1: the file is too large; the most is 64 MiB");
     assert_load_refused("/dev/zero", "the file is too large");
+    g_autofree char *zeros = g_malloc0(RN_MAX_DOCUMENT_SIZE + 1);
+    assert_refused((ration_text){zeros, RN_MAX_DOCUMENT_SIZE + 1}, "the most is 64 MiB");
     assert_load_refused("no\nsuch.yaml", "no\\nsuch.yaml: cannot read the file: No such file");
     assert_load_refused(".", ".: cannot read the file: Is a directory");
 }
