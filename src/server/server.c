@@ -5,12 +5,14 @@
 #include "server/log.h"
 #include "server/oversight.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 
 enum {
     TICK_MS = 250,
-    TICKS_PER_SECOND = 4
+    TICKS_PER_SECOND = 4,
+    TICKS_PER_TRIM = 10 * TICKS_PER_SECOND
 };
 
 /* Threads inherit the mask, so these signals reach only sigtimedwait. It stays in place until the
@@ -44,6 +46,9 @@ static void supervise(const admin_settings *admin, reloader *reloading,
             ration_engine_tidy(admin->engine);
             oversight_log_denials(admin, options);
         }
+        /* Otherwise one block in use keeps all that a burst has freed below it. */
+        if (ticks % TICKS_PER_TRIM == 0)
+            malloc_trim(0);
     }
     log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
 }

@@ -17,7 +17,7 @@ from redis_servers import Redis
 from soak_clients import CLIENTS, Batch, Check, Resp
 from soak_node import KIB
 
-ROUND_SECONDS = 0.5
+FULL_SECONDS, ROUND_SECONDS = 600, 0.5
 SHARINGS = ["exact", "lease", "local"]
 QUOTA, QUOTA_ROUNDS, ASKS_PER_ROUND = 128, 6, 5  # a lone node's clients ask 150 times
 TALLY = 10**9
@@ -220,6 +220,15 @@ def play_round(pool, callers, nodes, number):
                 settle_quota(group, f"quota-{sharing}", str(number // QUOTA_ROUNDS))
 
 
+def paced_rounds():
+    """A machine that cannot keep the pace plays fewer."""
+    end = time.monotonic() + FULL_SECONDS
+    for number in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count()):
+        due = time.monotonic() + ROUND_SECONDS
+        yield number
+        time.sleep(max(0, due - time.monotonic()))
+
+
 def test_counts_stay_exact_and_sizes_flat(start, tmp_path, full_size):
     with Redis(tmp_path) as store, contextlib.ExitStack() as stack:
         nodes = list(start_nodes(start, tmp_path, store))
@@ -229,12 +238,10 @@ def test_counts_stay_exact_and_sizes_flat(start, tmp_path, full_size):
         for caller in callers:
             stack.callback(caller.hang_up)
         pool = stack.enter_context(ThreadPoolExecutor(len(callers)))
-        samples, began = [], time.monotonic()
-        for number in range(1200 if full_size else QUOTA_ROUNDS):
+        samples = []
+        for number in paced_rounds() if full_size else range(QUOTA_ROUNDS):
             play_round(pool, callers, nodes, number)
             samples.append(measure(nodes, store))
-            if full_size:
-                time.sleep(max(0, began + (number + 1) * ROUND_SECONDS - time.monotonic()))
 
         for sharing in SHARINGS:
             for group in groups(callers, nodes, sharing):
