@@ -1,5 +1,3 @@
-pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
-
 add_library(ration-redis OBJECT
   alarm.c calls.c client.c handshake.c link.c node.c reader.c sentinel.c settings.c
   stream.c topology.c url.c)
