@@ -10,7 +10,8 @@ from installing import run  # noqa: E402
 
 @pytest.fixture(scope="module", autouse=True)
 def build(program):
-    if re.search("^RATION_SANITIZE:STRING=.", (program.parent / "CMakeCache.txt").read_text(), re.M):
+    cache = (program.parent / "CMakeCache.txt").read_text()
+    if re.search("^RATION_SANITIZE:STRING=.", cache, re.M):
         pytest.skip("a build with sanitizers is not for installing")
     return program.parent
 

@@ -34,10 +34,10 @@ def settings(tree, name):
 
 
 def test_it_holds_an_installation_and_the_service(tree, prefix):
+    control = "conffiles control md5sums postinst postrm prerm shlibs triggers".split()
     assert files_under(tree) == {f"usr/{name}" for name in files_under(prefix)} | {
         UNIT, "etc/default/ration", "etc/ration/policy.yaml", "usr/share/doc/ration/copyright",
-        "usr/share/lintian/overrides/ration", *(f"DEBIAN/{name}" for name in (
-            "conffiles", "control", "md5sums", "postinst", "postrm", "prerm", "shlibs", "triggers"))}
+        "usr/share/lintian/overrides/ration", *(f"DEBIAN/{name}" for name in control)}
 
 
 def test_all_of_etc_is_a_conffile_and_tokens_stay_private(tree):
@@ -77,7 +77,7 @@ def test_systemd_finds_the_unit_sound_and_confined(tree, tmp_path):
 
 def test_the_units_settings_serve_the_default_policy_and_keep_its_use(tree, tmp_path):
     (tree / "var/lib" / settings(tree, "StateDirectory")[0]).mkdir(parents=True, exist_ok=True)
-    pairs = [word.split("=") for line in settings(tree, "Environment") for word in shlex.split(line)]
+    pairs = [word.split("=") for word in shlex.split(" ".join(settings(tree, "Environment")))]
     environment = {name: f"{tree}{path}" for name, path in pairs}
     assert settings(tree, "ExecStart") == ["/usr/bin/ration serve"]
     with launcher(tree / "usr/bin/ration", tmp_path) as launch:
