@@ -14,12 +14,12 @@ class Skipped(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """One thing to measure, at a cost where less is better. Rows may share a subject."""
+    """One thing to measure, at a cost where less is better. A suite's rows may share one."""
 
     name: str
     unit: str
     measure: Callable[[], float]
-    once: bool = False  # the figure does not vary from round to round
+    once: bool = False  # the figure hardly varies, or one run is long enough to settle it
 
 
 class Readings:
@@ -29,12 +29,12 @@ class Readings:
         self._run = run
         self._unread: dict[str, float] = {}
 
-    def subject(self, name: str, unit: str, figure: str) -> Subject:
+    def subject(self, name: str, unit: str, figure: str, once: bool = False) -> Subject:
         def measure() -> float:
             if figure not in self._unread:
                 self._unread = dict(self._run())
             return self._unread.pop(figure)
-        return Subject(name, unit, measure)
+        return Subject(name, unit, measure, once)
 
 
 @dataclass(frozen=True)

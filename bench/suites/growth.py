@@ -59,7 +59,8 @@ def rows(quick: bool) -> list[Row]:
     runs = {side: Readings(partial(_at_half_load, side, key_count)) for side in (RATION, REDIS)}
 
     def subjects(figure: str, unit: str) -> tuple[Subject, Subject]:
-        own, peer = (run.subject(side.name, unit, figure) for side, run in runs.items())
+        own, peer = (run.subject(side.name, unit, figure, once=True)
+                     for side, run in runs.items())
         return own, peer
 
     size = f"{key_count / 1e6:g}M keys"

@@ -143,10 +143,12 @@ def _cpu_us_per_call(load: Load, key_count: int, calls: int) -> float:
 
 
 def rows(quick: bool) -> list[Row]:
+    auth = ration_auth(quick)
+
     def row(work: str, load: Load, key_count: int) -> Row:
         subject = Subject("ration serve, gRPC", "µs", lambda: _cpu_us_per_call(
             load, key_count, 200_000 if quick else 640_000))
         return Row(f"Server CPU per gRPC call, {STREAMS} streams a connection, {work}", subject,
-                   ration_auth(quick), most_cost=1.0)
+                   auth, most_cost=1.0)
 
     return [row(f"{KEYS:,} keys", _own_load, KEYS), row("one key, from h2load", _h2load, 1)]

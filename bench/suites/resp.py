@@ -1,7 +1,5 @@
 """Server CPU for one CL.THROTTLE over the Redis protocol."""
 
-from functools import cache
-
 from runner.model import Row, Subject
 from runner.resp import PIPELINE
 from suites.limiters import GCRA, INCR, THROTTLE, Limiter, cpu_us_per_command
@@ -12,9 +10,7 @@ def _subject(name: str, limiter: Limiter, pipeline: int, count: int, quick: bool
                    lambda: cpu_us_per_command(limiter, pipeline, count // 10 if quick else count))
 
 
-@cache
 def pipelined_gcra(quick: bool) -> Subject:
-    """One subject, so that the rows of other suites share its figure."""
     return _subject("Redis, Lua GCRA, pipelined", GCRA, PIPELINE, 320_000, quick)
 
 
