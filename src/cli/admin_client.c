@@ -2,7 +2,6 @@
 
 #include "cli/admin_text.h"
 #include "cli/secret.h"
-#include "policy/text.h"
 
 #include <llhttp.h>
 
@@ -49,18 +48,4 @@ json_t *admin_client_ask(admin_client *client, const http_request *request, cons
     if (client->json)
         puts(g_strchomp(body->str));
     return g_steal_pointer(&reply);
-}
-
-/* The argument is not quoted back, as it may be a secret that lacks its name. */
-GStrv admin_client_read_pair(const admin_client *client, const char *argument)
-{
-    g_auto(GStrv) pair = g_strsplit(argument, "=", 2);
-    if (g_strv_length(pair) == 2 && *pair[0])
-        return g_steal_pointer(&pair);
-    ration_text start = rn_secret_prefix(ration_text_of(argument));
-    g_autoptr(GString) shown = g_string_new(NULL);
-    rn_append_escaped(shown, start);
-    options_error(client->syntax, "the argument \"%s...\" is not NAME=VALUE, such as user=ann",
-                  shown->str);
-    return NULL;
 }

@@ -37,7 +37,4 @@ admin_client admin_client_of(const cli_syntax *syntax);
  * after saying why there is none. */
 json_t *admin_client_ask(admin_client *client, const http_request *request, const char *expected);
 
-/* Splits NAME=VALUE. NULL after reporting a mistake. */
-GStrv admin_client_read_pair(const admin_client *client, const char *argument);
-
 #endif

@@ -1,9 +1,9 @@
 #include "cli/admin_text.h"
 #include "cli/commands.h"
+#include "cli/form.h"
 #include "cli/http_client.h"
 #include "cli/options.h"
 #include "cli/secret.h"
-#include "protocol/text.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -119,16 +119,6 @@ static int check(const check_flags *flags, const char *form)
     return is_allowed(&latest) ? EXIT_YES : EXIT_NO;
 }
 
-static void add_pair(GString *form, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    g_string_append(form, form->len ? "&" : "");
-    g_string_append_uri_escaped(form, name, NULL, FALSE);
-    g_string_append_c(form, '=');
-    g_string_append_uri_escaped(form, value, NULL, FALSE);
-}
-
 int check_command(int argc, char **argv)
 {
     check_flags given = {.server.url = "http://127.0.0.1:7429"};
@@ -162,15 +152,6 @@ int check_command(int argc, char **argv)
     if (!secret_read(&syntax, "token", given.token_path, &given.server.token))
         return EXIT_USAGE;
 
-    g_autoptr(GString) form = g_string_new(NULL);
-    for (size_t i = 0; i < line.argument_count; i++) {
-        g_auto(GStrv) pair = g_strsplit(line.arguments[i], "=", 2);
-        if (g_strv_length(pair) != 2 || !*pair[0])
-            return options_error(&syntax, "%s is not NAME=VALUE, such as user=ann",
-                                 rn_quote(ration_text_of(line.arguments[i])).text);
-        add_pair(form, pair[0], pair[1]);
-    }
-    add_pair(form, "cost", given.cost);
-    add_pair(form, "rules", given.rules);
-    return check(&given, form->str);
+    g_autofree char *form = form_from_line(&syntax, &line, given.cost, given.rules);
+    return form ? check(&given, form) : EXIT_USAGE;
 }

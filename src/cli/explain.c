@@ -1,6 +1,7 @@
 #include "cli/admin_client.h"
 #include "cli/admin_text.h"
 #include "cli/commands.h"
+#include "cli/form.h"
 
 #include <string.h>
 
@@ -211,14 +212,6 @@ static void print_explanation(const json_t *reply)
     print_remedies(rules);
 }
 
-static void add_pair(GString *form, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    g_string_append_uri_escaped(g_string_append(form, form->len ? "&" : ""), name, NULL, FALSE);
-    g_string_append_uri_escaped(g_string_append_c(form, '='), value, NULL, FALSE);
-}
-
 int explain_command(int argc, char **argv)
 {
     cli_syntax syntax = {
@@ -242,16 +235,10 @@ int explain_command(int argc, char **argv)
     if (!options_parse(&syntax, argc, argv, &line))
         return line.exit_code;
 
-    g_autoptr(GString) form = g_string_new(NULL);
-    for (size_t i = 0; i < line.argument_count; i++) {
-        g_auto(GStrv) pair = admin_client_read_pair(&client, line.arguments[i]);
-        if (!pair)
-            return EXIT_USAGE;
-        add_pair(form, pair[0], pair[1]);
-    }
-    add_pair(form, "cost", cost);
-    add_pair(form, "rules", rules);
-    http_request request = {"POST", "/v1/explain", HTTP_FORM_TYPE, form->str};
+    g_autofree char *form = form_from_line(&syntax, &line, cost, rules);
+    if (!form)
+        return EXIT_USAGE;
+    http_request request = {"POST", "/v1/explain", HTTP_FORM_TYPE, form};
     g_autoptr(json_t) reply = admin_client_ask(&client, &request, "decision");
     if (reply && !client.json)
         print_explanation(reply);

@@ -1,6 +1,7 @@
 #include "cli/admin_client.h"
 #include "cli/admin_text.h"
 #include "cli/commands.h"
+#include "cli/form.h"
 #include "policy/text.h"
 
 typedef struct override_flags {
@@ -47,7 +48,7 @@ static bool add_key(const override_flags *flags, char **words, size_t count, jso
     if (count > 1)
         json_object_set_new(body, "attributes", json_object());
     for (size_t i = 1; i < count; i++) {
-        g_auto(GStrv) pair = admin_client_read_pair(client, words[i]);
+        g_auto(GStrv) pair = form_read_pair(client->syntax, words[i]);
         if (!pair || !add_text(client, json_object_get(body, "attributes"), pair[0], pair[1]))
             return false;
     }
