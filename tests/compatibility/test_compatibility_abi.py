@@ -21,7 +21,7 @@ def members(description):
 def test_nothing_in_the_record_is_gone_or_changed(program, tmp_path, name):
     library = program.parent / "lib" / f"{name}.so"
     if re.search(rb"__[at]san_init|__ubsan_", subprocess.check_output(["nm", "-D", library])):
-        pytest.skip("a sanitizer build, whose debug information has no types")
+        pytest.skip("the record is of a build without sanitizers")
     current = describe(library)
     assert "<class-decl" in current, "build with debug information, as is the default"
     (tmp_path / "current.abi").write_text(current)
