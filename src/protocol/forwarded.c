@@ -1,7 +1,7 @@
 #include "protocol/forwarded.h"
 
 #include "protocol/forwarded_ip.h"
-#include "protocol/text.h"
+#include "protocol/pairs.h"
 
 static const ration_text nothing = {"", 0};
 
@@ -16,43 +16,14 @@ static ration_text proxys_header(const http_message *message, const char *name)
     return last;
 }
 
-/* It lasts until `scratch` is next used. */
-static ration_text decoded(ration_text encoded, char plus, GString *scratch)
-{
-    char *cursor = g_string_set_size(scratch, encoded.size)->str;
-    ration_text text;
-    text_percent_decode(encoded, plus, &cursor, &text);
-    return text;
-}
-
-static ration_text find_parameter(ration_text query, const char *name, GString *scratch)
-{
-    query = text_cut(&query, '#');
-    while (query.size) {
-        ration_text pair = text_cut(&query, '&');
-        if (rn_text_is(decoded(text_cut(&pair, '='), ' ', scratch), name))
-            return decoded(pair, ' ', scratch);
-    }
-    return nothing;
-}
-
-static ration_text unquoted(ration_text value)
-{
-    bool is_quoted = value.size >= 2 && value.data[0] == '"' && value.data[value.size - 1] == '"';
-    return is_quoted ? (ration_text){value.data + 1, value.size - 2} : value;
-}
-
-/* Many backends decode a cookie, so each spelling of a value must not get a counter of its own. */
 static ration_text find_cookie(const http_message *message, const char *name, GString *scratch)
 {
     ration_text list;
     size_t cursor = 0;
     while ((list = http_message_next_header(message, ration_text_of("Cookie"), &cursor)).data) {
-        while (list.size) {
-            ration_text pair = text_cut(&list, ';');
-            if (rn_text_is(rn_text_trim(text_cut(&pair, '=')), name) && pair.data)
-                return decoded(unquoted(rn_text_trim(pair)), '+', scratch);
-        }
+        ration_text value = pairs_find_cookie(list, name, scratch);
+        if (value.data)
+            return value;
     }
     return nothing;
 }
@@ -64,7 +35,7 @@ static ration_text find_declared(const http_exchange *exchange, const rn_attribu
         return http_message_header(exchange->message, attribute->header);
     if (attribute->cookie)
         return find_cookie(exchange->message, attribute->cookie, exchange->scratch);
-    return find_parameter(query, attribute->query, exchange->scratch);
+    return pairs_find_parameter(query, attribute->query, exchange->scratch);
 }
 
 static void add(http_exchange *exchange, ration_text name, ration_text value)

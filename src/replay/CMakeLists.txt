@@ -6,5 +6,5 @@ add_library(ration-replay STATIC
   order.c page.c pattern.c progress.c replay.c results.c simulation.c skipped.c study.c
   study_results.c suggest.c tally.c text.c timeline.c timestamp.c trace.c view.c)
 ration_embed(ration-replay replay_style page.css)
-target_link_libraries(ration-replay PUBLIC ration-figures ration-engine-static
+target_link_libraries(ration-replay PUBLIC ration-figures ration-protocol ration-engine-static
                                            PkgConfig::jansson PkgConfig::zlib)

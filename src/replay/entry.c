@@ -1,6 +1,7 @@
 #include "replay/entry.h"
 
 #include "policy/address.h"
+#include "protocol/pairs.h"
 
 #define GRAIN 32
 
@@ -85,14 +86,9 @@ static request_line split_request(const fields *found)
     return parts;
 }
 
-static ration_text find_pair(ration_text pairs, char separator, const char *name)
+static ration_text kept(fields *found, ration_text value)
 {
-    for (; pairs.size; pairs = text_past(pairs, separator)) {
-        ration_text pair = rn_text_trim(rn_text_before(pairs, separator));
-        if (rn_text_is(rn_text_before(pair, '='), name))
-            return text_past(pair, '=');
-    }
-    return pairs;
+    return value.size ? (ration_text){fields_keep(found, value), value.size} : ration_text_of("");
 }
 
 static ration_text query_value(fields *found, const char *name)
@@ -100,9 +96,14 @@ static ration_text query_value(fields *found, const char *name)
     ration_text query = fields_get(found, SLOT_QUERY);
     if (query.size == 0)
         query = text_past(split_request(found).target, '?');
-    char *value = g_strdelimit(fields_keep(found, find_pair(query, '&', name)), "+", ' ');
-    g_autofree char *decoded = g_uri_unescape_string(value, NULL);
-    return ration_text_of(decoded ? fields_keep(found, ration_text_of(decoded)) : value);
+    return kept(found, pairs_find_parameter(query, name, found->scratch));
+}
+
+/* nginx logs $arg_NAME and $cookie_NAME as the client wrote them. */
+static ration_text decode_pair(const rn_attribute *attribute, fields *found, ration_text written)
+{
+    return kept(found, attribute->query ? pairs_parameter_value(written, found->scratch)
+                                        : pairs_cookie_value(written, found->scratch));
 }
 
 /* For an attribute that has no field of its own. */
@@ -112,7 +113,8 @@ static ration_text derive(const vocabulary *words, const rn_attribute *attribute
     if (attribute->query)
         return query_value(found, attribute->query);
     if (attribute->cookie)
-        return find_pair(fields_get(found, SLOT_COOKIES), ';', attribute->cookie);
+        return kept(found, pairs_find_cookie(fields_get(found, SLOT_COOKIES), attribute->cookie,
+                                             found->scratch));
     switch (attribute->kind) {
     case RN_ATTRIBUTE_IP:
         return client_of(words, found, seen);
@@ -144,8 +146,12 @@ entry *entry_pack(entry *spare, const vocabulary *words, fields *found, sighting
     ration_text *values = found->values + SLOT_ATTRIBUTES;
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
-        if (found->ranks[SLOT_ATTRIBUTES + i] == FIELD_MISSING)
-            values[i] = derive(words, words->attributes->pdata[i], found, seen);
+        const rn_attribute *attribute = words->attributes->pdata[i];
+        uint8_t rank = found->ranks[SLOT_ATTRIBUTES + i];
+        if (rank == FIELD_MISSING)
+            values[i] = derive(words, attribute, found, seen);
+        else if (rank == FIELD_RANK_OF_PAIR && (attribute->query || attribute->cookie))
+            values[i] = decode_pair(attribute, found, values[i]);
         seen->has_attribute[i] |= values[i].size > 0;
         total += sizeof(uint32_t) + values[i].size;
     }

@@ -47,14 +47,20 @@ static const rn_attribute plain_ip = {
     .name = {"ip", sizeof "ip" - 1}, .kind = RN_ATTRIBUTE_IP, .ipv6_prefix = 64};
 
 /* "cs(User-Agent)", "request.uri" and ":path" become "cs_user_agent", "request_uri" and "path". */
+void vocabulary_append_normal(GString *out, const char *name)
+{
+    for (name += *name == ':' && out->len == 0; *name; name++) {
+        char byte = g_ascii_isupper(*name) ? (char)(*name | ' ') : *name;
+        if (byte != ')')
+            g_string_append_c(out, byte == '-' || byte == '.' || byte == '(' ? '_' : byte);
+    }
+}
+
 static char *normal_name(const char *prefix, const char *name)
 {
-    GString *normal = g_string_new(prefix);
-    for (name += *name == ':'; *name; name++) {
-        if (*name != ')')
-            g_string_append_c(normal, strchr("-.(", *name) ? '_' : g_ascii_tolower(*name));
-    }
-    return g_string_free(normal, FALSE);
+    GString *normal = g_string_new(NULL);
+    vocabulary_append_normal(normal, name);
+    return g_string_free(g_string_prepend(normal, prefix), FALSE);
 }
 
 /* Adds `use` under the name, and lowers its standing for the next one. */
@@ -147,7 +153,9 @@ void fields_init(fields *line, const vocabulary *words)
     *line = (fields){.values = g_new(ration_text, count),
                      .ranks = g_new(uint8_t, count),
                      .count = count,
-                     .texts = g_string_chunk_new(1024)};
+                     .texts = g_string_chunk_new(1024),
+                     .name = g_string_new(NULL),
+                     .scratch = g_string_new(NULL)};
 }
 
 void fields_clear(fields *line)
@@ -155,6 +163,8 @@ void fields_clear(fields *line)
     g_free(line->values);
     g_free(line->ranks);
     g_string_chunk_free(line->texts);
+    g_string_free(line->name, TRUE);
+    g_string_free(line->scratch, TRUE);
 }
 
 void fields_reset(fields *line)

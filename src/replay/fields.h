@@ -38,6 +38,9 @@ void vocabulary_free(vocabulary *words);
 /* NULL if nothing wants the field. Names ignore letter case and the kind of punctuation. */
 const field_use *vocabulary_find(const vocabulary *words, const char *name);
 
+/* Appends the form under which `uses` has a name. A name may be appended in parts. */
+void vocabulary_append_normal(GString *out, const char *name);
+
 /* The slots of one line. */
 typedef struct fields {
     ration_text *values; /* use fields_get */
@@ -45,9 +48,11 @@ typedef struct fields {
     size_t count;
     GStringChunk *texts; /* values that are not in the line as they stand */
     bool has_texts;
+    GString *name, *scratch; /* working room */
 } fields;
 
 #define FIELD_MISSING UINT8_MAX
+#define FIELD_RANK_OF_PAIR 0 /* arg_NAME or cookie_NAME, for an attribute that comes from there */
 
 void fields_init(fields *line, const vocabulary *words);
 void fields_clear(fields *line);

@@ -73,7 +73,7 @@ static void append_scalar(GString *text, const json_t *value)
 /* A list is a header that was sent several times. */
 static void put_value(fields *found, const field_use *use, const json_t *value)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    GString *text = g_string_truncate(found->scratch, 0);
     append_scalar(text, value);
     for (size_t i = 0; i < json_array_size(value); i++) {
         g_string_append(text, i ? ", " : "");
@@ -91,11 +91,11 @@ static void put_object(const vocabulary *words, json_t *object, GString *path, f
     json_t *value;
     json_object_foreach(object, name, value)
     {
-        g_string_append(g_string_truncate(path, start), name);
+        vocabulary_append_normal(g_string_truncate(path, start), name);
         const field_use *use;
         if (json_is_object(value))
-            put_object(words, value, g_string_append_c(path, '.'), found);
-        else if ((use = vocabulary_find(words, path->str)))
+            put_object(words, value, g_string_append_c(path, '_'), found);
+        else if ((use = g_hash_table_lookup(words->uses, path->str)))
             put_value(found, use, value);
     }
 }
@@ -123,8 +123,7 @@ bool json_line_read(const vocabulary *words, ration_text line, fields *found)
     json_t *object = json_loadb(line.data, line.size, LOAD_FLAGS, NULL);
     if (!object && !(object = load_mended(line)))
         return false;
-    g_autoptr(GString) path = g_string_new(NULL);
-    put_object(words, object, path, found);
+    put_object(words, object, g_string_truncate(found->name, 0), found);
     bool is_request = !is_own_message(object, found);
     json_decref(object);
     return is_request;

@@ -1,5 +1,6 @@
 #include "replay/replay.h"
 
+#include "protocol/json_arena.h"
 #include "replay/order.h"
 #include "replay/progress.h"
 #include "replay/results.h"
@@ -101,8 +102,12 @@ json_t *replay_run(const replay_options *options, char **error)
     replay job = {
         .options = options, .words = vocabulary_new(options->policy), .bar = progress_start()};
     json_t *results = NULL;
-    if (!(*error = start(&job)) && !(*error = decide_all(&job)) &&
-        !(*error = check_for_requests(&job)))
+    json_arena_install(); /* for the lines of a JSON log */
+    json_arena_open();
+    if (!(*error = start(&job)))
+        *error = decide_all(&job);
+    json_arena_close();
+    if (!*error && !(*error = check_for_requests(&job)))
         results = sum_up(&job, error);
     progress_say(&job.bar, "");
 

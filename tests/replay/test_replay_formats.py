@@ -162,6 +162,20 @@ def test_iis_writes_a_plus_for_the_space_in_a_list(replay):
                       attributes={"sid": {"cookie": "sid"}}) == [{IP}, {"/c++"}, {"s1"}]
 
 
+@pytest.mark.parametrize("log_format, text", [
+    ("$msec $request_uri|$http_cookie", '1 /?x&t%6F=a+%41%zz#b|sid; sid = "s%31+"'),
+    ("$msec $arg_to|$cookie_sid", '1 a+%41%zz|"s%31+"')])
+def test_parameters_and_cookies_are_decoded_as_by_proxy_auth(replay, log_format, text):
+    attributes = {"to": {"query": "to"}, "sid": {"cookie": "sid"}}
+    assert value_sets(replay, ["to", "sid"], [text], "--nginx-format", log_format,
+                      attributes=attributes) == [{"a A%zz"}, {"s1+"}]
+
+
+def test_a_directive_without_fields_fits_no_line(replay):
+    assert "has no readable line" in replay.error(
+        "--limit", "1/s", replay.save("access.log", ["#Fields:", "2027-03-01 10:00:05"]))
+
+
 def test_requests_with_no_address_are_noted(replay):
     log = [ENVOY + f'5 12 3 2 "{client}" "-" "id" "example.org" "-"' for client in (IP, "-", "-")]
     rules = [{"name": "each", "key": "ip", "limit": "1/h"}, {"name": "all", "limit": "9/h"}]
