@@ -57,6 +57,7 @@ TEST(each_mistake_in_a_rate_limit_is_named_at_its_place)
     static const char *const limits[][2] = {
         {"{requests_per_unit: 1}", "5:4: the rate_limit has no unit"},
         {"{unit: minutes}", "5:11: unknown unit \"minutes\""},
+        {"{unit: day, requests_per_unit: \"1\\0x\"}", "5:35: requests_per_unit is \"1"},
         {"{unit: unknown}", "5:11: unknown unit"},
         {"{unit: day, unlimited: true}", "5:5: an unlimited rate_limit takes no unit"},
         {"{unit: day, requests_per_unit: -1}", "5:35: requests_per_unit is \"-1\""},

@@ -19,7 +19,7 @@ static struct {
     void *context;
 } owed[8];
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 gint64 __wrap_g_get_monotonic_time(void);
 __typeof__(rn_engine_submit) __real_rn_engine_submit, __wrap_rn_engine_submit;
 
@@ -37,7 +37,7 @@ ration_status __wrap_rn_engine_submit(ration_engine *engine, const ration_reques
     owed[submissions++ % G_N_ELEMENTS(owed)].context = done_context;
     return store_is_slow ? RATION_PENDING : RATION_OK;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 static void add_frame(uint8_t type, uint8_t flags, uint32_t stream, const char *data, size_t size)
 {

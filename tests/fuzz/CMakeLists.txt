@@ -8,11 +8,15 @@ target_link_options(ration-fuzz-rig INTERFACE
   -Wl,--wrap=time,--wrap=g_get_monotonic_time,--wrap=uv_timer_start
   -Wl,--wrap=envoy_arena_init,--wrap=envoy_arena_destroy)
 
+add_custom_target(fuzzers)
+
+# A libFuzzer program from `name`_fuzz.c, linked with the other arguments.
 function(ration_fuzz_target name)
   add_executable(${name}_fuzz ${name}_fuzz.c)
   target_include_directories(${name}_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_fuzz PRIVATE ${ARGN})
   target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name}_fuzz)
 endfunction()
 
 ration_fuzz_target(quantity ration-engine-static)

@@ -69,6 +69,15 @@ static void check_replies(const GString *out, bool may_omit_bodies)
     }
 }
 
+/* Of two mistakes in a head, the pieces decide which is named. Either ends the connection. */
+static void drop_last_refusal(GString *out)
+{
+    const char *last = g_strrstr(out->str, "HTTP/1.1 400 Bad Request\r\n");
+    const char *closing = last ? strstr(last, "Connection: close\r\n") : NULL;
+    if (closing && closing < strstr(last, "\r\n\r\n"))
+        g_string_truncate(out, (size_t)(last - out->str) + strlen("HTTP/1.1 400"));
+}
+
 static GString *converse(uint8_t settings, ration_text input, uint64_t *seed)
 {
     rig server = rig_start(settings);
@@ -88,6 +97,7 @@ static GString *converse(uint8_t settings, ration_text input, uint64_t *seed)
     envoy_context_free(envoy);
     g_string_replace(out, CONTINUE, "", 0); /* it is sent only while the body has not begun */
     check_replies(out, find(input, "HEAD"));
+    drop_last_refusal(out);
     return out;
 }
 

@@ -1,5 +1,3 @@
-pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
-
 add_library(ration-script-rig STATIC rig.c)
 target_include_directories(ration-script-rig PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(ration-script-rig PUBLIC ration-engine-static PkgConfig::hiredis
