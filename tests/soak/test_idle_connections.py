@@ -11,6 +11,7 @@ from harness import post, until
 from resp_wire import command
 from soak_node import KIB, MIB
 
+RETURN_SECONDS = 21  # within which the manual says that freed memory goes back
 REUSE_SECONDS = 60  # a slow machine must not let HTTP's idle timeout pass
 
 # With long requests, so that a buffer which is kept afterwards shows.
@@ -73,5 +74,7 @@ def test_idle_connections_are_cheap(start, full_size, listener, use, most_kib, t
         list(pool.map(use, connections))
     until(lambda: node.descriptor_count() == descriptors_before - 8)
     if full_size and node.has_true_sizes:
-        until(lambda: node.resident_bytes() < bytes_before + 16 * MIB)
-        print(f"{(node.resident_bytes() - bytes_before) / MIB:.1f} MiB stay once they have closed")
+        time.sleep(RETURN_SECONDS)
+        kept = node.resident_bytes() - bytes_before
+        print(f"{kept / MIB:.1f} MiB stay once they have closed")
+        assert kept < 16 * MIB
