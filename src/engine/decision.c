@@ -50,6 +50,7 @@ void rn_decision_begin(rn_decision *decision)
         rn_override_set_leave(decision->overrides);
         decision->overrides = rn_overrides_enter(&decision->engine->overrides);
     }
+    decision->selection->hints = decision->generation->hints;
     decision->selection->keeps_unlimited = decision->overrides != NULL;
     decision->answer.status = RATION_OK;
     decision->part_count = 0;

@@ -2,6 +2,9 @@
 
 #include "override/override.h"
 
+/* So few stay in the cache. */
+#define FEW_RULES 100
+
 static rn_counter *find_set_aside(const rn_generation *generation, uint64_t id)
 {
     for (size_t i = 0; i < generation->set_aside->len; i++) {
@@ -94,6 +97,20 @@ static void set_aside_leavers(const rn_generation *previous, rn_generation *next
     }
 }
 
+/* The way to a key while its table has one segment, as most have where there are many. */
+static rn_rule_hints *new_hints(const rn_generation *generation)
+{
+    rn_rule_hints *hints = g_new(rn_rule_hints, generation->policy->rule_count);
+    for (size_t i = 0; i < generation->policy->rule_count; i++) {
+        const rn_counter *counter = generation->counters[i];
+        const rn_segment *segment = rn_table_segment(counter->table, 0);
+        hints[i] =
+            (rn_rule_hints){{&generation->counters[i], counter, counter->table,
+                             RN_RELAXED(counter->table->directory), segment, &segment->prefix}};
+    }
+    return hints;
+}
+
 rn_generation *rn_generation_new(rn_store *store, bool may_lease, bool sets_aside,
                                  ration_policy *policy, const rn_generation *previous,
                                  GString *notes)
@@ -114,6 +131,8 @@ rn_generation *rn_generation_new(rn_store *store, bool may_lease, bool sets_asid
         }
         g_hash_table_insert(generation->rules_by_id, &counter->id, &policy->rules[i]);
     }
+    if (policy->rule_count > FEW_RULES)
+        generation->hints = new_hints(generation);
     if (previous && sets_aside)
         set_aside_leavers(previous, generation);
     if (previous)
@@ -127,6 +146,7 @@ void rn_generation_free(rn_generation *generation)
     for (size_t i = 0; i < generation->policy->rule_count; i++)
         rn_counter_release(generation->counters[i]);
     g_array_unref(generation->set_aside);
+    g_free(generation->hints);
     g_free(generation->counters);
     ration_policy_free(generation->policy);
     g_free(generation);

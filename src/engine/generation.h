@@ -4,6 +4,7 @@
 #define RATION_ENGINE_GENERATION_H
 
 #include "engine/counter.h"
+#include "policy/selection.h"
 
 /* The use of a rule that is not in the policy. A mistyped name must not cost a month's quotas, so
  * it is kept until it drains, and the rule gets it back if it returns. */
@@ -16,6 +17,7 @@ typedef struct rn_set_aside {
 typedef struct rn_generation {
     ration_policy *policy;
     rn_counter **counters;   /* one for each rule */
+    rn_rule_hints *hints;    /* likewise, or NULL */
     GHashTable *rules_by_id; /* a counter's id to its rn_rule */
     GArray *set_aside;       /* of rn_set_aside */
     atomic_size_t users;     /* decision objects that point into it */

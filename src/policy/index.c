@@ -16,9 +16,19 @@ typedef struct entry {
     uint32_t copies;
 } entry;
 
+/* Where a value leads. Only its hash is kept, as a rule too many is merely tested in vain. */
+typedef struct slot {
+    uint32_t hash;
+    uint32_t rule_number; /* from 1, for a child that would hold just this rule */
+    rn_index *child;
+} slot;
+
 typedef struct branch {
     const rn_attribute *attribute;
-    GHashTable *children; /* a value to its rn_index */
+    GHashTable *children; /* a value to its rn_index, while the tree grows */
+    slot *slots;          /* afterwards: open addressing, which costs one cache miss */
+    size_t slot_mask;
+    bool is_unprompted; /* it can lead somewhere for a request that does not send its attribute */
 } branch;
 
 struct rn_index {
@@ -43,7 +53,12 @@ static rn_index *new_node(void)
 
 static void free_branch(void *freed)
 {
-    g_hash_table_unref(((branch *)freed)->children);
+    const branch *sealed = freed;
+    for (size_t i = 0; i <= sealed->slot_mask; i++) {
+        if (sealed->slots[i].child)
+            rn_index_free(sealed->slots[i].child);
+    }
+    g_free(sealed->slots);
     g_free(freed);
 }
 
@@ -124,7 +139,7 @@ static branch *branch_for(rn_index *node, const rn_attribute *attribute)
     branch *found = g_hash_table_lookup(node->branches_by_name, &attribute->name);
     if (!found) {
         found = g_new(branch, 1);
-        *found = (branch){attribute, rn_text_table_new(rn_index_free)};
+        *found = (branch){.attribute = attribute, .children = rn_text_table_new(NULL)};
         g_ptr_array_add(node->branches, found);
         g_hash_table_insert(node->branches_by_name, (gpointer)&attribute->name, found);
     }
@@ -147,7 +162,6 @@ static void send_down(rn_index *node, const rn_clause *clause, entry item)
     }
 }
 
-/* Whether a branch can lead anywhere for a request that does not send its attribute. */
 static bool is_unprompted(const branch *candidate)
 {
     ration_text missing = ration_text_of("");
@@ -155,18 +169,55 @@ static bool is_unprompted(const branch *candidate)
            g_hash_table_contains(candidate->children, &missing);
 }
 
+/* A rule that came by a long list is in as many nodes, and so is worth only a share of a split. */
 static bool is_worth_splitting(const ration_policy *policy, const rn_index *node, const trail *path)
 {
-    size_t movable = 0;
+    double movable = 0;
     for (guint i = 0; i < node->entries->len && movable <= FEW_RULES; i++) {
         entry item = g_array_index(node->entries, entry, i);
         const rn_condition *match = policy->rules[item.rule].match;
         bool can_move = false;
         for (size_t j = 0; match && j < match->clause_count; j++)
             can_move |= can_go_down_by(&match->clauses[j], item, path);
-        movable += can_move;
+        movable += can_move * MIN(1, (double)MOST_COPIES / item.copies);
     }
     return movable > FEW_RULES;
+}
+
+static bool is_taken(const slot *place)
+{
+    return place->rule_number || place->child;
+}
+
+static void add_slot(branch *parent, ration_text value, rn_index *child)
+{
+    slot added = {.hash = rn_text_hash(value), .child = child};
+    if (!child->branches && child->entries->len == 1) {
+        added.rule_number = g_array_index(child->entries, entry, 0).rule + 1;
+        g_clear_pointer(&added.child, rn_index_free);
+    }
+    size_t at = added.hash;
+    while (is_taken(&parent->slots[at & parent->slot_mask]))
+        at++;
+    parent->slots[at & parent->slot_mask] = added;
+}
+
+static void split(const ration_policy *policy, rn_index *node, trail path);
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
+static void split_children(const ration_policy *policy, branch *parent, trail path)
+{
+    size_t slot_count = (size_t)2 << g_bit_storage(g_hash_table_size(parent->children));
+    parent->slots = g_new0(slot, slot_count);
+    parent->slot_mask = slot_count - 1;
+    GHashTableIter children;
+    gpointer value, child;
+    for (g_hash_table_iter_init(&children, parent->children);
+         g_hash_table_iter_next(&children, &value, &child);) {
+        split(policy, child, path);
+        add_slot(parent, *(const ration_text *)value, child);
+    }
+    g_clear_pointer(&parent->children, g_hash_table_unref);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
@@ -190,16 +241,13 @@ static void split(const ration_policy *policy, rn_index *node, trail path)
     path.depth++;
     for (guint i = 0; node->branches && i < node->branches->len; i++) {
         branch *next = node->branches->pdata[i];
-        if (is_unprompted(next)) {
+        next->is_unprompted = is_unprompted(next);
+        if (next->is_unprompted) {
             node->branches->pdata[i] = node->branches->pdata[node->unprompted_count];
             node->branches->pdata[node->unprompted_count++] = next;
         }
         path.attributes[path.depth - 1] = next->attribute;
-        GHashTableIter children;
-        gpointer child;
-        for (g_hash_table_iter_init(&children, next->children);
-             g_hash_table_iter_next(&children, NULL, &child);)
-            split(policy, child, path);
+        split_children(policy, next, path);
     }
 }
 
@@ -215,15 +263,25 @@ rn_index *rn_index_new(const ration_policy *policy)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
+static void follow_text(const branch *next, ration_text text, rn_values *values, rn_rule_set *found)
+{
+    uint32_t hash = rn_text_hash(text);
+    const slot *place;
+    for (size_t at = hash; is_taken(place = &next->slots[at & next->slot_mask]); at++) {
+        if (place->hash == hash && place->child)
+            rn_index_find(place->child, values, found);
+        else if (place->hash == hash)
+            rn_rule_set_add(found, place->rule_number - 1);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
 static void follow(const branch *next, rn_values *values, rn_rule_set *found)
 {
     const rn_value *value = rn_values_get(values, next->attribute);
-    const rn_index *child = g_hash_table_lookup(next->children, &value->text);
-    if (child)
-        rn_index_find(child, values, found);
-    child = value->unresolved.size ? g_hash_table_lookup(next->children, &value->unresolved) : NULL;
-    if (child)
-        rn_index_find(child, values, found);
+    follow_text(next, value->text, values, found);
+    if (value->unresolved.size)
+        follow_text(next, value->unresolved, values, found);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
@@ -241,7 +299,7 @@ void rn_index_find(const rn_index *index, rn_values *values, rn_rule_set *found)
     for (size_t i = 0; by_request && i < request->attribute_count; i++) {
         const branch *next =
             g_hash_table_lookup(index->branches_by_name, &request->attributes[i].name);
-        if (next && !is_unprompted(next))
+        if (next && !next->is_unprompted)
             follow(next, values, found);
     }
 }

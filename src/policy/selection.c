@@ -1,7 +1,11 @@
 #include "policy/selection.h"
 
+#include "base/arithmetic.h"
+#include "base/spinlock.h"
 #include "policy/index.h"
 #include "policy/patterns.h"
+
+#define USUAL_PARTS_SIZE 512
 
 typedef struct workspace {
     rn_selection selection;
@@ -219,6 +223,19 @@ static bool find_candidates(workspace *work, const ration_policy *policy)
     return true;
 }
 
+/* One rule of thousands is seldom in the cache. This overlaps the misses that would follow one from
+ * another. Its parts lie together, starting with its `match`. GCC drops a call that
+ * only prefetches, unless it is inlined first. */
+RN_ALWAYS_INLINE void prefetch(const rn_rule *rule, const rn_rule_hints *hints)
+{
+    __builtin_prefetch(&rule->tiers);
+    __builtin_prefetch(&rule->message);
+    for (size_t i = 0; i < G_N_ELEMENTS(hints->addresses); i++)
+        __builtin_prefetch(hints->addresses[i]);
+    for (size_t offset = 0; rule->match && offset < USUAL_PARTS_SIZE; offset += RN_CACHE_LINE)
+        __builtin_prefetch((const char *)rule->match + offset);
+}
+
 static bool select_rules(workspace *work, const ration_policy *policy,
                          const ration_request *request)
 {
@@ -229,6 +246,8 @@ static bool select_rules(workspace *work, const ration_policy *policy,
     if (!find_candidates(work, policy))
         return false;
     for (size_t index; rn_rule_set_take(&work->candidates, &index);) {
+        if (work->selection.hints)
+            prefetch(&policy->rules[index], &work->selection.hints[index]);
         if (!consider(work, &policy->rules[index]))
             return false;
     }

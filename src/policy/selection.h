@@ -12,14 +12,21 @@ typedef struct rn_selected {
     bool repeats_key;    /* it is that of the item before, as with a user's rate and quota */
 } rn_selected;
 
+/* Where the caller will read once a rule is selected. The addresses are only prefetched, so they
+ * may be stale. */
+typedef struct rn_rule_hints {
+    const void *addresses[6];
+} rn_rule_hints;
+
 /* The outcome of rn_select, which lasts until the next call, and its working room. It serves one
  * thread at a time and any policy, and stops allocating once it has grown to fit. */
 typedef struct rn_selection {
     rn_selected *items; /* in policy order */
     size_t count;
-    const char *error;    /* valid UTF-8 on one line; never holds a secret value whole */
-    bool keeps_unlimited; /* for the caller to set */
-    bool takes_derived;   /* likewise; see rn_values */
+    const char *error;          /* valid UTF-8 on one line; never holds a secret value whole */
+    bool keeps_unlimited;       /* for the caller to set */
+    bool takes_derived;         /* likewise; see rn_values */
+    const rn_rule_hints *hints; /* likewise: one for each rule, or NULL if those are few */
 } rn_selection;
 
 rn_selection *rn_selection_new(void);
