@@ -63,15 +63,20 @@ void fields_reset(fields *line);
 /* A copy that may be changed, and lasts until the next reset. */
 char *fields_keep(fields *line, ration_text text);
 
-static inline void fields_put(fields *line, const field_use *use, ration_text value)
+static inline void fields_put_one(fields *line, const field_use *use, ration_text value)
 {
     bool is_missing = value.size == 0 || (value.size == 1 && value.data[0] == '-');
-    for (; use; use = use->next) {
-        if (use->rank < line->ranks[use->slot] && (!is_missing || use->dash_is_zero)) {
-            line->ranks[use->slot] = use->rank;
-            line->values[use->slot] = is_missing ? ration_text_of("0") : value;
-        }
+    if (use->rank < line->ranks[use->slot] && (!is_missing || use->dash_is_zero)) {
+        line->ranks[use->slot] = use->rank;
+        line->values[use->slot] = is_missing ? ration_text_of("0") : value;
     }
+}
+
+/* For `use` and those that follow it. */
+static inline void fields_put(fields *line, const field_use *use, ration_text value)
+{
+    for (; use; use = use->next)
+        fields_put_one(line, use, value);
 }
 
 static inline ration_text fields_get(const fields *line, size_t slot)

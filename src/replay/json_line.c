@@ -70,17 +70,29 @@ static void append_scalar(GString *text, const json_t *value)
         g_string_append(text, json_is_true(value) ? "true" : "false");
 }
 
-/* A list is a header that was sent several times. */
-static void put_value(fields *found, const field_use *use, const json_t *value)
+/* A list is a header that was sent several times, and is read as proxy auth would read it. NULL if
+ * only the first counts. */
+static const char *list_separator(const vocabulary *words, size_t slot)
+{
+    if (slot < SLOT_ATTRIBUTES)
+        return slot == SLOT_COOKIES ? "; " : ", ";
+    const rn_attribute *attribute = words->attributes->pdata[slot - SLOT_ATTRIBUTES];
+    return attribute->header ? NULL : ", ";
+}
+
+static ration_text text_of(const json_t *value, const char *separator, fields *found)
 {
     GString *text = g_string_truncate(found->scratch, 0);
-    append_scalar(text, value);
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        g_string_append(text, i ? ", " : "");
-        append_scalar(text, json_array_get(value, i));
-    }
-    ration_text whole = {text->str, text->len};
-    fields_put(found, use, (ration_text){fields_keep(found, whole), whole.size});
+    append_scalar(text, json_is_array(value) ? json_array_get(value, 0) : value);
+    for (size_t i = 1; separator && i < json_array_size(value); i++)
+        append_scalar(g_string_append(text, separator), json_array_get(value, i));
+    return (ration_text){fields_keep(found, (ration_text){text->str, text->len}), text->len};
+}
+
+static void put_value(const vocabulary *words, const char *name, const json_t *value, fields *found)
+{
+    for (const field_use *use = g_hash_table_lookup(words->uses, name); use; use = use->next)
+        fields_put_one(found, use, text_of(value, list_separator(words, use->slot), found));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
@@ -92,11 +104,10 @@ static void put_object(const vocabulary *words, json_t *object, GString *path, f
     json_object_foreach(object, name, value)
     {
         vocabulary_append_normal(g_string_truncate(path, start), name);
-        const field_use *use;
         if (json_is_object(value))
             put_object(words, value, g_string_append_c(path, '_'), found);
-        else if ((use = g_hash_table_lookup(words->uses, path->str)))
-            put_value(found, use, value);
+        else
+            put_value(words, path->str, value, found);
     }
 }
 

@@ -171,6 +171,22 @@ def test_parameters_and_cookies_are_decoded_as_by_proxy_auth(replay, log_format,
                       attributes=attributes) == [{"a A%zz"}, {"s1+"}]
 
 
+def test_a_repeated_header_is_read_as_by_proxy_auth(replay):
+    headers = {"Cookie": ["sid=s1", "lang=et"], "X-Api-Key": ["k1", "k2"],
+               "X-Forwarded-For": ["192.0.2.1", IP]}
+    log = [json.dumps({"ts": 1, "request": {"remote_ip": "::1", "headers": headers}})]
+    attributes = {"sid": {"cookie": "sid"}, "lang": {"cookie": "lang"},
+                  "key": {"header": "X-API-Key"}}
+    assert value_sets(replay, ["sid", "lang", "key", "ip"], log,
+                      attributes=attributes) == [{"s1"}, {"et"}, {"k1"}, {IP}]
+
+
+def test_a_line_too_large_for_the_arena_disturbs_no_other(replay):
+    log = [json.dumps({"ts": 1, "padding": [{}] * count, "user": user}, separators=(",", ":"))
+           for user, count in (("ann", 1), ("bob", 40_000), ("eve", 1))]
+    assert value_sets(replay, ["user"], log) == [{"ann", "bob", "eve"}]
+
+
 def test_a_directive_without_fields_fits_no_line(replay):
     assert "has no readable line" in replay.error(
         "--limit", "1/s", replay.save("access.log", ["#Fields:", "2027-03-01 10:00:05"]))
