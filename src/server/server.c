@@ -1,6 +1,7 @@
 /* The calling thread serves no request, so nothing waits while it reads a policy. */
 #include "server/server.h"
 
+#include "protocol/json_arena.h"
 #include "server/fronts.h"
 #include "server/log.h"
 #include "server/oversight.h"
@@ -72,6 +73,7 @@ static bool close_engine(ration_engine *engine, char **error)
 bool server_run(ration_policy *policy, const server_options *options, char **error)
 {
     sigset_t signals = take_signals();
+    json_arena_install(); /* before the engine's threads, which write the log with jansson */
     ration_engine_options engine_options = options->engine;
     engine_options.log = log_engine_line;
     engine_options.needs_durable_store = true;

@@ -138,7 +138,6 @@ static void free_services(const open_front *open, size_t count)
 worker_pool *workers_start(size_t count, ration_engine *engine, monitor *watching,
                            worker_front *fronts, size_t front_count, char **error)
 {
-    json_arena_install();
     size_t max_connections = affordable_connections(count);
     worker_pool *pool = g_new0(worker_pool, 1);
     pool->workers = g_new0(worker, count);
