@@ -25,7 +25,7 @@ typedef struct reload_reading {
     char *hash; /* of the files in force */
     uint64_t successes, failures;
     int64_t time_us; /* of the last attempt, or 0 */
-    char *mistakes;  /* lines, if the last attempt failed; else NULL */
+    char *mistakes;  /* a line for each that the files had when last read, or NULL */
 } reload_reading;
 
 typedef struct monitor_reading {

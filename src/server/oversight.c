@@ -9,9 +9,7 @@ static bool reload(void *reloading)
 
 static reload_reading read_reload(void *reloading)
 {
-    reload_state state = reloader_state(reloading);
-    return (reload_reading){g_strdup(state.hash), state.successes, state.failures, state.time_us,
-                            state.mistakes};
+    return reloader_state(reloading);
 }
 
 admin_settings oversight_open(ration_engine *engine, reloader *reloading,

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <pthread.h>
 
+#define HASH_DIGITS 16
+
 /* The policy, or the Envoy folder. */
 typedef struct subject {
     const char *path; /* NULL if there is none */
@@ -28,7 +30,7 @@ struct reloader {
     envoy_service *envoy;
     subject subjects[SUBJECT_COUNT];
     pthread_mutex_t work_lock, state_lock;
-    reload_state state; /* its counts and time */
+    reload_reading state; /* its counts and time */
 };
 
 static void log_lines(void (*log)(const char *format, ...) G_GNUC_PRINTF(1, 2), const char *text)
@@ -174,18 +176,18 @@ void reloader_free(reloader *self)
     g_free(self);
 }
 
-reload_state reloader_state(reloader *self)
+reload_reading reloader_state(reloader *self)
 {
     const subject *policy = &self->subjects[POLICY];
     const subject *folder = &self->subjects[ENVOY];
     pthread_mutex_lock(&self->state_lock);
-    reload_state state = self->state;
+    reload_reading state = self->state;
     g_autofree char *both = g_strconcat(policy->hash, folder->hash, NULL);
     if (policy->mistakes || folder->mistakes)
         state.mistakes =
             g_strconcat(policy->mistakes ? policy->mistakes : "", folder->mistakes, NULL);
     pthread_mutex_unlock(&self->state_lock);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
-    g_strlcpy(state.hash, hash, sizeof state.hash);
+    state.hash = g_strndup(hash, HASH_DIGITS);
     return state;
 }

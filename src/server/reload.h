@@ -3,16 +3,10 @@
 #define RATION_SERVER_RELOAD_H
 
 #include "envoy/service.h"
+#include "monitor/reading.h"
 #include "server/options.h"
 
 typedef struct reloader reloader;
-
-typedef struct reload_state {
-    char hash[17]; /* of the files in force */
-    uint64_t successes, failures;
-    int64_t time_us; /* Unix time of the last attempt; 0 before the first */
-    char *mistakes;  /* a line for each that the files had when last read, or NULL; g_free it */
-} reload_state;
 
 /* Loads the Envoy folder for the first time. NULL, with `error` to g_free, if that fails. */
 reloader *reloader_new(ration_engine *engine, envoy_service *envoy, const server_options *options,
@@ -25,6 +19,6 @@ bool reloader_reload(reloader *self);
 void reloader_follow_changes(reloader *self);
 
 /* For any thread. It does not wait for a reload. */
-reload_state reloader_state(reloader *self);
+reload_reading reloader_state(reloader *self);
 
 #endif
