@@ -2,6 +2,7 @@
 
 #include "cli/markdown.h"
 #include "cli/phrases.h"
+#include "figures/figures.h"
 #include "policy/quantity.h"
 
 static bool is_limited(const rn_tier *tier)
@@ -62,7 +63,7 @@ static void append_limit(GString *out, const rn_rule *rule, const rn_tier *tier,
     if (rn_is_bucket(rule->algorithm)) {
         g_string_append(out, rule->algorithm == RATION_LEAKY_BUCKET ? ", with a queue of up to "
                                                                     : ", in bursts of up to ");
-        phrase_number(out, tier->limit.burst);
+        g_string_append(out, figure_count(tier->limit.burst).text);
     }
 }
 

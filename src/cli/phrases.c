@@ -1,22 +1,12 @@
 #include "cli/phrases.h"
 
 #include "cli/markdown.h"
+#include "figures/figures.h"
 #include "policy/quantity.h"
-
-#include <inttypes.h>
-
-void phrase_number(GString *out, uint64_t number)
-{
-    size_t start = out->len;
-    g_string_append_printf(out, "%" PRIu64, number);
-    for (size_t end = out->len; end > start + 3; end -= 3)
-        g_string_insert_c(out, (gssize)end - 3, ',');
-}
 
 void phrase_amount(GString *out, uint64_t count, const char *noun)
 {
-    phrase_number(out, count);
-    g_string_append_printf(out, " %s%s", noun, count == 1 ? "" : "s");
+    g_string_append(out, figure_of(count, noun).text);
 }
 
 /* The largest unit that measures the duration exactly. */

@@ -4,7 +4,6 @@
 
 #include "policy/policy.h"
 
-void phrase_number(GString *out, uint64_t number);                  /* 10,000 */
 void phrase_amount(GString *out, uint64_t count, const char *noun); /* 2 requests */
 void phrase_duration(GString *out, int64_t duration_us);            /* 1 hour */
 void phrase_period(GString *out, const rn_rule *rule);              /* hour; 15 minutes */

@@ -1,8 +1,7 @@
 #include "envoy/answer.h"
 
-#include "policy/quantity.h"
+#include "policy/text.h"
 #include "protocol/rate_headers.h"
-#include "protocol/text.h"
 
 /* A plan by the config, with its decisions. */
 typedef struct outcome {
@@ -10,11 +9,6 @@ typedef struct outcome {
     const char *texts;
     const ration_decision *decisions[GROUP_COUNT]; /* NULL for a group that is not used */
 } outcome;
-
-static uint64_t whole_seconds(int64_t time_us)
-{
-    return (uint64_t)((time_us + RN_SECOND_US - 1) / RN_SECOND_US);
-}
 
 static Rls__Code code_of(bool allowed)
 {
@@ -39,7 +33,7 @@ static void describe(envoy_status_parts *parts, const ration_rule_decision *rule
     parts->limit.unit = unit;
     parts->limit.name = (char *)name;
     parts->until_reset = (Rls__Duration)RLS__DURATION__INIT;
-    parts->until_reset.seconds = whole_seconds(rule->reset_after_us);
+    parts->until_reset.seconds = rate_whole_seconds(rule->reset_after_us);
     parts->status.current_limit = unit && rule->limit <= UINT32_MAX ? &parts->limit : NULL;
     parts->status.limit_remaining = (uint32_t)MIN(rule->remaining, UINT32_MAX);
     parts->status.duration_until_reset = &parts->until_reset;
@@ -140,26 +134,6 @@ static const ration_decision *leading_decision(const outcome *self)
     return !check || peek_waits_longer ? peek : check;
 }
 
-/* A decision's own headers leave out shadows, which is what quotas are to the engine. */
-static void append_quota_headers(GString *out, const ration_rule_decision *quota)
-{
-    bool can_pass = quota->retry_after_us != RATION_NEVER;
-    if (can_pass) {
-        text_append(out, "Retry-After: ");
-        text_append_number(out, whole_seconds(quota->retry_after_us));
-        text_append(out, "\r\n");
-    }
-    text_append(out, "RateLimit: \"");
-    text_append(out, quota->name);
-    text_append(out, "\";r=");
-    text_append_number(out, (uint64_t)quota->remaining);
-    if (can_pass) {
-        text_append(out, ";t=");
-        text_append_number(out, whole_seconds(quota->retry_after_us));
-    }
-    text_append(out, "\r\n");
-}
-
 static void fill_statuses(envoy_context *context, const outcome *self)
 {
     for (const envoy_slot *slot = self->slots; slot < self->end; slot++) {
@@ -215,8 +189,9 @@ static int64_t answer_by_config(envoy_context *context, const outcome *self)
     if (!allowed && check && check->allowed)
         take_back(context, self);
 
+    /* A decision's own headers leave out shadows, which is what quotas are to the engine. */
     if (quota && (uint64_t)quota->retry_after_us > (uint64_t)leading->retry_after_us)
-        append_quota_headers(context->header_lines, quota);
+        rate_headers_append_denial(context->header_lines, quota);
     else if (leading)
         rate_headers_append(context->header_lines, leading, context->settings.legacy_headers);
     return allowed && check ? check->delay_us : 0;

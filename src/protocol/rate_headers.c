@@ -14,11 +14,6 @@ typedef struct listed_rules {
     size_t count;
 } listed_rules;
 
-static uint64_t whole_seconds(int64_t time_us)
-{
-    return (uint64_t)((time_us + RN_SECOND_US - 1) / RN_SECOND_US);
-}
-
 static bool is_tighter(const ration_rule_decision *rule, const ration_rule_decision *other)
 {
     if (rule->allowed != other->allowed)
@@ -74,7 +69,7 @@ static void append_quota(GString *out, const ration_rule_decision *rule)
         text_append(out, ";qu=\"concurrent-requests\"");
         return;
     }
-    uint64_t window = whole_seconds(rule->period_us);
+    uint64_t window = rate_whole_seconds(rule->period_us);
     uint64_t quota = rule->limit;
     if (rule->period_us % RN_SECOND_US)
         quota = (uint64_t)((unsigned __int128)quota * window * RN_SECOND_US /
@@ -88,6 +83,14 @@ static int64_t wait_us(const ration_rule_decision *rule)
     return rule->allowed ? rule->reset_after_us : rule->retry_after_us;
 }
 
+static void append_standing(GString *out, const ration_rule_decision *rule, size_t place)
+{
+    append_name(out, rule, place);
+    append_parameter(out, ";r=", (uint64_t)rule->remaining);
+    if (wait_us(rule) != RATION_NEVER)
+        append_parameter(out, ";t=", rate_whole_seconds(wait_us(rule)));
+}
+
 static void append_lists(GString *out, const listed_rules *listed, bool allowed)
 {
     size_t count = count_that_fit(listed);
@@ -99,13 +102,8 @@ static void append_lists(GString *out, const listed_rules *listed, bool allowed)
         append_quota(out, listed->rules[i]);
     }
     text_append(out, "\r\nRateLimit: ");
-    for (size_t i = 0; i < count && (i == 0 || allowed || !listed->rules[i]->allowed); i++) {
-        const ration_rule_decision *rule = listed->rules[i];
-        append_name(out, rule, i);
-        append_parameter(out, ";r=", (uint64_t)rule->remaining);
-        if (wait_us(rule) != RATION_NEVER)
-            append_parameter(out, ";t=", whole_seconds(wait_us(rule)));
-    }
+    for (size_t i = 0; i < count && (i == 0 || allowed || !listed->rules[i]->allowed); i++)
+        append_standing(out, listed->rules[i], i);
     text_append(out, "\r\n");
 }
 
@@ -121,13 +119,27 @@ static void append_legacy(GString *out, const ration_rule_decision *rule)
     append_header(out, "X-RateLimit-Limit: ", rule->limit);
     append_header(out, "X-RateLimit-Remaining: ", (uint64_t)rule->remaining);
     if (wait_us(rule) != RATION_NEVER)
-        append_header(out, "X-RateLimit-Reset: ", whole_seconds(wait_us(rule)));
+        append_header(out, "X-RateLimit-Reset: ", rate_whole_seconds(wait_us(rule)));
+}
+
+static void append_retry_after(GString *out, int64_t retry_after_us)
+{
+    if (retry_after_us != RATION_NEVER)
+        append_header(out, "Retry-After: ", rate_whole_seconds(retry_after_us));
+}
+
+void rate_headers_append_denial(GString *out, const ration_rule_decision *rule)
+{
+    append_retry_after(out, rule->retry_after_us);
+    text_append(out, "RateLimit: ");
+    append_standing(out, rule, 0);
+    text_append(out, "\r\n");
 }
 
 void rate_headers_append(GString *out, const ration_decision *decision, bool legacy)
 {
-    if (!decision->allowed && decision->retry_after_us != RATION_NEVER)
-        append_header(out, "Retry-After: ", whole_seconds(decision->retry_after_us));
+    if (!decision->allowed)
+        append_retry_after(out, decision->retry_after_us);
 
     listed_rules listed = {.count = 0};
     for (size_t i = 0; i < decision->rule_count; i++) {
