@@ -40,18 +40,15 @@ void http_reply_append(http_writer *writer, http_manner manner, http_status stat
     text_append(out, "\r\nDate: ");
     text_append_bytes(out, writer->date, sizeof writer->date - 1);
     text_append(out, "\r\n");
-    bool has_content = status != STATUS_NO_CONTENT && status != STATUS_NOT_MODIFIED;
-    if (has_content)
-        append_content_headers(writer, type, out);
-    if (!g_str_has_prefix(writer->headers->str, "Cache-Control:"))
-        text_append(out, "Cache-Control: no-store\r\n");
+    append_content_headers(writer, type, out);
+    text_append(out, "Cache-Control: no-store\r\n");
     if (!manner.keep_alive)
         text_append(out, "Connection: close\r\n");
     else if (manner.is_http_1_0)
         text_append(out, "Connection: keep-alive\r\n");
     text_append_bytes(out, writer->headers->str, writer->headers->len);
     text_append(out, "\r\n");
-    if (has_content && !manner.omit_body)
+    if (!manner.omit_body)
         text_append_bytes(out, writer->body->str, writer->body->len);
     g_string_truncate(writer->body, 0);
     g_string_truncate(writer->headers, 0);

@@ -12,10 +12,9 @@
 enum {
     METHOD_GET = 1, /* and HEAD, whose reply loses its body */
     METHOD_POST = 2,
-    METHOD_PUT = 4,
-    METHOD_DELETE = 8,
-    METHOD_OTHER = 16,
-    METHOD_ANY = 31
+    METHOD_DELETE = 4,
+    METHOD_OTHER = 8,
+    METHOD_ANY = 15
 };
 
 typedef enum http_access {
@@ -73,8 +72,8 @@ struct http_exchange {
     struct http_session *session; /* private */
 };
 
-/* Replies with `body` and `headers` as they are; `content_type` may be NULL. Cache-Control is
- * no-store unless `headers` begins with another. Requests that `serve` added are dropped. */
+/* Replies with `body` and `headers` as they are; `content_type` may be NULL. Requests that `serve`
+ * added are dropped. */
 void http_answer(http_exchange *exchange, http_status status, const char *content_type);
 
 /* The same with an RFC 9457 body in place of `body`. */

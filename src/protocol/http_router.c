@@ -29,8 +29,6 @@ static bool has_method(const http_route *route, llhttp_method_t method)
         return route->methods & METHOD_GET;
     case HTTP_POST:
         return route->methods & METHOD_POST;
-    case HTTP_PUT:
-        return route->methods & METHOD_PUT;
     case HTTP_DELETE:
         return route->methods & METHOD_DELETE;
     default:
@@ -74,7 +72,7 @@ static void refuse_path(http_exchange *exchange)
 
 static void refuse_method(http_exchange *exchange)
 {
-    static const char *const names[] = {"GET, HEAD", "POST", "PUT", "DELETE"};
+    static const char *const names[] = {"GET, HEAD", "POST", "DELETE"};
     unsigned methods = 0;
     const http_route *route;
     for (size_t i = 0; (route = route_at(exchange->settings, i)); i++)

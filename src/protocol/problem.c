@@ -10,9 +10,6 @@ const char *http_status_title(http_status status)
     } titles[] = {
         {STATUS_OK, "OK"},
         {STATUS_TOO_MANY_REQUESTS, "Too Many Requests"},
-        {STATUS_ACCEPTED, "Accepted"},
-        {STATUS_NO_CONTENT, "No Content"},
-        {STATUS_NOT_MODIFIED, "Not Modified"},
         {STATUS_BAD_REQUEST, "Bad Request"},
         {STATUS_UNAUTHORIZED, "Unauthorized"},
         {STATUS_FORBIDDEN, "Forbidden"},

@@ -15,13 +15,14 @@ static void serve_file(http_exchange *exchange)
     ration_text path = exchange->message->path;
     g_string_append_printf(exchange->body, "%s %.*s", (const char *)exchange->context,
                            (int)path.size, path.data);
-    g_string_append(exchange->headers, "Cache-Control: max-age=60\r\n");
+    g_string_append(exchange->headers, "Referrer-Policy: same-origin\r\n");
     http_answer(exchange, STATUS_OK, "text/plain");
 }
 
 static void serve_removal(http_exchange *exchange)
 {
-    http_answer(exchange, STATUS_NO_CONTENT, NULL);
+    g_string_append(exchange->body, "removed");
+    http_answer(exchange, STATUS_OK, "text/plain");
 }
 
 static void serve_pair(http_exchange *exchange)
@@ -64,13 +65,13 @@ static void serve_slowly(http_exchange *exchange)
 static void finish_slowly(http_exchange *exchange)
 {
     g_string_append(exchange->body, *(const char **)exchange->job);
-    http_answer(exchange, STATUS_ACCEPTED, "text/plain");
+    http_answer(exchange, STATUS_OK, "text/plain");
 }
 
 static const http_route routes[] = {
     {"/files/", true, METHOD_GET, ACCESS_ANYONE, .serve = serve_file},
     {"/files/", true, METHOD_DELETE, ACCESS_LOOPBACK_OR_TOKEN, .serve = serve_removal},
-    {"/pair", false, METHOD_PUT, ACCESS_TOKEN_IF_SET, .serve = serve_pair, .finish = finish_pair},
+    {"/pair", false, METHOD_POST, ACCESS_TOKEN_IF_SET, .serve = serve_pair, .finish = finish_pair},
     {"/slow", false, METHOD_POST, .serve = serve_slowly, .finish = finish_slowly},
 };
 
@@ -94,17 +95,15 @@ static void let_job_end(void)
 
 TEST(routes_are_found_by_path_and_method)
 {
-    rig_send(GET("/files/a.js"));
-    assert_null(strstr(rig_received(), "no-store"));
     rig_send(GET("/files/a.js") SEND("DELETE", "/files/a", "") POST("/files/a") POST("/v1/check"));
-    assert_replies(4, "text/plain", "max-age=60\r\n\r\ncontext /files/a.js", "204 No Content",
+    assert_replies(4, "text/plain", "no-store", "same-origin\r\n\r\ncontext /files/a.js", "removed",
                    "405", "Allow: GET, HEAD, DELETE\r\n", "404", "are /files/, /pair, /slow");
 }
 
 TEST(a_route_gets_its_own_decisions_and_memo)
 {
     rig.pace = STORE_LATER;
-    rig_send(SEND("PUT", "/pair?a", "") SEND("PUT", "/pair", "") SEND("PUT", "/pair?bc", ""));
+    rig_send(SEND("POST", "/pair?a", "") SEND("POST", "/pair", "") SEND("POST", "/pair?bc", ""));
     assert_string_equal(rig_received(), "");
     rig_complete();
     assert_replies(3, "a:11", "409 Conflict", "bc:10");
@@ -115,7 +114,7 @@ TEST(replies_keep_their_order_around_a_job)
     rig_send(GET("/files/first") POST("/slow") GET("/files/last"));
     assert_replies(1, "first");
     let_job_end();
-    assert_replies(2, "202 Accepted", "worked", "last");
+    assert_replies(2, "200 OK", "worked", "last");
 }
 
 TEST(a_job_outlives_its_connection)
@@ -130,16 +129,16 @@ TEST(a_job_outlives_its_connection)
 
 TEST(off_loopback_a_route_may_need_a_token)
 {
-    rig_send(GET("/files/a") SEND("PUT", "/pair?a", "") SEND("DELETE", "/files/a", ""));
+    rig_send(GET("/files/a") SEND("POST", "/pair?a", "") SEND("DELETE", "/files/a", ""));
     assert_replies(3, "200 OK", "200 OK", "403", "--admin-token");
 }
 
 TEST(a_token_is_asked_of_all_but_open_routes)
 {
-    rig_send(GET("/files/a") SEND("PUT", "/pair?a", "") SEND("DELETE", "/files/a", "")
+    rig_send(GET("/files/a") SEND("POST", "/pair?a", "") SEND("DELETE", "/files/a", "")
                  SEND("DELETE", "/files/a", "Ration-Token: sesame\r\n")
                      SEND("POST", "/v1/charge", "Ration-Token: sesame\r\n"));
-    assert_replies(5, "200 OK", "401", "401", "204", "200 OK");
+    assert_replies(5, "200 OK", "401", "401", "removed", "200 OK");
 }
 
 TEST(health_fails_while_the_server_drains)
