@@ -47,10 +47,13 @@ static bool check_in_turn(rn_transaction transaction, rn_claim *const *claims, s
     return run_each(transaction, claims + charged + 1, count - charged - 1);
 }
 
-static bool check_alone(rn_claim *claim, int64_t now_us)
+/* This leaves the claim's working state unset, which a durable rule needs after a failed commit. */
+static bool check_alone(rn_part *part, int64_t now_us)
 {
-    if (claim->block_for || !rn_check_known(claim->table, claim->fingerprint, claim->limit, now_us,
-                                            claim->cost, &claim->outcome))
+    rn_claim *claim = &part->claim;
+    if (claim->block_for || part->rule->durable ||
+        !rn_check_known(claim->table, claim->fingerprint, claim->limit, now_us, claim->cost,
+                        &claim->outcome))
         return false;
     claim->reason = rn_reason_of(&claim->outcome);
     claim->uncounted = false;
@@ -61,12 +64,15 @@ bool rn_run_locally(rn_decision *decision, ration_op op)
 {
     rn_claim **claims = decision->lock_order;
     size_t count = 0;
+    rn_part *last = NULL;
     for (size_t i = 0; i < decision->part_count; i++) {
-        if (RN_LOCAL_SOURCES & 1U << decision->parts[i].source)
-            claims[count++] = &decision->parts[i].claim;
+        if (RN_LOCAL_SOURCES & 1U << decision->parts[i].source) {
+            last = &decision->parts[i];
+            claims[count++] = &last->claim;
+        }
     }
     bool vetoed = op == RATION_CHECK && decision->vetoed;
-    if (count == 1 && op == RATION_CHECK && !vetoed && check_alone(claims[0], decision->now_us))
+    if (count == 1 && op == RATION_CHECK && !vetoed && check_alone(last, decision->now_us))
         return claims[0]->shadow || !claims[0]->reason;
 
     rn_transaction transaction = {op, vetoed, decision->now_us, &decision->hold};

@@ -70,6 +70,25 @@ TEST(deny_takes_the_charge_back_from_every_rule)
     close_file();
 }
 
+TEST(deny_takes_the_charge_back_from_a_lone_rule_whose_key_is_known)
+{
+    for (ration_algorithm algorithm = 0; algorithm <= RATION_SLIDING_WINDOW; algorithm++) {
+        g_autofree char *yaml = g_strdup_printf(
+            "rules: [{name: a, algorithm: %s, limit: 5/day, durable: true, on_store_error: deny}]",
+            ration_algorithm_name(algorithm));
+        open_file(yaml);
+        check("user", 1);
+        now_ns += 10 * RATION_DAY;
+        assert_int_equal(check("user", 1)->remaining, 4);
+        fill_disk();
+        ration_reason reason = check("user", 1)->reason;
+        free_disk();
+        assert_int_equal(reason, RATION_REASON_STORE);
+        assert_int_equal(remaining("user", 1), 4);
+        close_file();
+    }
+}
+
 TEST(otherwise_memory_decides_and_the_file_catches_up_by_itself)
 {
     const char *yaml =
@@ -164,6 +183,7 @@ int main(void)
     signal(SIGXFSZ, SIG_IGN);
     const struct CMUnitTest tests[] = {
         STATE_TEST(deny_takes_the_charge_back_from_every_rule),
+        STATE_TEST(deny_takes_the_charge_back_from_a_lone_rule_whose_key_is_known),
         STATE_TEST(otherwise_memory_decides_and_the_file_catches_up_by_itself),
         STATE_TEST(a_failed_save_is_reported_and_keeps_what_was_durable),
         STATE_TEST(a_writer_from_outside_is_a_failure_that_passes),
