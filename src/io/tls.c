@@ -6,6 +6,7 @@
 
 #define RECORD_SIZE 16384
 
+/* Counted: its maker and each stream hold a reference. */
 struct rn_tls_context {
     SSL_CTX *openssl;
     BIO_METHOD *transport;
@@ -13,6 +14,7 @@ struct rn_tls_context {
 };
 
 struct rn_tls {
+    rn_tls_context *context;
     SSL *openssl;
     const char *failure;
 
@@ -73,7 +75,7 @@ static rn_tls_context *refuse(rn_tls_context *context, const char *what, const c
 static rn_tls_context *context_new(const SSL_METHOD *method, const char *cert_file,
                                    const char *key_file, char **error)
 {
-    rn_tls_context *context = g_new0(rn_tls_context, 1);
+    rn_tls_context *context = g_atomic_rc_box_new0(rn_tls_context);
     SSL_CTX *openssl = context->openssl = SSL_CTX_new(method);
     context->transport = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "bytes");
     if (!openssl || !context->transport)
@@ -130,14 +132,18 @@ rn_tls_context *rn_tls_client_new(const char *ca_file, const char *cert_file, co
     return context;
 }
 
-void rn_tls_context_free(rn_tls_context *context)
+static void clear_context(void *data)
 {
-    if (!context)
-        return;
+    rn_tls_context *context = data;
     SSL_CTX_free(context->openssl);
     BIO_meth_free(context->transport);
     g_free(context->protocols);
-    g_free(context);
+}
+
+void rn_tls_context_free(rn_tls_context *context)
+{
+    if (context)
+        g_atomic_rc_box_release_full(context, clear_context);
 }
 
 static bool expect_host(SSL *openssl, const char *host)
@@ -150,6 +156,7 @@ static bool expect_host(SSL *openssl, const char *host)
 rn_tls *rn_tls_new(const rn_tls_context *context, const char *host)
 {
     rn_tls *tls = g_new0(rn_tls, 1);
+    tls->context = g_atomic_rc_box_acquire((rn_tls_context *)context);
     BIO *transport = BIO_new(context->transport);
     tls->openssl = SSL_new(context->openssl);
     if (!transport || !tls->openssl)
@@ -169,8 +176,10 @@ rn_tls *rn_tls_new(const rn_tls_context *context, const char *host)
 
 void rn_tls_free(rn_tls *tls)
 {
-    if (tls)
-        SSL_free(tls->openssl);
+    if (!tls)
+        return;
+    SSL_free(tls->openssl);
+    rn_tls_context_free(tls->context);
     g_free(tls);
 }
 

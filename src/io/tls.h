@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Certificates and settings. Any thread may make streams of it, and it must outlast them. */
+/* Certificates and settings. Any thread may make streams of it, which keep it alive. */
 typedef struct rn_tls_context rn_tls_context;
 
 /* These two give NULL, with `error` to be freed, if a file is wrong. Files are PEM. */
@@ -26,7 +26,7 @@ rn_tls *rn_tls_new(const rn_tls_context *context, const char *host);
 void rn_tls_free(rn_tls *tls);
 
 /* Before the handshake: a peer that is expected by its address may instead prove to be `name`,
- * which must outlast the stream. */
+ * which must last while the stream receives. */
 void rn_tls_accept_name(rn_tls *tls, const char *name);
 
 typedef enum rn_tls_status {
