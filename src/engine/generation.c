@@ -2,7 +2,7 @@
 
 #include "override/override.h"
 
-/* So few stay in the cache. */
+/* So few rules stay in the cache, and need no hints. */
 #define FEW_RULES 100
 
 static rn_counter *find_set_aside(const rn_generation *generation, uint64_t id)
@@ -97,7 +97,8 @@ static void set_aside_leavers(const rn_generation *previous, rn_generation *next
     }
 }
 
-/* The way to a key while its table has one segment, as most have where there are many. */
+/* The way from a rule to its keys while its table has one segment, as most tables of a large policy
+ * do. Decisions may be growing a table meanwhile, but it keeps its old directories and segments. */
 static rn_rule_hints *new_hints(const rn_generation *generation)
 {
     rn_rule_hints *hints = g_new(rn_rule_hints, generation->policy->rule_count);

@@ -16,7 +16,8 @@ typedef struct entry {
     uint32_t copies;
 } entry;
 
-/* Where a value leads. Only its hash is kept, as a rule too many is merely tested in vain. */
+/* Where a value leads. Only its hash is kept, and a search follows every slot with that hash. So a
+ * collision can only add candidates, each of which is still tested against its `match`. */
 typedef struct slot {
     uint32_t hash;
     uint32_t rule_number; /* from 1, for a child that would hold just this rule */

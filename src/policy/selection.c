@@ -5,6 +5,7 @@
 #include "policy/index.h"
 #include "policy/patterns.h"
 
+/* What a small rule's conditions, key and tiers take, which policy.c lays out one after another. */
 #define USUAL_PARTS_SIZE 512
 
 typedef struct workspace {
@@ -223,9 +224,8 @@ static bool find_candidates(workspace *work, const ration_policy *policy)
     return true;
 }
 
-/* One rule of thousands is seldom in the cache. This overlaps the misses that would follow one from
- * another. Its parts lie together, starting with its `match`. GCC drops a call that
- * only prefetches, unless it is inlined first. */
+/* One rule of thousands is seldom in the cache, so this overlaps the misses that would follow one
+ * from another. GCC drops a call that only prefetches, unless it is inlined first. */
 RN_ALWAYS_INLINE void prefetch(const rn_rule *rule, const rn_rule_hints *hints)
 {
     __builtin_prefetch(&rule->tiers);

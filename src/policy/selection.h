@@ -23,10 +23,12 @@ typedef struct rn_rule_hints {
 typedef struct rn_selection {
     rn_selected *items; /* in policy order */
     size_t count;
-    const char *error;          /* valid UTF-8 on one line; never holds a secret value whole */
-    bool keeps_unlimited;       /* for the caller to set */
-    bool takes_derived;         /* likewise; see rn_values */
-    const rn_rule_hints *hints; /* likewise: one for each rule, or NULL if those are few */
+    const char *error; /* valid UTF-8 on one line; never holds a secret value whole */
+
+    /* For the caller to set. */
+    bool keeps_unlimited;
+    bool takes_derived;         /* see rn_values */
+    const rn_rule_hints *hints; /* one for each rule of the next call's policy, or NULL */
 } rn_selection;
 
 rn_selection *rn_selection_new(void);

@@ -200,6 +200,30 @@ TEST(options_of_a_later_version_are_refused)
     ration_policy_free(policy);
 }
 
+static void reload_with_tenants(int count)
+{
+    static char yaml[32768];
+    char *end = stpcpy(yaml, "rules:\n");
+    for (int i = 0; i < count; i++)
+        end += snprintf(end, (size_t)(yaml + sizeof yaml - end),
+                        "- {name: r%d, match: {tenant: %d}, limit: 5/day}\n", i, i);
+    reload(yaml, NULL);
+}
+
+/* A large policy comes with hints for prefetching, which a decision must not carry to the next. */
+TEST(a_decision_follows_reloads_between_few_rules_and_many)
+{
+    start("rules: []");
+    static const int counts[] = {200, 3, 400, 150};
+    for (int i = 0; i < 4; i++) {
+        reload_with_tenants(counts[i]);
+        assert_int_equal(check("tenant", 0)->remaining, 4 - i);
+        ration_engine_tidy(engine);
+        assert_int_equal(check("tenant", (uint64_t)counts[i] - 1)->remaining, 4);
+    }
+    stop();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +236,7 @@ int main(void)
         cmocka_unit_test(a_changed_ticket_frees_nothing),
         cmocka_unit_test(a_ticket_that_names_a_rule_twice_is_refused),
         cmocka_unit_test(wrong_arguments_are_errors),
+        cmocka_unit_test(a_decision_follows_reloads_between_few_rules_and_many),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -134,11 +134,70 @@ TEST(among_the_most_rules_only_the_right_one_is_tested)
         63);
 }
 
+/* The seed differs from run to run, so two values with one hash have to be searched for. */
+static void find_colliding_values(char *values[2])
+{
+    g_hash_table_unref(rn_text_table_new(NULL));
+    g_autoptr(GHashTable) numbers_by_hash = g_hash_table_new(NULL, NULL);
+    for (guint number = 1;; number++) {
+        g_autofree char *value = g_strdup_printf("u%u", number);
+        gpointer hash = GUINT_TO_POINTER(rn_text_hash(ration_text_of(value)));
+        guint earlier = GPOINTER_TO_UINT(g_hash_table_lookup(numbers_by_hash, hash));
+        if (earlier) {
+            values[0] = g_strdup_printf("u%u", earlier);
+            values[1] = g_steal_pointer(&value);
+            return;
+        }
+        g_hash_table_insert(numbers_by_hash, hash, GUINT_TO_POINTER(number));
+    }
+}
+
+static void assert_selects(const ration_policy *policy, const char *user, const char *expected)
+{
+    g_autofree char *attributes = g_strconcat("user=", user, NULL);
+    rn_selection *selection = rn_selection_new();
+    assert_true(select_for(policy, (ration_request){0}, attributes, selection));
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < selection->count; i++)
+        g_string_append(names, selection->items[i].rule->name);
+    assert_string_equal(names->str, expected);
+    rn_selection_free(selection);
+}
+
+TEST(values_with_one_hash_select_only_their_own_rules_and_each_once)
+{
+    static const struct {
+        const char *users[3]; /* of the rules a, b and c, where X and Y collide */
+        const char *selected[2];
+    } cases[] = {
+        {{"X", "ann", "bob"}, {"a", ""}},      {{"X", "Y", "bob"}, {"a", "b"}},
+        {{"X", "X", "Y"}, {"ab", "c"}},        {{"X, Y", "ann", "bob"}, {"a", "a"}},
+        {{"X, Y, X", "X", "Y"}, {"ab", "ac"}},
+    };
+    char *values[2];
+    find_colliding_values(values);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) yaml = g_string_new("rules:\n");
+        for (size_t rule = 0; rule < G_N_ELEMENTS(cases[i].users); rule++)
+            g_string_append_printf(yaml, "- {name: %c, limit: 1/s, match: {user: [%s]}}\n",
+                                   "abc"[rule], cases[i].users[rule]);
+        g_string_replace(yaml, "X", values[0], 0);
+        g_string_replace(yaml, "Y", values[1], 0);
+        ration_policy *policy = good_policy(yaml->str);
+        assert_selects(policy, values[0], cases[i].selected[0]);
+        assert_selects(policy, values[1], cases[i].selected[1]);
+        ration_policy_free(policy);
+    }
+    g_free(values[0]);
+    g_free(values[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_index_selects_what_a_scan_does),
         cmocka_unit_test(among_the_most_rules_only_the_right_one_is_tested),
+        cmocka_unit_test(values_with_one_hash_select_only_their_own_rules_and_each_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
