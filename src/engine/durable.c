@@ -1,8 +1,7 @@
 #include "engine/durable.h"
 
+#include "engine/fallback.h"
 #include "engine/local.h"
-
-#define STORE_RETRY_US G_USEC_PER_SEC
 
 static bool is_charged(const rn_decision *decision, const rn_claim *claim)
 {
@@ -124,10 +123,8 @@ bool rn_durable_fall_back(rn_decision *decision)
         if ((is_denied || is_denier) && RN_LOCAL_SOURCES & 1U << part->source &&
             is_charged(decision, claim))
             take_back(decision, claim);
-        if (is_denier) {
-            claim->reason = RATION_REASON_STORE;
-            claim->outcome = (rn_outcome){.retry_after = STORE_RETRY_US};
-        }
+        if (is_denier)
+            rn_fallback_deny(claim);
     }
     return is_denied;
 }

@@ -1,8 +1,8 @@
 #include "engine/fallback.h"
 
-#define STORE_RETRY_US G_USEC_PER_SEC /* by when Redis has been tried again */
+#define STORE_RETRY_US G_USEC_PER_SEC /* by when the store has been tried again */
 
-static void deny_for_now(rn_claim *claim)
+void rn_fallback_deny(rn_claim *claim)
 {
     claim->reason = RATION_REASON_STORE;
     claim->outcome = (rn_outcome){.retry_after = STORE_RETRY_US};
@@ -39,14 +39,14 @@ void rn_fallback_begin(const rn_decision *decision, rn_part *part)
     } else if (choice == RN_ON_ERROR_ALLOW) {
         claim->outcome.remaining = claim->limit->burst;
     } else if (may_deny) {
-        deny_for_now(claim);
+        rn_fallback_deny(claim);
     }
 }
 
 void rn_fallback_end(const rn_decision *decision, rn_part *part)
 {
     if (part->claim.outcome.retry_after == RATION_NEVER && part->could_fit)
-        deny_for_now(&part->claim); /* too large only for this node's share */
+        rn_fallback_deny(&part->claim); /* too large only for this node's share */
     part->claim.uncounted |= !rn_may_deny(decision->op);
 }
 

@@ -4,6 +4,9 @@
 
 #include "engine/decision.h"
 
+/* Denies for reason `store`, which a failed state file does too. */
+void rn_fallback_deny(rn_claim *claim);
+
 /* Gives the part its answer, or hands it to the memory store as RN_FROM_FALLBACK. */
 void rn_fallback_begin(const rn_decision *decision, rn_part *part);
 

@@ -8,6 +8,8 @@
 #include <ration/engine.h>
 #include <uv.h>
 
+#define RN_SLOT_COUNT 16384 /* of a Cluster */
+
 typedef struct rn_redis rn_redis;
 
 typedef struct rn_redis_options {

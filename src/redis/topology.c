@@ -3,7 +3,6 @@
 #include "redis/sentinel.h"
 
 enum {
-    SLOT_COUNT = 16384,
     MOST_NODES = 2048,
     TICK_MS = 100,
     MAP_LIFE_MS = 5000,
@@ -86,7 +85,7 @@ static void announce_change(rn_topology *topology)
 
 static void assign(rn_topology *topology, long long first, long long last, rn_redis_node *master)
 {
-    if (!master || first < 0 || last >= SLOT_COUNT)
+    if (!master || first < 0 || last >= RN_SLOT_COUNT)
         return;
     for (long long slot = first; slot <= last; slot++)
         topology->slots[slot] = master;
@@ -101,7 +100,7 @@ static void take_map(void *context, const redisReply *map)
     if (!map)
         return;
     if (rn_reply_item(map, 0)) { /* if it is refused, redirections alone fill in the map */
-        memset(topology->slots, 0, SLOT_COUNT * sizeof(rn_redis_node *));
+        memset(topology->slots, 0, RN_SLOT_COUNT * sizeof(rn_redis_node *));
         g_hash_table_remove_all(topology->masters);
     }
     const redisReply *range;
@@ -134,7 +133,7 @@ static void become_cluster(rn_topology *topology)
     if (topology->slots)
         return;
     rn_redis_log(topology->owner.settings, false, "Redis is a Cluster");
-    topology->slots = g_new0(rn_redis_node *, SLOT_COUNT);
+    topology->slots = g_new0(rn_redis_node *, RN_SLOT_COUNT);
     ask_for_map(topology);
 }
 
@@ -223,7 +222,7 @@ void rn_topology_free(rn_topology *topology)
 
 rn_redis_node *rn_topology_route(const rn_topology *topology, unsigned slot)
 {
-    rn_redis_node *master = topology->slots ? topology->slots[slot % SLOT_COUNT] : NULL;
+    rn_redis_node *master = topology->slots ? topology->slots[slot % RN_SLOT_COUNT] : NULL;
     return master ? master : topology->primary;
 }
 
@@ -234,7 +233,7 @@ rn_redis_node *rn_topology_redirect(rn_topology *topology, const rn_redis_node *
     g_auto(GStrv) words = g_strsplit(error->str, " ", 4);
     char *colon = g_strv_length(words) == 3 ? strrchr(words[2], ':') : NULL;
     guint64 number;
-    if (!colon || !g_ascii_string_to_unsigned(words[1], 10, 0, SLOT_COUNT - 1, &number, NULL))
+    if (!colon || !g_ascii_string_to_unsigned(words[1], 10, 0, RN_SLOT_COUNT - 1, &number, NULL))
         return NULL;
     *slot = (unsigned)number;
     *colon = '\0';

@@ -5,8 +5,6 @@
 #include "redis/client.h"
 #include "remote/remote.h"
 
-#define RN_SLOT_COUNT 16384
-
 /* The scripts, by their place in the client's options. */
 enum {
     RN_DECIDE_SCRIPT,

@@ -1,9 +1,9 @@
+#include "io/thread.h"
 #include "remote/batcher.h"
 #include "remote/board.h"
 
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <sodium/randombytes.h>
 
 enum {
@@ -165,15 +165,9 @@ static void destroy(rn_remote *remote)
     g_free(remote);
 }
 
-/* The thread takes no signal, so a write to a closed socket cannot end the host program. */
 static char *start_thread(rn_remote *remote)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&remote->thread, NULL, run_loop, &remote->loop);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = rn_thread_start(&remote->thread, run_loop, &remote->loop);
     if (error)
         return g_strdup_printf("cannot start a thread for Redis: %s", g_strerror(error));
 

@@ -1,9 +1,8 @@
 #include "state/state_file.h"
 
+#include "io/thread.h"
 #include "state/load.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 #define RETRY_NS (RATION_SECOND / 2)
@@ -171,15 +170,9 @@ static void *run(void *context)
     return NULL;
 }
 
-/* Signals are the program's, and must not be handled on a thread that it does not know. */
 static bool start_thread(rn_state_file *file)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&file->thread, NULL, run, file);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int cause = rn_thread_start(&file->thread, run, file);
     return !cause ||
            rn_database_fail(&file->journal.database, "gets no thread: %s", g_strerror(cause));
 }
