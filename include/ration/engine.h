@@ -173,7 +173,7 @@ typedef struct ration_rule_decision {
     bool shadow;
     bool allowed;
     ration_reason reason;
-    uint64_t limit; /* the count in force, after tiers */
+    uint64_t limit; /* the count in force, after tiers, overrides and adaptation */
     uint64_t burst;
     int64_t period_us; /* 0 for concurrency; a month counts as 30 days and a year as 365 */
     int64_t remaining;
