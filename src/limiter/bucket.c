@@ -119,8 +119,13 @@ RN_ALWAYS_INLINE bool fits(const rn_limit *limit, rn_wide seen, int64_t time_ns,
                            rn_wide *wanted)
 {
     rn_wide drained = (rn_wide)(uint64_t)time_ns * limit->count;
-    *wanted = RN_MAX(seen, drained) + (rn_wide)cost * (uint64_t)limit->period;
-    return *wanted - drained <= (rn_wide)limit->burst * (uint64_t)limit->period;
+    rn_wide charge = (rn_wide)cost * (uint64_t)limit->period;
+    if (seen <= drained) {
+        *wanted = drained + charge;
+        return true;
+    }
+    *wanted = seen + charge;
+    return *wanted <= drained + (rn_wide)limit->burst * (uint64_t)limit->period;
 }
 
 RN_NEVER_INLINE bool allow_with_retries(ration_bucket *bucket, uint64_t cost)
