@@ -20,7 +20,10 @@ static const char *open_copy(MMDB_s *database, ration_text contents)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     bool is_copied = fd >= 0 && write(fd, contents.data, contents.size) == (ssize_t)contents.size;
     const char *cause = is_copied ? NULL : g_strerror(errno);
-    if (is_copied && MMDB_open(path, MMDB_MODE_MMAP, database) != MMDB_SUCCESS)
+    int status = is_copied ? MMDB_open(path, MMDB_MODE_MMAP, database) : MMDB_SUCCESS;
+    if (status == MMDB_FILE_OPEN_ERROR)
+        cause = g_strerror(errno);
+    else if (status != MMDB_SUCCESS)
         cause = "it is cut short, or is no MaxMind DB";
     if (fd >= 0)
         close(fd);
@@ -37,8 +40,12 @@ static const char *load(MMDB_s *database, const char *path, rn_sources *sources)
         return "it must be a file of at most " G_STRINGIFY(LARGEST_FILE_MIB) " MiB";
     g_autofree char *data = NULL;
     gsize size;
-    if (!g_file_get_contents(path, &data, &size, NULL))
-        return "it is not readable";
+    g_autoptr(GError) error = NULL;
+    if (!g_file_get_contents(path, &data, &size, &error)) {
+        bool lacks_descriptor =
+            error->code == G_FILE_ERROR_MFILE || error->code == G_FILE_ERROR_NFILE;
+        return lacks_descriptor ? g_strerror(EMFILE) : "it is not readable";
+    }
     rn_sources_add_contents(sources, (ration_text){data, size});
     return open_copy(database, (ration_text){data, size});
 }

@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import struct
+import subprocess
 
 import pytest
 from harness import launcher
@@ -83,6 +84,12 @@ def test_a_bad_file_is_a_mistake(ration, write, countries, spoil, cause):
     done = ration("lint", write("policy.yaml", POLICY))
     assert done.returncode != 0
     assert "policy.yaml:2:31: cannot read countries" in done.stderr and cause in done.stderr
+
+
+def test_a_lack_of_descriptors_is_not_blamed_on_the_file(program, write, countries):
+    done = subprocess.run(["prlimit", "--nofile=4", program, "lint", write("policy.yaml", POLICY)],
+                          cwd=countries.parent, capture_output=True, text=True, timeout=30)
+    assert '"countries.mmdb": Too many open files' in done.stderr
 
 
 def test_a_file_that_is_overwritten_in_place_does_no_harm(program, tmp_path, countries):
