@@ -188,8 +188,7 @@ void rn_segment_sweep(rn_segment *segment, const rn_algorithm *algorithm, rn_acc
         rn_slot *slot = rn_segment_slot(segment, index);
         if (!slot->fingerprint)
             continue;
-        int64_t drained_at =
-            slot->fingerprint & RN_BLOCK_BIT ? slot->state.at : algorithm->drained_at(&slot->state);
+        int64_t drained_at = rn_drained_at(algorithm, slot->fingerprint, &slot->state);
         if (drained_at > now) {
             segment->earliest_drain = RN_MIN(segment->earliest_drain, drained_at);
             if (algorithm->trim)

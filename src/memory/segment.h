@@ -80,6 +80,12 @@ static inline bool rn_segment_covers(const rn_segment *segment, uint64_t fingerp
     return (fingerprint ^ segment->prefix) <= UINT64_MAX >> RN_RELAXED(segment->depth);
 }
 
+/* The first fingerprint after a segment's own; 0 after the last segment. */
+static inline uint64_t rn_segment_end(const rn_segment *segment)
+{
+    return segment->prefix + (UINT64_MAX >> RN_RELAXED(segment->depth)) + 1;
+}
+
 static inline size_t rn_segment_home(const rn_segment *segment, uint64_t fingerprint)
 {
     uint64_t fraction = fingerprint << RN_RELAXED(segment->depth);
@@ -135,6 +141,13 @@ static inline void rn_prefetch_around(uintptr_t home)
     __builtin_prefetch((void *)(home + RN_CACHE_LINE), 1);
     __builtin_prefetch((void *)(home - 2 * RN_CACHE_LINE), 1);
     __builtin_prefetch((void *)(home + 2 * RN_CACHE_LINE), 1);
+}
+
+/* From this time on a key or a block need not be kept. */
+static inline int64_t rn_drained_at(const rn_algorithm *algorithm, uint64_t fingerprint,
+                                    const rn_state *state)
+{
+    return fingerprint & RN_BLOCK_BIT ? state->at : algorithm->drained_at(state);
 }
 
 /* Keeps `earliest_drain` true after a change to a slot. */

@@ -29,12 +29,6 @@ static void free_directories(rn_table *table, rn_directory *directory)
     }
 }
 
-/* The first fingerprint after a segment's own; 0 after the last segment. */
-static uint64_t segment_end(const rn_segment *segment)
-{
-    return segment->prefix + (UINT64_MAX >> RN_RELAXED(segment->depth)) + 1;
-}
-
 bool rn_table_init(rn_table *table, const rn_algorithm *algorithm, rn_pool *pool)
 {
     *table = (rn_table){.algorithm = algorithm};
@@ -56,7 +50,7 @@ void rn_table_destroy(rn_table *table)
     uint64_t fingerprint = 0;
     do {
         rn_segment *segment = rn_table_segment(table, fingerprint);
-        fingerprint = segment_end(segment);
+        fingerprint = rn_segment_end(segment);
         rn_segment_free(segment, table->algorithm, &table->account);
     } while (fingerprint);
     while (table->spares) {
@@ -75,7 +69,7 @@ size_t rn_table_count(rn_table *table)
     do {
         rn_segment *segment = rn_table_lock(table, fingerprint);
         count += segment->count;
-        fingerprint = segment_end(segment);
+        fingerprint = rn_segment_end(segment);
         rn_unlock(&segment->lock);
     } while (fingerprint);
     return count;
@@ -207,7 +201,7 @@ bool rn_table_tidy(rn_table *table, int64_t now)
         table->tidy_from += (UINT64_MAX >> RN_RELAXED(segment->depth)) + 1;
         return false;
     }
-    table->tidy_from = segment_end(segment);
+    table->tidy_from = rn_segment_end(segment);
     bool due = now >= segment->earliest_drain;
     rn_segment_sweep(segment, table->algorithm, &table->account, now);
     unsigned page_count = rn_pages_for(segment->count);

@@ -127,10 +127,10 @@ uint64_t rn_record_segment(rn_table *table, uint64_t from, int64_t now_us, GByte
         rn_change whole = {.table = table,
                            .fingerprint = slot->fingerprint & ~RN_BLOCK_BIT,
                            .kind = is_block ? RN_RECORD_BLOCK : RN_RECORD_KEY};
-        if ((is_block ? slot->state.at : table->algorithm->drained_at(&slot->state)) > now_us)
+        if (rn_drained_at(table->algorithm, slot->fingerprint, &slot->state) > now_us)
             put_record(&whole, &slot->state, out);
     }
-    uint64_t next = segment->prefix + (UINT64_MAX >> RN_RELAXED(segment->depth)) + 1;
+    uint64_t next = rn_segment_end(segment);
     rn_unlock(&segment->lock);
     return next;
 }

@@ -151,8 +151,7 @@ static ration_status restore_next(rn_table *table, words *rest, int64_t written_
     rn_state *state = find_or_add(table, &segment, fingerprint, written_us);
     ration_status status = state ? apply(table, state, kind, &body) : RATION_ERROR_MEMORY;
     if (status == RATION_OK) {
-        int64_t drained_at =
-            kind == RN_RECORD_BLOCK ? state->at : table->algorithm->drained_at(state);
+        int64_t drained_at = rn_drained_at(table->algorithm, fingerprint, state);
         segment->earliest_drain = RN_MIN(segment->earliest_drain, drained_at);
     }
     rn_unlock(&segment->lock);
