@@ -1,7 +1,7 @@
-"""Checks that time and memory are linear up to each limit on input. It takes minutes, so it runs
-only when it is named:
+"""Checks that time and memory are linear up to each limit on input, and that a refusal is quick.
+It needs GNU time and 3 GiB of memory. It takes minutes, so it runs only when it is named:
 
-    python3 -m pytest -qs tests/limits/growth.py
+    /usr/bin/python3 -m pytest -qs tests/limits/growth.py
 
 Each shape of input goes to the real program at a quarter, a half and all of its limit. GROWTH_SHARE
 shrinks the limits of files for a quick look, as in GROWTH_SHARE=0.05."""
@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import growth_files
+import growth_refusals
 import growth_requests
 import pytest
 from capped import FRAME_SIZE, KIB, MIB, cap, capped_server, connect, grpc_outcome, is_sanitized
@@ -30,6 +31,7 @@ MOST_GROWTH = 8
 MOST_MEMORY_PER_BYTE = 50
 MEMORY_SLACK = 2 * MIB
 ITEM_SIZE = 8 * KIB  # what a rule, or an item of a batch, may take whatever its text
+MOST_REFUSAL_CPU_S = {"request": 0.05, "file": 0.5}
 
 SERVER_CAP = 192 * MIB
 FILE_CAP = 6 * 1024 * MIB
@@ -150,3 +152,28 @@ def test_request(program, tmp_path, name):
     shape = growth_requests.SHAPES[name]
     judge(name, [request_cost(program, tmp_path, shape, int(shape.limit * share))
                  for share in SHARES], item_count=1000 if shape.limit == 1000 else 0)
+
+
+def judge_refusal(name, kind, cpu_s):
+    print(f"\n| {name} | refused in {cpu_s * 1000:.2f} ms |", end=" ")
+    assert cpu_s <= MOST_REFUSAL_CPU_S[kind]
+
+
+@pytest.mark.parametrize("name", growth_refusals.FILES)
+def test_refusal_of_a_file(program, tmp_path, name):
+    make, cause = growth_refusals.FILES[name]
+    (tmp_path / "input.yaml").write_text(make())
+    judge_refusal(name, "file", cheapest(
+        lambda: run_command(program, tmp_path, ["lint", "input.yaml"], cause)[0]))
+
+
+@pytest.mark.parametrize("name", growth_refusals.REQUESTS)
+def test_refusal_of_a_request(program, tmp_path, name):
+    make, cause = growth_refusals.REQUESTS[name]
+    data = make()
+    with capped_server(program, tmp_path, SERVER_CAP) as server:
+        def run():
+            before_s = cpu_seconds(server)
+            assert cause in server.ask(data).json["detail"]
+            return cpu_seconds(server) - before_s
+        judge_refusal(name, "request", cheapest(run))

@@ -68,7 +68,7 @@ def shared_list(size):
 
 
 def long_parent(size):
-    """Half the file is the keys above, and each limit below has all of them in its path."""
+    """Thirteen long keys, and up to 10,000 limits that have all of them in their path."""
     share = size / FILE_SIZE
     parent = f"[{{key: {'k' * int(8 * KIB * share)}, descriptors: "
     children = ",".join(f"{{key: k{n}, {ENVOY_LIMIT}}}" for n in range(int(10_000 * share)))

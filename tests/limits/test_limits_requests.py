@@ -109,6 +109,26 @@ def test_json_is_refused_before_it_is_built(server, listener, route):
     assert "at most 1000 fields" in refusal(json.dumps(names(1001)))
 
 
+def test_items_of_a_batch(server):
+    assert len(server.post("/v1/batch", [{}] * 1000).json) == 1000
+    for count in 1001, 19_000:
+        assert "at most 1000 items" in server.post("/v1/batch", [{}] * count).problem(400)
+
+
+def test_a_body_at_its_limit(server):
+    assert server.post("/v1/check", "&" * MIB).status == 200
+    announced = request("POST", "/v1/check", "", {"Content-Length": MIB + 1})
+    assert "1 MiB" in server.ask(announced).problem(413)
+
+
+def test_headers_near_their_limit(server):
+    def ask(size):
+        return server.ask(request("GET", "/v1/peek", "", {"X-Padding": "x" * size}))
+
+    assert ask(63 * KIB).status == 200
+    assert "64 KiB" in ask(64 * KIB).problem(431)
+
+
 def test_the_json_with_the_most_objects_is_served(server):
     item = {"entries": [{"key": "k", "value": "v"}] * 64,
             "limit": {"requests_per_unit": 999, "unit": "SECOND"}}
