@@ -51,7 +51,7 @@ static void add_row(GPtrArray *cells, const envoy_limit *limit)
         limit_text(limit),
         has_burst(limit) ? g_strdup_printf("%" PRIu64, limit->burst) : g_strdup("-"),
         peak_text(limit),
-        g_strdup(limit->path),
+        envoy_node_path(limit->descriptor),
     };
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         g_ptr_array_add(cells, row[i]);
@@ -82,10 +82,11 @@ static void print_config(const char *path, const envoy_config *config)
 static json_t *limit_json(const envoy_domain *domain, const envoy_limit *limit)
 {
     g_autofree char *text = limit_text(limit);
+    g_autofree char *path = envoy_node_path(limit->descriptor);
     json_t *burst = has_burst(limit) ? json_integer((json_int_t)limit->burst) : NULL;
     json_t *peak = limit->unlimited ? NULL : json_integer(peak_of(limit));
     return json_pack("{s:s, s:s, s:s, s:s, s:b, s:s, s:o?, s:o?, s:[]}", "name", limit->label,
-                     "domain", domain->name.data, "descriptor", limit->path, "algorithm",
+                     "domain", domain->name.data, "descriptor", path, "algorithm",
                      ration_algorithm_name(limit->algorithm), "shadow", limit->shadow, "limit",
                      text, "burst", burst, "at_most", peak, "tiers");
 }

@@ -6,7 +6,7 @@
 #include "envoy/unit.h"
 
 typedef struct envoy_limit {
-    char *path;  /* of its descriptor, for people: "plan=free, user" */
+    const struct envoy_node *descriptor;
     char *name;  /* or NULL */
     char *label; /* names its counter, which sibling values share, and is safe in a header */
     GPtrArray *replaces; /* of names */
@@ -22,6 +22,8 @@ typedef struct envoy_limit {
 
 /* A descriptor of the file, or the top of a domain. */
 typedef struct envoy_node {
+    const struct envoy_node *parent; /* NULL at the top */
+    ration_text key;
     ration_text value; /* empty for a key alone */
     bool share_threshold;
     const envoy_limit *limit; /* or NULL */
@@ -61,6 +63,9 @@ static inline envoy_config *envoy_config_load(const char *folder, ration_engine 
 {
     return envoy_config_read(folder, engine, errors, NULL);
 }
+
+/* The way down to a descriptor, for people: "plan=free, user". g_free it. */
+char *envoy_node_path(const envoy_node *node);
 
 envoy_config *envoy_config_hold(envoy_config *config);
 void envoy_config_release(envoy_config *config);

@@ -48,7 +48,6 @@ static const rn_field limit_fields[LIMIT_FIELD_COUNT] = {
 typedef struct reader {
     envoy_domain *domain;
     rn_mistakes *mistakes;
-    GString *path; /* down to the descriptor being read, as in envoy_limit */
     GString *keys; /* the domain and the keys alone, with dots between */
 } reader;
 
@@ -180,7 +179,6 @@ static envoy_limit *read_limit(const reader *self, const rn_node *map)
     ration_text name = read_text(self, fields[NAME]);
     limit->name = name.size ? g_strdup(name.data) : NULL;
     limit->label = envoy_label(name.size ? name.data : self->keys->str);
-    limit->path = g_strdup(self->path->str);
     limit->replaces = g_ptr_array_new();
     limit->unlimited = read_flag(self, fields[UNLIMITED]);
     limit->count = read_number(self, fields[REQUESTS_PER_UNIT], 0);
@@ -193,7 +191,6 @@ static envoy_limit *read_limit(const reader *self, const rn_node *map)
 void envoy_limit_free(void *data)
 {
     envoy_limit *limit = data;
-    g_free(limit->path);
     g_free(limit->name);
     g_free(limit->label);
     g_ptr_array_unref(limit->replaces);
@@ -223,14 +220,14 @@ static bool is_pattern(ration_text value)
 }
 
 /* False if the parent has such a child already. */
-static bool adopt(envoy_node *parent, ration_text key, envoy_node *child)
+static bool adopt(envoy_node *parent, envoy_node *child)
 {
     if (!parent->branches)
         parent->branches = rn_text_table_new(free_branch);
-    envoy_branch *branch = g_hash_table_lookup(parent->branches, &key);
+    envoy_branch *branch = g_hash_table_lookup(parent->branches, &child->key);
     if (!branch) {
         branch = g_new(envoy_branch, 1);
-        *branch = (envoy_branch){key, rn_text_table_new(free_node), g_ptr_array_new()};
+        *branch = (envoy_branch){child->key, rn_text_table_new(free_node), g_ptr_array_new()};
         g_hash_table_insert(parent->branches, &branch->key, branch);
     }
     if (g_hash_table_contains(branch->by_value, &child->value))
@@ -241,20 +238,28 @@ static bool adopt(envoy_node *parent, ration_text key, envoy_node *child)
     return true;
 }
 
-/* Every limit below has a copy of the path, so a long text in it would multiply. */
 static void append_shortened(GString *path, ration_text text)
 {
     rn_append_escaped(path, (ration_text){text.data, MIN(text.size, LONGEST_LABEL)});
     g_string_append(path, text.size > LONGEST_LABEL ? "..." : "");
 }
 
-static void descend(const reader *self, ration_text key, ration_text value)
+/* NOLINTNEXTLINE(misc-no-recursion): a document nests at most RN_MAX_NESTING deep */
+static GString *path_to(const envoy_node *node)
 {
-    g_string_append_printf(self->keys, ".%s", key.data);
-    g_string_append(self->path, self->path->len ? ", " : "");
-    append_shortened(self->path, key);
-    g_string_append(self->path, value.size ? "=" : "");
-    append_shortened(self->path, value);
+    if (!node->parent)
+        return g_string_new(NULL);
+    GString *path = path_to(node->parent);
+    g_string_append(path, path->len ? ", " : "");
+    append_shortened(path, node->key);
+    g_string_append(path, node->value.size ? "=" : "");
+    append_shortened(path, node->value);
+    return path;
+}
+
+char *envoy_node_path(const envoy_node *node)
+{
+    return g_string_free(path_to(node), FALSE);
 }
 
 static void read_terms(const reader *self, const rn_pair *const *fields, envoy_node *node)
@@ -263,6 +268,7 @@ static void read_terms(const reader *self, const rn_pair *const *fields, envoy_n
     bool shadow = read_flag(self, fields[SHADOW_MODE]);
     bool quota = read_flag(self, fields[QUOTA_MODE]);
     if (limit) {
+        limit->descriptor = node;
         limit->shadow = shadow;
         limit->quota = quota;
     }
@@ -289,18 +295,19 @@ static void read_descriptor(const reader *self, const rn_node *map, envoy_node *
                         self->mistakes))
         return;
     envoy_node *node = g_new0(envoy_node, 1);
-    ration_text key = read_text(self, fields[KEY]);
+    node->parent = parent;
+    node->key = read_text(self, fields[KEY]);
     node->value = read_text(self, fields[VALUE]);
-    descend(self, key, node->value);
+    g_string_append_printf(self->keys, ".%s", node->key.data);
     read_terms(self, fields, node);
     read_children(self, envoy_given(fields[DESCRIPTORS]), node);
 
-    if (key.size && adopt(parent, key, node))
+    if (node->key.size && adopt(parent, node))
         return;
-    if (key.size)
+    g_autofree char *path = envoy_node_path(node);
+    if (node->key.size)
         rn_mistake(self->mistakes, map->place,
-                   "the descriptor %s is repeated; merge the two, or change a key or value",
-                   self->path->str);
+                   "the descriptor %s is repeated; merge the two, or change a key or value", path);
     else
         rn_mistake(self->mistakes, map->place,
                    "the descriptor has no key; add one, as in \"key: remote_address\"");
@@ -312,18 +319,15 @@ static void read_children(const reader *self, const rn_node *list, envoy_node *p
 {
     if (!list || !rn_node_expect(list, RN_NODE_LIST, "descriptors", self->mistakes))
         return;
-    size_t path_size = self->path->len;
     size_t keys_size = self->keys->len;
     for (size_t i = 0; i < list->count && self->domain->limits->len <= RATION_MAX_RULES; i++) {
         read_descriptor(self, &list->items[i], parent);
-        g_string_truncate(self->path, path_size);
         g_string_truncate(self->keys, keys_size);
     }
 }
 
 void envoy_read_descriptors(envoy_domain *domain, const rn_node *list, rn_mistakes *mistakes)
 {
-    g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GString) keys = g_string_new(domain->name.data);
-    read_children(&(reader){domain, mistakes, path, keys}, list, &domain->top);
+    read_children(&(reader){domain, mistakes, keys}, list, &domain->top);
 }
