@@ -16,13 +16,13 @@ static rn_document *parse(ration_text yaml, const char *path, bool is_lookup, rn
         report_too_large(path, mistakes);
         return NULL;
     }
-    rn_sources_add_contents(rn_mistakes_sources(mistakes), yaml);
     rn_document *document = g_new0(rn_document, 1);
     document->texts = g_string_chunk_new(4096);
     document->arrays = g_ptr_array_new_with_free_func(g_free);
     document->path = g_string_chunk_insert(document->texts, path);
     document->is_lookup = is_lookup;
     if (rn_read_yaml(document, yaml, mistakes)) {
+        rn_sources_add_contents(rn_mistakes_sources(mistakes), yaml);
         if (document->has_root)
             return document;
         rn_mistake(mistakes, (rn_place){path, 1, 1}, "the file is empty; %s",

@@ -58,6 +58,10 @@ void rn_document_free(rn_document *document);
 /* The file that a scalar names, relative to the file that the scalar is in. g_free it. */
 char *rn_node_path(const rn_node *name);
 
+/* Records that a rule is one too many, and gives false. Reading stops there by itself if the rules
+ * are written out at the top of a document. */
+bool rn_refuse_rule_count(rn_mistakes *mistakes, rn_place place);
+
 /* ---- Reading nodes. `what` names the node in a mistake, as in "limit" or "a rule". ---- */
 
 /* Nothing, `~` or `null`, without quotes. */

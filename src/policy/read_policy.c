@@ -73,10 +73,7 @@ static void read_rules(rn_reader *reader, const rn_node *list)
     if (!rn_node_expect(list, RN_NODE_LIST, "rules", reader->mistakes))
         return;
     if (list->count > RATION_MAX_RULES) {
-        rn_mistake(reader->mistakes, list->items[RATION_MAX_RULES].place,
-                   "the policy has %zu rules and the most is %d; join similar ones with a key, "
-                   "tiers or a lookup",
-                   list->count, RATION_MAX_RULES);
+        rn_refuse_rule_count(reader->mistakes, list->items[RATION_MAX_RULES].place);
         return;
     }
     policy->rules = rn_policy_allocate(policy, list->count, sizeof *policy->rules);

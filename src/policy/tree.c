@@ -25,6 +25,7 @@ typedef struct frame {
     anchor *named;
     GArray *children; /* of rn_node; in a map, keys and values take turns */
     bool is_lookup;
+    bool is_rules;
 } frame;
 
 struct rn_tree {
@@ -87,6 +88,16 @@ static void check_tag(rn_tree *tree, const yaml_char_t *tag, rn_place place)
                    "YAML tags are not supported; put text that starts with ! in quotes");
 }
 
+bool rn_refuse_rule_count(rn_mistakes *mistakes, rn_place place)
+{
+    rn_mistake(
+        mistakes, place,
+        "there are too many rules; the most is %d, so join similar ones with a key, tiers or "
+        "a lookup",
+        RATION_MAX_RULES);
+    return false;
+}
+
 static bool set_root(rn_tree *tree, const rn_node *node)
 {
     if (rn_node_is_null(node))
@@ -108,6 +119,9 @@ static bool attach(rn_tree *tree, const subtree *child, anchor *named)
     if (tree->depth == 0)
         return set_root(tree, &child->node);
     frame *parent = &tree->frames[tree->depth - 1];
+    /* Millions of them would take seconds and gigabytes before the policy's reader counted. */
+    if (parent->is_rules && parent->children->len == RATION_MAX_RULES)
+        return rn_refuse_rule_count(tree->mistakes, child->node.place);
     parent->whole.weight += child->weight;
     parent->whole.height = MAX(parent->whole.height, child->height + 1);
     g_array_append_vals(parent->children, &child->node, 1);
@@ -156,16 +170,22 @@ static bool add_alias(rn_tree *tree, ration_text name, rn_place place)
     return fits_nesting(tree, copy.height, place) && attach(tree, &copy, NULL);
 }
 
-/* Whether the node that begins now is part of a lookup, whose keys are often secrets. */
+/* Whether the node that begins now is the value of that field. */
+static bool begins_field(const rn_tree *tree, const char *name)
+{
+    const frame *parent = tree->depth ? &tree->frames[tree->depth - 1] : NULL;
+    if (!parent || parent->whole.node.kind != RN_NODE_MAP || parent->children->len % 2 == 0)
+        return false;
+    const rn_node *key = &g_array_index(parent->children, rn_node, parent->children->len - 1);
+    return key->kind == RN_NODE_SCALAR && rn_text_is(key->text, name);
+}
+
+/* Whether it is part of a lookup, whose keys are often secrets. */
 static bool begins_in_lookup(const rn_tree *tree)
 {
     if (tree->depth == 0)
         return tree->document->is_lookup;
-    const frame *parent = &tree->frames[tree->depth - 1];
-    if (parent->is_lookup || parent->children->len % 2 == 0)
-        return parent->is_lookup;
-    const rn_node *key = &g_array_index(parent->children, rn_node, parent->children->len - 1);
-    return key->kind == RN_NODE_SCALAR && rn_text_is(key->text, "lookup");
+    return tree->frames[tree->depth - 1].is_lookup || begins_field(tree, "lookup");
 }
 
 static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const yaml_char_t *tag)
@@ -178,6 +198,7 @@ static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const ya
         .named = open_anchor(tree, name),
         .children = g_array_new(FALSE, FALSE, sizeof(rn_node)),
         .is_lookup = begins_in_lookup(tree),
+        .is_rules = node.kind == RN_NODE_LIST && tree->depth == 1 && begins_field(tree, "rules"),
     };
     tree->frames[tree->depth++] = begun;
     return true;

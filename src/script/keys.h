@@ -7,7 +7,7 @@
 #define RN_FORMAT_VERSION "1"
 #define RN_NODES_TAG "nodes"
 #define RN_NODES_NAME RN_FORMAT_VERSION ":{" RN_NODES_TAG "}"
-#define RN_NEWER_NODES_NAME "2:{" RN_NODES_TAG "}" /* of the next format, which is only looked for */
+#define RN_NEWER_NODES_NAME "2:{" RN_NODES_TAG "}" /* of the next format; only looked for */
 #define RN_OVERRIDES_TAG "overrides"
 #define RN_OVERRIDES_NAME RN_FORMAT_VERSION ":{" RN_OVERRIDES_TAG "}"
 

@@ -1,5 +1,5 @@
 """Checks that time and memory are linear up to each limit on input, and that a refusal is quick.
-It needs GNU time and 3 GiB of memory. It takes minutes, so it runs only when it is named:
+It needs 3 GiB of memory. It takes minutes, so it runs only when it is named:
 
     /usr/bin/python3 -m pytest -qs tests/limits/growth.py
 

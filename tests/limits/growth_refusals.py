@@ -16,7 +16,7 @@ REQUESTS = {
 
 FILES = {
     "10,000 rules": (lambda: "rules:\n" + "".join(
-        f"- {{name: r{n}, limit: 1/s}}\n" for n in range(20_000)), "the most is 10000"),
+        f"- {{name: r{n}, limit: 1/s}}\n" for n in range(2_000_000)), "the most is 10000"),
     "64 MiB a file": (lambda: "#" * (64 * MIB + 1), "the most is 64 MiB"),
     "nesting 32, YAML": (lambda: "[" * MIB, "32 levels"),
 }

@@ -63,7 +63,10 @@ def test_rules(errors):
             {"key": f"k{number}", "rate_limit": {"unlimited": True}} for number in range(count)]}
 
     assert errors("policy", policy(10_000)) == errors("Envoy config", config(10_000)) == ""
-    assert "the most is 10000" in errors("policy", policy(50_000))
+    assert "the most is 10000" in errors("policy", policy(10_001))
+    assert "the most is 10000" in errors("scenario", step({}) | {"policy": policy(10_001)})
+    assert "input.yaml:10002:3: there are too many rules; the most is 10000" in errors(
+        "policy", "rules:\n" + "- {name: r, limit: 1/s}\n" * 500_000)
     assert "more than 10000" in errors("Envoy config", config(20_000))
 
 

@@ -182,7 +182,7 @@ TEST(the_most_rules_and_the_longest_chain_are_the_last_to_load)
         g_string_append_printf(rules, "- {name: r%d, limit: 1/s}\n", i);
     ration_policy_free(good_policy(rules->str));
     g_autofree char *too_many = mistakes_in(g_string_append(rules, "- {}")->str);
-    assert_holds(too_many, "p.yaml:10002:3: the policy has 10001 rules");
+    assert_holds(too_many, "p.yaml:10002:3: there are too many rules; the most is 10000");
 
     g_autoptr(GString) chain = g_string_new("rules: [{name: r, limit: 1/s, match: {a32: x}}]\n"
                                             "attributes:\n");
