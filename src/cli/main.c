@@ -86,7 +86,7 @@ int main(int argc, char **argv)
     int exit_code = run(argc, argv);
     errno = EIO; /* stands if the write that failed was an earlier one */
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "ration: cannot write to standard output: %s\n", g_strerror(errno));
+        fprintf(stderr, "ration: cannot write to standard output: %s\n", strerror(errno));
         return EXIT_USAGE;
     }
     return exit_code;

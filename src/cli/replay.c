@@ -5,6 +5,7 @@
 #include "policy/text.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -155,7 +156,7 @@ static bool may_write_page(const cli_syntax *syntax, const char *path, const cli
     else if (!*path || strcmp(path, "-") == 0 || g_file_test(path, G_FILE_TEST_IS_DIR))
         problem = "name a file, as in --html report.html";
     else if (access(path, W_OK) != 0 && (errno != ENOENT || access(folder, W_OK) != 0))
-        problem = g_strerror(errno);
+        problem = strerror(errno);
     if (problem)
         options_error(syntax, "--html cannot write %s: %s", rn_quote(ration_text_of(path)).text,
                       problem);
@@ -187,7 +188,7 @@ static bool save_page(const char *path, const json_t *results)
     bool is_saved = file && fputs(page->str, file) != EOF;
     if (file && fclose(file) == 0 && is_saved)
         return true;
-    const char *cause = g_strerror(errno);
+    const char *cause = strerror(errno);
     fprintf(stderr, "ration replay: cannot write %s: %s\n", rn_quote(ration_text_of(path)).text,
             cause);
     return false;

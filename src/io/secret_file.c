@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 #define LONGEST_FILE 16384
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -13,7 +14,7 @@ static const char *read_line(FILE *file, char **secret)
     g_autofree char *content = g_malloc0(LONGEST_FILE + 2);
     size_t size = fread(content, 1, LONGEST_FILE + 1, file);
     if (ferror(file))
-        return g_strerror(errno);
+        return strerror(errno);
     if (size > LONGEST_FILE)
         return "it is longer than " G_STRINGIFY(LONGEST_FILE) " bytes";
     bool is_text = strlen(content) == size;
@@ -29,7 +30,7 @@ const char *rn_secret_file_read(const char *path, char **secret)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return g_strerror(errno);
+        return strerror(errno);
     const char *failure = read_line(file, secret);
     fclose(file);
     return failure;

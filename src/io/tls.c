@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <string.h>
 
 #define RECORD_SIZE 16384
 
@@ -60,7 +61,7 @@ static const char *take_failure(void)
     unsigned long code = ERR_get_error();
     ERR_clear_error();
     const char *reason =
-        ERR_SYSTEM_ERROR(code) ? g_strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
+        ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
     return reason ? reason : "a TLS error";
 }
 

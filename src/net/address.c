@@ -5,6 +5,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -42,14 +43,14 @@ static const char *bind_and_listen(net_socket *listening, const struct sockaddr 
 {
     listening->fd = socket(address->sa_family, SOCKET_TYPE, 0);
     if (listening->fd < 0)
-        return g_strerror(errno);
+        return strerror(errno);
     if (address->sa_family != AF_UNIX)
         set_tcp_options(listening->fd);
     if (bind(listening->fd, address, size) == 0 && listen(listening->fd, SOMAXCONN) == 0)
         return NULL;
     if (errno == EADDRINUSE)
         return "the address is in use; stop what uses it, or choose another";
-    return g_strerror(errno);
+    return strerror(errno);
 }
 
 static bool is_stale_socket(const struct sockaddr_un *address)
@@ -91,7 +92,7 @@ static const char *describe_bound(net_socket *listening)
     char host[NI_MAXHOST];
     char port[NI_MAXSERV];
     if (getsockname(listening->fd, bound, &size) != 0)
-        return g_strerror(errno);
+        return strerror(errno);
     int error = getnameinfo(bound, size, host, sizeof host, port, sizeof port,
                             NI_NUMERICHOST | NI_NUMERICSERV);
     if (error)

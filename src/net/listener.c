@@ -1,6 +1,7 @@
 #include "net/listener.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #define ACCEPTS_PER_TURN 64
@@ -76,7 +77,7 @@ static void on_readable(uv_poll_t *poll, int status G_GNUC_UNUSED, int events G_
     uv_timer_start(&listener->retry, watch, RETRY_INTERVAL_MS, 0);
     if (may_warn(listener))
         listener->options.warn("cannot accept connections on %s for now: %s",
-                               listener->options.socket->address, g_strerror(shortage));
+                               listener->options.socket->address, strerror(shortage));
 }
 
 static void watch(uv_timer_t *retry)

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,7 +33,7 @@ static void say(pace_world *world, const char *line)
 
 static bool fail(pace_streams *self, const char *what)
 {
-    g_autofree char *line = g_strdup_printf("%s: %s", what, g_strerror(errno));
+    g_autofree char *line = g_strdup_printf("%s: %s", what, strerror(errno));
     say(&self->world, line);
     self->has_failed = true;
     return false;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static void report_too_large(const char *path, rn_mistakes *mistakes)
@@ -66,10 +67,9 @@ static rn_document *load(const char *path, const rn_node *lookup_name, rn_mistak
     else if (lookup_name)
         rn_mistake(mistakes, lookup_name->place,
                    "cannot read the lookup file %s: %s; give its path from this file's folder",
-                   rn_quote(lookup_name->text).text, g_strerror(error));
+                   rn_quote(lookup_name->text).text, strerror(error));
     else
-        rn_mistake(mistakes, (rn_place){.file = path}, "cannot read the file: %s",
-                   g_strerror(error));
+        rn_mistake(mistakes, (rn_place){.file = path}, "cannot read the file: %s", strerror(error));
     g_string_free(contents, TRUE);
     return document;
 }

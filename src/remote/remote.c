@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <sodium/randombytes.h>
+#include <string.h>
 
 enum {
     HEARTBEAT_MS = 1000,
@@ -169,7 +170,7 @@ static char *start_thread(rn_remote *remote)
 {
     int error = rn_thread_start(&remote->thread, run_loop, &remote->loop);
     if (error)
-        return g_strdup_printf("cannot start a thread for Redis: %s", g_strerror(error));
+        return g_strdup_printf("cannot start a thread for Redis: %s", strerror(error));
 
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);

@@ -1,6 +1,7 @@
 #include "replay/lines.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BUFFER_SIZE ((size_t)LINES_MAX_KIB * 1024)
@@ -28,7 +29,7 @@ static void fill(lines *in)
     in->at_end = true;
     in->ends_early = code == Z_BUF_ERROR;
     if (code != Z_OK && !in->ends_early)
-        fail(in, g_strdup(code == Z_ERRNO ? g_strerror(errno) : "its gzip data is damaged"));
+        fail(in, g_strdup(code == Z_ERRNO ? strerror(errno) : "its gzip data is damaged"));
 }
 
 static void refuse_other_packings(lines *in)
@@ -65,7 +66,7 @@ void lines_open(lines *in, const char *path)
     *in = (lines){.buffer = buffer, .at = buffer, .end = buffer};
     in->file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
     if (!in->file) {
-        fail(in, g_strdup(g_strerror(errno)));
+        fail(in, g_strdup(strerror(errno)));
         return;
     }
     fill(in);

@@ -1,6 +1,7 @@
 #include "replay/trace.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BLOCK_COUNT 2048
@@ -18,7 +19,7 @@ static void fail(spool *shared)
     if (!shared->error)
         shared->error = g_strdup_printf("cannot keep the requests for --suggest in %s: %s; set "
                                         "TMPDIR to a folder with room",
-                                        g_get_tmp_dir(), g_strerror(errno));
+                                        g_get_tmp_dir(), strerror(errno));
 }
 
 static FILE *open_unnamed(void)

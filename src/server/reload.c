@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 
 #define HASH_DIGITS 16
 
@@ -71,7 +72,7 @@ static char *load_envoy_config(reloader *self, const char *path, rn_sources **so
 
 static bool blames_descriptors(const char *mistakes)
 {
-    return strstr(mistakes, g_strerror(EMFILE)) || strstr(mistakes, g_strerror(ENFILE));
+    return strstr(mistakes, strerror(EMFILE)) || strstr(mistakes, strerror(ENFILE));
 }
 
 /* Takes over the sources and the mistakes. */

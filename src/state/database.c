@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -244,7 +245,7 @@ bool rn_database_open(rn_database *database, const char *path, rn_store *store)
     if (database->descriptor < 0 && errno == EWOULDBLOCK)
         return rn_database_fail(database, "is locked by another Ration; each needs its own file");
     if (database->descriptor < 0)
-        return rn_database_fail(database, "cannot be opened: %s", g_strerror(errno));
+        return rn_database_fail(database, "cannot be opened: %s", strerror(errno));
     if (!check_identity(database) || !open_handle(database))
         return false;
     if (rn_query_number(database, "PRAGMA page_count") == 0 && !database->error)

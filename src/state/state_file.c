@@ -3,6 +3,7 @@
 #include "io/thread.h"
 #include "state/load.h"
 
+#include <string.h>
 #include <time.h>
 
 #define RETRY_NS (RATION_SECOND / 2)
@@ -174,7 +175,7 @@ static bool start_thread(rn_state_file *file)
 {
     int cause = rn_thread_start(&file->thread, run, file);
     return !cause ||
-           rn_database_fail(&file->journal.database, "gets no thread: %s", g_strerror(cause));
+           rn_database_fail(&file->journal.database, "gets no thread: %s", strerror(cause));
 }
 
 static bool load(rn_journal *journal, const rn_state_file_options *options)
