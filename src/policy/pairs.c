@@ -64,6 +64,8 @@ static void keep_merged(map *self, const rn_node *merged)
 
 rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool is_lookup, rn_mistakes *mistakes)
 {
+    if (*count == 0)
+        return pairs;
     const rn_pair *merge = find_merge(pairs, *count, mistakes);
     rn_node merged = merge ? merge->value : (rn_node){.kind = RN_NODE_LIST};
     size_t merged_count;

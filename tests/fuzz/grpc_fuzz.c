@@ -24,10 +24,10 @@ static const char *const paths[] = {"/envoy.service.ratelimit.v3.RateLimitServic
                                     "/other"};
 
 typedef struct call {
-    uint8_t manner;
     GString *request; /* with its prefix */
     GString *headers; /* of the reply, as lines */
     GString *reply;
+    uint8_t manner;
     bool has_ended;
 } call;
 
@@ -186,7 +186,7 @@ static void check_call(const call *one, uint8_t settings)
 
 static call take_call(ration_text *input)
 {
-    call one = {take_byte(input), g_string_new(NULL), g_string_new(NULL), g_string_new(NULL),
+    call one = {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL), take_byte(input),
                 false};
     const char *end = memmem(input->data, input->size, "||", 2);
     size_t size = end ? (size_t)(end - input->data) : input->size;

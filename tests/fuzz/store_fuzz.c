@@ -73,7 +73,7 @@ static void check_reply(ration_text reply)
         .now = -1, .claims = (rn_script_claim *[]){&claims[0], &claims[1]}, .claim_count = 2};
     if (rn_script_read(reply, (rn_script_job *[]){&job}, 1))
         return;
-    for (const rn_script_claim *claim = claims; claim < claims + job.claim_count; claim++) {
+    for (const rn_script_claim *claim = claims; claim < claims + G_N_ELEMENTS(claims); claim++) {
         const rn_outcome *outcome = &claim->outcome;
         require(outcome->retry_after >= RATION_NEVER && outcome->reset_after >= 0);
         require(outcome->delay >= 0 && outcome->remaining <= INT64_MAX);
@@ -117,7 +117,9 @@ static char *forged(const char *ticket, ration_text changes, bool *keeps_hold)
         *keeps_hold &= i >= HOLD_SIZE || !changes.data[i];
     }
     size_t room = sodium_base64_encoded_len(size, ENCODING);
-    return sodium_bin2base64(g_malloc(room), room, bytes, size, ENCODING);
+    char *text = g_malloc(room);
+    sodium_bin2base64(text, room, bytes, size, ENCODING);
+    return text;
 }
 
 static void check_ticket(ration_text changes)
