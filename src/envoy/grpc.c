@@ -6,6 +6,7 @@
 #define IDLE_TIMEOUT_S 600
 #define REQUEST_TIMEOUT_S 10
 #define WINDOW_SIZE (1 << 20)
+#define SESSION_SIZE (32 * 1024) /* nghttp2's frame buffer and tables */
 
 /* Resets free a client's streams but not the work behind them, so past this it is not read. */
 #define MAX_UNDECIDED (4 * GRPC_MAX_STREAMS)
@@ -156,7 +157,10 @@ void grpc_context_drain(grpc_context *context)
 static void close_session(void *data)
 {
     grpc_session *session = data;
+    /* As spares, the small blocks of many sessions would each keep a page from the system. */
+    session->context->recycler.is_paused = true;
     nghttp2_session_del(session->http2);
+    session->context->recycler.is_paused = false;
     while (session->batches.head)
         grpc_batch_end(session, session->batches.head->data);
     GQueue *queues[] = {&session->slow, &session->ready, &session->watchers};
@@ -176,6 +180,7 @@ const net_protocol grpc_protocol = {
     .drain = drain,
     .close = close_session,
     .needs_tls_reply = needs_tls_reply,
+    .session_size = SESSION_SIZE,
     .idle_timeout_ms = IDLE_TIMEOUT_S * UINT64_C(1000),
     .request_timeout_ms = REQUEST_TIMEOUT_S * UINT64_C(1000),
 };

@@ -43,7 +43,8 @@ static void give_back(void *memory, void *context)
     if (!memory)
         return;
     recycled_block *block = block_of(memory);
-    if (block->size_class >= RECYCLER_CLASS_COUNT || self->spare_size >= MAX_SPARE_SIZE) {
+    if (block->size_class >= RECYCLER_CLASS_COUNT || self->spare_size >= MAX_SPARE_SIZE ||
+        self->is_paused) {
         g_free(block);
         return;
     }

@@ -4,6 +4,7 @@
 #define RATION_ENVOY_RECYCLER_H
 
 #include <nghttp2/nghttp2.h>
+#include <stdbool.h>
 
 #define RECYCLER_CLASS_COUNT 16
 
@@ -11,6 +12,7 @@ typedef struct recycler {
     nghttp2_mem allocator;
     struct recycled_block *spare[RECYCLER_CLASS_COUNT];
     size_t spare_size; /* of them all */
+    bool is_paused;    /* freed blocks are not kept */
 } recycler;
 
 void recycler_init(recycler *self);

@@ -105,7 +105,8 @@ static void on_written(uv_write_t *request, int status)
 static void note_blocked(net_connection *connection, size_t output_size)
 {
     net_loop *loop = connection->loop;
-    net_budget_set(&loop->blocked, &connection->blocked, output_size + sizeof loop->input);
+    net_budget_set(&loop->blocked, &connection->blocked,
+                   output_size + sizeof loop->input + connection->protocol->session_size);
     for (net_connection *oldest;
          (oldest = net_budget_overdrawer(&loop->blocked, NET_BLOCKED_BUDGET));)
         reset(oldest);

@@ -3,6 +3,7 @@
 #include "net/secure.h"
 
 #define HANDSHAKE_RECORD 0x16 /* the first byte of every TLS client */
+#define TLS_SIZE (48 * 1024)  /* OpenSSL's state, and a record each way */
 
 typedef struct secure_context {
     net_protocol protocol; /* the functions below, with the inner protocol's timeouts */
@@ -154,6 +155,7 @@ void net_service_secure(net_service *service, const rn_tls_context *tls)
                                       .drain = drain,
                                       .take_leave = take_leave,
                                       .close = close_session,
+                                      .session_size = service->protocol->session_size + TLS_SIZE,
                                       .idle_timeout_ms = service->protocol->idle_timeout_ms,
                                       .request_timeout_ms = service->protocol->request_timeout_ms},
                          .inner = *service,

@@ -52,6 +52,7 @@ typedef struct net_protocol {
      * session has received nothing, and never will. May be NULL. */
     void (*needs_tls_reply)(void *session, GString *out);
 
+    size_t session_size; /* about what a busy one holds besides its input; 0 if that is little */
     uint64_t idle_timeout_ms;
     uint64_t request_timeout_ms; /* from a request's first byte to its last */
 } net_protocol;
