@@ -1,13 +1,15 @@
 #include "monitor/probe.h"
 #include "policy/key_text.h"
 
+#define LEAST_SWEEP_GAP 64
+
 const char *const outcome_names[OUTCOME_COUNT] = {"allowed", "degraded", "delayed", "denied",
                                                   "shadow"};
 
 static void free_tally(void *data)
 {
     rule_tally *tally = data;
-    g_free(tally->name);
+    g_clear_pointer(&tally->name, g_ref_string_release);
     g_free(tally);
 }
 
@@ -16,6 +18,7 @@ static void free_probe(void *data)
     monitor_probe *probe = data;
     record_destroy(&probe->record);
     g_hash_table_destroy(probe->tallies_by_id);
+    g_ptr_array_unref(probe->spare_tallies);
     g_ptr_array_unref(probe->tallies);
     g_free(probe);
 }
@@ -37,10 +40,43 @@ void *monitor_add_probe(monitor *self)
 {
     monitor_probe *probe = g_new0(monitor_probe, 1);
     probe->tallies = g_ptr_array_new_with_free_func(free_tally);
+    probe->engine = self->engine;
+    probe->spare_tallies = g_ptr_array_new();
+    probe->sweep_at = LEAST_SWEEP_GAP;
     probe->tallies_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
     record_init(&probe->record);
     g_ptr_array_add(self->probes, probe);
     return probe;
+}
+
+/* Makes spares of the tallies whose rules have left. It goes by the policy in force, as that of
+ * the decision at hand may be older. */
+static void sweep_tallies(monitor_probe *probe)
+{
+    rn_generation *generation = rn_engine_enter(probe->engine);
+    for (guint i = 0; i < probe->tallies->len; i++) {
+        rule_tally *tally = probe->tallies->pdata[i];
+        if (!tally->name || tally->is_direct ||
+            rn_policy_find_rule(generation->policy, ration_text_of(tally->name)))
+            continue;
+        g_hash_table_remove(probe->tallies_by_id, &tally->counter_id);
+        g_clear_pointer(&tally->name, g_ref_string_release);
+        g_ptr_array_add(probe->spare_tallies, tally);
+    }
+    rn_engine_leave(generation);
+    memset(probe->shortcuts, 0, sizeof probe->shortcuts);
+    probe->sweep_at = 2 * g_hash_table_size(probe->tallies_by_id) + LEAST_SWEEP_GAP;
+}
+
+static rule_tally *take_tally(monitor_probe *probe)
+{
+    if (g_hash_table_size(probe->tallies_by_id) >= probe->sweep_at)
+        sweep_tallies(probe);
+    if (probe->spare_tallies->len)
+        return g_ptr_array_steal_index(probe->spare_tallies, probe->spare_tallies->len - 1);
+    rule_tally *tally = g_new(rule_tally, 1);
+    g_ptr_array_add(probe->tallies, tally);
+    return tally;
 }
 
 static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_part *part)
@@ -48,12 +84,11 @@ static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_pa
     rule_tally *tally = g_hash_table_lookup(probe->tallies_by_id, &part->counter->id);
     if (tally)
         return tally;
-    tally = g_new(rule_tally, 1);
+    tally = take_tally(probe);
     *tally = (rule_tally){.counter_id = part->counter->id,
-                          .name = g_strdup(part->rule->name),
+                          .name = g_ref_string_new(part->rule->name),
                           .is_direct = !part->tier};
     g_hash_table_insert(probe->tallies_by_id, &tally->counter_id, tally);
-    g_ptr_array_add(probe->tallies, tally);
     return tally;
 }
 

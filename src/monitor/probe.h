@@ -8,10 +8,10 @@
 
 #define PROBE_SHORTCUTS 256
 
-/* The counts of one rn_counter, which outlast it. */
+/* The counts of one rn_counter, which outlast it while its rule's name is in the policy. */
 typedef struct rule_tally {
     uint64_t counter_id;
-    char *name;
+    GRefString *name; /* NULL in a spare one */
     bool is_direct;
     rule_counts counts;
 } rule_tally;
@@ -20,12 +20,15 @@ typedef struct monitor_probe {
     /* Its thread takes it once for each round, and a reader for one small piece at a time. */
     rn_spinlock lock;
     node_counts counts; /* without the sums of denials and of checks, which a reading adds */
-    GPtrArray *tallies; /* it only grows */
+    GPtrArray *tallies; /* each keeps its place, as a reader may be part of the way through */
     denial_record record;
 
-    /* For its thread alone: two ways from a counter's id to the tally. */
+    /* For its thread alone. */
+    ration_engine *engine;
+    GPtrArray *spare_tallies;
+    guint sweep_at; /* tallies in use */
     GHashTable *tallies_by_id;
-    rule_tally *shortcuts[PROBE_SHORTCUTS];
+    rule_tally *shortcuts[PROBE_SHORTCUTS]; /* also by a counter's id */
 } monitor_probe;
 
 struct monitor {

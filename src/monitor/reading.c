@@ -59,8 +59,10 @@ static void add_probe(monitor_reading *reading, GHashTable *by_name, monitor_pro
     for (guint i = 0; i < tally_count; i++) {
         rn_lock(&probe->lock);
         rule_tally tally = *(rule_tally *)probe->tallies->pdata[i];
+        g_autoptr(GRefString) name = tally.name ? g_ref_string_acquire(tally.name) : NULL;
         rn_unlock(&probe->lock);
-        add_tally(reading, by_name, &tally);
+        if (name)
+            add_tally(reading, by_name, &tally);
     }
 }
 

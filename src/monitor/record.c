@@ -19,6 +19,10 @@ void record_init(denial_record *record)
 
 void record_destroy(denial_record *record)
 {
+    for (size_t set = 0; set < RECORD_SETS; set++) {
+        for (size_t way = 0; way < RECORD_WAYS; way++)
+            record_forget(record, set, way);
+    }
     g_string_free(record->label, TRUE);
     g_free(record->keys);
     g_aligned_free(record->tips);
@@ -43,6 +47,7 @@ void record_forget(denial_record *record, size_t set, size_t way)
 {
     record_settle(record, set, way);
     record->unlogged += record->keys[set][way].unlogged;
+    g_clear_pointer(&record->keys[set][way].identity.rule, g_ref_string_release);
     record->keys[set][way] = (recorded_key){0};
     record->tips[set][way] = (record_tip){0};
 }
@@ -84,7 +89,7 @@ static void copy_label(char room[RECORD_LABEL_SIZE], GString *label)
 }
 
 record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decision *check,
-                           const rn_part *part, const char *rule_name)
+                           const rn_part *part, GRefString *rule_name)
 {
     int64_t saved_up_us = check->now_us - (INTAKE_BURST - 1) * INTAKE_INTERVAL_US;
     record->intake_at_us = MAX(record->intake_at_us, saved_up_us) + INTAKE_INTERVAL_US;
@@ -102,7 +107,7 @@ record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decisio
     recorded_key *key = &record->keys[set][way];
     key->first_us = check->now_us;
     key->secrecy = key_label_secrecy(policy);
-    key->identity.rule = rule_name;
+    key->identity.rule = g_ref_string_acquire(rule_name);
     key->identity.is_shadow = part->claim.shadow;
     key->identity.is_direct = !part->tier;
     if (part->tier)

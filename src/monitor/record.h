@@ -26,7 +26,7 @@ typedef struct denial_run {
 
 /* A key as people see it. */
 typedef struct key_identity {
-    const char *rule; /* it lasts as long as the monitor */
+    GRefString *rule; /* each copy holds it */
     bool is_shadow;
     bool is_direct; /* and so without an id */
     rn_override_id id;
@@ -71,7 +71,7 @@ void record_forget(denial_record *record, size_t set, size_t way);
 
 /* For record_denial. */
 record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decision *check,
-                           const rn_part *part, const char *rule_name);
+                           const rn_part *part, GRefString *rule_name);
 void record_begin_run(denial_record *record, record_tip *tip, int64_t now_us, ration_reason reason);
 
 static inline size_t record_set_of(uint64_t tag)
@@ -100,7 +100,7 @@ static inline record_tip *record_find(denial_record *record, uint64_t tag)
 
 /* `part` is one that denies `check`, or would. `rule_name` must outlast the record. */
 static inline void record_denial(denial_record *record, const rn_decision *check,
-                                 const rn_part *part, const char *rule_name)
+                                 const rn_part *part, GRefString *rule_name)
 {
     const rn_claim *claim = &part->claim;
     uint64_t tag = ((claim->fingerprint ^ part->counter->id) & ~UINT64_C(3)) | 2 | claim->shadow;

@@ -1,5 +1,6 @@
 /* The record of denials and the histograms, on a virtual clock. */
 #include "monitor/denials.h"
+#include "monitor/probe.h"
 #include "monitor/reading.h"
 
 #include "engine/fixture.h" /* last, as its globals have the names of those headers' parameters */
@@ -179,6 +180,35 @@ TEST(a_bucket_of_a_histogram_includes_its_bound)
     unwatch();
 }
 
+TEST(rules_that_come_and_go_leave_nothing_behind)
+{
+    enum {
+        RELOADS = 1000
+    };
+    watch("rules: [{name: passing-0, key: [user], limit: 0/s}]");
+    deny(0, 0);
+    for (uint64_t number = 1; number <= RELOADS; number++) {
+        g_autofree char *yaml = g_strdup_printf(
+            "rules: [{name: closed, limit: 0/s}, {name: passing-%d, limit: 0/s}]", (int)number);
+        reload(yaml, NULL);
+        deny(0, number);
+        monitor_reading reading;
+        reading_take(watching, &reading);
+        const rule_reading *closed = reading.rules->pdata[0];
+        const rule_reading *passing = reading.rules->pdata[1];
+        assert_int_equal(reading.rules->len, 2);
+        assert_int_equal(closed->counts.outcomes[OUTCOME_DENIED], number);
+        assert_int_equal(passing->counts.outcomes[OUTCOME_DENIED], 1);
+        reading_clear(&reading);
+        if (number == 100) {
+            g_autoptr(GPtrArray) keys = denials_read(watching);
+            assert_string_equal(find(keys, 0)->identity.rule, "passing-0");
+        }
+    }
+    assert_in_range(((monitor_probe *)probes[0])->tallies->len, 2, 100);
+    unwatch();
+}
+
 #ifdef COUNTS_ALLOCATIONS
 TEST(watching_allocates_nothing_once_warm)
 {
@@ -203,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_much_denied_key_outlasts_a_flood),
         cmocka_unit_test(a_long_label_is_cut_between_characters),
         cmocka_unit_test(a_bucket_of_a_histogram_includes_its_bound),
+        cmocka_unit_test(rules_that_come_and_go_leave_nothing_behind),
 #ifdef COUNTS_ALLOCATIONS
         cmocka_unit_test(watching_allocates_nothing_once_warm),
 #endif
