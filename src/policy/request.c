@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* Longer names are told apart by their hashes, as comparing each pair could read them all. */
+#define SHORT_NAME_SIZE 64
+
 bool rn_refuse(char error[RN_ERROR_SIZE], const char *format, ...)
 {
     va_list arguments;
@@ -18,7 +21,9 @@ static bool is_null(ration_text text)
     return text.size > 0 && !text.data;
 }
 
-static bool check_attribute(const ration_attribute *attributes, size_t index, char *error)
+/* `hashes` has those of the attributes before `index`, and gets this one's. */
+static bool check_attribute(const ration_attribute *attributes, guint *hashes, size_t index,
+                            char *error)
 {
     ration_text name = attributes[index].name;
     if (name.size == 0)
@@ -34,8 +39,9 @@ static bool check_attribute(const ration_attribute *attributes, size_t index, ch
     if (rn_is_reserved_name(name))
         return rn_refuse(error, "%s is reserved and cannot be an attribute; choose another name",
                          rn_quote(name).text);
+    hashes[index] = name.size > SHORT_NAME_SIZE ? rn_text_hash(name) : 0;
     for (size_t i = 0; i < index; i++) {
-        if (rn_text_equal(attributes[i].name, name))
+        if (hashes[i] == hashes[index] && rn_text_equal(attributes[i].name, name))
             return rn_refuse(error, "the attribute %s is repeated; send it once",
                              rn_quote(name).text);
     }
@@ -73,8 +79,9 @@ bool rn_request_check(const ration_request *request, char error[RN_ERROR_SIZE])
     if ((request->attribute_count > 0 && !request->attributes) ||
         (request->rule_count > 0 && !request->rules))
         return rn_refuse(error, "a list is NULL but has a count; point it at the items");
+    guint hashes[RATION_MAX_ATTRIBUTES];
     for (size_t i = 0; i < request->attribute_count; i++) {
-        if (!check_attribute(request->attributes, i, error))
+        if (!check_attribute(request->attributes, hashes, i, error))
             return false;
     }
     for (size_t i = 0; i < request->rule_count; i++) {

@@ -56,6 +56,13 @@ def test_attributes_over_http(server, way):
         assert "8 KiB" in ask(make({"user": "x" * size})).problem(400)
 
 
+@pytest.mark.parametrize("size", [64, 65, 8 * KIB])
+def test_long_names_are_repeated_only_when_equal(server, size):
+    first, second = "1".zfill(size), "2".zfill(size)
+    assert server.ask(post("/v1/check", f"{first}=x&{second}=x")).status == 200
+    assert "repeated" in server.ask(post("/v1/check", f"{first}=x&a=x&{first}=y")).problem(400)
+
+
 @pytest.mark.parametrize("header, start", [
     ("X-User", ""), ("Cookie", "session="), ("X-Forwarded-Uri", "/?page="),
     ("X-Forwarded-Uri", ""), ("X-Forwarded-For", "")])
