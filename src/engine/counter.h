@@ -9,6 +9,7 @@
 
 struct rn_counter {
     uint64_t id;
+    _Atomic uint64_t named_since; /* the generation since which a rule has had this one's name */
     rn_table *table;  /* for a rule in Redis, what this node counted while Redis gave no answer */
     rn_table *leases; /* or NULL */
     size_t holders;

@@ -68,6 +68,14 @@ static rn_counter *hold_counter(rn_store *store, const rn_rule *rule, const rn_g
     return counter;
 }
 
+static uint64_t named_since(const rn_rule *rule, const rn_generation *previous)
+{
+    if (!previous)
+        return 0;
+    const rn_rule *old = rn_policy_find_rule(previous->policy, ration_text_of(rule->name));
+    return old ? previous->counters[old->index]->named_since : previous->number + 1;
+}
+
 void rn_generation_set_aside(rn_generation *generation, rn_counter *counter, const char *name,
                              ration_algorithm algorithm)
 {
@@ -117,6 +125,7 @@ rn_generation *rn_generation_new(rn_store *store, bool may_lease, bool sets_asid
                                  GString *notes)
 {
     rn_generation *generation = g_new0(rn_generation, 1);
+    generation->number = previous ? previous->number + 1 : 0;
     generation->policy = rn_policy_hold(policy);
     generation->counters = g_new0(rn_counter *, policy->rule_count);
     generation->rules_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -130,6 +139,7 @@ rn_generation *rn_generation_new(rn_store *store, bool may_lease, bool sets_asid
             rn_generation_free(generation);
             return NULL;
         }
+        counter->named_since = named_since(&policy->rules[i], previous);
         g_hash_table_insert(generation->rules_by_id, &counter->id, &policy->rules[i]);
     }
     if (policy->rule_count > FEW_RULES)

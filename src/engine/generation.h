@@ -15,6 +15,7 @@ typedef struct rn_set_aside {
 } rn_set_aside;
 
 typedef struct rn_generation {
+    uint64_t number; /* of those before it */
     ration_policy *policy;
     rn_counter **counters;   /* one for each rule */
     rn_rule_hints *hints;    /* likewise, or NULL */

@@ -56,10 +56,9 @@ static void sweep_tallies(monitor_probe *probe)
     rn_generation *generation = rn_engine_enter(probe->engine);
     for (guint i = 0; i < probe->tallies->len; i++) {
         rule_tally *tally = probe->tallies->pdata[i];
-        if (!tally->name || tally->is_direct ||
-            rn_policy_find_rule(generation->policy, ration_text_of(tally->name)))
+        if (!tally->name || tally->is_direct || tally_rule(tally, generation))
             continue;
-        g_hash_table_remove(probe->tallies_by_id, &tally->counter_id);
+        g_hash_table_remove(probe->tallies_by_id, &tally->id);
         g_clear_pointer(&tally->name, g_ref_string_release);
         g_ptr_array_add(probe->spare_tallies, tally);
     }
@@ -79,25 +78,27 @@ static rule_tally *take_tally(monitor_probe *probe)
     return tally;
 }
 
-static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_part *part)
+static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_part *part,
+                                               uint64_t id)
 {
-    rule_tally *tally = g_hash_table_lookup(probe->tallies_by_id, &part->counter->id);
+    rule_tally *tally = g_hash_table_lookup(probe->tallies_by_id, &id);
     if (tally)
         return tally;
     tally = take_tally(probe);
-    *tally = (rule_tally){.counter_id = part->counter->id,
+    *tally = (rule_tally){.id = id,
+                          .named_since = id - part->counter->id,
                           .name = g_ref_string_new(part->rule->name),
                           .is_direct = !part->tier};
-    g_hash_table_insert(probe->tallies_by_id, &tally->counter_id, tally);
+    g_hash_table_insert(probe->tallies_by_id, &tally->id, tally);
     return tally;
 }
 
 static rule_tally *tally_of(monitor_probe *probe, const rn_part *part)
 {
-    uint64_t id = part->counter->id;
+    uint64_t id = part->counter->id + part->counter->named_since;
     rule_tally **shortcut = &probe->shortcuts[id % PROBE_SHORTCUTS];
-    if (G_UNLIKELY(!*shortcut || (*shortcut)->counter_id != id))
-        *shortcut = find_tally(probe, part);
+    if (G_UNLIKELY(!*shortcut || (*shortcut)->id != id))
+        *shortcut = find_tally(probe, part, id);
     return *shortcut;
 }
 

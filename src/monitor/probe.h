@@ -8,13 +8,22 @@
 
 #define PROBE_SHORTCUTS 256
 
-/* The counts of one rn_counter, which outlast it while its rule's name is in the policy. */
+/* The counts of one rn_counter, which outlast it for as long as its rule's name stays. */
 typedef struct rule_tally {
-    uint64_t counter_id;
+    uint64_t id; /* the counter's, plus `named_since`, so that a rule which returns has a new one */
+    uint64_t named_since;
     GRefString *name; /* NULL in a spare one */
     bool is_direct;
     rule_counts counts;
 } rule_tally;
+
+/* The rule of the generation that a tally counts for, or NULL. */
+static inline const rn_rule *tally_rule(const rule_tally *tally, const rn_generation *generation)
+{
+    const rn_rule *rule = rn_policy_find_rule(generation->policy, ration_text_of(tally->name));
+    return rule && generation->counters[rule->index]->named_since == tally->named_since ? rule
+                                                                                        : NULL;
+}
 
 typedef struct monitor_probe {
     /* Its thread takes it once for each round, and a reader for one small piece at a time. */
@@ -28,7 +37,7 @@ typedef struct monitor_probe {
     GPtrArray *spare_tallies;
     guint sweep_at; /* tallies in use */
     GHashTable *tallies_by_id;
-    rule_tally *shortcuts[PROBE_SHORTCUTS]; /* also by a counter's id */
+    rule_tally *shortcuts[PROBE_SHORTCUTS]; /* also by id */
 } monitor_probe;
 
 struct monitor {

@@ -29,6 +29,29 @@ static void add_totals(node_counts *counts)
         counts->operations[RATION_CHECK] += counts->checks[i];
 }
 
+static void clear_tally(void *tally)
+{
+    g_ref_string_release(((rule_tally *)tally)->name);
+}
+
+static void read_probe(monitor_probe *probe, monitor_reading *reading, GArray *tallies)
+{
+    rn_lock(&probe->lock);
+    node_counts counts = probe->counts;
+    guint tally_count = probe->tallies->len;
+    rn_unlock(&probe->lock);
+    add_node_counts(&reading->counts, &counts);
+    for (guint i = 0; i < tally_count; i++) {
+        rn_lock(&probe->lock);
+        rule_tally tally = *(rule_tally *)probe->tallies->pdata[i];
+        if (tally.name)
+            g_ref_string_acquire(tally.name);
+        rn_unlock(&probe->lock);
+        if (tally.name)
+            g_array_append_val(tallies, tally);
+    }
+}
+
 static rule_reading *add_rule(monitor_reading *reading, GHashTable *by_name, rule_reading rule)
 {
     rule_reading *added = g_memdup2(&rule, sizeof rule);
@@ -40,34 +63,18 @@ static rule_reading *add_rule(monitor_reading *reading, GHashTable *by_name, rul
 static void add_tally(monitor_reading *reading, GHashTable *by_name, const rule_tally *tally)
 {
     rule_reading *rule = g_hash_table_lookup(by_name, tally->name);
-    if (!rule && tally->is_direct)
-        rule = add_rule(reading, by_name, (rule_reading){.name = tally->name});
+    /* It is a direct limit, whose tally and name last as long as the monitor. */
     if (!rule)
-        return;
+        rule = add_rule(reading, by_name, (rule_reading){.name = tally->name});
     add_all(rule->counts.outcomes, tally->counts.outcomes, OUTCOME_COUNT);
     rule->counts.empty_keys += tally->counts.empty_keys;
     rule->counts.fallbacks += tally->counts.fallbacks;
 }
 
-static void add_probe(monitor_reading *reading, GHashTable *by_name, monitor_probe *probe)
+/* The policy is read after the tallies, so that none of its rules can have lost one to a sweep. */
+static void read_rules(ration_engine *engine, monitor_reading *reading, const GArray *tallies)
 {
-    rn_lock(&probe->lock);
-    node_counts counts = probe->counts;
-    guint tally_count = probe->tallies->len;
-    rn_unlock(&probe->lock);
-    add_node_counts(&reading->counts, &counts);
-    for (guint i = 0; i < tally_count; i++) {
-        rn_lock(&probe->lock);
-        rule_tally tally = *(rule_tally *)probe->tallies->pdata[i];
-        g_autoptr(GRefString) name = tally.name ? g_ref_string_acquire(tally.name) : NULL;
-        rn_unlock(&probe->lock);
-        if (name)
-            add_tally(reading, by_name, &tally);
-    }
-}
-
-static void read_policy(ration_engine *engine, monitor_reading *reading, GHashTable *by_name)
-{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     rn_generation *generation = rn_engine_enter(engine);
     reading->policy = rn_policy_hold(generation->policy);
     for (size_t i = 0; i < reading->policy->rule_count; i++) {
@@ -75,6 +82,11 @@ static void read_policy(ration_engine *engine, monitor_reading *reading, GHashTa
         uint64_t count = rn_current_count(rule, generation->counters[i]);
         add_rule(reading, by_name,
                  (rule_reading){.name = rule->name, .rule = rule, .current_count = count});
+    }
+    for (guint i = 0; i < tallies->len; i++) {
+        const rule_tally *tally = &g_array_index(tallies, rule_tally, i);
+        if (tally->is_direct || tally_rule(tally, generation))
+            add_tally(reading, by_name, tally);
     }
     rn_engine_leave(generation);
 }
@@ -100,10 +112,11 @@ void reading_take(monitor *watching, monitor_reading *reading)
                                  .started_us = watching->started_us,
                                  .thread_count = watching->probes->len,
                                  .rules = g_ptr_array_new_with_free_func(g_free)};
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    read_policy(watching->engine, reading, by_name);
+    g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(rule_tally));
+    g_array_set_clear_func(tallies, clear_tally);
     for (guint i = 0; i < watching->probes->len; i++)
-        add_probe(reading, by_name, watching->probes->pdata[i]);
+        read_probe(watching->probes->pdata[i], reading, tallies);
+    read_rules(watching->engine, reading, tallies);
     add_totals(&reading->counts);
     read_stores(watching->engine, reading);
 }

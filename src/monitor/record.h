@@ -98,7 +98,7 @@ static inline record_tip *record_find(denial_record *record, uint64_t tag)
     return NULL;
 }
 
-/* `part` is one that denies `check`, or would. `rule_name` must outlast the record. */
+/* `part` is one that denies `check`, or would. */
 static inline void record_denial(denial_record *record, const rn_decision *check,
                                  const rn_part *part, GRefString *rule_name)
 {

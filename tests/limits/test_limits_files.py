@@ -66,7 +66,7 @@ def test_rules(errors):
     assert "the most is 10000" in errors("policy", policy(10_001))
     assert "the most is 10000" in errors("scenario", step({}) | {"policy": policy(10_001)})
     assert "input.yaml:10002:3: there are too many rules; the most is 10000" in errors(
-        "policy", "rules:\n" + "- {name: r, limit: 1/s}\n" * 500_000)
+        "policy", "rules:\n" + "- {name: r, limit: 1/s}\n" * 500_000 + "} is never reached\n")
     assert "more than 10000" in errors("Envoy config", config(20_000))
 
 

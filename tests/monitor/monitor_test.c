@@ -209,6 +209,31 @@ TEST(rules_that_come_and_go_leave_nothing_behind)
     unwatch();
 }
 
+static uint64_t denials_of_first_rule(void)
+{
+    monitor_reading reading;
+    reading_take(watching, &reading);
+    uint64_t count = ((rule_reading *)reading.rules->pdata[0])->counts.outcomes[OUTCOME_DENIED];
+    reading_clear(&reading);
+    return count;
+}
+
+TEST(counts_follow_a_name_until_it_leaves)
+{
+    watch(CLOSED);
+    deny(0, 1);
+    deny(1, 1);
+    reload("rules: [{name: closed, limit: 0/min}]", NULL);
+    deny(0, 1);
+    assert_int_equal(denials_of_first_rule(), 3);
+    reload("rules: [{name: other, limit: 0/s}]", NULL);
+    reload(CLOSED, NULL);
+    assert_int_equal(denials_of_first_rule(), 0);
+    deny(1, 1);
+    assert_int_equal(denials_of_first_rule(), 1);
+    unwatch();
+}
+
 #ifdef COUNTS_ALLOCATIONS
 TEST(watching_allocates_nothing_once_warm)
 {
@@ -234,6 +259,7 @@ int main(void)
         cmocka_unit_test(a_long_label_is_cut_between_characters),
         cmocka_unit_test(a_bucket_of_a_histogram_includes_its_bound),
         cmocka_unit_test(rules_that_come_and_go_leave_nothing_behind),
+        cmocka_unit_test(counts_follow_a_name_until_it_leaves),
 #ifdef COUNTS_ALLOCATIONS
         cmocka_unit_test(watching_allocates_nothing_once_warm),
 #endif

@@ -25,13 +25,14 @@ static net_state state(const void *session G_GNUC_UNUSED)
     return NET_IDLE;
 }
 
+static net_protocol protocol = {.open = open_session,
+                                .receive = receive,
+                                .state = state,
+                                .close = g_free,
+                                .idle_timeout_ms = UINT64_MAX};
+
 static int ask_for(char units)
 {
-    static const net_protocol protocol = {.open = open_session,
-                                          .receive = receive,
-                                          .state = state,
-                                          .close = g_free,
-                                          .idle_timeout_ms = UINT64_MAX};
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
     net_connection_open(&(net_service){rig.loop, &protocol, NULL}, ends[1], true, rig.loop);
@@ -73,11 +74,22 @@ TEST(a_reply_above_the_budget_is_delivered)
     assert_int_equal(take_units(ask_for(17)), 17);
 }
 
+TEST(what_a_session_holds_counts_too)
+{
+    protocol.session_size = 8 * REPLY_UNIT;
+    int oldest = ask_for(1);
+    int newest = ask_for(1);
+    assert_int_equal(take_units(oldest), 0);
+    assert_int_equal(take_units(newest), 1);
+    protocol.session_size = 0;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(the_client_that_is_behind_for_longest_gives_way),
         RIG_TEST(a_reply_above_the_budget_is_delivered),
+        RIG_TEST(what_a_session_holds_counts_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
