@@ -21,29 +21,38 @@ static bool is_null(ration_text text)
     return text.size > 0 && !text.data;
 }
 
-/* `hashes` has those of the attributes before `index`, and gets this one's. */
-static bool check_attribute(const ration_attribute *attributes, guint *hashes, size_t index,
-                            char *error)
+static bool check_attribute(const ration_attribute *attribute, char *error)
 {
-    ration_text name = attributes[index].name;
+    ration_text name = attribute->name;
     if (name.size == 0)
         return rn_refuse(error, "an attribute has an empty name; give each a name");
-    if (is_null(name) || is_null(attributes[index].value))
+    if (is_null(name) || is_null(attribute->value))
         return rn_refuse(error, "an attribute's text is NULL but has a size; point it at the text");
     if (name.size > RATION_MAX_VALUE_SIZE)
         return rn_refuse(error, "the attribute name %s is too long; the most is %d bytes",
                          rn_quote(name).text, RATION_MAX_VALUE_SIZE);
-    if (attributes[index].value.size > RATION_MAX_VALUE_SIZE)
+    if (attribute->value.size > RATION_MAX_VALUE_SIZE)
         return rn_refuse(error, "the value of the attribute %s is too long; the most is %d bytes",
                          rn_quote(name).text, RATION_MAX_VALUE_SIZE);
     if (rn_is_reserved_name(name))
         return rn_refuse(error, "%s is reserved and cannot be an attribute; choose another name",
                          rn_quote(name).text);
-    hashes[index] = name.size > SHORT_NAME_SIZE ? rn_text_hash(name) : 0;
-    for (size_t i = 0; i < index; i++) {
-        if (hashes[i] == hashes[index] && rn_text_equal(attributes[i].name, name))
-            return rn_refuse(error, "the attribute %s is repeated; send it once",
-                             rn_quote(name).text);
+    return true;
+}
+
+static bool check_attributes(const ration_attribute *attributes, size_t count, char *error)
+{
+    guint hashes[RATION_MAX_ATTRIBUTES];
+    for (size_t i = 0; i < count; i++) {
+        if (!check_attribute(&attributes[i], error))
+            return false;
+        ration_text name = attributes[i].name;
+        hashes[i] = name.size > SHORT_NAME_SIZE ? rn_text_hash(name) : 0;
+        for (size_t j = 0; j < i; j++) {
+            if (hashes[j] == hashes[i] && rn_text_equal(attributes[j].name, name))
+                return rn_refuse(error, "the attribute %s is repeated; send it once",
+                                 rn_quote(name).text);
+        }
     }
     return true;
 }
@@ -79,11 +88,8 @@ bool rn_request_check(const ration_request *request, char error[RN_ERROR_SIZE])
     if ((request->attribute_count > 0 && !request->attributes) ||
         (request->rule_count > 0 && !request->rules))
         return rn_refuse(error, "a list is NULL but has a count; point it at the items");
-    guint hashes[RATION_MAX_ATTRIBUTES];
-    for (size_t i = 0; i < request->attribute_count; i++) {
-        if (!check_attribute(request->attributes, hashes, i, error))
-            return false;
-    }
+    if (!check_attributes(request->attributes, request->attribute_count, error))
+        return false;
     for (size_t i = 0; i < request->rule_count; i++) {
         if (is_null(request->rules[i]))
             return rn_refuse(error, "a rule's name is NULL but has a size; point it at the text");
