@@ -1,5 +1,6 @@
 #include "envoy/config.h"
 
+#include "base/handover.h"
 #include "envoy/read_descriptor.h"
 
 #include <dirent.h>
@@ -154,6 +155,7 @@ envoy_config *envoy_config_hold(envoy_config *config)
 
 static void clear_config(void *data)
 {
+    RN_BEFORE_FREE(data);
     envoy_config *config = data;
     g_hash_table_unref(config->domains_by_name);
     g_ptr_array_unref(config->domains);
@@ -161,5 +163,6 @@ static void clear_config(void *data)
 
 void envoy_config_release(envoy_config *config)
 {
+    RN_BEFORE_RELEASE(config);
     g_atomic_rc_box_release_full(config, clear_config);
 }

@@ -1,5 +1,7 @@
 #include "io/tls.h"
 
+#include "base/handover.h"
+
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -135,6 +137,7 @@ rn_tls_context *rn_tls_client_new(const char *ca_file, const char *cert_file, co
 
 static void clear_context(void *data)
 {
+    RN_BEFORE_FREE(data);
     rn_tls_context *context = data;
     SSL_CTX_free(context->openssl);
     BIO_meth_free(context->transport);
@@ -143,8 +146,10 @@ static void clear_context(void *data)
 
 void rn_tls_context_free(rn_tls_context *context)
 {
-    if (context)
-        g_atomic_rc_box_release_full(context, clear_context);
+    if (!context)
+        return;
+    RN_BEFORE_RELEASE(context);
+    g_atomic_rc_box_release_full(context, clear_context);
 }
 
 static bool expect_host(SSL *openssl, const char *host)

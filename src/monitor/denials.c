@@ -15,7 +15,7 @@ typedef struct gathering {
 static void free_key(void *data)
 {
     denied_key *key = data;
-    g_ref_string_release(key->identity.rule);
+    shared_name_release(key->identity.rule);
     g_array_unref(key->runs);
     g_free(key);
 }
@@ -28,7 +28,7 @@ static void add(gathering *self, uint64_t tag, const recorded_key *recorded)
         *key = (denied_key){.identity = recorded->identity,
                             .first_us = INT64_MAX,
                             .runs = g_array_new(FALSE, FALSE, sizeof(denial_run))};
-        g_ref_string_acquire(key->identity.rule);
+        g_atomic_rc_box_acquire(key->identity.rule);
         g_hash_table_insert(self->by_tag, g_memdup2(&tag, sizeof tag), key);
         g_ptr_array_add(self->keys, key);
     }
@@ -58,7 +58,7 @@ static void gather_set(gathering *self, monitor_probe *probe, size_t set)
         }
         tags[count] = record->tips[set][way].tag;
         copies[count++] = *key;
-        g_ref_string_acquire(key->identity.rule);
+        g_atomic_rc_box_acquire(key->identity.rule);
         if (self->takes_unlogged)
             key->unlogged = 0;
     }
@@ -69,7 +69,7 @@ static void gather_set(gathering *self, monitor_probe *probe, size_t set)
     rn_unlock(&probe->lock);
     for (size_t i = 0; i < count; i++) {
         add(self, tags[i], &copies[i]);
-        g_ref_string_release(copies[i].identity.rule);
+        shared_name_release(copies[i].identity.rule);
     }
 }
 

@@ -9,7 +9,7 @@ const char *const outcome_names[OUTCOME_COUNT] = {"allowed", "degraded", "delaye
 static void free_tally(void *data)
 {
     rule_tally *tally = data;
-    g_clear_pointer(&tally->name, g_ref_string_release);
+    g_clear_pointer(&tally->name, shared_name_release);
     g_free(tally);
 }
 
@@ -59,7 +59,7 @@ static void sweep_tallies(monitor_probe *probe)
         if (!tally->name || tally->is_direct || tally_rule(tally, generation))
             continue;
         g_hash_table_remove(probe->tallies_by_id, &tally->id);
-        g_clear_pointer(&tally->name, g_ref_string_release);
+        g_clear_pointer(&tally->name, shared_name_release);
         g_ptr_array_add(probe->spare_tallies, tally);
     }
     rn_engine_leave(generation);
@@ -87,7 +87,7 @@ static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_pa
     tally = take_tally(probe);
     *tally = (rule_tally){.id = id,
                           .named_since = id - part->counter->id,
-                          .name = g_ref_string_new(part->rule->name),
+                          .name = shared_name_new(part->rule->name),
                           .is_direct = !part->tier};
     g_hash_table_insert(probe->tallies_by_id, &tally->id, tally);
     return tally;

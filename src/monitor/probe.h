@@ -12,7 +12,7 @@
 typedef struct rule_tally {
     uint64_t id; /* the counter's, plus `named_since`, so that a rule which returns has a new one */
     uint64_t named_since;
-    GRefString *name; /* NULL in a spare one */
+    shared_name *name; /* NULL in a spare one */
     bool is_direct;
     rule_counts counts;
 } rule_tally;

@@ -31,7 +31,7 @@ static void add_totals(node_counts *counts)
 
 static void clear_tally(void *tally)
 {
-    g_ref_string_release(((rule_tally *)tally)->name);
+    shared_name_release(((rule_tally *)tally)->name);
 }
 
 static void read_probe(monitor_probe *probe, monitor_reading *reading, GArray *tallies)
@@ -45,7 +45,7 @@ static void read_probe(monitor_probe *probe, monitor_reading *reading, GArray *t
         rn_lock(&probe->lock);
         rule_tally tally = *(rule_tally *)probe->tallies->pdata[i];
         if (tally.name)
-            g_ref_string_acquire(tally.name);
+            g_atomic_rc_box_acquire(tally.name);
         rn_unlock(&probe->lock);
         if (tally.name)
             g_array_append_val(tallies, tally);

@@ -47,7 +47,7 @@ void record_forget(denial_record *record, size_t set, size_t way)
 {
     record_settle(record, set, way);
     record->unlogged += record->keys[set][way].unlogged;
-    g_clear_pointer(&record->keys[set][way].identity.rule, g_ref_string_release);
+    g_clear_pointer(&record->keys[set][way].identity.rule, shared_name_release);
     record->keys[set][way] = (recorded_key){0};
     record->tips[set][way] = (record_tip){0};
 }
@@ -89,7 +89,7 @@ static void copy_label(char room[RECORD_LABEL_SIZE], GString *label)
 }
 
 record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decision *check,
-                           const rn_part *part, GRefString *rule_name)
+                           const rn_part *part, shared_name *rule_name)
 {
     int64_t saved_up_us = check->now_us - (INTAKE_BURST - 1) * INTAKE_INTERVAL_US;
     record->intake_at_us = MAX(record->intake_at_us, saved_up_us) + INTAKE_INTERVAL_US;
@@ -107,7 +107,7 @@ record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decisio
     recorded_key *key = &record->keys[set][way];
     key->first_us = check->now_us;
     key->secrecy = key_label_secrecy(policy);
-    key->identity.rule = g_ref_string_acquire(rule_name);
+    key->identity.rule = g_atomic_rc_box_acquire(rule_name);
     key->identity.is_shadow = part->claim.shadow;
     key->identity.is_direct = !part->tier;
     if (part->tier)

@@ -7,6 +7,7 @@
 #define RATION_MONITOR_RECORD_H
 
 #include "engine/decision.h"
+#include "monitor/shared_name.h"
 #include "policy/quantity.h"
 
 #define RECORD_SETS 128
@@ -26,7 +27,7 @@ typedef struct denial_run {
 
 /* A key as people see it. */
 typedef struct key_identity {
-    GRefString *rule; /* each copy holds it */
+    shared_name *rule; /* each copy holds it */
     bool is_shadow;
     bool is_direct; /* and so without an id */
     rn_override_id id;
@@ -71,7 +72,7 @@ void record_forget(denial_record *record, size_t set, size_t way);
 
 /* For record_denial. */
 record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decision *check,
-                           const rn_part *part, GRefString *rule_name);
+                           const rn_part *part, shared_name *rule_name);
 void record_begin_run(denial_record *record, record_tip *tip, int64_t now_us, ration_reason reason);
 
 static inline size_t record_set_of(uint64_t tag)
@@ -100,7 +101,7 @@ static inline record_tip *record_find(denial_record *record, uint64_t tag)
 
 /* `part` is one that denies `check`, or would. */
 static inline void record_denial(denial_record *record, const rn_decision *check,
-                                 const rn_part *part, GRefString *rule_name)
+                                 const rn_part *part, shared_name *rule_name)
 {
     const rn_claim *claim = &part->claim;
     uint64_t tag = ((claim->fingerprint ^ part->counter->id) & ~UINT64_C(3)) | 2 | claim->shadow;

@@ -1,5 +1,6 @@
 #include "override/override.h"
 
+#include "base/handover.h"
 #include "policy/quantity.h"
 
 #include <sodium/utils.h>
@@ -99,6 +100,7 @@ rn_override *rn_override_hold(rn_override *override)
 
 static void free_texts(void *data)
 {
+    RN_BEFORE_FREE(data);
     rn_override *override = data;
     g_free(override->rule);
     g_free(override->key);
@@ -109,8 +111,10 @@ static void free_texts(void *data)
 
 void rn_override_release(void *override)
 {
-    if (override)
-        g_atomic_rc_box_release_full(override, free_texts);
+    if (!override)
+        return;
+    RN_BEFORE_RELEASE(override);
+    g_atomic_rc_box_release_full(override, free_texts);
 }
 
 bool rn_override_applies(const rn_override *override, const rn_rule *rule, int64_t now_us)

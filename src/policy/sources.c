@@ -1,5 +1,7 @@
 #include "policy/sources.h"
 
+#include "base/handover.h"
+
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -19,6 +21,7 @@ rn_sources *rn_sources_hold(rn_sources *sources)
 
 static void free_parts(void *data)
 {
+    RN_BEFORE_FREE(data);
     rn_sources *sources = data;
     g_ptr_array_unref(sources->paths);
     g_string_free(sources->stamp, TRUE);
@@ -27,8 +30,10 @@ static void free_parts(void *data)
 
 void rn_sources_release(rn_sources *sources)
 {
-    if (sources)
-        g_atomic_rc_box_release_full(sources, free_parts);
+    if (!sources)
+        return;
+    RN_BEFORE_RELEASE(sources);
+    g_atomic_rc_box_release_full(sources, free_parts);
 }
 
 static void append_stamp(GString *stamp, const char *path)
