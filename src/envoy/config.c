@@ -1,7 +1,7 @@
 #include "envoy/config.h"
 
-#include "base/handover.h"
 #include "envoy/read_descriptor.h"
+#include "policy/handover.h"
 
 #include <dirent.h>
 #include <errno.h>

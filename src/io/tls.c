@@ -1,6 +1,6 @@
 #include "io/tls.h"
 
-#include "base/handover.h"
+#include "policy/handover.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>

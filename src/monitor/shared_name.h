@@ -2,7 +2,7 @@
 #ifndef RATION_MONITOR_SHARED_NAME_H
 #define RATION_MONITOR_SHARED_NAME_H
 
-#include "base/handover.h"
+#include "policy/handover.h"
 
 #include <glib.h>
 

@@ -1,6 +1,6 @@
 #include "override/override.h"
 
-#include "base/handover.h"
+#include "policy/handover.h"
 #include "policy/quantity.h"
 
 #include <sodium/utils.h>

@@ -1,6 +1,6 @@
 #include "policy/sources.h"
 
-#include "base/handover.h"
+#include "policy/handover.h"
 
 #include <stdint.h>
 #include <sys/stat.h>

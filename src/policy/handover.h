@@ -1,7 +1,7 @@
 /* GLib orders the last release of a counted block after all the others, but in its own code, which
  * ThreadSanitizer cannot see. These tell it, and are nothing in any other build. */
-#ifndef RATION_BASE_HANDOVER_H
-#define RATION_BASE_HANDOVER_H
+#ifndef RATION_POLICY_HANDOVER_H
+#define RATION_POLICY_HANDOVER_H
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
