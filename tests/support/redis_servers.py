@@ -11,6 +11,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 import redis
@@ -239,7 +240,17 @@ class Cluster(contextlib.ExitStack):
     def promote_replica(self, *options):
         self.replica.command("CLUSTER", "FAILOVER", *options)
         self.masters[0], self.replica = self.replica, self.masters[0]
-        until(lambda: self.masters[0].command("ROLE")[0] == b"master")
+        # With this node timeout Redis never repeats a failed election. The old master stays
+        # paused for longer than this, so the takeover loses no write.
+        give_up_at = time.monotonic() + 2
+
+        def is_promoted():
+            return self.masters[0].command("ROLE")[0] == b"master"
+
+        until(lambda: is_promoted() or time.monotonic() > give_up_at)
+        if not is_promoted():
+            self.masters[0].command("CLUSTER", "FAILOVER", "TAKEOVER")
+        until(is_promoted)
 
     def keys_without_expiry(self):
         return [key for master in self.masters for key in master.keys_without_expiry()]
