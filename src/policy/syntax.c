@@ -54,6 +54,16 @@ static yaml_mark_t mark_of_offset(const yaml_parser_t *parser, ration_text yaml)
     return mark;
 }
 
+/* What comes along with text that is pasted from a web page or a chat. */
+static const char *remedy_for_pasting(ration_text yaml)
+{
+    if (memmem(yaml.data, yaml.size, "```", strlen("```")))
+        return "; also delete the lines of the Markdown fence (```)";
+    if (memmem(yaml.data, yaml.size, "\u00a0", strlen("\u00a0")))
+        return "; also replace the file's no-break spaces (U+00A0)";
+    return "";
+}
+
 static void report_syntax(const rn_document *document, const yaml_parser_t *parser,
                           ration_text yaml, rn_mistakes *mistakes)
 {
@@ -74,11 +84,8 @@ static void report_syntax(const rn_document *document, const yaml_parser_t *pars
     size_t i = 0;
     while (!strstr(complaint, remedies[i].complaint))
         i++;
-    /* Text pasted from a web page brings these, and they look like spaces. */
-    bool has_no_break_space = memmem(yaml.data, yaml.size, "\u00a0", strlen("\u00a0"));
     rn_mistake(mistakes, rn_document_place(document, parser->problem_mark),
-               "not valid YAML: %s; %s%s", complaint, remedies[i].remedy,
-               has_no_break_space ? "; also replace the file's no-break spaces (U+00A0)" : "");
+               "not valid YAML: %s; %s%s", complaint, remedies[i].remedy, remedy_for_pasting(yaml));
     g_free(complaint);
 }
 

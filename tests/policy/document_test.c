@@ -95,6 +95,8 @@ TEST(broken_yaml_is_refused_at_its_place)
         {TEXT("a: {<<: 1}"), "d.yaml:1:9: what << merges is a single value"},
         {TEXT("{<<: {}, <<: {}}"), "d.yaml:1:10: << is repeated"},
         {TEXT("a:\u00a01\nb: 2"), "no-break spaces"},
+        {TEXT("```yaml\na: 1\n```\n"), "Markdown fence"},
+        {TEXT("a: 1\n```\n"), "Markdown fence"},
         {TEXT("[a]: 1"), "d.yaml:1:1: a list or map stands where a name should"},
         {TEXT("a: !internal"), "d.yaml:1:4: YAML tags are not supported"},
         {TEXT("a:\n\tb: 1"), "d.yaml:2:1: not valid YAML"},
