@@ -5,6 +5,7 @@ add_subdirectory(man)
 # The same layout as in the source, so that the links between pages hold.
 install(FILES ../LICENSE ../README.md TYPE DOC)
 install(FILES ../SECURITY.md TYPE DOC OPTIONAL)
+install(FILES ../bench/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/bench)
 install(DIRECTORY ../docs ../examples TYPE DOC
         PATTERN CMakeLists.txt EXCLUDE PATTERN .eslintrc.json EXCLUDE PATTERN __pycache__ EXCLUDE)
 

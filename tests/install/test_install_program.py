@@ -36,6 +36,12 @@ def test_the_manual_and_the_licence_come_along(prefix):
         assert (prefix / "share/doc/ration" / name).read_bytes() == (ROOT / name).read_bytes()
 
 
+def test_the_installed_manual_links_only_to_installed_files(prefix):
+    targets = [page.parent / name for page in (prefix / "share/doc/ration").rglob("*.md")
+               for name in re.findall(r"\]\(([^:#)]+)[#)]", page.read_text())]
+    assert targets and [target for target in targets if not target.exists()] == []
+
+
 def man(prefix, *name):
     return run("man", "--warnings=w", "-M", prefix / "share/man", *name, quiet=True, MANWIDTH="80")
 
