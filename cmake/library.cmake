@@ -19,3 +19,13 @@ function(ration_library name)
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
+
+# ration_part(name OBJECT|STATIC folder library...) makes the target ration-`name` from the C files
+# of a folder, and links the libraries to it and to its users.
+function(ration_part name kind folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_library(ration-${name} ${kind} ${sources})
+  if(ARGN)
+    target_link_libraries(ration-${name} PUBLIC ${ARGN})
+  endif()
+endfunction()

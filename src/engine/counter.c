@@ -1,6 +1,6 @@
 #include "engine/counter.h"
 
-#include "remote/lease.h"
+#include "store/redis/lease/lease.h"
 
 #include <inttypes.h>
 

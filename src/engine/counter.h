@@ -2,9 +2,9 @@
 #ifndef RATION_ENGINE_COUNTER_H
 #define RATION_ENGINE_COUNTER_H
 
-#include "adaptive/controller.h"
+#include "core/memory/store.h"
+#include "engine/adaptation/controller.h"
 #include "engine/direct.h"
-#include "memory/store.h"
 #include "policy/policy.h"
 
 struct rn_counter {

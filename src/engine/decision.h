@@ -2,8 +2,8 @@
 #ifndef RATION_ENGINE_DECISION_H
 #define RATION_ENGINE_DECISION_H
 
+#include "core/memory/transaction.h"
 #include "engine/engine.h"
-#include "memory/transaction.h"
 #include "policy/selection.h"
 
 /* Who answers for a rule. */

@@ -3,7 +3,7 @@
 #ifndef RATION_ENGINE_DIRECT_H
 #define RATION_ENGINE_DIRECT_H
 
-#include "algorithm/limit.h"
+#include "core/algorithm/limit.h"
 
 #include <ration/engine.h>
 

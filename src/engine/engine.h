@@ -3,9 +3,9 @@
 #define RATION_ENGINE_ENGINE_INTERNAL_H
 
 #include "engine/generation.h"
-#include "override/overrides.h"
-#include "remote/lease_keeper.h"
-#include "state/state_file.h"
+#include "engine/overrides/overrides.h"
+#include "store/journal/state_file.h"
+#include "store/redis/lease/keeper.h"
 
 #include <pthread.h>
 

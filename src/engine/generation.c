@@ -1,6 +1,6 @@
 #include "engine/generation.h"
 
-#include "override/override.h"
+#include "engine/overrides/override.h"
 
 /* So few rules stay in the cache, and need no hints. */
 #define FEW_RULES 100

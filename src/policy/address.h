@@ -2,7 +2,7 @@
 #ifndef RATION_POLICY_ADDRESS_H
 #define RATION_POLICY_ADDRESS_H
 
-#include "policy/text.h"
+#include "util/text/text.h"
 
 /* The first byte of an address. Neither occurs in UTF-8. */
 #define RN_IPV4 0xfe

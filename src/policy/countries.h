@@ -3,7 +3,7 @@
 #define RATION_POLICY_COUNTRIES_H
 
 #include "policy/address.h"
-#include "policy/document.h"
+#include "util/yaml/document.h"
 
 typedef struct rn_countries rn_countries;
 

@@ -2,9 +2,10 @@
 #ifndef RATION_POLICY_POLICY_H
 #define RATION_POLICY_POLICY_H
 
-#include "algorithm/limit.h"
-#include "policy/sources.h"
-#include "policy/text.h"
+#include "core/algorithm/limit.h"
+#include "util/quantity/quantity.h"
+#include "util/text/text.h"
+#include "util/yaml/sources.h"
 
 #include <ration/engine.h>
 #include <stdatomic.h>
@@ -56,17 +57,6 @@ typedef struct rn_cost {
     uint64_t amount;               /* if `fixed` */
     const rn_attribute *attribute; /* the attribute that holds it, or NULL */
 } rn_cost;
-
-typedef enum rn_calendar_unit {
-    RN_CALENDAR_NONE,
-    RN_CALENDAR_DAY,
-    RN_CALENDAR_WEEK,
-    RN_CALENDAR_MONTH,
-    RN_CALENDAR_YEAR
-} rn_calendar_unit;
-
-/* NULL for RN_CALENDAR_NONE. */
-extern const char *const rn_calendar_unit_names[];
 
 /* The terms under which a request is counted, with everything inherited from the rule filled in. */
 typedef struct rn_tier {
@@ -179,9 +169,8 @@ static inline bool rn_is_reserved_name(ration_text name)
            rn_text_is(name, "idempotency_key");
 }
 
-static inline bool rn_is_bucket(ration_algorithm algorithm)
-{
-    return algorithm == RATION_TOKEN_BUCKET || algorithm == RATION_LEAKY_BUCKET;
-}
+/* Texts that parse back to the same value, for the caller to g_free. */
+char *rn_period_text(const rn_rule *rule);                     /* "min", "15min", "month" */
+char *rn_limit_text(const rn_rule *rule, const rn_tier *tier); /* "100/min", "20", "unlimited" */
 
 #endif

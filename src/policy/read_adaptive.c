@@ -1,5 +1,5 @@
-#include "policy/quantity.h"
 #include "policy/reader.h"
+#include "util/quantity/quantity.h"
 
 enum {
     MIN_LIMIT,

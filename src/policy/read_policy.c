@@ -1,6 +1,6 @@
 #include "policy/index.h"
-#include "policy/quantity.h"
 #include "policy/reader.h"
+#include "util/quantity/quantity.h"
 
 enum {
     VERSION,

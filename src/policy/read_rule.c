@@ -1,6 +1,6 @@
-#include "policy/calendar.h"
-#include "policy/quantity.h"
 #include "policy/reader.h"
+#include "util/quantity/calendar.h"
+#include "util/quantity/quantity.h"
 
 #define LONGEST_NAME 255
 #define DEFAULT_HOLD_FOR_US (60 * RN_SECOND_US)

@@ -3,8 +3,8 @@
 #ifndef RATION_POLICY_READER_H
 #define RATION_POLICY_READER_H
 
-#include "policy/document.h"
 #include "policy/value.h"
+#include "util/yaml/document.h"
 
 typedef struct rn_reader {
     ration_policy *policy;

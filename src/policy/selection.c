@@ -1,7 +1,7 @@
 #include "policy/selection.h"
 
-#include "base/arithmetic.h"
-#include "base/spinlock.h"
+#include "core/base/arithmetic.h"
+#include "core/base/spinlock.h"
 #include "policy/index.h"
 #include "policy/patterns.h"
 

@@ -1,2 +1,10 @@
-add_library(ration-server STATIC fronts.c log.c oversight.c reload.c server.c watch.c workers.c)
-target_link_libraries(ration-server PUBLIC ration-admin ration-envoy ration-resp ration-protocol ration-net)
+ration_part(net STATIC net ration-engine-static PkgConfig::uv PkgConfig::glib Threads::Threads)
+ration_part(request STATIC request ration-net PkgConfig::jansson PkgConfig::sodium)
+ration_part(http STATIC http ration-request ration-llhttp)
+ration_embed(ration-http openapi_json http/openapi.json)
+ration_part(resp STATIC resp ration-request)
+add_subdirectory(envoy)
+ration_part(monitor STATIC monitor ration-engine-static PkgConfig::jansson PkgConfig::sodium
+            PkgConfig::uv)
+add_subdirectory(admin)
+ration_part(server STATIC . ration-admin ration-envoy ration-resp ration-http)

@@ -1,10 +1,10 @@
 #include "server/fronts.h"
 
-#include "envoy/grpc.h"
-#include "envoy/routes.h"
-#include "protocol/http.h"
-#include "resp/resp.h"
+#include "server/envoy/grpc.h"
+#include "server/envoy/routes.h"
+#include "server/http/http.h"
 #include "server/log.h"
+#include "server/resp/resp.h"
 
 /* Metrics are needed most when clients have taken every connection. */
 #define ADMIN_EXTRA_CONNECTIONS 8

@@ -2,8 +2,8 @@
 #ifndef RATION_SERVER_FRONTS_H
 #define RATION_SERVER_FRONTS_H
 
-#include "admin/admin.h"
-#include "envoy/service.h"
+#include "server/admin/admin.h"
+#include "server/envoy/service.h"
 #include "server/options.h"
 #include "server/workers.h"
 

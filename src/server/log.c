@@ -1,6 +1,6 @@
 #include "server/log.h"
 
-#include "protocol/text.h"
+#include "server/request/json_output.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -2,7 +2,7 @@
 #ifndef RATION_SERVER_OVERSIGHT_H
 #define RATION_SERVER_OVERSIGHT_H
 
-#include "admin/admin.h"
+#include "server/admin/admin.h"
 #include "server/reload.h"
 
 /* It has no monitor if neither the admin listener nor the log would read one. */

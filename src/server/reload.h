@@ -2,8 +2,8 @@
 #ifndef RATION_SERVER_RELOAD_H
 #define RATION_SERVER_RELOAD_H
 
-#include "envoy/service.h"
-#include "monitor/reading.h"
+#include "server/envoy/service.h"
+#include "server/monitor/reading.h"
 #include "server/options.h"
 
 typedef struct reloader reloader;

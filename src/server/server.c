@@ -1,10 +1,10 @@
 /* The calling thread serves no request, so nothing waits while it reads a policy. */
 #include "server/server.h"
 
-#include "protocol/json_arena.h"
 #include "server/fronts.h"
 #include "server/log.h"
 #include "server/oversight.h"
+#include "server/request/json_arena.h"
 
 #include <malloc.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #ifndef RATION_SERVER_WATCH_H
 #define RATION_SERVER_WATCH_H
 
-#include "policy/sources.h"
+#include "util/yaml/sources.h"
 
 /* Start from zero. */
 typedef struct file_watch {

@@ -1,9 +1,9 @@
 #include "server/workers.h"
 
-#include "net/listener.h"
-#include "net/secure.h"
-#include "protocol/json_arena.h"
 #include "server/log.h"
+#include "server/net/listener.h"
+#include "server/net/secure.h"
+#include "server/request/json_arena.h"
 
 #include <sys/resource.h>
 

@@ -2,10 +2,10 @@
 #ifndef RATION_SERVER_WORKERS_H
 #define RATION_SERVER_WORKERS_H
 
-#include "io/tls.h"
-#include "monitor/monitor.h"
-#include "net/address.h"
-#include "protocol/decider.h"
+#include "server/monitor/monitor.h"
+#include "server/net/address.h"
+#include "server/request/decider.h"
+#include "util/io/tls.h"
 
 /* A listening socket and what is spoken on it. */
 typedef struct worker_front {

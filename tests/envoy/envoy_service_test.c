@@ -3,10 +3,10 @@
  * A request is descriptors with spaces between, each "key=value,key=value". An entry named #hits,
  * #refund or #limit (a count each minute) sets that field instead. An answer is "ok" or "over",
  * and then each status as remaining/limit, with a ! if it is over. */
-#include "envoy/answer.h"
 #include "envoy/fixture.h"
-#include "envoy/plan.h"
-#include "envoy/proto_json.h"
+#include "server/envoy/answer.h"
+#include "server/envoy/plan.h"
+#include "server/envoy/proto_json.h"
 
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 #ifndef RATION_TESTS_ENVOY_FIXTURE_H
 #define RATION_TESTS_ENVOY_FIXTURE_H
 
-#include "envoy/service.h"
+#include "server/envoy/service.h"
 #include "support/test.h"
 #include "support/virtual_clock.h"
 

@@ -1,6 +1,6 @@
 /* A gRPC session without a socket: its rounds, its allocations, and time that the test moves. */
 #include "envoy/fixture.h"
-#include "envoy/grpc.h"
+#include "server/envoy/grpc.h"
 #include "support/allocations.h"
 
 #include <nghttp2/nghttp2.h>

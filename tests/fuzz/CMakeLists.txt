@@ -24,7 +24,7 @@ ration_fuzz_target(policy ration-fuzz-files ration-scenario ration-envoy
   -Wl,--wrap=rn_document_load,--wrap=rn_document_load_lookup,--wrap=rn_countries_load)
 ration_fuzz_target(resp ration-fuzz-rig ration-resp)
 ration_fuzz_target(grpc ration-fuzz-rig)
-ration_fuzz_target(forwarded ration-protocol)
+ration_fuzz_target(forwarded ration-http)
 ration_fuzz_target(log ration-fuzz-files ration-replay)
 ration_fuzz_target(http ration-fuzz-rig)
 ration_fuzz_target(store ration-engine-static -Wl,--wrap=fopen)

@@ -2,8 +2,8 @@
  * and Cookie. Each is compared with a plain model, or with the C library. */
 #include "fuzz/fuzz.h"
 #include "policy/value.h"
-#include "protocol/forwarded.h"
-#include "protocol/forwarded_ip.h"
+#include "server/http/forwarded.h"
+#include "server/http/forwarded_ip.h"
 
 #include <arpa/inet.h>
 

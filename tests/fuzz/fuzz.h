@@ -2,7 +2,7 @@
 #ifndef RATION_TESTS_FUZZ_FUZZ_H
 #define RATION_TESTS_FUZZ_FUZZ_H
 
-#include "policy/text.h"
+#include "util/text/text.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* gRPC, from its framing to the answer. The input is a byte of settings, then calls with "||"
  * between them: a byte for the manner of the call, and its body. The target writes the HTTP/2
  * around them. If the settings say so, the input is HTTP/2 frames instead. */
-#include "envoy/grpc.h"
-#include "envoy/plan.h"
 #include "fuzz/rig.h"
+#include "server/envoy/grpc.h"
+#include "server/envoy/plan.h"
 #include "support/random.h"
 
 #include <nghttp2/nghttp2.h>

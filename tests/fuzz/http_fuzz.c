@@ -3,8 +3,8 @@
  * of each "Content-Length: =" with the size of what lies between the head and the next NUL, which
  * it drops.
  */
-#include "envoy/routes.h"
 #include "fuzz/rig.h"
+#include "server/envoy/routes.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* Access logs. The input is a log in any known format, or an nginx log_format string, a NUL and a
  * log in that format. */
 #include "fuzz/files.h"
-#include "policy/quantity.h"
-#include "replay/log_file.h"
+#include "tools/replay/log_file.h"
+#include "util/quantity/quantity.h"
 
 #include <inttypes.h>
 

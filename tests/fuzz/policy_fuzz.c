@@ -1,12 +1,12 @@
 /* The YAML files: policies, scenarios (which have "steps") and Envoy's config (which has "domain").
  * What follows a NUL in the input is the contents of any file that the YAML names. */
-#include "envoy/config.h"
 #include "fuzz/chance.h"
 #include "fuzz/files.h"
 #include "policy/countries.h"
-#include "protocol/limits_json.h"
-#include "scenario/run.h"
+#include "server/envoy/config.h"
+#include "server/request/limits_json.h"
 #include "support/virtual_clock.h"
+#include "tools/scenario/run.h"
 
 #include <jansson.h>
 

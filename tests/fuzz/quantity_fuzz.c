@@ -1,6 +1,6 @@
 /* Counts, durations, shares and limits. The input is one text, given to each parser. */
 #include "fuzz/fuzz.h"
-#include "policy/quantity.h"
+#include "util/quantity/quantity.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* A session of the Redis protocol. The input is a byte of settings, then what the client sends. */
 #include "fuzz/rig.h"
-#include "resp/resp.h"
+#include "server/resp/resp.h"
 
 #include <inttypes.h>
 

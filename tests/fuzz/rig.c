@@ -1,10 +1,10 @@
 #include "fuzz/rig.h"
 
-#include "envoy/arena.h"
 #include "fuzz/chance.h"
 #include "fuzz/files.h"
-#include "policy/quantity.h"
+#include "server/envoy/arena.h"
 #include "support/virtual_clock.h"
+#include "util/quantity/quantity.h"
 
 #include <netinet/in.h>
 

@@ -2,8 +2,8 @@
 #ifndef RATION_TESTS_FUZZ_RIG_H
 #define RATION_TESTS_FUZZ_RIG_H
 
-#include "envoy/service.h"
 #include "fuzz/fuzz.h"
+#include "server/envoy/service.h"
 
 #define RIG_TOKEN "sesame"
 

@@ -1,13 +1,13 @@
 /* What stores are named by and give back. The input's first byte says what the rest is: a Redis URL
  * (u), the script's reply (r), a stored override (o), a ticket's bytes (t), or the records of a
  * state file for the algorithm with that digit. */
+#include "engine/overrides/override.h"
 #include "fuzz/chance.h"
 #include "fuzz/fuzz.h"
-#include "override/override.h"
-#include "policy/quantity.h"
-#include "redis/url.h"
-#include "state/restore.h"
+#include "store/journal/restore.h"
+#include "store/redis/client/url.h"
 #include "support/virtual_clock.h"
+#include "util/quantity/quantity.h"
 
 #define NOW_US 1000
 

@@ -1,6 +1,6 @@
 /* The promises of io/tls.h that do not show over a socket. */
-#include "io/tls.h"
 #include "support/test.h"
+#include "util/io/tls.h"
 
 #include <malloc.h>
 #include <openssl/crypto.h>

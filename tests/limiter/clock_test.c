@@ -1,5 +1,5 @@
 /* The system clock, against a wall clock that the test steps through the linker's --wrap. */
-#include "base/clock.h"
+#include "core/base/clock.h"
 #include "support/threads.h"
 
 #include <time.h>

@@ -1,7 +1,7 @@
 /* The record of denials and the histograms, on a virtual clock. */
-#include "monitor/denials.h"
-#include "monitor/probe.h"
-#include "monitor/reading.h"
+#include "server/monitor/denials.h"
+#include "server/monitor/probe.h"
+#include "server/monitor/reading.h"
 
 #include "engine/fixture.h" /* last, as its globals have the names of those headers' parameters */
 #include "support/allocations.h"

@@ -1,7 +1,7 @@
-#include "pace/pump.h"
-#include "pace/queue.h"
 #include "pace/virtual_world.h"
-#include "policy/quantity.h"
+#include "tools/pace/pump.h"
+#include "tools/pace/queue.h"
+#include "util/quantity/quantity.h"
 
 #define MS RN_MILLISECOND_US
 #define SECOND RN_SECOND_US

@@ -2,8 +2,8 @@
 #ifndef RATION_TESTS_PACE_VIRTUAL_WORLD_H
 #define RATION_TESTS_PACE_VIRTUAL_WORLD_H
 
-#include "pace/world.h"
 #include "support/test.h"
+#include "tools/pace/world.h"
 
 #include <glib.h>
 #include <string.h>

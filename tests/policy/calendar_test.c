@@ -1,6 +1,6 @@
-#include "policy/calendar.h"
 #include "policy/fixtures.h"
-#include "policy/quantity.h"
+#include "util/quantity/calendar.h"
+#include "util/quantity/quantity.h"
 
 static int64_t microseconds(const char *time)
 {

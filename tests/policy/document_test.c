@@ -1,5 +1,5 @@
-#include "policy/document.h"
 #include "policy/fixtures.h"
+#include "util/yaml/document.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "policy/address.h"
 #include "policy/fixtures.h"
-#include "policy/quantity.h"
+#include "util/quantity/quantity.h"
 
 static void assert_tier(const rn_rule *rule, size_t index, const char *limit, uint64_t burst)
 {

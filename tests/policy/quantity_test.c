@@ -1,5 +1,5 @@
 #include "policy/fixtures.h"
-#include "policy/quantity.h"
+#include "util/quantity/quantity.h"
 
 #define BUCKET RATION_TOKEN_BUCKET
 #define WINDOW RATION_FIXED_WINDOW

@@ -1,6 +1,6 @@
 add_library(protocol-rig OBJECT rig.c)
 target_include_directories(protocol-rig PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(protocol-rig PUBLIC ration-protocol PkgConfig::cmocka)
+target_link_libraries(protocol-rig PUBLIC ration-http PkgConfig::cmocka)
 target_link_options(protocol-rig INTERFACE LINKER:--wrap=uv_now LINKER:--wrap=rn_engine_submit)
 
 foreach(name auth blocked_budget own_routes pending routes timeout)
@@ -9,4 +9,4 @@ endforeach()
 if(NOT RATION_SANITIZE) # a sanitizer brings its own malloc
   target_compile_definitions(auth_test PRIVATE COUNTS_ALLOCATIONS)
 endif()
-ration_unit_test(listener ration-protocol)
+ration_unit_test(listener ration-http)

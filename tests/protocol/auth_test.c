@@ -1,8 +1,8 @@
 /* Proxy auth at the limits that a test over sockets cannot reach. */
 #include "engine/decision.h"
-#include "protocol/hold_budget.h"
-#include "protocol/json_arena.h"
 #include "rig.h"
+#include "server/request/hold_budget.h"
+#include "server/request/json_arena.h"
 #include "support/allocations.h"
 
 #include <arpa/inet.h>

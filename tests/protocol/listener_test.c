@@ -1,5 +1,5 @@
-#include "net/listener.h"
-#include "protocol/http.h"
+#include "server/http/http.h"
+#include "server/net/listener.h"
 #include "support/test.h"
 
 #include <netdb.h>

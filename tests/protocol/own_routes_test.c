@@ -1,6 +1,6 @@
 /* A listener with routes from a layer above. */
-#include "protocol/http_route.h"
 #include "rig.h"
+#include "server/http/route.h"
 
 #include <semaphore.h>
 

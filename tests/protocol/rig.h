@@ -3,8 +3,8 @@
 #ifndef RATION_TESTS_PROTOCOL_RIG_H
 #define RATION_TESTS_PROTOCOL_RIG_H
 
-#include "net/connection.h"
-#include "protocol/http.h"
+#include "server/http/http.h"
+#include "server/net/connection.h"
 #include "support/test.h"
 
 #define POST(target) "POST " target " HTTP/1.1\r\nHost: localhost\r\n\r\n"

@@ -1,6 +1,6 @@
 /* What a test over loopback sockets cannot see. */
-#include "protocol/http_session.h"
 #include "rig.h"
+#include "server/http/session.h"
 
 static void send_json(const char *path, const char *json)
 {

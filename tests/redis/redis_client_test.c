@@ -1,6 +1,6 @@
 /* The promises of redis/client.h that do not show over HTTP, against a real redis-server. */
-#include "redis/client.h"
-#include "redis/handshake.h"
+#include "store/redis/client/client.h"
+#include "store/redis/client/handshake.h"
 #include "support/test.h"
 
 #include <glib/gstdio.h>

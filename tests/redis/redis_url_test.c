@@ -1,4 +1,4 @@
-#include "redis/url.h"
+#include "store/redis/client/url.h"
 #include "support/test.h"
 
 #include <glib/gstdio.h>

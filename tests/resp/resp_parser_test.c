@@ -1,7 +1,7 @@
-#include "resp/parser.h"
+#include "server/resp/parser.h"
 #include "support/test.h"
 
-#include "protocol/text.h"
+#include "util/text/append.h"
 
 static resp_frame frame;
 static bool authenticated = true;

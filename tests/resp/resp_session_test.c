@@ -1,6 +1,6 @@
 /* A session without a socket, on a virtual clock, with an engine that can be made to answer later.
  */
-#include "resp/resp.h"
+#include "server/resp/resp.h"
 #include "support/test.h"
 #include "support/virtual_clock.h"
 

@@ -1,6 +1,6 @@
 /* The timeouts of a TLS connection, on a virtual clock. */
-#include "net/secure.h"
 #include "protocol/rig.h"
+#include "server/net/secure.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #ifndef RATION_TESTS_SCRIPT_RIG_H
 #define RATION_TESTS_SCRIPT_RIG_H
 
-#include "script/script.h"
+#include "store/redis/script/script.h"
 #include "support/test.h"
 
 #include <hiredis/hiredis.h>

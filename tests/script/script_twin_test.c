@@ -1,8 +1,8 @@
 /* Seeded random traffic gets the same answers from the script as from the memory store. */
-#include "memory/transaction.h"
-#include "policy/calendar.h"
+#include "core/memory/transaction.h"
 #include "script/rig.h"
 #include "support/random.h"
+#include "util/quantity/calendar.h"
 
 #include <inttypes.h>
 

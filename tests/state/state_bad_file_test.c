@@ -1,7 +1,7 @@
 /* Files that are refused, by name, and left byte for byte as they were. */
 #include "state/fixture.h"
-#include "state/restore.h"
-#include "state/state_file.h"
+#include "store/journal/restore.h"
+#include "store/journal/state_file.h"
 #include "support/random.h"
 
 #include <sys/stat.h>

@@ -5,16 +5,16 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLE = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
-ROWS = [re.findall(r"`(\w+)`", cell) for cell in re.findall(r"^\| (`.*?) \|", TABLE, re.M)]
+ROWS = [re.findall(r"`([\w/]+)`", cell) for cell in re.findall(r"^\| (`.*?) \|", TABLE, re.M)]
 DEPTH = {folder: depth for depth, row in enumerate(ROWS) for folder in row}
-CORE = [folder for folder in DEPTH if DEPTH[folder] >= DEPTH["limiter"]]
-PROTOCOLS = ["admin", "envoy", "resp", "protocol"]
+CORE = [folder for folder in DEPTH if folder.startswith("core/")]
+PROTOCOLS = [f"server/{name}" for name in ("admin", "envoy", "resp", "http", "request")]
 
 
 def matches(pattern, folders):
     """Each match in the folders' C files, with the file's path from src/."""
     return [(path.relative_to(ROOT / "src"), found)
-            for folder in folders for path in sorted((ROOT / "src" / folder).rglob("*.[ch]"))
+            for folder in folders for path in sorted((ROOT / "src" / folder).glob("*.[ch]"))
             for found in re.findall(pattern, path.read_text(), re.M)]
 
 
@@ -25,17 +25,17 @@ def includes(folders):
 
 
 def test_the_table_lists_every_folder_once():
-    folders = [path.name for path in (ROOT / "src").iterdir() if path.is_dir()]
+    folders = {str(path.parent.relative_to(ROOT / "src")) for path in ROOT.glob("src/**/*.[ch]")}
     assert sorted(folder for row in ROWS for folder in row) == sorted(folders)
 
 
 def test_a_folder_includes_only_those_below_it():
     def points_up(folder, header):
-        other = header.split("/")[0]
+        other = header.rpartition("/")[0]
         is_beside_or_above = other != folder and DEPTH.get(other, len(ROWS)) <= DEPTH[folder]
-        return other == ".." or is_beside_or_above
+        return ".." in other or is_beside_or_above
     assert [f"{path}: {header}" for path, header in includes(DEPTH)
-            if points_up(path.parts[0], header)] == []
+            if points_up(str(path.parent), header)] == []
 
 
 def test_the_core_includes_no_library_but_libsodium():
@@ -48,8 +48,8 @@ def test_the_core_includes_no_library_but_libsodium():
 
 def test_protocols_touch_no_socket():
     """They may know sessions, addresses and budgets of bytes, and use a loop for its timers."""
-    forbidden = re.compile(r"net/(?!(session|address|budget)\.h).*|io/tls\.h|openssl/.*|gio/.*|"
-                           r"sys/(socket|un|epoll)\.h|netdb\.h|poll\.h|unistd\.h")
+    forbidden = re.compile(r"server/net/(?!(session|address|budget)\.h).*|util/io/tls\.h|"
+                           r"openssl/.*|gio/.*|sys/(socket|un|epoll)\.h|netdb\.h|poll\.h|unistd\.h")
     assert [f"{path}: {header}" for path, header in includes(PROTOCOLS)
             if forbidden.fullmatch(header)] == []
     assert matches(r"\b(?:net_socket|uv_(?:tcp|pipe|udp|stream|poll))\w*", PROTOCOLS) == []

@@ -1,1 +1,0 @@
-add_library(ration-adaptive OBJECT controller.c)

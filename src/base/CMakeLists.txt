@@ -1,1 +1,0 @@
-add_library(ration-base OBJECT clock.c pool.c spinlock.c)

@@ -1,0 +1,163 @@
+/* What every algorithm offers: a function of the limit, a key's state, the time and a cost. */
+#ifndef RATION_CORE_ALGORITHM_ALGORITHM_H
+#define RATION_CORE_ALGORITHM_ALGORITHM_H
+
+#include "core/algorithm/limit.h"
+#include "core/base/arithmetic.h"
+#include "core/base/pool.h"
+
+#include <ration/ration.h>
+
+#define RN_MAX_USED (2 * RATION_MAX_COUNT)
+
+/* One key's state. Zeroed memory is a key that was never used. */
+typedef struct rn_state {
+    int64_t at; /* the time of the last change */
+    union {
+        struct {
+            uint64_t debt_low, debt_high; /* `used` times the period */
+            uint64_t rate;                /* the count under which it drains */
+        } bucket;
+        struct {
+            int64_t end;
+            uint64_t used;
+        } fixed;
+        struct {
+            uint64_t previous, current; /* as of the window that holds `at` */
+            int64_t drained_at;
+        } sliding;
+        struct {
+            uint64_t total;
+            int64_t only_expiry; /* of the one entry that needs no ring */
+            struct rn_log_ring *ring;
+        } log;
+        struct {
+            uint64_t used;
+            struct rn_holds *holds;
+        } concurrency;
+        struct {
+            uint64_t demand; /* units asked for since `at` */
+            uint64_t misses; /* checks that had to go to Redis */
+            struct rn_lease *held;
+        } lease; /* in the table of a rule's leases from Redis */
+    };
+} rn_state;
+
+/* Names the slots that one check took. */
+typedef struct rn_hold_id {
+    uint64_t words[2];
+} rn_hold_id;
+
+typedef struct rn_ask {
+    ration_op op; /* a reset or a report only measures; the store does the forgetting */
+    bool vetoed;  /* a check that is denied for some other cause, so must not charge */
+    int64_t now;  /* never before the state's `at` */
+    uint64_t cost;
+    const rn_hold_id *hold; /* concurrency: of a check or a release */
+} rn_ask;
+
+typedef struct rn_outcome {
+    int64_t retry_after; /* 0 exactly when this limit allows the request */
+    int64_t reset_after;
+    int64_t delay;
+    uint64_t remaining;
+    bool degraded;
+} rn_outcome;
+
+/* Units that come back together: an entry of a log, or the slots of one check. */
+typedef struct rn_entry {
+    int64_t expiry;
+    uint64_t cost;
+    const rn_hold_id *hold; /* NULL in a log */
+} rn_entry;
+
+typedef void (*rn_entry_fn)(void *context, const rn_entry *entry);
+
+typedef struct rn_algorithm {
+    /* Fills all of `outcome`. A peek leaves the state untouched. */
+    void (*decide)(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome);
+
+    /* From this time on the state is as good as new. INT64_MAX for never. */
+    int64_t (*drained_at)(const rn_state *state);
+
+    /* For state that grows, else NULL. `reserve` comes before each charge and makes room for it. */
+    bool (*reserve)(const rn_limit *limit, rn_state *state, int64_t now, rn_account *account);
+    void (*discard)(rn_state *state, rn_account *account);
+    void (*trim)(rn_state *state, rn_account *account); /* gives back room; changes no answer */
+    bool needs_reserve; /* a charge cannot be recorded at all if `reserve` failed */
+
+    /* Also for state that grows. Of the entries that are live at the state's `at`, visits those
+     * that expire at `from` or later, soonest first, and returns the units of the others. */
+    uint64_t (*list)(const rn_state *state, int64_t from, rn_entry_fn visit, void *context);
+} rn_algorithm;
+
+extern const rn_algorithm rn_token_bucket, rn_leaky_bucket, rn_fixed_window, rn_sliding_log,
+    rn_sliding_window, rn_concurrency;
+
+const rn_algorithm *rn_algorithm_of(ration_algorithm algorithm);
+
+static inline ration_reason rn_reason_of(const rn_outcome *outcome)
+{
+    return outcome->retry_after ? RATION_REASON_LIMIT : RATION_REASON_NONE;
+}
+
+static inline bool rn_never_fits(const rn_limit *limit, uint64_t cost)
+{
+    return limit->count == 0 || cost > limit->burst;
+}
+
+/* ---- The steps that the algorithms have in common ---- */
+
+static inline bool rn_may_deny(ration_op op)
+{
+    return op == RATION_CHECK || op == RATION_PEEK;
+}
+
+/* Starts the outcome. True if the verdict depends on the use, and so is the algorithm's to give. */
+static inline bool rn_begin(const rn_limit *limit, const rn_ask *ask, rn_outcome *outcome)
+{
+    bool never = rn_may_deny(ask->op) && rn_never_fits(limit, ask->cost);
+    outcome->retry_after = never ? RATION_NEVER : 0;
+    outcome->delay = 0;
+    return rn_may_deny(ask->op) && !never;
+}
+
+static inline bool rn_charges(const rn_ask *ask, const rn_outcome *outcome)
+{
+    return ask->op == RATION_CHARGE ||
+           (ask->op == RATION_CHECK && !ask->vetoed && outcome->retry_after == 0);
+}
+
+/* Applies a charge or a refund to a count of whole units. False if the ask is neither. */
+static inline bool rn_adjust(const rn_ask *ask, const rn_outcome *outcome, uint64_t *used)
+{
+    if (rn_charges(ask, outcome))
+        *used = RN_MIN(*used + ask->cost, RN_MAX_USED);
+    else if (ask->op == RATION_REFUND)
+        *used -= RN_MIN(*used, ask->cost);
+    else
+        return false;
+    return true;
+}
+
+/* What an array that grew by doubling should shrink to. Only a large and nearly empty one does, so
+ * that traffic which merely wavers allocates nothing. */
+static inline size_t rn_trimmed_capacity(size_t capacity, size_t count)
+{
+    if (count > capacity / 8)
+        return capacity;
+    while (capacity > 16 && capacity / 4 >= count)
+        capacity /= 2;
+    return capacity;
+}
+
+/* Ends the outcome, given that `used` / `scale` units are in use. */
+static inline void rn_finish(const rn_limit *limit, rn_wide used, uint64_t scale,
+                             rn_outcome *outcome)
+{
+    rn_wide size = (rn_wide)limit->burst * scale;
+    outcome->remaining = (uint64_t)rn_divide(rn_excess(size, used), scale);
+    outcome->degraded = limit->degrade_ppm && used * RN_WHOLE_PPM >= size * limit->degrade_ppm;
+}
+
+#endif

@@ -1,0 +1,101 @@
+/* The token bucket and the leaky bucket, which is the same state read as a queue. */
+#include "core/algorithm/bucket.h"
+
+static rn_wide stored_debt(const rn_state *state)
+{
+    return (rn_wide)state->bucket.debt_high << 64 | state->bucket.debt_low;
+}
+
+RN_ALWAYS_INLINE void decide(const rn_limit *limit, bool queues, rn_state *state, const rn_ask *ask,
+                             rn_outcome *outcome)
+{
+    rn_wide debt = rn_excess(stored_debt(state),
+                             (rn_wide)(uint64_t)(ask->now - state->at) * state->bucket.rate);
+
+    /* The past drained at the old rate, and anything but a peek puts the future under the new one.
+     * An empty bucket has no old rate, as it must answer like one that was reclaimed. */
+    uint64_t old_rate = debt ? state->bucket.rate : 0;
+    bool peeks = ask->op == RATION_PEEK;
+    uint64_t rate = limit->count == 0 || (peeks && old_rate) ? old_rate : limit->count;
+    bool changes_rate = !peeks && debt && rate != old_rate;
+
+    debt = rn_bucket_decide(limit, queues, debt, rate, ask, outcome);
+
+    if (rn_charges(ask, outcome) || ask->op == RATION_REFUND || changes_rate) {
+        state->at = ask->now;
+        state->bucket.debt_low = (uint64_t)debt;
+        state->bucket.debt_high = (uint64_t)(debt >> 64);
+        state->bucket.rate = rate;
+    }
+}
+
+RN_NEVER_INLINE void decide_wide(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                                 rn_outcome *outcome)
+{
+    decide(limit, false, state, ask, outcome);
+}
+
+static int64_t narrow_drain_time(const rn_limit *limit, uint64_t debt)
+{
+    uint64_t ticks = debt / limit->count + (debt % limit->count != 0);
+    return (int64_t)RN_MIN(ticks, (uint64_t)limit->longest_wait);
+}
+
+/* A token bucket's check in a third of the instructions, where the limit is plain and unchanged and
+ * its sums fit one word. False, having done nothing, for any other. */
+static bool check_narrow(const rn_limit *limit, rn_state *state, int64_t now, uint64_t cost,
+                         rn_outcome *outcome)
+{
+    uint64_t period = (uint64_t)limit->period;
+    uint64_t rate = limit->count;
+    uint64_t debt = state->bucket.debt_low;
+    uint64_t size = 0;
+    uint64_t drained = 0;
+    if (state->bucket.debt_high | (uint64_t)limit->max_delay | limit->degrade_ppm ||
+        (state->bucket.rate != rate && debt) || rn_never_fits(limit, cost) ||
+        __builtin_mul_overflow(limit->burst, period, &size) || debt > size)
+        return false;
+    if (__builtin_mul_overflow((uint64_t)(now - state->at), rate, &drained))
+        drained = debt;
+    debt -= RN_MIN(debt, drained);
+
+    uint64_t fits = size - cost * period;
+    *outcome = (rn_outcome){0};
+    if (debt > fits) {
+        outcome->retry_after = narrow_drain_time(limit, debt - fits);
+    } else {
+        debt += cost * period;
+        state->at = now;
+        state->bucket.debt_low = debt;
+        state->bucket.rate = rate;
+    }
+    outcome->reset_after = narrow_drain_time(limit, debt);
+    outcome->remaining = (size - debt) / period;
+    return true;
+}
+
+static void decide_token(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                         rn_outcome *outcome)
+{
+    if (ask->op != RATION_CHECK || ask->vetoed ||
+        !check_narrow(limit, state, ask->now, ask->cost, outcome))
+        decide_wide(limit, state, ask, outcome);
+}
+
+static void decide_leaky(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                         rn_outcome *outcome)
+{
+    decide(limit, true, state, ask, outcome);
+}
+
+static int64_t drained_at(const rn_state *state)
+{
+    rn_wide debt = stored_debt(state);
+    if (state->bucket.rate == 0)
+        return debt ? INT64_MAX : state->at;
+    rn_wide time = (uint64_t)state->at + rn_divide_up(debt, state->bucket.rate);
+    return (int64_t)RN_MIN(time, (rn_wide)INT64_MAX);
+}
+
+const rn_algorithm rn_token_bucket = {.decide = decide_token, .drained_at = drained_at};
+const rn_algorithm rn_leaky_bucket = {.decide = decide_leaky, .drained_at = drained_at};

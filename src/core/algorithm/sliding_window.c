@@ -1,0 +1,57 @@
+/* The sliding window: the current window's count, plus the previous window's weighted by the share
+ * of it that a period ending now still covers. */
+#include "core/algorithm/algorithm.h"
+
+/* How long before a window's end the weight of `previous` has fallen to `room`, which is less. */
+static int64_t fits_before_end(const rn_limit *limit, uint64_t previous, uint64_t room)
+{
+    return (int64_t)rn_divide((rn_wide)room * (uint64_t)limit->period, previous);
+}
+
+static int64_t wait_to_fit(const rn_limit *limit, uint64_t previous, uint64_t current, int64_t left,
+                           uint64_t cost)
+{
+    uint64_t room = limit->count - cost;
+    if (current > room)
+        return left + limit->period - fits_before_end(limit, current, room);
+    room -= current;
+    if ((rn_wide)previous * (uint64_t)left <= (rn_wide)room * (uint64_t)limit->period)
+        return 0;
+    return left - fits_before_end(limit, previous, room);
+}
+
+static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome)
+{
+    int64_t start = ask->now - ask->now % limit->period;
+    int64_t left = start + limit->period - ask->now;
+    uint64_t previous = 0;
+    uint64_t current = 0;
+    if (state->at >= start) {
+        previous = state->sliding.previous;
+        current = state->sliding.current;
+    } else if (state->at >= start - limit->period) {
+        previous = state->sliding.current;
+    }
+
+    if (rn_begin(limit, ask, outcome))
+        outcome->retry_after = wait_to_fit(limit, previous, current, left, ask->cost);
+
+    bool changed = rn_adjust(ask, outcome, &current);
+    outcome->reset_after = current ? left + limit->period : previous ? left : 0;
+    if (changed) {
+        state->at = ask->now;
+        state->sliding.previous = previous;
+        state->sliding.current = current;
+        state->sliding.drained_at = ask->now + outcome->reset_after;
+    }
+    uint64_t period = (uint64_t)limit->period;
+    rn_finish(limit, (rn_wide)previous * (uint64_t)left + (rn_wide)current * period, period,
+              outcome);
+}
+
+static int64_t drained_at(const rn_state *state)
+{
+    return state->sliding.drained_at;
+}
+
+const rn_algorithm rn_sliding_window = {.decide = decide, .drained_at = drained_at};

@@ -1,0 +1,61 @@
+/* The keys of one limit: a directory from the first bits of a fingerprint to a segment. A full
+ * segment grows a page at a time and then splits, so nothing is ever rehashed as a whole. Halves
+ * that are nearly empty merge again. */
+#ifndef RATION_CORE_MEMORY_TABLE_H
+#define RATION_CORE_MEMORY_TABLE_H
+
+#include "core/memory/segment.h"
+
+typedef struct rn_directory {
+    struct rn_directory *replaced; /* kept, as a reader may still be in it */
+    unsigned depth;
+    rn_segment *_Atomic segments[];
+} rn_directory;
+
+typedef struct rn_table {
+    rn_directory *_Atomic directory;
+    const rn_algorithm *algorithm;
+    struct rn_store *store;
+    uint64_t serial; /* a thread locks tables in rising order of this */
+
+    alignas(RN_CACHE_LINE) rn_account account;
+    rn_spinlock directory_lock;
+    rn_segment *spares; /* left over from merges; kept, as a reader may still be at one */
+    struct rn_table *next, *previous; /* the store's ring; under its lock, as is the next field */
+    uint64_t tidy_from;               /* a fingerprint in the segment to tidy next */
+} rn_table;
+
+bool rn_table_init(rn_table *table, const rn_algorithm *algorithm, rn_pool *pool);
+void rn_table_destroy(rn_table *table);
+
+/* Needs the store's lock, as does any walk over the segments that must not meet a merge. */
+size_t rn_table_count(rn_table *table);
+
+/* Makes sure that the locked `*segment` has room for a new key, by sweeping or growing. After a
+ * split, `*segment` is the half that the fingerprint belongs to, and the only one locked. */
+bool rn_table_make_room(rn_table *table, rn_segment **segment, uint64_t fingerprint, int64_t now);
+
+/* Looks at the next segment in turn, unless it is locked. Needs the store's lock. True if it had
+ * to be swept. */
+bool rn_table_tidy(rn_table *table, int64_t now);
+
+/* The segment of a fingerprint, unless it is splitting or merging. */
+static inline rn_segment *rn_table_segment(const rn_table *table, uint64_t fingerprint)
+{
+    rn_directory *directory = atomic_load_explicit(&table->directory, memory_order_acquire);
+    size_t index = fingerprint >> 1 >> (63 - directory->depth);
+    return atomic_load_explicit(&directory->segments[index], memory_order_acquire);
+}
+
+static inline rn_segment *rn_table_lock(const rn_table *table, uint64_t fingerprint)
+{
+    for (;;) {
+        rn_segment *segment = rn_table_segment(table, fingerprint);
+        rn_lock(&segment->lock);
+        if (rn_segment_covers(segment, fingerprint))
+            return segment;
+        rn_unlock(&segment->lock);
+    }
+}
+
+#endif

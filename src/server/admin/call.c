@@ -1,0 +1,87 @@
+#include "server/admin/call.h"
+
+#include "server/request/json_output.h"
+
+static void run(void *job)
+{
+    admin_call *call = job;
+    json_t *reply = call->handler(call);
+    if (!reply)
+        return;
+    json_dump_callback(reply, text_append_piece, call->output,
+                       JSON_COMPACT | JSON_REAL_PRECISION(15));
+    text_append(call->output, "\n");
+    json_decref(reply);
+}
+
+static void free_call(void *job)
+{
+    admin_call *call = job;
+    g_string_chunk_free(call->texts);
+    g_string_free(call->output, TRUE);
+    g_free(call);
+}
+
+static ration_text keep(admin_call *call, ration_text text)
+{
+    const char *data = text.size ? text.data : "";
+    return (ration_text){g_string_chunk_insert_len(call->texts, data, (gssize)text.size),
+                         text.size};
+}
+
+void admin_call_serve(http_exchange *exchange)
+{
+    const http_message *message = exchange->message;
+    admin_call *call = g_new(admin_call, 1);
+    *call = (admin_call){.admin = exchange->context,
+                         .status = STATUS_OK,
+                         .content_type = HTTP_JSON_TYPE,
+                         .output = g_string_new(NULL),
+                         .handler = *(admin_handler *const *)exchange->route->data,
+                         .texts = g_string_chunk_new(256)};
+    call->rest = keep(call, rn_text_after(message->path, strlen(exchange->route->path)));
+    call->query = keep(call, message->query);
+    call->body = keep(call, http_message_content(message));
+    http_answer_after(exchange, run, call, free_call);
+}
+
+void admin_call_finish(http_exchange *exchange)
+{
+    const admin_call *call = exchange->job;
+    text_append_bytes(exchange->body, call->output->str, call->output->len);
+    http_answer(exchange, call->status, call->content_type);
+}
+
+json_t *admin_refuse(admin_call *call, http_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    call->status = status;
+    call->content_type = HTTP_PROBLEM_TYPE;
+    problem_append_json(call->output, status, g_strchomp(detail));
+    text_append(call->output, "\n");
+    return NULL;
+}
+
+json_t *admin_time(int64_t time_us)
+{
+    int64_t time_ms = time_us / RN_MILLISECOND_US;
+    return json_real((double)time_ms / 1000);
+}
+
+json_t *admin_wait(int64_t wait_us)
+{
+    if (wait_us == RATION_NEVER)
+        return json_null();
+    return wait_us % RN_SECOND_US ? json_real((double)wait_us / RN_SECOND_US)
+                                  : json_integer(wait_us / RN_SECOND_US);
+}
+
+json_t *admin_take_text(char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    g_free(text);
+    return valid ? json_string(valid) : json_null();
+}

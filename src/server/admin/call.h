@@ -1,0 +1,50 @@
+/* One request to the admin API. It is answered on a thread of libuv's pool, so it may block, and
+ * however long it takes no decision waits. */
+#ifndef RATION_SERVER_ADMIN_CALL_H
+#define RATION_SERVER_ADMIN_CALL_H
+
+#include "server/admin/admin.h"
+#include "server/http/route.h"
+
+typedef struct admin_call admin_call;
+
+/* Returns the reply; or NULL, after admin_refuse or after writing `output` itself. */
+typedef json_t *admin_handler(admin_call *call);
+
+struct admin_call {
+    const admin_settings *admin;
+    ration_text rest; /* of the path, after the route's own */
+    ration_text query;
+    ration_text body; /* without a byte order mark or final line breaks */
+
+    http_status status;
+    const char *content_type;
+    GString *output;
+
+    admin_handler *handler;
+    GStringChunk *texts;
+};
+
+/* The `serve` and `finish` of a route whose `data` points to a pointer to its admin_handler. */
+void admin_call_serve(http_exchange *exchange);
+void admin_call_finish(http_exchange *exchange);
+
+/* Returns NULL. */
+json_t *admin_refuse(admin_call *call, http_status status, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Unix seconds, to the millisecond. */
+json_t *admin_time(int64_t time_us);
+
+/* Seconds, or null for RATION_NEVER. */
+json_t *admin_wait(int64_t wait_us);
+
+/* Takes `text`, which may be NULL for null, and need not be UTF-8. */
+json_t *admin_take_text(char *text);
+
+static inline json_t *admin_count(uint64_t count)
+{
+    return json_integer((json_int_t)count);
+}
+
+#endif

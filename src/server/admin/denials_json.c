@@ -1,0 +1,77 @@
+#include "server/admin/denials_json.h"
+
+#define DEFAULT_ITEMS 50
+#define MAX_ITEMS 1000
+
+typedef struct run_of_key {
+    const denied_key *key;
+    const denial_run *run;
+} run_of_key;
+
+static json_t *item_json(const key_identity *key, uint64_t count, int64_t first_us, int64_t last_us)
+{
+    json_t *id = key->is_direct ? json_null() : json_string(rn_override_id_write(&key->id).text);
+    return json_pack("{s:s, s:s, s:o, s:b, s:o, s:o, s:o}", "rule", key->rule, "key", key->label,
+                     "key_id", id, "shadow", key->is_shadow, "count", admin_count(count), "since",
+                     admin_time(first_us), "time", admin_time(last_us));
+}
+
+static json_t *run_json(const denied_key *key, const denial_run *run)
+{
+    json_t *item = item_json(&key->identity, run->count, run->first_us, run->last_us);
+    json_object_set_new(item, "reason", json_string(ration_reason_name(run->reason)));
+    json_object_set_new(item, "retry_after", admin_wait(run->retry_after_us));
+    return item;
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    int64_t a = ((const run_of_key *)left)->run->last_us;
+    int64_t b = ((const run_of_key *)right)->run->last_us;
+    return (a < b) - (a > b);
+}
+
+json_t *recent_denials_json(const GPtrArray *keys, const rn_override_id *id, size_t limit)
+{
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(run_of_key));
+    for (guint i = 0; i < keys->len; i++) {
+        const denied_key *key = keys->pdata[i];
+        for (guint j = 0; (!id || denied_key_is(key, id)) && j < key->runs->len; j++)
+            g_array_append_vals(runs, &(run_of_key){key, denied_key_run(key, j)}, 1);
+    }
+    g_array_sort(runs, newest_first);
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(runs->len, limit); i++) {
+        const run_of_key *item = &g_array_index(runs, run_of_key, i);
+        json_array_append_new(list, run_json(item->key, item->run));
+    }
+    return list;
+}
+
+static json_t *top_json(const GPtrArray *keys, size_t limit)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(keys->len, limit); i++) {
+        const denied_key *key = keys->pdata[i];
+        if (key->count)
+            json_array_append_new(list, item_json(&key->identity, key->count, key->first_us,
+                                                  denied_key_run(key, 0)->last_us));
+    }
+    return list;
+}
+
+json_t *admin_get_denials(admin_call *call)
+{
+    static const char name[] = "limit=";
+    const char *query = call->query.data;
+    guint64 limit = DEFAULT_ITEMS;
+    if (*query &&
+        !(g_str_has_prefix(query, name) &&
+          g_ascii_string_to_unsigned(query + strlen(name), 10, 1, MAX_ITEMS, &limit, NULL)))
+        return admin_refuse(call, STATUS_BAD_REQUEST, "the query may only be limit=N, from 1 to %d",
+                            MAX_ITEMS);
+    g_autoptr(GPtrArray) keys = denials_read(call->admin->monitor);
+    return json_pack("{s:o, s:o, s:o}", "time", admin_time(rn_engine_now_us(call->admin->engine)),
+                     "top", top_json(keys, limit), "recent",
+                     recent_denials_json(keys, NULL, limit));
+}

@@ -1,0 +1,18 @@
+/* The record of denials, as JSON. */
+#ifndef RATION_SERVER_ADMIN_DENIALS_JSON_H
+#define RATION_SERVER_ADMIN_DENIALS_JSON_H
+
+#include "server/admin/call.h"
+#include "server/monitor/denials.h"
+
+admin_handler admin_get_denials;
+
+/* The newest runs, up to `limit`, of an array from denials_read. With an `id`, of that key only. */
+json_t *recent_denials_json(const GPtrArray *keys, const rn_override_id *id, size_t limit);
+
+static inline bool denied_key_is(const denied_key *key, const rn_override_id *id)
+{
+    return !key->identity.is_direct && memcmp(&key->identity.id, id, sizeof *id) == 0;
+}
+
+#endif

@@ -1,0 +1,142 @@
+#include "server/admin/reasons.h"
+
+#include "policy/key_text.h"
+#include "policy/patterns.h"
+#include "policy/request.h"
+
+#define MOST_PATTERNS_SHOWN 5
+
+rn_values *reasons_begin(const ration_policy *policy, const ration_request *request)
+{
+    rn_values *values = g_new0(rn_values, 1);
+    values->takes_derived = true;
+    rn_values_begin(values, policy, request);
+    return values;
+}
+
+void reasons_end(rn_values *values)
+{
+    rn_values_clear(values);
+    g_free(values);
+}
+
+void reasons_append_value(GString *out, const rn_attribute *attribute, ration_text value)
+{
+    rn_attribute whole = *attribute;
+    whole.ipv6_prefix = 128;
+    rn_value_append_text(out, &whole, value);
+}
+
+static void append_patterns(GString *out, char **written)
+{
+    guint count = g_strv_length(written);
+    for (guint i = 0; i < MIN(count, MOST_PATTERNS_SHOWN); i++) {
+        g_string_append(out, i ? " or " : "");
+        if (*written[i])
+            rn_value_append_text(out, &(rn_attribute){0}, ration_text_of(written[i]));
+        else
+            g_string_append(out, "\"\"");
+    }
+    if (count > MOST_PATTERNS_SHOWN)
+        g_string_append_printf(out, " or %u more", count - MOST_PATTERNS_SHOWN);
+}
+
+/* The reading of the value that fits the clause, or NULL. A path with `..` has two. */
+static const ration_text *fitting_text(const rn_clause *clause, const rn_value *value)
+{
+    if (rn_patterns_fit(clause->patterns, value, value->text))
+        return &value->text;
+    return value->unresolved.size && rn_patterns_fit(clause->patterns, value, value->unresolved)
+               ? &value->unresolved
+               : NULL;
+}
+
+static void append_clause(GString *out, const rn_clause *clause, const rn_value *value)
+{
+    const ration_text *fitting = fitting_text(clause, value);
+    rn_append_escaped(out, clause->attribute->name);
+    if (value->text.size) {
+        g_string_append(out, " is \"");
+        reasons_append_value(out, clause->attribute, fitting ? *fitting : value->text);
+        g_string_append_c(out, '"');
+    } else {
+        g_string_append(out, " is missing");
+    }
+    g_string_append(out, fitting            ? ", which matches "
+                         : value->text.size ? ", not "
+                                            : ", and must match ");
+    append_patterns(out, clause->written);
+}
+
+static bool holds(const rn_condition *condition, rn_values *values)
+{
+    for (size_t i = 0; i < condition->clause_count; i++) {
+        const rn_clause *clause = &condition->clauses[i];
+        if (!fitting_text(clause, rn_values_get(values, clause->attribute)))
+            return false;
+    }
+    return true;
+}
+
+/* A sentence for each clause of a condition that holds, or else for each that fails. */
+static void add_clauses(json_t *list, const char *opening, const rn_condition *condition,
+                        rn_values *values)
+{
+    bool all_hold = holds(condition, values);
+    for (size_t i = 0; i < condition->clause_count; i++) {
+        const rn_clause *clause = &condition->clauses[i];
+        const rn_value *value = rn_values_get(values, clause->attribute);
+        if (!all_hold && fitting_text(clause, value))
+            continue;
+        g_autoptr(GString) sentence = g_string_new(opening);
+        append_clause(sentence, clause, value);
+        json_array_append_new(list, json_string(sentence->str));
+    }
+}
+
+static void add_tiers(json_t *list, const rn_rule *rule, const rn_tier *chosen, rn_values *values)
+{
+    for (const rn_tier *tier = rule->tiers; tier <= chosen && tier->match; tier++) {
+        g_autofree char *opening =
+            g_strdup_printf("%stier %td: ", tier == chosen ? "" : "not ", tier - rule->tiers + 1);
+        if (tier != chosen && holds(tier->match, values))
+            json_array_append_new(
+                list, json_sprintf("%sthe path has \"..\", so the stricter terms hold", opening));
+        else
+            add_clauses(list, opening, tier->match, values);
+    }
+}
+
+static bool is_wanted(const rn_rule *rule, const ration_request *request)
+{
+    for (size_t i = 0; i < request->rule_count; i++) {
+        if (rn_text_is(request->rules[i], rule->name))
+            return true;
+    }
+    return request->rule_count == 0;
+}
+
+json_t *reasons_json(const rn_rule *rule, const rn_tier *tier, rn_values *values)
+{
+    if (!is_wanted(rule, values->request))
+        return json_pack("[s]", "the request names other rules");
+    json_t *list = json_array();
+    bool matches = !rule->match || holds(rule->match, values);
+    if (!tier && matches && rule->except) {
+        add_clauses(list, "excepted: ", rule->except, values);
+        return list;
+    }
+    if (rule->match)
+        add_clauses(list, "", rule->match, values);
+    else if (!rule->except)
+        json_array_append_new(list, json_string("the rule matches every request"));
+    if (!tier)
+        return list;
+    if (rule->except && holds(rule->except, values))
+        json_array_append_new(list, json_string("not excepted: the path has \"..\", and only one "
+                                                "reading of it is excepted"));
+    else if (rule->except)
+        add_clauses(list, "not excepted: ", rule->except, values);
+    add_tiers(list, rule, tier, values);
+    return list;
+}

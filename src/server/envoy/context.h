@@ -1,0 +1,78 @@
+/* What planning a request and answering it share. */
+#ifndef RATION_SERVER_ENVOY_CONTEXT_H
+#define RATION_SERVER_ENVOY_CONTEXT_H
+
+#include "server/envoy/arena.h"
+#include "server/envoy/match.h"
+#include "server/envoy/service.h"
+
+#define ENVOY_MAX_DESCRIPTORS 256
+#define ENVOY_MAX_HEADERS 6 /* as many as rate_headers_append writes */
+
+/* A call makes one request to the engine for each group that its descriptors use, in this order. */
+typedef enum envoy_group {
+    GROUP_REFUND,
+    GROUP_PEEK,
+    GROUP_CHECK,
+    GROUP_COUNT
+} envoy_group;
+
+typedef enum envoy_slot_kind {
+    SLOT_UNMATCHED,
+    SLOT_UNLIMITED,
+    SLOT_COUNTED,
+    SLOT_MERGED /* into an earlier slot with the same key */
+} envoy_slot_kind;
+
+/* What became of one descriptor. It points to nothing of the config, which may be replaced. */
+typedef struct envoy_slot {
+    envoy_slot_kind kind;
+    envoy_group group;
+    unsigned rule; /* its place in the group's decision */
+    unsigned unit;
+    bool is_quota;          /* one of several, and so a shadow to the engine */
+    size_t key_at, name_at; /* in the plan's texts; the name is terminated */
+    rn_direct direct;       /* without its key's `data` */
+} envoy_slot;
+
+/* As bytes, a plan is this, then its slots unless it is native, then its texts. */
+typedef struct envoy_plan_head {
+    size_t descriptor_count;
+    bool is_native; /* one request to the policy */
+    unsigned rule_counts[GROUP_COUNT];
+} envoy_plan_head;
+
+typedef struct envoy_status_parts {
+    Rls__Status status;
+    Rls__Limit limit;
+    Rls__Duration until_reset;
+} envoy_status_parts;
+
+struct envoy_context {
+    envoy_settings settings;
+    decider *decider;
+    envoy_config *config; /* held; the service's, as of the last request */
+    envoy_arena arena;
+
+    envoy_plan_head head;
+    envoy_slot slots[ENVOY_MAX_DESCRIPTORS];
+    const envoy_limit *limits[ENVOY_MAX_DESCRIPTORS];
+    GString *texts;
+    GString *plan;
+
+    Rls__Response response;
+    envoy_status_parts status_parts[ENVOY_MAX_DESCRIPTORS];
+    Rls__Status *statuses[ENVOY_MAX_DESCRIPTORS];
+    Rls__Header header_parts[ENVOY_MAX_HEADERS];
+    Rls__Header *headers[ENVOY_MAX_HEADERS];
+    GString *header_lines;
+};
+
+/* The config in force, or NULL. It lasts until the next call. */
+const envoy_config *envoy_context_config(envoy_context *context);
+
+/* A valid limit for the engine, whose calendar lasts as long as the service. */
+rn_limit envoy_engine_limit(const envoy_service *service, unsigned unit, uint64_t count,
+                            uint64_t burst);
+
+#endif

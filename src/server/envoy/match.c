@@ -1,0 +1,72 @@
+#include "server/envoy/match.h"
+
+#include "util/text/append.h"
+
+/* `pattern` has a `*`, which stands for any bytes. Taking each piece at its first place is never
+ * wrong, so there is no backtracking. */
+static bool fits(ration_text pattern, ration_text value)
+{
+    ration_text piece = text_cut(&pattern, '*');
+    if (value.size < piece.size || memcmp(value.data, piece.data, piece.size) != 0)
+        return false;
+    value = rn_text_after(value, piece.size);
+    for (piece = text_cut(&pattern, '*'); pattern.data; piece = text_cut(&pattern, '*')) {
+        const char *found = memmem(value.data, value.size, piece.data, piece.size);
+        if (!found)
+            return false;
+        value = rn_text_after(value, (size_t)(found - value.data) + piece.size);
+    }
+    return value.size >= piece.size &&
+           rn_text_equal(rn_text_after(value, value.size - piece.size), piece);
+}
+
+static const envoy_node *find_child(const envoy_node *parent, ration_text key, ration_text value)
+{
+    const envoy_branch *branch =
+        parent->branches ? g_hash_table_lookup(parent->branches, &key) : NULL;
+    if (!branch)
+        return NULL;
+    const envoy_node *exact = value.size ? g_hash_table_lookup(branch->by_value, &value) : NULL;
+    if (exact)
+        return exact;
+    for (guint i = 0; i < branch->patterns->len; i++) {
+        const envoy_node *node = branch->patterns->pdata[i];
+        if (fits(node->value, value))
+            return node;
+    }
+    return g_hash_table_lookup(branch->by_value, &(ration_text){"", 0});
+}
+
+/* In one byte order, as nodes that share Redis must agree on keys. */
+static void append_part(GString *key, ration_text part)
+{
+    uint16_t size = GUINT16_TO_LE((uint16_t)part.size);
+    text_append_bytes(key, &size, sizeof size);
+    text_append_bytes(key, part.data, part.size);
+}
+
+const envoy_limit *envoy_match(const envoy_domain *domain, const Rls__Descriptor *descriptor,
+                               GString *key)
+{
+    const envoy_node *node = &domain->top;
+    append_part(key, domain->name);
+    for (size_t i = 0; i < descriptor->n_entries; i++) {
+        ration_text name = envoy_text(descriptor->entries[i]->key);
+        ration_text value = envoy_text(descriptor->entries[i]->value);
+        node = find_child(node, name, value);
+        if (!node)
+            return NULL;
+        append_part(key, name);
+        append_part(key, node->share_threshold ? node->value : value);
+    }
+    return node->limit;
+}
+
+void envoy_append_key(const envoy_domain *domain, const Rls__Descriptor *descriptor, GString *key)
+{
+    append_part(key, domain->name);
+    for (size_t i = 0; i < descriptor->n_entries; i++) {
+        append_part(key, envoy_text(descriptor->entries[i]->key));
+        append_part(key, envoy_text(descriptor->entries[i]->value));
+    }
+}

@@ -1,0 +1,24 @@
+/* From a ShouldRateLimit request to requests for the engine. */
+#ifndef RATION_SERVER_ENVOY_PLAN_H
+#define RATION_SERVER_ENVOY_PLAN_H
+
+#include "server/envoy/context.h"
+#include "server/request/problem.h"
+
+/* Adds up to GROUP_COUNT requests to the list, and sets `plan` to what envoy_answer needs, until
+ * the context's next use. On a problem it adds none. */
+bool envoy_plan(envoy_context *context, const Rls__Request *request, request_list *list,
+                ration_text *plan, http_problem *problem);
+
+/* The part of that for a domain that is not in the config. It may leave half a request. */
+bool envoy_plan_native(const envoy_settings *settings, const Rls__Request *request,
+                       request_list *list, http_problem *problem);
+
+/* 0 asks only whether anything is left. */
+static inline uint64_t envoy_hits(const Rls__Request *request, const Rls__Descriptor *descriptor)
+{
+    return descriptor->hits_addend ? MIN(descriptor->hits_addend->value, RATION_MAX_COUNT)
+                                   : MAX(request->hits_addend, 1);
+}
+
+#endif

@@ -1,0 +1,184 @@
+#include "server/http/api.h"
+
+#include "server/http/proxy_auth.h"
+#include "server/request/answer_json.h"
+#include "server/request/input.h"
+#include "server/request/limits_json.h"
+#include "server/request/rate_headers.h"
+#include "util/text/append.h"
+
+extern const char openapi_json[]; /* the build makes it from openapi.json */
+
+typedef enum body_syntax {
+    BODY_REFUSED,
+    BODY_FORM,
+    BODY_JSON
+} body_syntax;
+
+static body_syntax syntax_of(http_message *message, ration_text body)
+{
+    ration_text encoding = message->headers[HEADER_CONTENT_ENCODING];
+    if (encoding.size && !rn_text_spells(encoding, "identity")) {
+        problem_set(&message->problem, STATUS_UNSUPPORTED_MEDIA_TYPE,
+                    "Content-Encoding %s is not read; send the body uncompressed",
+                    rn_quote(encoding).text);
+        return BODY_REFUSED;
+    }
+    ration_text parameters = message->headers[HEADER_CONTENT_TYPE];
+    ration_text type = rn_text_trim(text_cut(&parameters, ';'));
+    if (rn_text_spells(type, "application/json"))
+        return BODY_JSON;
+    /* curl -d labels everything as a form. */
+    if (!type.size || rn_text_spells(type, "application/x-www-form-urlencoded"))
+        return request_looks_like_json(body) ? BODY_JSON : BODY_FORM;
+    problem_set(&message->problem, STATUS_UNSUPPORTED_MEDIA_TYPE,
+                "Content-Type %s is not read; use application/json or "
+                "application/x-www-form-urlencoded",
+                rn_quote(type).text);
+    return BODY_REFUSED;
+}
+
+static request_reader reader_for(const http_exchange *exchange)
+{
+    return (request_reader){.list = exchange->requests,
+                            .scratch = exchange->scratch,
+                            .problem = &exchange->message->problem,
+                            .checks_only =
+                                !exchange->settings->is_loopback && !exchange->settings->token};
+}
+
+static bool read_body(request_reader *reader, http_message *message)
+{
+    ration_text body = http_message_content(message);
+    if (!body.size)
+        return true;
+    body_syntax syntax = syntax_of(message, body);
+    return syntax == BODY_JSON ? request_read_json(reader, body)
+                               : syntax == BODY_FORM && request_read_form(reader, body);
+}
+
+static void decide_if(http_exchange *exchange, bool is_read)
+{
+    if (is_read)
+        http_answer_when_decided(exchange, NULL, 0);
+    else
+        http_refuse_for(exchange, &exchange->message->problem);
+}
+
+static void serve_decision(http_exchange *exchange)
+{
+    request_reader reader = reader_for(exchange);
+    decide_if(exchange, request_begin(&reader, *(const ration_op *)exchange->route->data) &&
+                            request_read_form(&reader, exchange->message->query) &&
+                            read_body(&reader, exchange->message));
+}
+
+static void serve_batch(http_exchange *exchange)
+{
+    http_message *message = exchange->message;
+    if (message->query.size) {
+        http_refuse(exchange, STATUS_BAD_REQUEST,
+                    "a batch takes no query; put everything in its items");
+        return;
+    }
+    request_reader reader = reader_for(exchange);
+    ration_text body = http_message_content(message);
+    decide_if(exchange,
+              syntax_of(message, body) != BODY_REFUSED && request_read_batch(&reader, body));
+}
+
+static void answer_json(http_exchange *exchange, http_status status)
+{
+    text_append(exchange->body, "\n");
+    http_answer(exchange, status, HTTP_JSON_TYPE);
+}
+
+static void finish_decision(http_exchange *exchange)
+{
+    ration_decision *decision = http_decision(exchange, 0);
+    http_status status = http_status_of(decision);
+    if (decision->status != RATION_OK) {
+        http_refuse(exchange, status, "%s", ration_decision_message(decision));
+        return;
+    }
+    answer_json_append(exchange->body, decision);
+    rate_headers_append(exchange->headers, decision, exchange->settings->legacy_headers);
+    answer_json(exchange, http_decision_op(exchange, 0) == RATION_CHECK ? status : STATUS_OK);
+}
+
+static void finish_batch(http_exchange *exchange)
+{
+    GString *body = exchange->body;
+    text_append(body, "[");
+    for (size_t i = 0; i < exchange->decision_count; i++) {
+        ration_decision *decision = http_decision(exchange, i);
+        if (i)
+            text_append(body, ",");
+        if (decision->status == RATION_OK)
+            answer_json_append(body, decision);
+        else
+            problem_append_json(body, http_status_of(decision), ration_decision_message(decision));
+    }
+    text_append(body, "]");
+    answer_json(exchange, STATUS_OK);
+}
+
+static void serve_limits(http_exchange *exchange)
+{
+    limits_json_append_in_force(exchange->body, exchange->settings->engine,
+                                exchange->settings->all_shadow);
+    answer_json(exchange, STATUS_OK);
+}
+
+static void serve_description(http_exchange *exchange)
+{
+    text_append(exchange->body, openapi_json);
+    http_answer(exchange, STATUS_OK, HTTP_JSON_TYPE);
+}
+
+void http_serve_health(http_exchange *exchange)
+{
+    if (exchange->is_draining) {
+        http_refuse(exchange, STATUS_UNAVAILABLE, "the server is stopping");
+        return;
+    }
+    text_append(exchange->body, "{\"status\":\"ok\"}");
+    answer_json(exchange, STATUS_OK);
+}
+
+/* What may be done off loopback is settled for each request, as it is in a batch. */
+#define DECISION(route_path, route_methods, op)                                                    \
+    {                                                                                              \
+        .path = (route_path), .methods = (route_methods), .access = ACCESS_TOKEN_IF_SET,           \
+        .serve = serve_decision, .finish = finish_decision, .data = &(const ration_op)             \
+        {                                                                                          \
+            op                                                                                     \
+        }                                                                                          \
+    }
+
+#define PROXY_AUTH(route_path, route_serve, route_finish)                                          \
+    {                                                                                              \
+        .path = (route_path), .methods = METHOD_ANY, .access = ACCESS_TOKEN_IF_SET,                \
+        .is_for_proxies = true, .serve = (route_serve), .finish = (route_finish)                   \
+    }
+
+static const http_route routes[] = {
+    PROXY_AUTH("/v1/auth", proxy_auth_serve, proxy_auth_finish),
+    PROXY_AUTH("/v1/auth/nginx", proxy_auth_serve_nginx, proxy_auth_finish_nginx),
+    DECISION("/v1/check", METHOD_POST, RATION_CHECK),
+    DECISION("/v1/peek", METHOD_GET | METHOD_POST, RATION_PEEK),
+    DECISION("/v1/charge", METHOD_POST, RATION_CHARGE),
+    DECISION("/v1/refund", METHOD_POST, RATION_REFUND),
+    DECISION("/v1/reset", METHOD_POST, RATION_RESET),
+    DECISION("/v1/release", METHOD_POST, RATION_RELEASE),
+    DECISION("/v1/report", METHOD_POST, RATION_REPORT),
+    {"/v1/batch", .methods = METHOD_POST, .access = ACCESS_TOKEN_IF_SET, .serve = serve_batch,
+     .finish = finish_batch},
+    {"/v1/limits", .methods = METHOD_GET, .access = ACCESS_LOOPBACK_OR_TOKEN,
+     .serve = serve_limits},
+    {"/v1/openapi.json", .methods = METHOD_GET, .access = ACCESS_ANYONE,
+     .serve = serve_description},
+    {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
+};
+
+const http_route_table http_api = {routes, G_N_ELEMENTS(routes)};

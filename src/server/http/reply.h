@@ -1,0 +1,21 @@
+/* Whole HTTP replies, appended to a buffer. */
+#ifndef RATION_SERVER_HTTP_REPLY_H
+#define RATION_SERVER_HTTP_REPLY_H
+
+#include "server/http/message.h"
+
+#include <time.h>
+
+/* One thread's working room. */
+typedef struct http_writer {
+    GString *body;
+    GString *headers; /* whole lines, beyond those that every reply has */
+    time_t date_time;
+    char date[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
+} http_writer;
+
+/* Leaves `body` and `headers` empty. `type` may be NULL. */
+void http_reply_append(http_writer *writer, http_manner manner, http_status status,
+                       const char *type, GString *out);
+
+#endif

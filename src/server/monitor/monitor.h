@@ -1,0 +1,21 @@
+/* Watches the decisions of a server. Each serving thread counts in a probe of its own, which
+ * allocates only when it first meets a rule; reading.h and denials.h add the probes up. */
+#ifndef RATION_SERVER_MONITOR_MONITOR_H
+#define RATION_SERVER_MONITOR_MONITOR_H
+
+#include <ration/engine.h>
+
+typedef struct monitor monitor;
+
+/* The engine must outlast it. */
+monitor *monitor_new(ration_engine *engine);
+void monitor_free(monitor *self);
+
+/* A probe, which lasts as long as the monitor. Add them all before any other thread calls. */
+void *monitor_add_probe(monitor *self);
+
+/* A decider_observer whose context is a probe, which serves one thread at a time. */
+void monitor_observe(void *context, ration_decision *const *decisions, size_t count,
+                     int64_t latency_ns, int64_t store_ns);
+
+#endif

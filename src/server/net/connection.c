@@ -1,0 +1,384 @@
+/* Input goes to the session straight from the loop's buffer, and output to the socket straight
+ * from the loop's other one. Only what cannot move on at once is copied, and while any input is
+ * kept like that the socket is not read, which holds the client back. */
+#include "server/net/connection.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define FLUSH_SIZE (64 * 1024)
+
+typedef struct slow_write {
+    uv_write_t request;
+    char bytes[];
+} slow_write;
+
+struct net_connection {
+    union {
+        uv_handle_t handle;
+        uv_stream_t stream;
+        uv_tcp_t tcp;
+        uv_pipe_t pipe;
+    };
+    union {
+        struct sockaddr any;
+        struct sockaddr_in6 largest;
+    } peer;
+    net_loop *loop;
+    const net_protocol *protocol;
+    void *session;
+    GList link;
+    GString *unread;   /* input that the session has yet to take, or NULL */
+    uint64_t since_ms; /* the last output or change of state */
+    size_t partial_size;
+    net_share partial, blocked;
+    net_state state;
+    int fd;
+    bool reading;
+    bool writing; /* the socket has not taken all of the last output */
+    bool input_ended;
+    bool lingering;
+};
+
+static void resume(void *context);
+static void start_reading(net_connection *connection);
+
+static void drop_unread(net_connection *connection)
+{
+    if (connection->unread)
+        g_string_free(g_steal_pointer(&connection->unread), TRUE);
+}
+
+static void set_partial_size(net_connection *connection, size_t size)
+{
+    net_budget_set(&connection->loop->partial, &connection->partial,
+                   size > NET_SMALL_REQUEST_SIZE ? size : 0);
+    connection->partial_size = size;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    net_connection *connection = handle->data;
+    connection->protocol->close(connection->session);
+    drop_unread(connection);
+    g_queue_unlink(&connection->loop->connections, &connection->link);
+    atomic_fetch_sub(&connection->loop->load, 1);
+    g_free(connection);
+}
+
+static bool is_closed(const net_connection *connection)
+{
+    return uv_is_closing(&connection->handle);
+}
+
+void net_connection_close(net_connection *connection)
+{
+    set_partial_size(connection, 0);
+    net_budget_set(&connection->loop->blocked, &connection->blocked, 0);
+    if (!is_closed(connection))
+        uv_close(&connection->handle, on_closed);
+}
+
+/* After a plain close the kernel would keep megabytes of replies for a client that takes none. */
+static void reset(net_connection *connection)
+{
+    struct linger at_once = {.l_onoff = 1};
+    setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    net_connection_close(connection);
+}
+
+static void on_written(uv_write_t *request, int status)
+{
+    net_connection *connection = request->handle->data;
+    g_free(request);
+    connection->writing = false;
+    net_budget_set(&connection->loop->blocked, &connection->blocked, 0);
+    connection->since_ms = uv_now(&connection->loop->uv);
+    if (status < 0)
+        net_connection_close(connection);
+    else
+        resume(connection);
+}
+
+/* A read's worth of input may wait too, here or in the session. When too much waits, the client
+ * that has been behind for longest gives way. */
+static void note_blocked(net_connection *connection, size_t output_size)
+{
+    net_loop *loop = connection->loop;
+    net_budget_set(&loop->blocked, &connection->blocked,
+                   output_size + sizeof loop->input + connection->protocol->session_size);
+    for (net_connection *oldest;
+         (oldest = net_budget_overdrawer(&loop->blocked, NET_BLOCKED_BUDGET));)
+        reset(oldest);
+}
+
+static void write_later(net_connection *connection, const char *data, size_t size)
+{
+    slow_write *slow = g_malloc(sizeof *slow + size);
+    uv_buf_t buffer = {.base = memcpy(slow->bytes, data, size), .len = size};
+    connection->writing =
+        uv_write(&slow->request, &connection->stream, &buffer, 1, on_written) == 0;
+    if (connection->writing) {
+        note_blocked(connection, size);
+    } else {
+        g_free(slow);
+        net_connection_close(connection);
+    }
+}
+
+static void flush(net_connection *connection)
+{
+    GString *output = connection->loop->output;
+    if (!output->len)
+        return;
+    uv_buf_t buffer = {.base = output->str, .len = output->len};
+    int written = uv_try_write(&connection->stream, &buffer, 1);
+    if (written == UV_EAGAIN)
+        written = 0;
+    if (written < 0)
+        net_connection_close(connection);
+    else if ((size_t)written < output->len)
+        write_later(connection, output->str + written, output->len - (size_t)written);
+    g_string_truncate(output, 0);
+    connection->since_ms = uv_now(&connection->loop->uv);
+}
+
+static void note_state(net_connection *connection)
+{
+    net_state state = connection->protocol->state(connection->session);
+    if (state != connection->state)
+        connection->since_ms = uv_now(&connection->loop->uv);
+    connection->state = state;
+    if (state != NET_PARTIAL && connection->partial_size)
+        set_partial_size(connection, 0);
+}
+
+/* A session stores a partial request. When too much is stored, the slowest sender gives way. */
+static void note_partial(net_connection *connection, size_t taken, bool has_replied)
+{
+    net_loop *loop = connection->loop;
+    if (has_replied)
+        set_partial_size(connection, 0);
+    set_partial_size(connection, connection->partial_size + taken);
+    for (net_connection *oldest;
+         (oldest = net_budget_overdrawer(&loop->partial, NET_PARTIAL_BUDGET));)
+        net_connection_close(oldest);
+}
+
+static void cut_off(net_connection *connection, net_cutoff cause)
+{
+    connection->protocol->cut_off(connection->session, cause, connection->loop->output);
+    note_state(connection);
+    flush(connection);
+}
+
+static void take_leave(net_connection *connection)
+{
+    if (connection->protocol->take_leave && connection->state == NET_IDLE && !connection->writing &&
+        !is_closed(connection)) {
+        connection->protocol->take_leave(connection->session, connection->loop->output);
+        flush(connection);
+    }
+    net_connection_close(connection);
+}
+
+static bool socket_has_input(const net_connection *connection)
+{
+    char byte;
+    return recv(connection->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+}
+
+/* Closing a socket with unread input resets it, and the client may lose the last reply. So only
+ * the sending side is closed, and input is thrown away until the client hangs up. */
+static void linger(net_connection *connection)
+{
+    if (!connection->lingering)
+        shutdown(connection->fd, SHUT_WR);
+    connection->lingering = true;
+    drop_unread(connection);
+}
+
+static bool is_finished(const net_connection *connection)
+{
+    if (connection->writing || connection->state == NET_WAITING)
+        return false;
+    return connection->input_ended ||
+           (connection->loop->draining && connection->state != NET_PARTIAL &&
+            !socket_has_input(connection));
+}
+
+/* Takes the next step after any event: closing, holding the client back, or reading on. */
+static void settle(net_connection *connection)
+{
+    if (is_closed(connection))
+        return;
+    if (connection->input_ended && connection->state == NET_PARTIAL && !connection->writing)
+        cut_off(connection, NET_HUNG_UP);
+    if (is_closed(connection) || is_finished(connection)) {
+        take_leave(connection);
+        return;
+    }
+    if (connection->state == NET_DONE && !connection->writing)
+        linger(connection);
+
+    bool should_read = !connection->unread && !connection->input_ended;
+    if (should_read && !connection->reading)
+        start_reading(connection);
+    else if (!should_read && connection->reading)
+        uv_read_stop(&connection->stream);
+    connection->reading = should_read;
+}
+
+static void keep_unread(net_connection *connection, const char *data, size_t size)
+{
+    if (size)
+        connection->unread = g_string_new_len(data, (gssize)size);
+}
+
+static void feed(net_connection *connection, const char *data, size_t size)
+{
+    GString *output = connection->loop->output;
+    for (bool more = true; more && !connection->writing && !is_closed(connection);) {
+        size_t size_before = output->len;
+        size_t taken = connection->protocol->receive(connection->session, data, size, output);
+        data += taken;
+        size -= taken;
+        note_state(connection);
+        if (connection->state == NET_PARTIAL)
+            note_partial(connection, taken, output->len > size_before);
+        more = size && !is_closed(connection) &&
+               (connection->state == NET_IDLE || connection->state == NET_PARTIAL);
+        if (!more || output->len >= FLUSH_SIZE)
+            flush(connection);
+    }
+    keep_unread(connection, data, size);
+    settle(connection);
+}
+
+static void resume(void *context)
+{
+    net_connection *connection = context;
+    g_autoptr(GString) unread = g_steal_pointer(&connection->unread);
+    feed(connection, unread ? unread->str : "", unread ? unread->len : 0);
+}
+
+static void lend_buffer(uv_handle_t *handle, size_t suggested_size G_GNUC_UNUSED, uv_buf_t *buffer)
+{
+    net_loop *loop = ((net_connection *)handle->data)->loop;
+    *buffer = (uv_buf_t){.base = loop->input, .len = sizeof loop->input};
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
+{
+    net_connection *connection = stream->data;
+    if (size == UV_EOF) {
+        connection->input_ended = true;
+        settle(connection);
+    } else if (size < 0) {
+        net_connection_close(connection);
+    } else if (size > 0 && !connection->lingering) {
+        feed(connection, buffer->base, (size_t)size);
+    }
+}
+
+static void start_reading(net_connection *connection)
+{
+    if (uv_read_start(&connection->stream, lend_buffer, on_read) != 0)
+        net_connection_close(connection);
+}
+
+static uint64_t patience_ms(const net_connection *connection)
+{
+    if (connection->writing)
+        return NET_WRITE_TIMEOUT_MS;
+    const uint64_t by_state_ms[] = {
+        [NET_IDLE] = connection->protocol->idle_timeout_ms,
+        [NET_PARTIAL] = connection->protocol->request_timeout_ms,
+        [NET_WAITING] = UINT64_MAX, /* the wait is ours, and the store bounds it */
+        [NET_DONE] = NET_LINGER_TIMEOUT_MS,
+    };
+    return by_state_ms[connection->state];
+}
+
+static bool has_drained_too_long(const net_connection *connection, uint64_t now_ms)
+{
+    return connection->loop->draining &&
+           now_ms - connection->loop->drain_began_ms >= (connection->state == NET_WAITING
+                                                             ? NET_DRAIN_WAITING_TIMEOUT_MS
+                                                             : NET_DRAIN_TIMEOUT_MS);
+}
+
+void net_connection_expire(net_connection *connection, uint64_t now_ms)
+{
+    if (has_drained_too_long(connection, now_ms))
+        net_connection_close(connection);
+    if (is_closed(connection) || now_ms - connection->since_ms < patience_ms(connection))
+        return;
+    if (connection->writing) {
+        reset(connection);
+    } else if (connection->state == NET_PARTIAL) {
+        cut_off(connection, NET_TIMED_OUT);
+        settle(connection);
+    } else {
+        take_leave(connection);
+    }
+}
+
+void net_connection_drain(net_connection *connection)
+{
+    connection->protocol->drain(connection->session);
+    settle(connection);
+}
+
+typedef struct arrival {
+    rn_task task;
+    net_service service;
+    int fd;
+    bool is_unix;
+} arrival;
+
+static int adopt_socket(net_connection *connection, bool is_unix)
+{
+    if (is_unix) {
+        uv_pipe_init(&connection->loop->uv, &connection->pipe, 0);
+        return uv_pipe_open(&connection->pipe, connection->fd);
+    }
+    uv_tcp_init(&connection->loop->uv, &connection->tcp);
+    return uv_tcp_open(&connection->tcp, connection->fd);
+}
+
+static void on_arrival(void *context)
+{
+    g_autofree arrival *arrived = context;
+    net_connection *connection = g_new0(net_connection, 1);
+    connection->loop = arrived->service.loop;
+    connection->protocol = arrived->service.protocol;
+    struct sockaddr *peer = &connection->peer.any;
+    getpeername(arrived->fd, peer, &(socklen_t){sizeof connection->peer});
+    connection->session =
+        connection->protocol->open(arrived->service.context, (net_link){resume, connection, peer});
+    connection->since_ms = uv_now(&connection->loop->uv);
+    connection->fd = arrived->fd;
+    connection->link.data = connection->partial.link.data = connection->blocked.link.data =
+        connection;
+    g_queue_push_tail_link(&connection->loop->connections, &connection->link);
+
+    int error = adopt_socket(connection, arrived->is_unix);
+    connection->handle.data = connection;
+    if (error) {
+        close(connection->fd);
+        net_connection_close(connection);
+    }
+    settle(connection);
+}
+
+void net_connection_open(const net_service *service, int fd, bool is_unix, const net_loop *caller)
+{
+    arrival *arriving = g_new(arrival, 1);
+    *arriving = (arrival){{.run = on_arrival, .context = arriving}, *service, fd, is_unix};
+    atomic_fetch_add(&service->loop->load, 1);
+    if (service->loop == caller)
+        on_arrival(arriving);
+    else
+        rn_mailbox_post(&service->loop->mailbox, &arriving->task);
+}

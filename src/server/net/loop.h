@@ -1,0 +1,43 @@
+/* One thread's event loop and its connections. Except where noted, only that thread may use it. */
+#ifndef RATION_SERVER_NET_LOOP_H
+#define RATION_SERVER_NET_LOOP_H
+
+#include "server/net/budget.h"
+#include "util/io/mailbox.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#define NET_DRAIN_TIMEOUT_MS 5000
+#define NET_DRAIN_WAITING_TIMEOUT_MS 60000 /* for a connection whose reply is being held */
+
+typedef struct net_loop {
+    uv_loop_t uv;
+    rn_mailbox mailbox;
+    uv_timer_t sweeper;
+    GQueue connections;
+    net_budget partial; /* large requests that have not come whole */
+    net_budget blocked; /* what waits for a client to read */
+    atomic_size_t load; /* connections here or on their way; any thread may read it */
+    bool draining;
+    uint64_t drain_began_ms;
+
+    /* Shared by the connections, so that an idle one holds no buffer. */
+    GString *output;
+    char input[64 * 1024];
+} net_loop;
+
+/* NULL, with `error` set to a libuv code, if the system refuses. */
+net_loop *net_loop_new(int *error);
+
+/* Times out the connections that are overdue. The loop does so once a second. */
+void net_loop_sweep(net_loop *loop);
+
+/* Closes each connection once it is idle, or after the timeouts above, and so lets uv_run end. */
+void net_loop_drain(net_loop *loop);
+
+/* For a loop with no connection left. It closes the handles that others put on it too, so free
+ * their memory afterwards. */
+void net_loop_free(net_loop *loop);
+
+#endif

@@ -1,0 +1,79 @@
+/* Rule names need no escaping: the policy allows only letters, digits, `_`, `-` and `.`. */
+#include "server/request/answer_json.h"
+
+#include "server/request/json_output.h"
+
+static void append_waits(GString *out, int64_t remaining, int64_t retry_after_us,
+                         int64_t reset_after_us)
+{
+    text_append(out, ",\"remaining\":");
+    if (remaining == RATION_UNLIMITED)
+        text_append(out, "null");
+    else
+        text_append_number(out, (uint64_t)remaining);
+    text_append(out, ",\"retry_after\":");
+    if (retry_after_us == RATION_NEVER)
+        text_append(out, "null");
+    else
+        text_append_seconds(out, retry_after_us);
+    text_append(out, ",\"reset_after\":");
+    text_append_seconds(out, reset_after_us);
+}
+
+static void append_denying_names(GString *out, const ration_decision *decision, bool shadow)
+{
+    const char *opening = "\"";
+    for (size_t i = 0; i < decision->rule_count; i++) {
+        const ration_rule_decision *rule = ration_decision_rule(decision, i);
+        if (rule->allowed || rule->shadow != shadow)
+            continue;
+        text_append(out, opening);
+        text_append(out, rule->name);
+        text_append(out, "\"");
+        opening = ",\"";
+    }
+}
+
+static void append_rules(GString *out, const ration_decision *decision)
+{
+    for (size_t i = 0; i < decision->rule_count; i++) {
+        const ration_rule_decision *rule = ration_decision_rule(decision, i);
+        text_append(out, i ? ",{\"name\":\"" : "{\"name\":\"");
+        text_append(out, rule->name);
+        text_append(out, "\",\"limit\":");
+        text_append_number(out, rule->limit);
+        append_waits(out, rule->remaining, rule->retry_after_us, rule->reset_after_us);
+        text_append(out, "}");
+    }
+}
+
+void answer_json_append(GString *out, ration_decision *decision)
+{
+    text_append(out, decision->allowed ? "{\"allowed\":true" : "{\"allowed\":false");
+    append_waits(out, decision->remaining, decision->retry_after_us, decision->reset_after_us);
+    text_append(out, ",\"delay\":");
+    text_append_seconds(out, decision->delay_us);
+    text_append(out, decision->degraded ? ",\"degraded\":true" : ",\"degraded\":false");
+    text_append(out, ",\"denied_by\":[");
+    append_denying_names(out, decision, false);
+    text_append(out, "],\"shadow_denied_by\":[");
+    append_denying_names(out, decision, true);
+    text_append(out, "],\"rules\":[");
+    append_rules(out, decision);
+    text_append(out, "]");
+    if (!decision->allowed) {
+        text_append(out, ",\"reason\":\"");
+        text_append(out, ration_reason_name(decision->reason));
+        text_append(out, "\",\"message\":");
+        text_append_json(out, ration_decision_message(decision));
+    }
+    if (decision->fell_back)
+        text_append(out, ",\"fell_back\":true");
+    if (decision->uncounted)
+        text_append(out, ",\"uncounted\":true");
+    if (decision->ticket) {
+        text_append(out, ",\"ticket\":");
+        text_append_json(out, decision->ticket);
+    }
+    text_append(out, "}");
+}

@@ -1,0 +1,71 @@
+/* One thread's way to the engine, for any protocol. Requests go in rounds, which a store may answer
+ * later. Rounds and decision objects are pooled here, so that a connection holds none when idle. */
+#ifndef RATION_SERVER_REQUEST_DECIDER_H
+#define RATION_SERVER_REQUEST_DECIDER_H
+
+#include "server/net/session.h"
+#include "server/request/list.h"
+#include "util/io/mailbox.h"
+
+#define DECIDER_MAX_HELD 10000
+
+typedef struct decider decider;
+
+typedef struct decision_round {
+    request_list requests;
+    GString *memo; /* for the protocol: what it must remember to write the replies */
+    bool pending;  /* the engine has the decisions, or the round is held */
+
+    /* Private. */
+    decider *owner;
+    GPtrArray *decisions;
+    net_link link;
+    rn_task completion;
+    uv_timer_t hold;
+    int64_t submitted_ns, answered_ns;
+} decision_round;
+
+/* Sees each round once, on the decider's thread, as soon as it has its answers. They took
+ * `latency_ns`, of which `store_ns` was spent waiting for a store; that is negative if none was. */
+typedef void decider_observer(void *context, ration_decision *const *decisions, size_t count,
+                              int64_t latency_ns, int64_t store_ns);
+
+/* A pending round keeps `loop` running. */
+decider *decider_new(ration_engine *engine, uv_loop_t *loop);
+
+/* Before the first round. */
+void decider_observe(decider *self, decider_observer *observer, void *context);
+
+/* Only after the loop has ended and its handles are closed. */
+void decider_free(decider *self);
+
+/* An empty round. */
+decision_round *round_begin(decider *self);
+
+/* Sends the requests to the engine together. If that leaves the round pending, `link` is resumed
+ * on this thread when it no longer is. */
+void round_submit(decision_round *round, net_link link);
+
+/* The answer to the request at `index`, for a submitted round that is not pending. */
+static inline ration_decision *round_decision(const decision_round *round, size_t index)
+{
+    return g_ptr_array_index(round->decisions, index);
+}
+
+static inline ration_op round_op(const decision_round *round, size_t index)
+{
+    return g_array_index(round->requests.requests, ration_request, index).op;
+}
+
+/* About how many bytes the round needs, with its decisions. */
+size_t round_size(const decision_round *round);
+
+/* Makes a round that has its answers pending again, until at least `delay_us` from now. False, with
+ * nothing done, if this thread holds DECIDER_MAX_HELD rounds. Otherwise its memo may have moved,
+ * and its requests may have lost their texts. */
+bool round_hold(decision_round *round, int64_t delay_us);
+
+/* Gives the round back. It may be pending, and its link is then not resumed. */
+void round_end(decision_round *round);
+
+#endif

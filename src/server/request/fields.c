@@ -1,0 +1,145 @@
+#include "server/request/fields.h"
+
+#include "util/quantity/quantity.h"
+#include "util/text/append.h"
+
+#define MAX_LATENCY_SECONDS 1e9
+
+/* As JSON writes one that is not negative: 2, 2.0 or 2e3. */
+static bool read_number(ration_text value, double most, double *number)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
+    if (value.size >= sizeof text || !g_ascii_isdigit(value.data[0]))
+        return false;
+    memcpy(text, value.data, value.size);
+    size_t digit_count = 0;
+    for (*number = 0; g_ascii_isdigit(text[digit_count]); digit_count++)
+        *number = *number * 10 + (text[digit_count] - '0');
+    char *end = text + digit_count;
+    if (*end == '.' || *end == 'e' || *end == 'E')
+        *number = g_ascii_strtod(text, &end);
+    return end == text + value.size && *number <= most;
+}
+
+static bool store_cost(request_reader *reader, ration_text value)
+{
+    double cost;
+    if (!read_number(value, RATION_MAX_COUNT, &cost))
+        return false;
+    reader->request->cost = (uint64_t)cost;
+    reader->request->exact_cost = true;
+    return (double)reader->request->cost == cost;
+}
+
+static bool store_rule(request_reader *reader, ration_text name)
+{
+    request_list_add_rule(reader->list, name);
+    return true;
+}
+
+static bool store_ticket(request_reader *reader, ration_text value)
+{
+    request_list_set_ticket(reader->list, value);
+    return true;
+}
+
+static bool store_latency(request_reader *reader, ration_text value)
+{
+    double seconds;
+    if (!read_number(value, MAX_LATENCY_SECONDS, &seconds))
+        return false;
+    int64_t half_microseconds = (int64_t)(seconds * 2 * (double)RN_SECOND_US);
+    reader->request->latency_us = (half_microseconds + 1) / 2;
+    return true;
+}
+
+static bool store_ok(request_reader *reader, ration_text value)
+{
+    reader->request->failed = rn_text_spells(value, "false");
+    return reader->request->failed || rn_text_spells(value, "true");
+}
+
+static const request_field fields[] = {
+    {"cost", FIELD_NUMBER, "a whole number from 0 to 10^15", .reserved = true, .store = store_cost},
+    {"rules", FIELD_NAMES, "a list of one or more rule names; leave it out to use every rule",
+     .reserved = true, .store = store_rule},
+    {"ticket", FIELD_TEXT, "the text that a check returned", .reserved = true, .for_one_op = true,
+     .op = RATION_RELEASE, .store = store_ticket},
+    {"latency", FIELD_NUMBER, "a number of seconds from 0 to 10^9, such as 0.25",
+     .for_one_op = true, .op = RATION_REPORT, .store = store_latency},
+    {"ok", FIELD_BOOLEAN, "true or false", .for_one_op = true, .op = RATION_REPORT,
+     .store = store_ok},
+};
+
+const request_field *request_field_find(ration_text name)
+{
+    /* Unrolled, the names' sizes are constants. Every attribute of a request passes here. */
+#pragma GCC unroll 8
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        if (rn_text_is(name, fields[i].name))
+            return &fields[i];
+    }
+    return NULL;
+}
+
+static bool fits(const request_field *field, ration_op op)
+{
+    return !field->for_one_op || field->op == op;
+}
+
+bool request_refuse_value(request_reader *reader, const request_field *field)
+{
+    return problem_bad_input(reader->problem, "\"%s\" must be %s", field->name, field->expected);
+}
+
+bool request_set_field(request_reader *reader, const request_field *field, ration_text value)
+{
+    if (!fits(field, reader->request->op))
+        return problem_bad_input(reader->problem, "\"%s\" goes with %s, not with %s", field->name,
+                                 ration_op_name(field->op), ration_op_name(reader->request->op));
+    unsigned bit = 1U << (field - fields);
+    if (reader->fields_seen & bit && field->type != FIELD_NAMES)
+        return problem_bad_input(reader->problem, "\"%s\" is given twice; give it once",
+                                 field->name);
+    reader->fields_seen |= bit;
+    return (value.size && field->store(reader, value)) || request_refuse_value(reader, field);
+}
+
+bool request_add_attribute(request_reader *reader, ration_text name, ration_text value)
+{
+    if (reader->request->attribute_count == RATION_MAX_ATTRIBUTES)
+        return problem_bad_input(reader->problem, "a request may have at most %d attributes",
+                                 RATION_MAX_ATTRIBUTES);
+    if (name.size > RATION_MAX_VALUE_SIZE || value.size > RATION_MAX_VALUE_SIZE)
+        return problem_bad_input(reader->problem,
+                                 "attribute %s is too long; a name or a value may have at "
+                                 "most 8 KiB (%d bytes)",
+                                 rn_quote(name).text, RATION_MAX_VALUE_SIZE);
+    request_list_add_attribute(reader->list, name, value);
+    return true;
+}
+
+bool request_add_pair(request_reader *reader, ration_text name, ration_text value)
+{
+    const request_field *field = request_field_find(name);
+    if (!field || !(field->reserved || fits(field, reader->request->op)))
+        return request_add_attribute(reader, name, value);
+    if (field->type != FIELD_NAMES)
+        return request_set_field(reader, field, value);
+    bool is_read = true;
+    while (is_read && value.data)
+        is_read = request_set_field(reader, field, rn_text_trim(text_cut(&value, ',')));
+    return is_read;
+}
+
+bool request_begin(request_reader *reader, ration_op op)
+{
+    if (reader->checks_only && op != RATION_CHECK && op != RATION_PEEK)
+        return problem_set(reader->problem, STATUS_FORBIDDEN,
+                           "%s is served only on a loopback address or a Unix socket, or with "
+                           "--token; this listener answers check and peek",
+                           ration_op_name(op));
+    reader->request = request_list_add(reader->list, op);
+    reader->fields_seen = 0;
+    return true;
+}

@@ -1,0 +1,169 @@
+/* The arrays move as they grow, so until the list is sealed a text's `data` holds an offset into
+ * `bytes`, and a request has only the counts of its attributes and rules. */
+#include "server/request/list.h"
+
+#include "util/text/append.h"
+
+void request_list_init(request_list *list)
+{
+    list->requests = g_array_new(FALSE, FALSE, sizeof(ration_request));
+    list->attributes = g_array_sized_new(FALSE, FALSE, sizeof(ration_attribute), 1);
+    list->rules = g_array_sized_new(FALSE, FALSE, sizeof(ration_text), 1);
+    list->directs = g_array_new(FALSE, TRUE, sizeof(rn_directs));
+    list->direct_items = g_array_new(FALSE, FALSE, sizeof(rn_direct));
+    list->bytes = g_string_new(NULL);
+    list->peak_size = 0;
+    memset(&list->room, 0, sizeof list->room);
+}
+
+void request_list_destroy(request_list *list)
+{
+    g_array_unref(list->requests);
+    g_array_unref(list->attributes);
+    g_array_unref(list->rules);
+    g_array_unref(list->directs);
+    g_array_unref(list->direct_items);
+    g_string_free(list->bytes, TRUE);
+}
+
+/* Adds an item that is not yet set. A call into GLib for each would cost a pipeline a tenth of its
+ * time, so the list notes how many items each array has been grown to hold. */
+static inline void *extend(GArray *array, guint *room, size_t item_size)
+{
+    guint count = array->len;
+    if (count >= *room)
+        *room = g_array_set_size(array, count + count / 2 + 1)->len;
+    array->len = count + 1;
+    return array->data + count * item_size;
+}
+
+#define EXTEND(list, field, type) ((type *)extend((list)->field, &(list)->room.field, sizeof(type)))
+
+static ration_request *last_request(request_list *list)
+{
+    return &g_array_index(list->requests, ration_request, list->requests->len - 1);
+}
+
+static inline ration_text keep(request_list *list, ration_text text)
+{
+    ration_text kept = {GSIZE_TO_POINTER(list->bytes->len), text.size};
+    text_append_bytes(list->bytes, text.data, text.size);
+    return kept;
+}
+
+ration_request *request_list_add(request_list *list, ration_op op)
+{
+    static const ration_request blank;
+    ration_request *request = EXTEND(list, requests, ration_request);
+    memcpy(request, &blank, sizeof blank);
+    request->op = op;
+    return request;
+}
+
+void request_list_add_attribute(request_list *list, ration_text name, ration_text value)
+{
+    ration_attribute *attribute = EXTEND(list, attributes, ration_attribute);
+    attribute->name = keep(list, name);
+    attribute->value = keep(list, value);
+    last_request(list)->attribute_count++;
+}
+
+void request_list_add_rule(request_list *list, ration_text name)
+{
+    ration_text kept = keep(list, name);
+    g_array_append_val(list->rules, kept);
+    last_request(list)->rule_count++;
+}
+
+void request_list_set_ticket(request_list *list, ration_text ticket)
+{
+    last_request(list)->ticket = keep(list, ticket);
+}
+
+void request_list_add_direct(request_list *list, const rn_direct *direct)
+{
+    rn_direct *kept = EXTEND(list, direct_items, rn_direct);
+    *kept = *direct;
+    kept->key = keep(list, direct->key);
+    while (list->directs->len < list->requests->len)
+        *EXTEND(list, directs, rn_directs) = (rn_directs){0};
+    g_array_index(list->directs, rn_directs, list->requests->len - 1).count++;
+}
+
+size_t request_list_size(const request_list *list)
+{
+    return list->requests->len * sizeof(ration_request) +
+           list->attributes->len * sizeof(ration_attribute) +
+           list->rules->len * sizeof(ration_text) + list->directs->len * sizeof(rn_directs) +
+           list->direct_items->len * sizeof(rn_direct) + list->bytes->len;
+}
+
+static void truncate_directs(request_list *list, size_t count)
+{
+    if (count >= list->directs->len)
+        return;
+    guint item_count = 0;
+    for (size_t i = 0; i < count; i++)
+        item_count += g_array_index(list->directs, rn_directs, i).count;
+    g_array_set_size(list->directs, (guint)count);
+    g_array_set_size(list->direct_items, item_count);
+}
+
+void request_list_truncate(request_list *list, size_t count)
+{
+    list->peak_size = MAX(list->peak_size, request_list_size(list));
+    guint attribute_count = 0;
+    guint rule_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        attribute_count += g_array_index(list->requests, ration_request, i).attribute_count;
+        rule_count += g_array_index(list->requests, ration_request, i).rule_count;
+    }
+    g_array_set_size(list->requests, (guint)count);
+    g_array_set_size(list->attributes, attribute_count);
+    g_array_set_size(list->rules, rule_count);
+    truncate_directs(list, count);
+    if (!count)
+        g_string_truncate(list->bytes, 0);
+}
+
+static void locate(const request_list *list, ration_text *text)
+{
+    text->data = list->bytes->str + GPOINTER_TO_SIZE(text->data);
+}
+
+const ration_request *request_list_seal(request_list *list)
+{
+    ration_request *requests = (ration_request *)list->requests->data;
+    ration_attribute *attribute = (ration_attribute *)list->attributes->data;
+    ration_text *rule = (ration_text *)list->rules->data;
+    for (size_t i = 0; i < list->requests->len; i++) {
+        ration_request *request = &requests[i];
+        request->attributes = attribute;
+        for (size_t j = 0; j < request->attribute_count; j++, attribute++) {
+            locate(list, &attribute->name);
+            locate(list, &attribute->value);
+        }
+        request->rules = request->rule_count ? rule : NULL;
+        for (size_t j = 0; j < request->rule_count; j++, rule++)
+            locate(list, rule);
+        if (request->ticket.size)
+            locate(list, &request->ticket);
+        else
+            request->ticket.data = NULL;
+    }
+    return requests;
+}
+
+const rn_directs *request_list_seal_directs(request_list *list)
+{
+    if (!list->directs->len)
+        return NULL;
+    rn_directs *directs = (rn_directs *)g_array_set_size(list->directs, list->requests->len)->data;
+    rn_direct *item = (rn_direct *)list->direct_items->data;
+    for (size_t i = 0; i < list->directs->len; i++) {
+        directs[i].items = item;
+        for (size_t j = 0; j < directs[i].count; j++, item++)
+            locate(list, &item->key);
+    }
+    return directs;
+}

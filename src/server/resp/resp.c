@@ -1,0 +1,155 @@
+/* The commands of one read make one round, which goes to the engine as a batch. */
+#include "server/resp/commands.h"
+
+#define REQUEST_TIMEOUT_S 10
+
+/* A round takes no further command once it has this much. */
+#define FULL_ROUND_COUNT 256
+#define FULL_MEMO_SIZE (64 * 1024)
+
+typedef struct resp_session {
+    resp_context *context;
+    net_link link;
+    resp_parser parser;
+    resp_client client;
+    decision_round *round; /* only until its replies are written */
+} resp_session;
+
+static rn_counter *get_counter(ration_engine *engine, const char *name, ration_algorithm algorithm)
+{
+    rn_counter *counter = rn_engine_counter(engine, name, algorithm);
+    if (!counter)
+        g_error("no memory for the counters of %s", name);
+    return counter;
+}
+
+resp_context *resp_context_new(const resp_settings *settings, decider *thread_decider)
+{
+    resp_context *context = g_new0(resp_context, 1);
+    context->settings = *settings;
+    context->decider = thread_decider;
+    context->throttle.limit.longest_wait = RN_LONGEST_WAIT_US;
+    context->throttle.counter = get_counter(settings->engine, "CL.THROTTLE", RATION_TOKEN_BUCKET);
+    for (ration_algorithm algorithm = 0; algorithm < RATION_CONCURRENCY; algorithm++)
+        context->take_counters[algorithm] = get_counter(settings->engine, "RATION.TAKE", algorithm);
+    for (rn_calendar_unit unit = RN_CALENDAR_DAY; unit <= RN_CALENDAR_YEAR; unit++)
+        context->calendars[unit] = rn_calendar_new("UTC", unit);
+    context->scratch = g_string_new(NULL);
+    context->frame.unquoted = g_string_new(NULL);
+    return context;
+}
+
+void resp_context_free(resp_context *context)
+{
+    for (rn_calendar_unit unit = RN_CALENDAR_DAY; unit <= RN_CALENDAR_YEAR; unit++)
+        rn_calendar_free(context->calendars[unit]);
+    g_string_free(context->scratch, TRUE);
+    g_string_free(context->frame.unquoted, TRUE);
+    g_free(context);
+}
+
+static void break_off(resp_session *session, const char *cause, GString *out)
+{
+    resp_write_error(out, "ERR Protocol error: %s", cause);
+    session->client.closing = true;
+}
+
+static void read_command(resp_session *session, resp_call *call, ration_text *input)
+{
+    resp_frame *frame = &session->context->frame;
+    resp_outcome outcome =
+        resp_parse(&session->parser, input, session->client.authenticated, frame);
+    if (outcome == RESP_PARTIAL)
+        return;
+    if (outcome == RESP_BROKEN)
+        break_off(session, frame->error, call->out);
+    else if (frame->word_count)
+        resp_serve(call);
+    resp_parser_clear(&session->parser);
+}
+
+static void fill_round(resp_session *session, ration_text *input)
+{
+    resp_call call = {.context = session->context, .client = &session->client};
+    resp_memo_begin(&call, session->round);
+    while (input->size && !session->client.closing &&
+           request_list_count(call.requests) < FULL_ROUND_COUNT && call.out->len < FULL_MEMO_SIZE)
+        read_command(session, &call, input);
+    resp_memo_end(&call);
+}
+
+static size_t receive(void *data, const char *bytes, size_t size, GString *out)
+{
+    resp_session *session = data;
+    ration_text input = {bytes, size};
+    if (!session->round) {
+        session->round = round_begin(session->context->decider);
+        fill_round(session, &input);
+        round_submit(session->round, session->link);
+    }
+    if (!session->round->pending) {
+        resp_memo_write(session->round, out);
+        round_end(g_steal_pointer(&session->round));
+    }
+    return size - input.size;
+}
+
+static net_state state(const void *data)
+{
+    const resp_session *session = data;
+    if (session->round)
+        return NET_WAITING;
+    if (session->client.closing)
+        return NET_DONE;
+    return session->parser.held ? NET_PARTIAL : NET_IDLE;
+}
+
+static void cut_off(void *session, net_cutoff cause, GString *out)
+{
+    break_off(session,
+              cause == NET_TIMED_OUT
+                  ? "a command must arrive whole within " G_STRINGIFY(REQUEST_TIMEOUT_S) " seconds"
+                  : "the connection ended in the middle of a command",
+              out);
+}
+
+static void needs_tls_reply(void *session, GString *out)
+{
+    break_off(session, "this port needs TLS; connect with rediss:// or --tls", out);
+}
+
+/* The protocol has no way to say that a reply is the last. */
+static void drain(void *session G_GNUC_UNUSED)
+{
+}
+
+static void *open_session(void *context, net_link link)
+{
+    static _Atomic int64_t last_id;
+    resp_session *session = g_new(resp_session, 1);
+    *session = (resp_session){.context = context, .link = link, .client.id = ++last_id};
+    resp_client_reset(&session->client, session->context);
+    return session;
+}
+
+static void close_session(void *data)
+{
+    resp_session *session = data;
+    resp_parser_clear(&session->parser);
+    resp_client_reset(&session->client, session->context);
+    if (session->round)
+        round_end(session->round);
+    g_free(session);
+}
+
+const net_protocol resp_protocol = {
+    .open = open_session,
+    .receive = receive,
+    .state = state,
+    .cut_off = cut_off,
+    .drain = drain,
+    .close = close_session,
+    .needs_tls_reply = needs_tls_reply,
+    .idle_timeout_ms = RESP_IDLE_TIMEOUT_S * UINT64_C(1000),
+    .request_timeout_ms = REQUEST_TIMEOUT_S * UINT64_C(1000),
+};

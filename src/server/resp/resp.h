@@ -1,0 +1,22 @@
+/* The Redis protocol, as a protocol for net. */
+#ifndef RATION_SERVER_RESP_RESP_H
+#define RATION_SERVER_RESP_RESP_H
+
+#include "server/request/decider.h"
+
+typedef struct resp_settings {
+    ration_engine *engine;
+    const char *token; /* or NULL; must outlast the context */
+    bool is_loopback;
+} resp_settings;
+
+/* What the sessions of one thread share, and the context for resp_protocol's `open`. */
+typedef struct resp_context resp_context;
+
+/* It keeps a copy of the settings. Free it only when no round of its sessions is pending. */
+resp_context *resp_context_new(const resp_settings *settings, decider *thread_decider);
+void resp_context_free(resp_context *context);
+
+extern const net_protocol resp_protocol;
+
+#endif

@@ -1,0 +1,142 @@
+/* RATION.TAKE: a check against a limit that the command brings. */
+#include "server/resp/commands.h"
+
+enum {
+    ALGORITHM,
+    BURST,
+    COST,
+    OPTION_COUNT
+};
+
+static const char *const option_names[OPTION_COUNT] = {"ALGORITHM", "BURST", "COST"};
+
+/* An option that is not given keeps NULL data. */
+static bool find_options(resp_call *call, ration_text options[OPTION_COUNT])
+{
+    for (size_t i = 2; i < call->argument_count; i += 2) {
+        size_t option = 0;
+        while (option < OPTION_COUNT && !resp_is_word(call, i, option_names[option]))
+            option++;
+        if (option == OPTION_COUNT || options[option].data || i + 1 == call->argument_count) {
+            resp_refuse_usage(call);
+            return false;
+        }
+        options[option] = call->arguments[i + 1];
+    }
+    return true;
+}
+
+static bool read_algorithm(GString *out, ration_text name, ration_algorithm *algorithm)
+{
+    for (*algorithm = 0; *algorithm < RATION_CONCURRENCY; ++*algorithm) {
+        if (rn_text_spells(name, ration_algorithm_name(*algorithm)))
+            return true;
+    }
+    if (rn_text_spells(name, ration_algorithm_name(RATION_CONCURRENCY)))
+        return resp_write_error(out, "ERR concurrency needs a rule in the policy; write one, and "
+                                     "use RATION.CHECK and RATION.RELEASE");
+    return resp_write_error(out,
+                            "ERR unknown algorithm %s; use token_bucket, leaky_bucket, "
+                            "fixed_window, sliding_log or sliding_window",
+                            rn_quote(name).text);
+}
+
+/* Takes over what a parser of quantity.h returned. */
+static bool is_parsed(GString *out, const char *what, char *problem)
+{
+    if (!problem)
+        return true;
+    resp_write_error(out, "ERR %s %s", what, problem);
+    g_free(problem);
+    return false;
+}
+
+static bool read_limit(resp_call *call, ration_text text, ration_algorithm algorithm, rn_rate *rate)
+{
+    resp_context *context = call->context;
+    for (size_t i = 0; i < MIN(context->learnt_count, RESP_KNOWN_LIMITS); i++) {
+        const resp_known_limit *known = &context->known_limits[i];
+        if (known->algorithm == algorithm &&
+            rn_text_equal(text, (ration_text){known->text, known->size})) {
+            *rate = known->rate;
+            return true;
+        }
+    }
+    if (!is_parsed(call->out, "the limit", rn_parse_limit(text, algorithm, rate)))
+        return false;
+    resp_known_limit learnt = {.size = text.size, .algorithm = algorithm, .rate = *rate};
+    if (text.size <= sizeof learnt.text) {
+        memcpy(learnt.text, text.data, text.size);
+        context->known_limits[context->learnt_count++ % RESP_KNOWN_LIMITS] = learnt;
+    }
+    return true;
+}
+
+/* Plain digits, the usual case, take the short way. */
+static bool read_count(GString *out, const char *what, ration_text text, uint64_t *count)
+{
+    int64_t number;
+    if (!resp_read_integer(text, &number) || !g_ascii_isdigit(text.data[0]))
+        return is_parsed(out, what, rn_parse_count(text, count));
+    *count = (uint64_t)number;
+    return true;
+}
+
+static bool read_burst(GString *out, ration_text text, ration_algorithm algorithm, rn_limit *limit)
+{
+    if (!rn_is_bucket(algorithm))
+        return resp_write_error(out, "ERR BURST goes only with token_bucket and leaky_bucket");
+    if (!limit->count)
+        return resp_write_error(out, "ERR a limit that is 0 or unlimited takes no BURST");
+    return read_count(out, "BURST", text, &limit->burst) &&
+           (limit->burst ||
+            resp_write_error(out, "ERR a BURST of 0 would let nothing through; write 1 or more"));
+}
+
+/* Use under one period means nothing under another, so the period is part of the key. */
+static ration_text scoped_key(resp_call *call, const rn_rate *rate)
+{
+    uint64_t scope = GUINT64_TO_BE((uint64_t)call->client->database << 56 |
+                                   (uint64_t)rate->calendar_unit << 48 | (uint64_t)rate->period_us);
+    return resp_scoped_key(call, &scope, sizeof scope, call->arguments[0]);
+}
+
+static bool read_terms(resp_call *call, rn_rate *rate, rn_direct *direct)
+{
+    ration_text options[OPTION_COUNT] = {0};
+    ration_algorithm algorithm = RATION_TOKEN_BUCKET;
+    GString *out = call->out;
+    if (!find_options(call, options) ||
+        (options[ALGORITHM].data && !read_algorithm(out, options[ALGORITHM], &algorithm)) ||
+        !read_limit(call, call->arguments[1], algorithm, rate))
+        return false;
+
+    rn_calendar *calendar = call->context->calendars[rate->calendar_unit];
+    *direct = (rn_direct){.counter = call->context->take_counters[algorithm],
+                          .key = scoped_key(call, rate),
+                          .limit = {.count = rate->count,
+                                    .burst = rate->count,
+                                    .period = rate->period_us,
+                                    .longest_wait = RN_LONGEST_WAIT_US,
+                                    .window_end = calendar ? rn_calendar_window_end : NULL,
+                                    .calendar = calendar},
+                          .cost = 1};
+    return (!options[BURST].data || read_burst(out, options[BURST], algorithm, &direct->limit)) &&
+           (!options[COST].data || read_count(out, "COST", options[COST], &direct->cost));
+}
+
+void resp_take(resp_call *call)
+{
+    static const ration_decision unlimited = {.allowed = true, .remaining = RATION_UNLIMITED};
+    rn_rate rate;
+    rn_direct direct;
+    if (!read_terms(call, &rate, &direct))
+        return;
+    if (rate.unlimited) {
+        resp_write_decision(call->out, call->client->version, &unlimited);
+        return;
+    }
+    request_list_add(call->requests, RATION_CHECK);
+    request_list_add_direct(call->requests, &direct);
+    resp_defer_decision(call);
+}

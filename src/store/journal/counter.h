@@ -1,0 +1,43 @@
+/* A counter as the state file knows it. */
+#ifndef RATION_STORE_JOURNAL_COUNTER_H
+#define RATION_STORE_JOURNAL_COUNTER_H
+
+#include "core/memory/table.h"
+
+#include <glib.h>
+
+typedef struct rn_saved_counter {
+    uint64_t id;
+    char *name;
+    char *algorithm;
+    bool direct;
+    rn_table *table;
+
+    /* Marks its rows. A rule that goes and comes back gets a new one, and so none of its past. */
+    int64_t number;
+} rn_saved_counter;
+
+static inline void rn_saved_counter_clear(void *item)
+{
+    rn_saved_counter *counter = item;
+    g_free(counter->name);
+    g_free(counter->algorithm);
+}
+
+/* An array of them, which owns their texts. */
+static inline GArray *rn_saved_counters_new(void)
+{
+    GArray *counters = g_array_new(FALSE, FALSE, sizeof(rn_saved_counter));
+    g_array_set_clear_func(counters, rn_saved_counter_clear);
+    return counters;
+}
+
+static inline rn_saved_counter *rn_saved_counter_at(GArray *counters, size_t index)
+{
+    return &g_array_index(counters, rn_saved_counter, index);
+}
+
+/* The table for a counter of the file, or NULL if its rule is gone. */
+typedef rn_table *(*rn_find_table_fn)(void *context, const rn_saved_counter *counter);
+
+#endif

@@ -1,0 +1,44 @@
+/* The state of keys as records of little-endian 64-bit words, which docs/state.md lays out. A later
+ * record of a key replaces or amends the earlier ones. The layout is part of format 1. */
+#ifndef RATION_STORE_JOURNAL_RECORD_H
+#define RATION_STORE_JOURNAL_RECORD_H
+
+#include "core/memory/store.h"
+
+#include <glib.h>
+
+typedef enum rn_record_kind {
+    RN_RECORD_KEY = 1,
+    RN_RECORD_BLOCK,
+    RN_RECORD_LOG_END, /* the newest entries of a sliding log */
+    RN_RECORD_HOLD     /* the slots of one ticket */
+} rn_record_kind;
+
+#define RN_KIND_BITS 8 /* of a record's second word; the rest counts the words that follow */
+
+/* Says what an operation touched. The values are read when the record is written, so changes may
+ * be reported in any order. */
+typedef struct rn_change {
+    rn_table *table;
+    uint64_t fingerprint;
+    rn_record_kind kind;
+    int64_t from_expiry; /* of a log's end: no entry that expires earlier was added */
+    rn_hold_id hold;
+} rn_change;
+
+/* These two append to `out`, and may run beside decisions. */
+void rn_record_change(const rn_change *change, GByteArray *out);
+
+/* Records the live keys from the fingerprint `from` to the end of its segment. Returns where to go
+ * on, or 0 after the last segment. */
+uint64_t rn_record_segment(rn_table *table, uint64_t from, int64_t now_us, GByteArray *out);
+
+/* The words of a state that cannot grow, after `at`, as offsets in rn_state. */
+typedef struct rn_layout {
+    size_t count;
+    size_t offsets[3];
+} rn_layout;
+
+const rn_layout *rn_layout_of(const rn_algorithm *algorithm);
+
+#endif

@@ -1,0 +1,305 @@
+#include "store/journal/state_file.h"
+
+#include "store/journal/load.h"
+#include "util/io/thread.h"
+
+#include <string.h>
+#include <time.h>
+
+#define RETRY_NS (RATION_SECOND / 2)
+#define RELAPSE_US (INT64_C(60) * G_USEC_PER_SEC)
+
+typedef struct override_put {
+    const char *id;
+    const char *text;
+    int64_t expires_us;
+    char *error;
+    bool is_done;
+} override_put;
+
+/* What the next commit is to hold. */
+typedef struct group {
+    GQueue commits;
+    GQueue overrides;
+    GArray *durable; /* NULL if they stay */
+} group;
+
+struct rn_state_file {
+    rn_journal journal; /* these five are the thread's own */
+    GArray *changes;
+    bool has_warned;       /* the log's last word is that commits fail */
+    int64_t wary_until_us; /* a failure before this time is a relapse */
+    bool has_relapsed;
+    void (*log)(void *context, bool is_warning, const char *line);
+    void *log_context;
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* for all below */
+    pthread_cond_t has_work;
+    pthread_cond_t has_committed;
+    group next;
+    int64_t now_us;
+    bool is_settled;
+    bool is_closing;
+    rn_state_file_health health;
+};
+
+static void write_override(rn_database *database, const override_put *put)
+{
+    if (put->text)
+        RN_EXECUTE(database, "REPLACE INTO overrides VALUES (?1, ?2, ?3, checksum(?1, ?2, ?3))",
+                   "tti", put->id, put->text, put->expires_us);
+    else
+        RN_EXECUTE(database, "DELETE FROM overrides WHERE id = ?", "t", put->id);
+}
+
+static bool write_group(rn_state_file *file, const group *taken)
+{
+    rn_journal *journal = &file->journal;
+    if (taken->durable)
+        rn_journal_track(journal, taken->durable);
+    g_array_set_size(file->changes, 0);
+    for (const GList *link = taken->commits.head; link; link = link->next) {
+        const rn_commit *commit = link->data;
+        commit->gather(commit->context, file->changes);
+    }
+    rn_journal_begin(journal);
+    if (taken->durable || taken->overrides.head)
+        RN_EXECUTE(&journal->database, "DELETE FROM overrides WHERE expires_us <= ?", "i",
+                   journal->now_us);
+    for (const GList *link = taken->overrides.head; link; link = link->next)
+        write_override(&journal->database, link->data);
+    return rn_journal_commit(journal, file->changes);
+}
+
+static void log_turn(const rn_state_file *file)
+{
+    const rn_database *database = &file->journal.database;
+    g_autofree char *line =
+        database->error
+            ? g_strdup_printf("%s; on_store_error decides for durable rules", database->error)
+            : g_strdup_printf("the state file %s is being written again", database->path);
+    if (file->log)
+        file->log(file->log_context, database->error != NULL, line);
+}
+
+static bool is_recovery_due(const rn_state_file *file)
+{
+    return file->has_warned && (!file->has_relapsed || file->journal.now_us >= file->wary_until_us);
+}
+
+/* On a full disk every other commit may fit, so after a relapse the good news has to last. */
+static void log_health(rn_state_file *file, bool is_on_disk)
+{
+    int64_t now_us = file->journal.now_us;
+    bool turns = is_on_disk ? is_recovery_due(file) : !file->has_warned;
+    if (turns) {
+        log_turn(file);
+        file->has_warned = !is_on_disk;
+        file->has_relapsed = now_us < file->wary_until_us;
+    }
+    if (!is_on_disk)
+        file->wary_until_us = now_us + RELAPSE_US;
+}
+
+static void publish(rn_state_file *file, group *taken, bool is_on_disk)
+{
+    pthread_mutex_lock(&file->lock);
+    file->health.is_failing = !is_on_disk;
+    file->health.commits++;
+    file->health.failed_commits += !is_on_disk;
+    file->is_settled =
+        !file->next.durable && (!is_on_disk || rn_journal_is_complete(&file->journal));
+    for (override_put *put; (put = g_queue_pop_head(&taken->overrides));) {
+        put->error = g_strdup(file->journal.database.error);
+        put->is_done = true;
+    }
+    pthread_cond_broadcast(&file->has_committed);
+    pthread_mutex_unlock(&file->lock);
+}
+
+static void commit_group(rn_state_file *file, group *taken)
+{
+    bool is_on_disk = write_group(file, taken);
+    log_health(file, is_on_disk);
+    publish(file, taken, is_on_disk);
+    for (GList *link; (link = g_queue_pop_head_link(&taken->commits));) {
+        const rn_commit *commit = link->data;
+        commit->done(commit->context, is_on_disk);
+    }
+}
+
+static struct timespec retry_time(void)
+{
+    int64_t time_ns = g_get_monotonic_time() * 1000 + RETRY_NS;
+    return (struct timespec){time_ns / RATION_SECOND, time_ns % RATION_SECOND};
+}
+
+/* With the lock held. False when the thread is to end. */
+static bool wait_for_work(rn_state_file *file)
+{
+    struct timespec retry_at = file->health.is_failing ? retry_time() : (struct timespec){0};
+    for (;;) {
+        file->journal.now_us = file->now_us;
+        if (file->next.commits.head || file->next.overrides.head || file->next.durable)
+            return true;
+        if (file->is_closing)
+            return false;
+        if (file->health.is_failing) {
+            if (pthread_cond_clockwait(&file->has_work, &file->lock, CLOCK_MONOTONIC, &retry_at))
+                return true;
+        } else if (rn_journal_has_work(&file->journal) || is_recovery_due(file)) {
+            return true;
+        } else {
+            pthread_cond_wait(&file->has_work, &file->lock);
+        }
+    }
+}
+
+static void *run(void *context)
+{
+    rn_state_file *file = context;
+    pthread_mutex_lock(&file->lock);
+    while (wait_for_work(file)) {
+        group taken = file->next;
+        file->next = (group){0};
+        pthread_mutex_unlock(&file->lock);
+        commit_group(file, &taken);
+        pthread_mutex_lock(&file->lock);
+    }
+    pthread_mutex_unlock(&file->lock);
+    return NULL;
+}
+
+static bool start_thread(rn_state_file *file)
+{
+    int cause = rn_thread_start(&file->thread, run, file);
+    return !cause ||
+           rn_database_fail(&file->journal.database, "gets no thread: %s", strerror(cause));
+}
+
+static bool load(rn_journal *journal, const rn_state_file_options *options)
+{
+    rn_database *database = &journal->database;
+    if (!rn_database_open(database, options->path, options->store) ||
+        !rn_load(journal, options->store, options->now_us, options->find, options->find_context))
+        return false;
+    sqlite3_stmt *query =
+        rn_query(database, "SELECT text FROM overrides WHERE expires_us > ?", "i", journal->now_us);
+    while (rn_next_row(database, query)) {
+        const char *text = (const char *)sqlite3_column_text(query, 0);
+        g_ptr_array_add(options->overrides, g_strdup(text ? text : ""));
+    }
+    return rn_database_accept(database);
+}
+
+/* Returns the error that the file ends with. */
+static char *destroy(rn_state_file *file)
+{
+    char *error = g_steal_pointer(&file->journal.database.error);
+    rn_database_close(&file->journal.database);
+    rn_journal_destroy(&file->journal);
+    g_array_unref(file->changes);
+    pthread_cond_destroy(&file->has_committed);
+    pthread_cond_destroy(&file->has_work);
+    pthread_mutex_destroy(&file->lock);
+    g_free(file);
+    return error;
+}
+
+rn_state_file *rn_state_file_open(const rn_state_file_options *options, int64_t *latest_us,
+                                  char **error)
+{
+    rn_state_file *file = g_new0(rn_state_file, 1);
+    rn_journal_init(&file->journal);
+    file->changes = g_array_new(FALSE, FALSE, sizeof(rn_change));
+    file->log = options->log;
+    file->log_context = options->log_context;
+    pthread_mutex_init(&file->lock, NULL);
+    pthread_cond_init(&file->has_work, NULL);
+    pthread_cond_init(&file->has_committed, NULL);
+
+    if (load(&file->journal, options)) {
+        *latest_us = file->now_us = file->journal.now_us;
+        /* Before any decision, so that a crash cannot bring back what the last stop saved. */
+        commit_group(file, &(group){.durable = options->durable});
+        if (start_thread(file))
+            return file;
+    } else {
+        g_array_unref(options->durable);
+    }
+    *error = destroy(file);
+    return NULL;
+}
+
+static void wake_and_unlock(rn_state_file *file, int64_t now_us)
+{
+    file->now_us = RN_MAX(file->now_us, now_us);
+    pthread_cond_signal(&file->has_work);
+    pthread_mutex_unlock(&file->lock);
+}
+
+char *rn_state_file_close(rn_state_file *file, GArray *counters, int64_t now_us)
+{
+    pthread_mutex_lock(&file->lock);
+    file->is_closing = true;
+    wake_and_unlock(file, now_us);
+    pthread_join(file->thread, NULL);
+    rn_journal_track(&file->journal, counters);
+    rn_journal_save(&file->journal);
+    return destroy(file);
+}
+
+void rn_state_file_commit(rn_state_file *file, rn_commit *commit)
+{
+    commit->link = (GList){.data = commit};
+    pthread_mutex_lock(&file->lock);
+    g_queue_push_tail_link(&file->next.commits, &commit->link);
+    wake_and_unlock(file, commit->now_us);
+}
+
+void rn_state_file_track(rn_state_file *file, GArray *durable)
+{
+    pthread_mutex_lock(&file->lock);
+    if (file->next.durable)
+        g_array_unref(file->next.durable);
+    file->next.durable = durable;
+    file->is_settled = false;
+    wake_and_unlock(file, 0);
+}
+
+void rn_state_file_settle(rn_state_file *file)
+{
+    pthread_mutex_lock(&file->lock);
+    while (!file->is_settled)
+        pthread_cond_wait(&file->has_committed, &file->lock);
+    pthread_mutex_unlock(&file->lock);
+}
+
+char *rn_state_file_put_override(void *context, const char *id, const char *text,
+                                 int64_t expires_us)
+{
+    rn_state_file *file = context;
+    override_put put = {.id = id, .text = text, .expires_us = expires_us};
+    pthread_mutex_lock(&file->lock);
+    g_queue_push_tail(&file->next.overrides, &put);
+    pthread_cond_signal(&file->has_work);
+    while (!put.is_done)
+        pthread_cond_wait(&file->has_committed, &file->lock);
+    pthread_mutex_unlock(&file->lock);
+    return put.error;
+}
+
+void rn_state_file_tidy(rn_state_file *file, int64_t now_us)
+{
+    pthread_mutex_lock(&file->lock);
+    wake_and_unlock(file, now_us);
+}
+
+rn_state_file_health rn_state_file_health_of(rn_state_file *file)
+{
+    pthread_mutex_lock(&file->lock);
+    rn_state_file_health health = file->health;
+    pthread_mutex_unlock(&file->lock);
+    return health;
+}

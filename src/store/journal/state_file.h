@@ -1,0 +1,65 @@
+/* The state file, and the thread that commits to it. All that waits when a commit ends goes into
+ * the next, so one flush of the disk serves many decisions. Any thread may call, except where
+ * noted.
+ *
+ * An array of counters is from rn_saved_counters_new, and the call takes it over. */
+#ifndef RATION_STORE_JOURNAL_STATE_FILE_H
+#define RATION_STORE_JOURNAL_STATE_FILE_H
+
+#include "store/journal/counter.h"
+#include "store/journal/record.h"
+
+typedef struct rn_state_file rn_state_file;
+
+typedef struct rn_state_file_options {
+    const char *path;
+    rn_store *store; /* not used yet: it gets the file's hash key */
+    int64_t now_us;
+    GArray *durable; /* counters, to which `find` may add; the file forgets all others */
+    rn_find_table_fn find;
+    void *find_context;
+    GPtrArray *overrides; /* gets the text of each, to g_free */
+    void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
+    void *log_context;
+} rn_state_file_options;
+
+/* Loads the file. `*latest_us` becomes `now_us`, or the file's last time if that is later. NULL,
+ * with `error` to g_free, if the file is refused; it is then as it was. */
+rn_state_file *rn_state_file_open(const rn_state_file_options *options, int64_t *latest_us,
+                                  char **error);
+
+/* From the owning thread. Completes the commits and saves all live state of these counters. Returns
+ * NULL, or a sentence to g_free if the file holds only what was committed before. */
+char *rn_state_file_close(rn_state_file *file, GArray *counters, int64_t now_us);
+
+/* Lives in the caller's memory until `done`. Both functions run on the file's thread. */
+typedef struct rn_commit {
+    void (*gather)(void *context, GArray *changes); /* appends each rn_change */
+    void (*done)(void *context, bool is_on_disk);
+    void *context;
+    int64_t now_us;
+    GList link;
+} rn_commit;
+
+void rn_state_file_commit(rn_state_file *file, rn_commit *commit);
+
+/* Replaces the durable counters. Their tables, and those that they replace, must last until the
+ * second call returns: it waits until their use is in the file, or the file has failed. */
+void rn_state_file_track(rn_state_file *file, GArray *durable);
+void rn_state_file_settle(rn_state_file *file);
+
+/* As rn_override_home's `put`. */
+char *rn_state_file_put_override(void *file, const char *id, const char *text, int64_t expires_us);
+
+/* Tells the time, so that drained keys leave a file that is idle. */
+void rn_state_file_tidy(rn_state_file *file, int64_t now_us);
+
+typedef struct rn_state_file_health {
+    bool is_failing; /* the last commit did */
+    uint64_t commits;
+    uint64_t failed_commits;
+} rn_state_file_health;
+
+rn_state_file_health rn_state_file_health_of(rn_state_file *file);
+
+#endif

@@ -1,0 +1,41 @@
+/* Gathers jobs into script calls of bounded size. For the thread of its loop. */
+#ifndef RATION_STORE_REDIS_BATCHER_H
+#define RATION_STORE_REDIS_BATCHER_H
+
+#include "store/redis/client/client.h"
+#include "store/redis/remote.h"
+
+/* The scripts, by their place in the client's options. */
+enum {
+    RN_DECIDE_SCRIPT,
+    RN_HEARTBEAT_SCRIPT,
+    RN_OVERRIDES_SCRIPT
+};
+
+typedef struct rn_batcher {
+    rn_redis *redis;
+    rn_script_writer *writer;
+    void (*warn)(void *context, const char *line);
+    void (*idle)(void *context); /* no job is left */
+    void *context;
+
+    uv_timer_t timer;
+    struct rn_batch *open[RN_SLOT_COUNT]; /* by group: the call that takes the next job */
+    GQueue waiting;                       /* those calls, oldest first */
+    GQueue spare;
+    size_t in_flight;
+} rn_batcher;
+
+/* The caller has set the first five fields and zeroed the rest. */
+void rn_batcher_init(rn_batcher *batcher, uv_loop_t *loop);
+void rn_batcher_add(rn_batcher *batcher, unsigned group, rn_remote_job *job);
+
+static inline bool rn_batcher_is_idle(const rn_batcher *batcher)
+{
+    return batcher->in_flight == 0 && batcher->waiting.length == 0;
+}
+
+/* For an idle batcher. Its memory must last until the loop has ended. */
+void rn_batcher_close(rn_batcher *batcher);
+
+#endif

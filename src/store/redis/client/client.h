@@ -1,0 +1,75 @@
+/* Runs scripts on Redis, be it standalone, behind Sentinel or a Cluster. It lives on one libuv
+ * loop, whose thread alone may call it, and never blocks that loop. It knows nothing of rate
+ * limits. */
+#ifndef RATION_STORE_REDIS_CLIENT_CLIENT_H
+#define RATION_STORE_REDIS_CLIENT_CLIENT_H
+
+#include <glib.h>
+#include <ration/engine.h>
+#include <uv.h>
+
+#define RN_SLOT_COUNT 16384 /* of a Cluster */
+
+typedef struct rn_redis rn_redis;
+
+typedef struct rn_redis_options {
+    const char *url;
+    const char *const *scripts; /* their sources, NULL-terminated; they outlast the client */
+    int64_t timeout_us;         /* how long a server may stay silent before it counts as down */
+
+    /* One line an event, never with a password, and not repeated while a state lasts. */
+    void (*log)(void *context, bool is_warning, const char *line);
+
+    /* Called once, when the first attempt to reach Redis has succeeded or failed. */
+    void (*settled)(void *context);
+
+    /* May be NULL. Called when the login is turned down or TLS fails: waiting mends neither. */
+    void (*turned_down)(void *context);
+    void *context;
+} rn_redis_options;
+
+typedef struct rn_redis_reply {
+    const char *failure; /* NULL if the script ran and answered */
+    ration_text text;    /* a bulk string */
+    int64_t integer;
+} rn_redis_reply;
+
+/* Lives in the caller's memory, from rn_redis_run until `done`. */
+typedef struct rn_redis_call {
+    unsigned script;      /* its index in the options */
+    unsigned slot;        /* of its keys; only a Cluster cares */
+    uint64_t deadline_ns; /* by uv_hrtime */
+
+    /* Appends what follows the script in EVALSHA as RESP bulk strings, and returns how many. It is
+     * called for each server that the call goes to, with the present and the deadline on that
+     * server's clock, in Unix microseconds. The estimate errs towards later. */
+    size_t (*write)(struct rn_redis_call *call, int64_t now_us, int64_t deadline_us, GString *out);
+
+    /* Called once, by the deadline, and never from inside rn_redis_run. The reply lasts until it
+     * returns. It may run further calls. */
+    void (*done)(struct rn_redis_call *call, const rn_redis_reply *reply);
+
+    GList link; /* private from here on */
+    const char *failure;
+} rn_redis_call;
+
+/* NULL, with `error` to be freed, if the URL or a file that it names is wrong. Redis may be down.
+ */
+rn_redis *rn_redis_new(uv_loop_t *loop, const rn_redis_options *options, char **error);
+
+/* Fails the calls that are left. The loop then frees the client, which no longer keeps it running.
+ */
+void rn_redis_close(rn_redis *redis);
+
+/* Calls for one slot run in the order given, and those of one turn of the loop share a write. One
+ * that may have run is never sent again. While its server is down, a call fails without waiting. */
+void rn_redis_run(rn_redis *redis, rn_redis_call *call);
+
+/* False until known. A call whose keys span slots then fails, if Redis turns out to be a Cluster.
+ */
+bool rn_redis_is_cluster(const rn_redis *redis);
+
+/* Whether every known master is reachable. */
+bool rn_redis_is_up(const rn_redis *redis);
+
+#endif

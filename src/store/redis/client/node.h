@@ -1,0 +1,49 @@
+/* One Redis server: keeps a connection to it that is ready for scripts, and logs when it cannot. */
+#ifndef RATION_STORE_REDIS_CLIENT_NODE_H
+#define RATION_STORE_REDIS_CLIENT_NODE_H
+
+#include "store/redis/client/handshake.h"
+#include "store/redis/client/link.h"
+
+typedef enum rn_node_state {
+    RN_NODE_PREPARING, /* on its first attempt, or loading the scripts again: calls wait */
+    RN_NODE_UP,
+    RN_NODE_DOWN
+} rn_node_state;
+
+typedef struct rn_redis_node rn_redis_node;
+
+typedef struct rn_node_owner {
+    const rn_redis_settings *settings;
+    void (*changed)(struct rn_node_owner *owner, rn_redis_node *node); /* its state did */
+    bool has_warned_of_eviction;
+} rn_node_owner;
+
+struct rn_redis_node {
+    uv_timer_t timer; /* first, as libuv hands back this pointer */
+    rn_node_owner *owner;
+    rn_redis_address address;
+    char *name;
+    rn_node_state state;
+    rn_redis_link *link; /* NULL between attempts */
+    rn_server_clock clock;
+    bool is_in_cluster;
+    uint64_t wanted_ms; /* for the owner: when it last had a use for the node */
+
+    /* Private. */
+    bool has_loaded; /* the handshake is over */
+    unsigned loading_count;
+    uint64_t attempted_ms, backoff_ms;
+    char *complaint; /* the one logged, while it is down */
+};
+
+rn_redis_node *rn_redis_node_new(rn_node_owner *owner, const char *host, unsigned port);
+void rn_redis_node_free(rn_redis_node *node);
+
+/* Ends the connection, and tries again later. */
+void rn_redis_node_fail(rn_redis_node *node, const char *reason);
+
+/* It is up again only after every command sent so far has its reply. */
+void rn_redis_node_reload_scripts(rn_redis_node *node);
+
+#endif

@@ -1,0 +1,313 @@
+#include "store/redis/batcher.h"
+#include "store/redis/board.h"
+#include "util/io/thread.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <sodium/randombytes.h>
+#include <string.h>
+
+enum {
+    HEARTBEAT_MS = 1000,
+    WARNING_GAP_MS = 10000,
+    LONGEST_PREFIX = 128
+};
+
+#define LONGEST_TIMEOUT_US (60 * G_USEC_PER_SEC)
+
+typedef struct heartbeat {
+    rn_redis_call call; /* first, as the client hands back this pointer */
+    rn_remote *remote;
+    bool in_flight;
+    bool leaving;
+} heartbeat;
+
+struct rn_remote {
+    uv_loop_t loop;
+    pthread_t thread;
+    rn_mailbox mailbox;
+    rn_task stop;
+    sem_t started;
+    rn_batcher batcher;
+    rn_board board;
+    uint64_t timeout_ns;
+
+    uv_timer_t pulse;
+    heartbeat beat;
+    uint64_t node_id;
+    atomic_uint node_count;
+    atomic_bool is_up, was_turned_down;
+    bool has_started, stopping, sees_newer_nodes;
+
+    void (*log)(void *context, bool is_warning, const char *line);
+    void *log_context;
+    uint64_t quiet_until_ms;
+};
+
+static void log_line(void *context, bool is_warning, const char *line)
+{
+    const rn_remote *remote = context;
+    if (remote->log)
+        remote->log(remote->log_context, is_warning, line);
+}
+
+static void note_turned_down(void *remote)
+{
+    ((rn_remote *)remote)->was_turned_down = true;
+}
+
+/* For what may happen on every request. */
+static void warn_seldom(void *context, const char *line)
+{
+    rn_remote *remote = context;
+    if (uv_now(&remote->loop) < remote->quiet_until_ms)
+        return;
+    remote->quiet_until_ms = uv_now(&remote->loop) + WARNING_GAP_MS;
+    log_line(remote, true, line);
+}
+
+static size_t write_heartbeat(rn_redis_call *call, int64_t now_us G_GNUC_UNUSED,
+                              int64_t deadline_us G_GNUC_UNUSED, GString *out)
+{
+    const heartbeat *beat = (heartbeat *)call;
+    return rn_heartbeat_write(beat->remote->batcher.writer, beat->remote->node_id, beat->leaving,
+                              out);
+}
+
+static void count_nodes(rn_remote *remote, int64_t reply)
+{
+    if (reply < 0 && !remote->sees_newer_nodes)
+        log_line(remote, true,
+                 "nodes of a newer Ration keep a later format under this Redis prefix; their use "
+                 "and overrides do not count here, so upgrade this node");
+    remote->sees_newer_nodes = reply < 0;
+    remote->node_count = (unsigned)CLAMP(ABS(MAX(reply, -G_MAXINT)), 1, G_MAXINT);
+}
+
+static void go_on_stopping(void *context);
+
+static void finish_heartbeat(rn_redis_call *call, const rn_redis_reply *reply)
+{
+    rn_remote *remote = ((heartbeat *)call)->remote;
+    remote->beat.in_flight = false;
+    if (!reply->failure)
+        count_nodes(remote, reply->integer);
+    remote->is_up = !reply->failure && rn_redis_is_up(remote->batcher.redis);
+    if (!remote->has_started)
+        sem_post(&remote->started);
+    remote->has_started = true;
+    go_on_stopping(remote);
+}
+
+static void send_heartbeat(uv_timer_t *pulse)
+{
+    rn_remote *remote = pulse->data;
+    if (remote->beat.in_flight)
+        return;
+    remote->beat = (heartbeat){.call = {.script = RN_HEARTBEAT_SCRIPT,
+                                        .slot = rn_heartbeat_slot(),
+                                        .deadline_ns = rn_remote_deadline_ns(remote),
+                                        .write = write_heartbeat,
+                                        .done = finish_heartbeat},
+                               .remote = remote,
+                               .in_flight = true,
+                               .leaving = remote->stopping};
+    rn_redis_run(remote->batcher.redis, &remote->beat.call);
+}
+
+static void start_pulse(void *context)
+{
+    rn_remote *remote = context;
+    if (remote->stopping)
+        return;
+    uv_timer_start(&remote->pulse, send_heartbeat, 0, HEARTBEAT_MS);
+    rn_board_start(&remote->board, &remote->started);
+}
+
+static void close_handles(uv_timer_t *pulse)
+{
+    rn_remote *remote = pulse->data;
+    if (remote->batcher.redis)
+        rn_redis_close(remote->batcher.redis);
+    rn_batcher_close(&remote->batcher);
+    rn_board_close(&remote->board);
+    uv_close((uv_handle_t *)&remote->pulse, NULL);
+    uv_close((uv_handle_t *)&remote->mailbox.wakeup, NULL);
+}
+
+/* Once the last job is done the node says that it leaves, and then all closes. */
+static void go_on_stopping(void *context)
+{
+    rn_remote *remote = context;
+    if (!remote->stopping || remote->beat.in_flight || !rn_batcher_is_idle(&remote->batcher))
+        return;
+    uv_timer_start(&remote->pulse, remote->beat.leaving ? close_handles : send_heartbeat, 0, 0);
+}
+
+static void begin_stopping(void *context)
+{
+    rn_remote *remote = context;
+    remote->stopping = true;
+    uv_timer_stop(&remote->pulse);
+    go_on_stopping(remote);
+}
+
+static void *run_loop(void *loop)
+{
+    uv_run(loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+static void destroy(rn_remote *remote)
+{
+    uv_loop_close(&remote->loop);
+    rn_script_writer_free(remote->batcher.writer);
+    sem_destroy(&remote->started);
+    g_free(remote);
+}
+
+static char *start_thread(rn_remote *remote)
+{
+    int error = rn_thread_start(&remote->thread, run_loop, &remote->loop);
+    if (error)
+        return g_strdup_printf("cannot start a thread for Redis: %s", strerror(error));
+
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec++;
+    for (int answer = 0; answer < 2; answer++) { /* the first heartbeat, and the overrides */
+        while (sem_timedwait(&remote->started, &until) != 0 && errno == EINTR)
+            continue;
+    }
+    return NULL;
+}
+
+static char *check_settings(const char *prefix, int64_t timeout_us)
+{
+    if (strlen(prefix) > LONGEST_PREFIX || strpbrk(prefix, "{}"))
+        return g_strdup_printf("the Redis prefix must have at most %d bytes and no brace, as "
+                               "braces pick a Cluster slot",
+                               LONGEST_PREFIX);
+    if (timeout_us < 1000 || timeout_us > LONGEST_TIMEOUT_US)
+        return g_strdup("the Redis timeout must be from 1 ms to 60 s");
+    return NULL;
+}
+
+static rn_remote *make(const ration_engine_options *options, const char *prefix, int64_t timeout_us,
+                       char **error)
+{
+    rn_remote *remote = g_new0(rn_remote, 1);
+    int failure = uv_loop_init(&remote->loop);
+    if (failure) {
+        *error = g_strdup_printf("cannot make an event loop for Redis: %s", uv_strerror(failure));
+        g_free(remote);
+        return NULL;
+    }
+    remote->timeout_ns = (uint64_t)timeout_us * 1000;
+    remote->log = options->log;
+    remote->log_context = options->log_context;
+    remote->node_count = 1;
+    remote->stop = (rn_task){.run = begin_stopping, .context = remote};
+    randombytes_buf(&remote->node_id, sizeof remote->node_id);
+    sem_init(&remote->started, 0, 0);
+    rn_mailbox_init(&remote->mailbox, &remote->loop);
+    uv_timer_init(&remote->loop, &remote->pulse);
+    remote->pulse.data = remote;
+
+    rn_batcher *batcher = &remote->batcher;
+    batcher->writer = rn_script_writer_new(prefix);
+    batcher->warn = warn_seldom;
+    batcher->idle = go_on_stopping;
+    batcher->context = remote;
+    rn_batcher_init(batcher, &remote->loop);
+    return remote;
+}
+
+rn_remote *rn_remote_new(const ration_engine_options *options, rn_overrides *overrides,
+                         char **error)
+{
+    static const char *const scripts[] = {[RN_DECIDE_SCRIPT] = rn_decide_lua,
+                                          [RN_HEARTBEAT_SCRIPT] = rn_heartbeat_lua,
+                                          [RN_OVERRIDES_SCRIPT] = rn_overrides_lua,
+                                          NULL};
+    const char *prefix =
+        options->redis_prefix ? options->redis_prefix : RATION_DEFAULT_REDIS_PREFIX;
+    int64_t timeout_us =
+        options->redis_timeout_us ? options->redis_timeout_us : RATION_DEFAULT_REDIS_TIMEOUT_US;
+    *error = check_settings(prefix, timeout_us);
+    rn_remote *remote = *error ? NULL : make(options, prefix, timeout_us, error);
+    if (!remote)
+        return NULL;
+
+    rn_redis_options client = {.url = options->redis_url,
+                               .scripts = scripts,
+                               .timeout_us = timeout_us,
+                               .log = log_line,
+                               .settled = start_pulse,
+                               .turned_down = note_turned_down,
+                               .context = remote};
+    remote->batcher.redis = rn_redis_new(&remote->loop, &client, error);
+    remote->board = (rn_board){.redis = remote->batcher.redis,
+                               .script = RN_OVERRIDES_SCRIPT,
+                               .writer = remote->batcher.writer,
+                               .mailbox = &remote->mailbox,
+                               .overrides = overrides,
+                               .warn = warn_seldom,
+                               .context = remote};
+    rn_board_init(&remote->board, &remote->loop);
+    if (remote->batcher.redis)
+        *error = start_thread(remote);
+    if (!*error)
+        return remote;
+    close_handles(&remote->pulse);
+    run_loop(&remote->loop);
+    destroy(remote);
+    return NULL;
+}
+
+void rn_remote_free(rn_remote *remote)
+{
+    rn_remote_post(remote, &remote->stop);
+    pthread_join(remote->thread, NULL);
+    destroy(remote);
+}
+
+void rn_remote_post(rn_remote *remote, rn_task *task)
+{
+    rn_mailbox_post(&remote->mailbox, task);
+}
+
+uint64_t rn_remote_deadline_ns(const rn_remote *remote)
+{
+    return uv_hrtime() + remote->timeout_ns;
+}
+
+unsigned rn_remote_node_count(const rn_remote *remote)
+{
+    return remote->node_count;
+}
+
+bool rn_remote_is_up(const rn_remote *remote)
+{
+    return remote->is_up;
+}
+
+bool rn_remote_was_turned_down(const rn_remote *remote)
+{
+    return remote->was_turned_down;
+}
+
+unsigned rn_remote_group(const rn_remote *remote, const rn_digest *digest)
+{
+    return rn_redis_is_cluster(remote->batcher.redis) ? rn_digest_slot(digest) : 0;
+}
+
+void rn_remote_run(rn_remote *remote, rn_remote_job *job)
+{
+    rn_batcher_add(&remote->batcher, rn_remote_group(remote, &job->script.claims[0]->digest), job);
+}
+
+uv_loop_t *rn_remote_loop(rn_remote *remote)
+{
+    return &remote->loop;
+}

@@ -1,0 +1,46 @@
+/* The engine's way to Redis: a thread that gathers the waiting jobs into script calls, and keeps
+ * count of the nodes that share the limits. Except where noted, only that thread may call. */
+#ifndef RATION_STORE_REDIS_REMOTE_H
+#define RATION_STORE_REDIS_REMOTE_H
+
+#include "engine/overrides/overrides.h"
+#include "store/redis/script/script.h"
+#include "util/io/mailbox.h"
+
+typedef struct rn_remote rn_remote;
+
+/* Lives in the caller's memory, from rn_remote_run until `done`. */
+typedef struct rn_remote_job {
+    rn_script_job script;
+    uint64_t deadline_ns; /* from rn_remote_deadline_ns */
+
+    /* Called once, later and by the deadline. Each claim has its answer, or is marked `failed`. */
+    void (*done)(void *context);
+    void *context;
+} rn_remote_job;
+
+/* From the owning thread. Waits up to a second for the first connection. NULL, with `error` to be
+ * freed, if the settings are wrong. Redis becomes the home of `overrides`. */
+rn_remote *rn_remote_new(const ration_engine_options *options, rn_overrides *overrides,
+                         char **error);
+
+/* From the owning thread. Runs the posted tasks, waits for their jobs, and ends the thread. */
+void rn_remote_free(rn_remote *remote);
+
+/* These five are for any thread. */
+void rn_remote_post(rn_remote *remote, rn_task *task);
+uint64_t rn_remote_deadline_ns(const rn_remote *remote);
+unsigned rn_remote_node_count(const rn_remote *remote);  /* as last seen; at least 1 */
+bool rn_remote_is_up(const rn_remote *remote);           /* as of the last heartbeat */
+bool rn_remote_was_turned_down(const rn_remote *remote); /* ever: its login, rights or TLS */
+
+/* Jobs on one key run in the order given. */
+void rn_remote_run(rn_remote *remote, rn_remote_job *job);
+
+/* Claims can be in one job only if this is the same for their digests. */
+unsigned rn_remote_group(const rn_remote *remote, const rn_digest *digest);
+
+/* For handles of the caller's, who closes them before rn_remote_free. */
+uv_loop_t *rn_remote_loop(rn_remote *remote);
+
+#endif

@@ -1,0 +1,22 @@
+ration_part(script OBJECT . PkgConfig::glib PkgConfig::sodium)
+
+# Redis takes a script as one text and has no `require`. So each module becomes a function in a
+# table, which main.lua gets as its argument.
+set(parts "")
+function(add_glue name text)
+  file(CONFIGURE OUTPUT glue/${name} CONTENT "${text}\n")
+  set(parts ${parts} ${CMAKE_CURRENT_BINARY_DIR}/glue/${name} ${ARGN} PARENT_SCOPE)
+endfunction()
+
+add_glue(main "return (function(...)" main.lua)
+set(before "end)({")
+foreach(module bucket collection concurrency constants fixed_window lifetime narrow quick_check
+               record sliding_log sliding_window transaction wide)
+  add_glue(${module} "${before} ${module} = function(...)" ${module}.lua)
+  set(before "end,")
+endforeach()
+add_glue(end "end})")
+
+ration_embed(ration-script rn_decide_lua ${parts})
+ration_embed(ration-script rn_heartbeat_lua heartbeat.lua)
+ration_embed(ration-script rn_overrides_lua overrides.lua)

@@ -1,0 +1,55 @@
+#include "store/redis/script/keys.h"
+
+#include <sodium/utils.h>
+
+#define ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
+
+enum {
+    SLOT_COUNT = 16384,
+    CRC_POLYNOMIAL = 0x1021
+};
+
+/* Redis Cluster takes the CRC-16/XMODEM of what stands between a key's braces. */
+static unsigned slot_of(const char *tag)
+{
+    uint16_t crc = 0;
+    for (; *tag; tag++) {
+        crc ^= (uint16_t)((unsigned char)*tag << 8);
+        for (int bit = 0; bit < 8; bit++)
+            crc = (uint16_t)(crc << 1 ^ (crc >> 15) * CRC_POLYNOMIAL);
+    }
+    return crc % SLOT_COUNT;
+}
+
+unsigned rn_digest_slot(const rn_digest *digest)
+{
+    char tag[RN_DIGEST_TEXT_SIZE + 1];
+    return slot_of(
+        sodium_bin2base64(tag, sizeof tag, digest->bytes, sizeof digest->bytes, ENCODING));
+}
+
+unsigned rn_heartbeat_slot(void)
+{
+    return slot_of(RN_NODES_TAG);
+}
+
+unsigned rn_overrides_slot(void)
+{
+    return slot_of(RN_OVERRIDES_TAG);
+}
+
+static void append_base64(GString *out, const void *bytes, size_t size)
+{
+    char text[RN_DIGEST_TEXT_SIZE + 1];
+    g_string_append(out, sodium_bin2base64(text, sodium_base64_ENCODED_LEN(size, ENCODING), bytes,
+                                           size, ENCODING));
+}
+
+void rn_append_key_name(GString *out, const rn_key_id *key)
+{
+    uint64_t rule_id = GUINT64_TO_LE(key->rule_id);
+    g_string_append(out, RN_FORMAT_VERSION ":{");
+    append_base64(out, key->digest.bytes, sizeof key->digest.bytes);
+    g_string_append_c(out, '}');
+    append_base64(out, &rule_id, sizeof rule_id);
+}

@@ -1,0 +1,28 @@
+/* The names of Ration's keys in Redis, after the prefix. docs/redis-format.md describes them. */
+#ifndef RATION_STORE_REDIS_SCRIPT_KEYS_H
+#define RATION_STORE_REDIS_SCRIPT_KEYS_H
+
+#include "store/redis/script/script.h"
+
+#define RN_FORMAT_VERSION "1"
+#define RN_NODES_TAG "nodes"
+#define RN_NODES_NAME RN_FORMAT_VERSION ":{" RN_NODES_TAG "}"
+#define RN_NEWER_NODES_NAME "2:{" RN_NODES_TAG "}" /* of the next format; only looked for */
+#define RN_OVERRIDES_TAG "overrides"
+#define RN_OVERRIDES_NAME RN_FORMAT_VERSION ":{" RN_OVERRIDES_TAG "}"
+
+enum {
+    RN_DIGEST_TEXT_SIZE = 22,
+    RN_RULE_TEXT_SIZE = 11,
+    RN_KEY_NAME_SIZE = sizeof RN_FORMAT_VERSION ":{}" - 1 + RN_DIGEST_TEXT_SIZE + RN_RULE_TEXT_SIZE
+};
+
+typedef struct rn_key_id {
+    rn_digest digest;
+    uint64_t rule_id;
+} rn_key_id;
+
+/* Appends RN_KEY_NAME_SIZE bytes. */
+void rn_append_key_name(GString *out, const rn_key_id *key);
+
+#endif

@@ -1,0 +1,82 @@
+#include "store/redis/script/wire.h"
+
+/* What damage to a stored value yields need not be a number at all. */
+static int64_t read_number(rn_number number, int64_t least, bool *failed)
+{
+    double value = rn_number_value(number);
+    if (value >= (double)least && value <= 0x1p62)
+        return (int64_t)value;
+    *failed = true;
+    return 0;
+}
+
+static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
+{
+    bool *failed = &claim->failed;
+    *failed = answer->flags & RN_WIRE_FAILED;
+    claim->charged = answer->flags & RN_WIRE_CHARGED;
+    claim->reason = answer->flags & RN_WIRE_BLOCKED   ? RATION_REASON_BLOCKED
+                    : answer->flags & RN_WIRE_LIMITED ? RATION_REASON_LIMIT
+                                                      : RATION_REASON_NONE;
+    claim->outcome.retry_after = read_number(answer->retry_after, RATION_NEVER, failed);
+    claim->outcome.reset_after = read_number(answer->reset_after, 0, failed);
+    claim->outcome.delay = read_number(answer->delay, 0, failed);
+    claim->outcome.remaining = (uint64_t)read_number(answer->remaining, 0, failed);
+    claim->outcome.degraded = answer->flags & RN_WIRE_DEGRADED;
+    claim->extra = (uint64_t)read_number(answer->extra, 0, failed);
+    if (claim->charged)
+        claim->charged_at = read_number(answer->now, 0, failed);
+}
+
+/* The script has charged the bucket exactly if this does. */
+static void read_record(const rn_wire_record *record, int64_t now, rn_script_claim *claim)
+{
+    claim->failed = false;
+    rn_state state = {.at = read_number(record->at, 0, &claim->failed),
+                      .bucket = {.debt_low = (uint64_t)read_number(record->debt, 0, &claim->failed),
+                                 .rate = claim->limit->count}};
+    rn_ask ask = {.op = RATION_CHECK, .now = now, .cost = claim->cost};
+    rn_algorithm_of(claim->algorithm)->decide(claim->limit, &state, &ask, &claim->outcome);
+    claim->reason = rn_reason_of(&claim->outcome);
+    claim->charged = claim->reason == RATION_REASON_NONE;
+    if (claim->charged)
+        claim->charged_at = now;
+}
+
+/* NULL if there are not that many bytes left. */
+static const void *take(ration_text *rest, size_t size)
+{
+    if (rest->size < size)
+        return NULL;
+    *rest = (ration_text){rest->data + size, rest->size - size};
+    return rest->data - size;
+}
+
+static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *job)
+{
+    for (size_t i = 0; i < job->claim_count; i++) {
+        bool is_record = rest->size > 0 && (uint8_t)rest->data[0] == RN_WIRE_RECORD;
+        const void *item = take(rest, is_record ? sizeof(rn_wire_record) : sizeof(rn_wire_answer));
+        if (!item || (is_record && job->claims[i]->algorithm > RATION_LEAKY_BUCKET))
+            return false;
+        if (is_record)
+            read_record(item, job->now >= 0 ? job->now : redis_now, job->claims[i]);
+        else
+            read_answer(item, job->claims[i]);
+    }
+    return true;
+}
+
+const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t job_count)
+{
+    if (reply.size == strlen(RN_LATE_REPLY) && memcmp(reply.data, RN_LATE_REPLY, reply.size) == 0)
+        return "a call reached Redis after its deadline, and so did nothing";
+
+    const rn_number *clock = take(&reply, sizeof *clock);
+    bool failed = !clock;
+    int64_t redis_now = clock ? read_number(*clock, 0, &failed) : 0;
+    for (size_t i = 0; i < job_count && !failed; i++)
+        failed = !read_job(&reply, redis_now, jobs[i]);
+    return failed || reply.size > 0 ? "Redis gave a reply that is not that of Ration's script"
+                                    : NULL;
+}

@@ -1,0 +1,91 @@
+/* Transactions as calls of a Lua script, which is the memory store's twin inside Redis. This turns
+ * them into arguments and replies into answers, and does no I/O. Times are microseconds. */
+#ifndef RATION_STORE_REDIS_SCRIPT_SCRIPT_H
+#define RATION_STORE_REDIS_SCRIPT_SCRIPT_H
+
+#include "core/algorithm/algorithm.h"
+
+#include <glib.h>
+#include <ration/engine.h>
+
+/* A hash of a key's values that is the same in every process. */
+typedef struct rn_digest {
+    unsigned char bytes[16];
+} rn_digest;
+
+rn_digest rn_digest_of(ration_text key);
+
+/* The Cluster slot of every Redis key that has this digest, whatever its rule and prefix. */
+unsigned rn_digest_slot(const rn_digest *digest);
+
+/* One limit's part in a job. */
+typedef struct rn_script_claim {
+    uint64_t rule_id;
+    rn_digest digest;
+    const rn_limit *limit;
+    uint64_t cost;
+    int64_t block_for; /* 0 is off */
+    ration_algorithm algorithm;
+    bool shadow;
+
+    /* For a lease: a check that charges also charges up to this many more units, as far as they
+     * fit at once. The answer sets it to the number that it did. */
+    uint64_t extra;
+
+    /* The answer, with any block worked in. */
+    bool failed; /* the stored value is not ours, so this claim had no say and changed nothing */
+    bool charged;
+    ration_reason reason;
+    rn_outcome outcome;
+    int64_t charged_at; /* in Redis's time; an undo reads it */
+} rn_script_claim;
+
+/* One operation on distinct keys, all or nothing. On Cluster they share a slot. */
+typedef struct rn_script_job {
+    ration_op op;
+    bool vetoed; /* a check that is denied elsewhere: it may start blocks, but charges nothing */
+
+    /* With RATION_REFUND: takes back `cost` of the charge made at `charged_at`, or the slots of
+     * `hold`, as far as that charge still counts. It never frees units of a later window. */
+    bool undo;
+
+    int64_t now; /* a virtual time, or -1 for Redis's own */
+    rn_hold_id hold;
+    rn_script_claim **claims;
+    size_t claim_count;
+} rn_script_job;
+
+/* The source of the script. */
+extern const char rn_decide_lua[];
+
+/* Builds calls one after another, and stops allocating once it has grown to fit. */
+typedef struct rn_script_writer rn_script_writer;
+
+rn_script_writer *rn_script_writer_new(const char *prefix); /* which holds no brace */
+void rn_script_writer_free(rn_script_writer *writer);
+
+/* Appends what follows the script in EVALSHA (the count of keys, the keys and the arguments) as
+ * RESP bulk strings, and returns how many. The jobs run in order. `redis_now` is an estimate of
+ * Redis's clock, by which calendar windows are picked. If that clock is past `redis_deadline` when
+ * the call arrives, the script does nothing. */
+size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count,
+                       int64_t redis_now, int64_t redis_deadline, GString *out);
+
+/* Fills in the answers from the script's reply, which is one bulk string. Returns NULL, or a static
+ * sentence on why there are none, such as that the call came too late. */
+const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t job_count);
+
+/* A second script says that a node is alive, or with `leaving` that it no longer is. Its reply is
+ * the integer count of the nodes heard from in the last five seconds, negated while nodes of the
+ * next format use the same prefix. */
+extern const char rn_heartbeat_lua[];
+size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leaving, GString *out);
+unsigned rn_heartbeat_slot(void);
+
+/* A third reads the overrides, having changed one if `id` is not NULL. See overrides.lua. */
+extern const char rn_overrides_lua[];
+size_t rn_overrides_call_write(rn_script_writer *writer, const char *known_version, const char *id,
+                               const char *text, int64_t lifetime_us, GString *out);
+unsigned rn_overrides_slot(void);
+
+#endif

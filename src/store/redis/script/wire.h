@@ -1,0 +1,104 @@
+/* The argument and the reply of the script, which main.lua and transaction.lua read and write.
+ * The argument is a header, the limits, and then the claims of each job. The reply is Redis's time,
+ * and then an answer or a record for each claim. All is little-endian, and large numbers are
+ * doubles, which is what Lua has. */
+#ifndef RATION_STORE_REDIS_SCRIPT_WIRE_H
+#define RATION_STORE_REDIS_SCRIPT_WIRE_H
+
+#include "store/redis/script/script.h"
+
+#define RN_PACKED __attribute__((packed))
+#define RN_LATE_REPLY "late"
+
+typedef struct RN_PACKED rn_number {
+    uint64_t bits;
+} rn_number;
+
+static inline rn_number rn_number_of(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (rn_number){GUINT64_TO_LE(bits)};
+}
+
+static inline double rn_number_value(rn_number number)
+{
+    uint64_t bits = GUINT64_FROM_LE(number.bits);
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+typedef struct RN_PACKED rn_wire_header {
+    rn_number deadline;
+    uint32_t record_count; /* the first keys, which are Redis strings */
+    uint32_t limit_count;
+} rn_wire_header;
+
+enum {
+    RN_WIRE_SHADOW = 1,
+    RN_WIRE_DEGRADES = 2,
+    RN_WIRE_DELAY_BOUNDS_QUEUE = 4
+};
+
+typedef struct RN_PACKED rn_wire_limit {
+    uint8_t algorithm;
+    uint8_t flags;
+    rn_number now; /* of the job */
+    rn_number count, burst, period, longest_wait, max_delay, hold_for, block_for;
+    rn_number span;  /* roughly the greatest product of these, to tell if plain numbers will do */
+    rn_number reach; /* how far from now a time that is stored may lie */
+    rn_number degrade_high, degrade_low;   /* the scaled use that is degraded, in 52-bit words */
+    rn_number window_end, next_window_end; /* of a calendar, else 0 */
+} rn_wire_limit;
+
+enum {
+    RN_WIRE_CHECK,
+    RN_WIRE_VETOED,
+    RN_WIRE_PEEK,
+    RN_WIRE_CHARGE,
+    RN_WIRE_REFUND,
+    RN_WIRE_UNDO,
+    RN_WIRE_RELEASE,
+    RN_WIRE_RESET,
+    RN_WIRE_REPORT,
+    RN_WIRE_QUICK_CHECKS,    /* `job_size` jobs, each a lone check of the next key */
+    RN_WIRE_HAS_DETAILS = 16 /* added to the operation if rn_wire_details follow the claim */
+};
+
+typedef struct RN_PACKED rn_wire_claim {
+    uint8_t op;
+    uint32_t job_size;   /* in a job's first claim, else 0 */
+    uint32_t key, limit; /* counted from 1 */
+    rn_number cost;
+} rn_wire_claim;
+
+typedef struct RN_PACKED rn_wire_details {
+    rn_number extra, charged_at;
+    uint8_t hold[sizeof(rn_hold_id)];
+} rn_wire_details;
+
+enum {
+    RN_WIRE_LIMITED = 1,
+    RN_WIRE_BLOCKED = 2,
+    RN_WIRE_CHARGED = 4,
+    RN_WIRE_DEGRADED = 8,
+    RN_WIRE_FAILED = 16
+};
+
+typedef struct RN_PACKED rn_wire_answer {
+    uint8_t flags;
+    rn_number retry_after, reset_after, delay, remaining, extra, now;
+} rn_wire_answer;
+
+enum {
+    RN_WIRE_RECORD = 0xF5 /* which no answer starts with */
+};
+
+/* A bucket as it is stored, and as a quick check found it. */
+typedef struct RN_PACKED rn_wire_record {
+    uint8_t mark, algorithm;
+    rn_number at, expiry, debt, rate, since;
+} rn_wire_record;
+
+#endif

@@ -1,0 +1,287 @@
+/* Each key and each limit is sent once a call, and claims name them by their places. */
+#include "store/redis/script/keys.h"
+#include "store/redis/script/set.h"
+#include "store/redis/script/wire.h"
+
+#include <inttypes.h>
+
+#define WORD (UINT64_C(1) << 52) /* as in the Lua */
+
+/* How far Redis's clock may be from the estimate of it. No calendar window is twice as short. */
+#define CLOCK_DOUBT_US (INT64_C(3600) * G_USEC_PER_SEC)
+
+struct rn_script_writer {
+    char *prefix;
+    char *key_start; /* the RESP length of a key's name, and the prefix */
+    rn_set keys;
+    rn_set limits;
+    GString *claims;
+    rn_wire_claim run; /* the quick checks that are yet to be appended, in this machine's order */
+};
+
+rn_script_writer *rn_script_writer_new(const char *prefix)
+{
+    rn_script_writer *writer = g_new0(rn_script_writer, 1);
+    writer->prefix = g_strdup(prefix);
+    writer->key_start = g_strdup_printf("$%zu\r\n%s", strlen(prefix) + RN_KEY_NAME_SIZE, prefix);
+    rn_set_init(&writer->keys, sizeof(rn_key_id));
+    rn_set_init(&writer->limits, sizeof(rn_wire_limit));
+    writer->claims = g_string_new(NULL);
+    return writer;
+}
+
+void rn_script_writer_free(rn_script_writer *writer)
+{
+    if (!writer)
+        return;
+    g_free(writer->prefix);
+    g_free(writer->key_start);
+    rn_set_destroy(&writer->keys);
+    rn_set_destroy(&writer->limits);
+    g_string_free(writer->claims, TRUE);
+    g_free(writer);
+}
+
+static uint32_t add_key(rn_script_writer *writer, const rn_script_claim *claim)
+{
+    uint64_t hash;
+    memcpy(&hash, claim->digest.bytes, sizeof hash);
+    return rn_set_add(&writer->keys, &(rn_key_id){claim->digest, claim->rule_id},
+                      hash ^ claim->rule_id);
+}
+
+/* Keys that hold strings go first, for one MGET to read. Returns how many there are. */
+static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count)
+{
+    for (size_t i = 0; i < job_count; i++) {
+        for (size_t j = 0; j < jobs[i]->claim_count; j++) {
+            const rn_script_claim *claim = jobs[i]->claims[j];
+            if (claim->algorithm != RATION_SLIDING_LOG && claim->algorithm != RATION_CONCURRENCY)
+                add_key(writer, claim);
+        }
+    }
+    return writer->keys.count;
+}
+
+/* The least use, in the scale of the algorithm's rn_finish, at which answers are degraded. */
+static void set_degrading(rn_wire_limit *sent, ration_algorithm algorithm, const rn_limit *limit)
+{
+    bool is_scaled = algorithm <= RATION_LEAKY_BUCKET || algorithm == RATION_SLIDING_WINDOW;
+    rn_wide size = (rn_wide)limit->burst * (is_scaled ? (uint64_t)limit->period : 1);
+    rn_wide least = rn_divide_up(size * limit->degrade_ppm, RN_WHOLE_PPM);
+    sent->flags |= RN_WIRE_DEGRADES;
+    sent->degrade_high = rn_number_of((double)((uint64_t)(least / WORD)));
+    sent->degrade_low = rn_number_of((double)(least % WORD));
+}
+
+static void set_windows(rn_wire_limit *sent, const rn_limit *limit, int64_t earliest,
+                        int64_t latest)
+{
+    sent->window_end = rn_number_of((double)limit->window_end(limit->calendar, earliest));
+    sent->next_window_end = rn_number_of((double)limit->window_end(limit->calendar, latest));
+}
+
+static double span_of(const rn_limit *limit)
+{
+    return (double)limit->burst * (double)limit->period +
+           (double)limit->max_delay * (double)limit->count;
+}
+
+static uint32_t add_limit(rn_script_writer *writer, const rn_script_job *job,
+                          const rn_script_claim *claim, int64_t redis_now)
+{
+    const rn_limit *limit = claim->limit;
+    bool stores_ends =
+        claim->algorithm == RATION_FIXED_WINDOW || claim->algorithm == RATION_SLIDING_LOG;
+    int64_t reach = claim->block_for + limit->hold_for + (stores_ends ? 2 * limit->period : 0);
+    rn_wire_limit sent = {.algorithm = (uint8_t)claim->algorithm,
+                          .flags = (claim->shadow ? RN_WIRE_SHADOW : 0) |
+                                   (limit->delay_bounds_queue ? RN_WIRE_DELAY_BOUNDS_QUEUE : 0),
+                          .now = rn_number_of((double)job->now),
+                          .count = rn_number_of((double)limit->count),
+                          .burst = rn_number_of((double)limit->burst),
+                          .period = rn_number_of((double)limit->period),
+                          .longest_wait = rn_number_of((double)limit->longest_wait),
+                          .max_delay = rn_number_of((double)limit->max_delay),
+                          .hold_for = rn_number_of((double)limit->hold_for),
+                          .block_for = rn_number_of((double)claim->block_for),
+                          .span = rn_number_of(span_of(limit)),
+                          .reach = rn_number_of((double)reach)};
+    if (limit->degrade_ppm)
+        set_degrading(&sent, claim->algorithm, limit);
+    if (limit->window_end && job->now >= 0)
+        set_windows(&sent, limit, job->now, job->now);
+    else if (limit->window_end)
+        set_windows(&sent, limit, redis_now - CLOCK_DOUBT_US, redis_now + CLOCK_DOUBT_US);
+    uint64_t hash = limit->count + 31 * limit->burst + (uint64_t)(limit->period + job->now);
+    return rn_set_add(&writer->limits, &sent, hash);
+}
+
+static uint8_t op_of(const rn_script_job *job)
+{
+    static const uint8_t ops[] = {
+        [RATION_CHECK] = RN_WIRE_CHECK,   [RATION_PEEK] = RN_WIRE_PEEK,
+        [RATION_CHARGE] = RN_WIRE_CHARGE, [RATION_REFUND] = RN_WIRE_REFUND,
+        [RATION_RESET] = RN_WIRE_RESET,   [RATION_RELEASE] = RN_WIRE_RELEASE,
+        [RATION_REPORT] = RN_WIRE_REPORT};
+    if (job->op == RATION_CHECK && job->vetoed)
+        return RN_WIRE_VETOED;
+    return job->op == RATION_REFUND && job->undo ? RN_WIRE_UNDO : ops[job->op];
+}
+
+static void add_details(GString *claims, const rn_script_job *job, const rn_script_claim *claim)
+{
+    rn_wire_details details = {.extra = rn_number_of((double)claim->extra),
+                               .charged_at = rn_number_of((double)claim->charged_at)};
+    memcpy(details.hold, &job->hold, sizeof details.hold);
+    g_string_append_len(claims, (const char *)&details, sizeof details);
+}
+
+static void append_claim(GString *claims, rn_wire_claim claim)
+{
+    claim.job_size = GUINT32_TO_LE(claim.job_size);
+    claim.key = GUINT32_TO_LE(claim.key);
+    claim.limit = GUINT32_TO_LE(claim.limit);
+    g_string_append_len(claims, (const char *)&claim, sizeof claim);
+}
+
+/* What quick_check.lua takes for granted. */
+static bool is_quick(const rn_script_job *job, const rn_script_claim *claim)
+{
+    const rn_limit *limit = claim->limit;
+    return job->claim_count == 1 && op_of(job) == RN_WIRE_CHECK &&
+           claim->algorithm <= RATION_LEAKY_BUCKET && !claim->block_for && !claim->extra &&
+           !limit->max_delay && !limit->delay_bounds_queue && claim->cost > 0 &&
+           !rn_never_fits(limit, claim->cost) && span_of(limit) < (double)WORD / 2 &&
+           job->now < (int64_t)(2 * WORD);
+}
+
+static void end_run(rn_script_writer *writer)
+{
+    if (writer->run.job_size)
+        append_claim(writer->claims, writer->run);
+    writer->run.job_size = 0;
+}
+
+static void add_to_run(rn_script_writer *writer, rn_wire_claim check)
+{
+    rn_wire_claim *run = &writer->run;
+    if (run->job_size && check.key == run->key + run->job_size && check.limit == run->limit &&
+        check.cost.bits == run->cost.bits) {
+        run->job_size++;
+        return;
+    }
+    end_run(writer);
+    *run = check;
+    run->op = RN_WIRE_QUICK_CHECKS;
+}
+
+static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t redis_now)
+{
+    for (size_t i = 0; i < job->claim_count; i++) {
+        const rn_script_claim *claim = job->claims[i];
+        bool has_details = job->undo || claim->extra || claim->algorithm == RATION_CONCURRENCY;
+        rn_wire_claim sent = {.op = op_of(job) | (has_details ? RN_WIRE_HAS_DETAILS : 0),
+                              .job_size = i == 0 ? (uint32_t)job->claim_count : 0,
+                              .key = add_key(writer, claim),
+                              .limit = add_limit(writer, job, claim, redis_now),
+                              .cost = rn_number_of((double)claim->cost)};
+        if (is_quick(job, claim)) {
+            add_to_run(writer, sent);
+            continue;
+        }
+        end_run(writer);
+        append_claim(writer->claims, sent);
+        if (has_details)
+            add_details(writer->claims, job, claim);
+    }
+}
+
+/* GString's own printf would allocate. */
+static void start_bulk(GString *out, size_t size)
+{
+    char line[32];
+    g_string_append_len(out, line, g_snprintf(line, sizeof line, "$%zu\r\n", size));
+}
+
+static void append_bulk(GString *out, const char *start, const char *rest)
+{
+    start_bulk(out, strlen(start) + strlen(rest));
+    g_string_append(g_string_append(g_string_append(out, start), rest), "\r\n");
+}
+
+static void append_keys(const rn_script_writer *writer, GString *out)
+{
+    char count[16];
+    g_snprintf(count, sizeof count, "%" PRIu32, writer->keys.count);
+    append_bulk(out, count, "");
+    const rn_key_id *keys = (const void *)writer->keys.items->str;
+    for (size_t i = 0; i < writer->keys.count; i++) {
+        g_string_append(out, writer->key_start);
+        rn_append_key_name(out, &keys[i]);
+        g_string_append(out, "\r\n");
+    }
+}
+
+static void append_argument(const rn_script_writer *writer, const rn_wire_header *header,
+                            GString *out)
+{
+    const GString *limits = writer->limits.items;
+    start_bulk(out, sizeof *header + limits->len + writer->claims->len);
+    g_string_append_len(out, (const char *)header, sizeof *header);
+    g_string_append_len(out, limits->str, (gssize)limits->len);
+    g_string_append_len(out, writer->claims->str, (gssize)writer->claims->len);
+    g_string_append(out, "\r\n");
+}
+
+size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count,
+                       int64_t redis_now, int64_t redis_deadline, GString *out)
+{
+    size_t claim_count = 0;
+    for (size_t i = 0; i < job_count; i++)
+        claim_count += jobs[i]->claim_count;
+    rn_set_restart(&writer->keys, claim_count);
+    rn_set_restart(&writer->limits, claim_count);
+    g_string_truncate(writer->claims, 0);
+
+    uint32_t record_count = add_records(writer, jobs, job_count);
+    for (size_t i = 0; i < job_count; i++)
+        add_job(writer, jobs[i], redis_now);
+    end_run(writer);
+
+    append_keys(writer, out);
+    rn_wire_header header = {.deadline = rn_number_of((double)redis_deadline),
+                             .record_count = GUINT32_TO_LE(record_count),
+                             .limit_count = GUINT32_TO_LE(writer->limits.count)};
+    append_argument(writer, &header, out);
+    return writer->keys.count + 2;
+}
+
+size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leaving, GString *out)
+{
+    char id[17];
+    g_snprintf(id, sizeof id, "%016" PRIx64, node_id);
+    append_bulk(out, "2", "");
+    append_bulk(out, writer->prefix, RN_NODES_NAME);
+    append_bulk(out, writer->prefix, RN_NEWER_NODES_NAME);
+    append_bulk(out, id, "");
+    append_bulk(out, leaving ? "leaving" : "alive", "");
+    return 5;
+}
+
+size_t rn_overrides_call_write(rn_script_writer *writer, const char *known_version, const char *id,
+                               const char *text, int64_t lifetime_us, GString *out)
+{
+    append_bulk(out, "1", "");
+    append_bulk(out, writer->prefix, RN_OVERRIDES_NAME);
+    append_bulk(out, known_version, "");
+    if (id)
+        append_bulk(out, id, "");
+    if (!text)
+        return id ? 4 : 3;
+    char lifetime_ms[24];
+    g_snprintf(lifetime_ms, sizeof lifetime_ms, "%" PRId64, MAX(lifetime_us, 0) / 1000 + 1);
+    append_bulk(out, lifetime_ms, "");
+    append_bulk(out, text, "");
+    return 6;
+}

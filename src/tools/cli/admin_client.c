@@ -1,0 +1,51 @@
+#include "tools/cli/admin_client.h"
+
+#include "tools/cli/admin_text.h"
+#include "tools/cli/secret.h"
+
+#include <llhttp.h>
+
+admin_client admin_client_of(const cli_syntax *syntax)
+{
+    const char *url = g_getenv("RATION_ADMIN_SERVER");
+    return (admin_client){.syntax = syntax,
+                          .server.url = url && *url ? url : "http://127.0.0.1:7430"};
+}
+
+static void report_refusal(const admin_client *client, int status, const json_t *reply)
+{
+    const char *name = client->syntax->name;
+    const char *detail = text_at(reply, "detail");
+    if (status == HTTP_STATUS_UNAUTHORIZED)
+        print_safely(stderr, "ration %s: %s; give the server's --admin-token or --admin-token-file",
+                     name, client->server.token ? "the token is wrong" : "a token is needed");
+    else if (*detail && !g_str_has_prefix(detail, "nothing is at "))
+        print_safely(stderr, "ration %s: %s", name, detail);
+    else
+        print_safely(stderr,
+                     "ration %s: %s is no admin listener (status %d); --server takes the address "
+                     "that the server has as --admin",
+                     name, client->server.url, status);
+}
+
+json_t *admin_client_ask(admin_client *client, const http_request *request, const char *expected)
+{
+    if (!secret_read(client->syntax, "admin-token", client->token_path, &client->server.token))
+        return NULL;
+    http_answer answer;
+    g_autoptr(GError) error = NULL;
+    if (!http_client_send(&client->server, request, &answer, &error)) {
+        print_safely(stderr, "ration %s: cannot ask %s: %s", client->syntax->name,
+                     client->server.url, error->message);
+        return NULL;
+    }
+    g_autoptr(GString) body = answer.body;
+    g_autoptr(json_t) reply = json_loadb(body->str, body->len, 0, NULL);
+    if (answer.status != HTTP_STATUS_OK || !json_object_get(reply, expected)) {
+        report_refusal(client, answer.status, reply);
+        return NULL;
+    }
+    if (client->json)
+        puts(g_strchomp(body->str));
+    return g_steal_pointer(&reply);
+}

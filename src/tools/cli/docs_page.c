@@ -1,0 +1,274 @@
+#include "tools/cli/docs_page.h"
+
+#include "tools/cli/markdown.h"
+#include "tools/cli/phrases.h"
+#include "util/figures/figures.h"
+#include "util/quantity/quantity.h"
+
+static bool is_limited(const rn_tier *tier)
+{
+    return !tier->unlimited && phrase_can_hold(tier->match);
+}
+
+static bool admits_some(const rn_tier *tier)
+{
+    return is_limited(tier) && tier->limit.count > 0;
+}
+
+static bool has_a_price(const rn_tier *tier)
+{
+    return admits_some(tier) &&
+           (tier->cost.attribute || (tier->cost.fixed && tier->cost.amount != 1));
+}
+
+static const rn_tier *find_tier(const rn_rule *rule, bool (*test)(const rn_tier *))
+{
+    for (size_t i = 0; i < rule->tier_count; i++) {
+        if (test(&rule->tiers[i]))
+            return &rule->tiers[i];
+    }
+    return NULL;
+}
+
+bool docs_page_lists(const rn_rule *rule)
+{
+    return !rule->shadow && phrase_can_hold(rule->match) && find_tier(rule, is_limited);
+}
+
+/* ---- Terms ---- */
+
+static const char *noun_of(const rn_rule *rule)
+{
+    return find_tier(rule, has_a_price) ? "unit" : "request";
+}
+
+static void append_rate(GString *out, const rn_rule *rule, uint64_t count, const char *noun)
+{
+    phrase_amount(out, count, noun);
+    if (rule->algorithm == RATION_CONCURRENCY) {
+        g_string_append(out, " in progress at a time");
+        return;
+    }
+    g_string_append(out, " per ");
+    phrase_period(out, rule);
+}
+
+static void append_limit(GString *out, const rn_rule *rule, const rn_tier *tier, const char *noun)
+{
+    if (!admits_some(tier)) {
+        g_string_append(out, tier->unlimited ? "Not limited" : "Always refused");
+        return;
+    }
+    append_rate(out, rule, tier->limit.count, noun);
+    if (rn_is_bucket(rule->algorithm)) {
+        g_string_append(out, rule->algorithm == RATION_LEAKY_BUCKET ? ", with a queue of up to "
+                                                                    : ", in bursts of up to ");
+        g_string_append(out, figure_count(tier->limit.burst).text);
+    }
+}
+
+static void append_cost(GString *out, const rn_cost *cost)
+{
+    if (cost->attribute) {
+        g_string_append(out, "As many units as the request's ");
+        phrase_attribute(out, cost->attribute);
+    } else {
+        phrase_amount(out, cost->fixed ? cost->amount : 1, "unit");
+        g_string_append(out, " per request");
+    }
+}
+
+static void append_tiers(GString *out, const rn_rule *rule)
+{
+    bool has_costs = find_tier(rule, has_a_price);
+    const char *noun = noun_of(rule);
+    g_string_append(out, "\nThe first row that fits applies. All rows draw on the same count.\n\n");
+    g_string_append(out, has_costs ? "| When | Limit | Cost |\n|---|---|---|\n"
+                                   : "| When | Limit |\n|---|---|\n");
+    for (const rn_tier *tier = rule->tiers; tier <= rn_own_terms(rule); tier++) {
+        if (!phrase_can_hold(tier->match))
+            continue;
+        g_string_append(out, tier->match ? "| If " : "| Otherwise");
+        if (tier->match)
+            phrase_condition(out, tier->match);
+        g_string_append(out, " | ");
+        append_limit(out, rule, tier, noun);
+        g_string_append(out, has_costs ? " | " : "");
+        if (has_costs && admits_some(tier))
+            append_cost(out, &tier->cost);
+        g_string_append(out, " |\n");
+    }
+}
+
+/* ---- The items of a rule's list ---- */
+
+static void start_item(GString *out, const char *label, const char *text)
+{
+    g_string_append_printf(out, "\n- **%s:** %s", label, text);
+}
+
+static void append_scope(GString *out, const rn_rule *rule)
+{
+    start_item(out, "Applies to", rule->match ? "Requests where " : "All requests");
+    if (rule->match)
+        phrase_condition(out, rule->match);
+    if (rule->except && phrase_can_hold(rule->except)) {
+        g_string_append(out, ", except where ");
+        phrase_condition(out, rule->except);
+    }
+}
+
+static void append_key(GString *out, const rn_rule *rule)
+{
+    start_item(out, "Counted", rule->key_count ? "For each " : "For all clients together");
+    g_string_append(out, rule->key_count > 1 ? "combination of " : "");
+    unsigned ipv6_prefix = 128;
+    for (size_t i = 0; i < rule->key_count; i++) {
+        if (i > 0)
+            g_string_append(out, i + 1 < rule->key_count ? ", " : " and ");
+        phrase_attribute(out, rule->key[i]);
+        if (rule->key[i]->kind == RN_ATTRIBUTE_IP)
+            ipv6_prefix = rule->key[i]->ipv6_prefix;
+    }
+    if (ipv6_prefix < 128)
+        g_string_append_printf(out, " (an IPv6 /%u counts as one address)", ipv6_prefix);
+}
+
+static void append_own_terms(GString *out, const rn_rule *rule)
+{
+    start_item(out, "Limit", "");
+    append_limit(out, rule, rn_own_terms(rule), noun_of(rule));
+    if (has_a_price(rn_own_terms(rule))) {
+        start_item(out, "Cost", "");
+        append_cost(out, &rn_own_terms(rule)->cost);
+    }
+}
+
+static void append_reset(GString *out, const rn_rule *rule)
+{
+    static const char *const days[] = {
+        [RN_CALENDAR_DAY] = "every day",
+        [RN_CALENDAR_WEEK] = "every Monday",
+        [RN_CALENDAR_MONTH] = "on the first day of each month",
+        [RN_CALENDAR_YEAR] = "on 1 January",
+    };
+    if (rule->calendar_unit != RN_CALENDAR_NONE) {
+        start_item(out, "Resets", "At 00:00 ");
+        g_string_append_printf(out, "%s, time zone %s", days[rule->calendar_unit],
+                               strchr("+-", rule->timezone[0]) ? "UTC" : "");
+        markdown_append_text(out, rule->timezone);
+        return;
+    }
+    start_item(out, "Resets", "Every ");
+    phrase_period(out, rule);
+    g_string_append(out, RN_DAY_US % rule->period_us == 0
+                             ? ", counted from 00:00 UTC"
+                             : ", counted from 00:00 UTC on 1 January 1970");
+}
+
+static void append_recovery(GString *out, const rn_rule *rule, const rn_limit *limit)
+{
+    switch (rule->algorithm) {
+    case RATION_TOKEN_BUCKET:
+        start_item(out, "Refills", "Continuously, at the limit's rate");
+        break;
+    case RATION_LEAKY_BUCKET:
+        start_item(out, "Delay", "Requests wait in the queue, and go ahead evenly spaced");
+        break;
+    case RATION_FIXED_WINDOW:
+        append_reset(out, rule);
+        break;
+    case RATION_SLIDING_LOG:
+        start_item(out, "Refills", "Each request stops counting after ");
+        phrase_duration(out, rule->period_us);
+        break;
+    case RATION_SLIDING_WINDOW:
+        start_item(out, "Refills", "Gradually; the count is an estimate for the past ");
+        phrase_period(out, rule);
+        break;
+    case RATION_CONCURRENCY:
+        start_item(out, "Refills", "A request stops counting when it ends, or after ");
+        phrase_duration(out, limit->hold_for);
+        break;
+    }
+}
+
+static void append_effects(GString *out, const rn_rule *rule, const rn_limit *limit)
+{
+    if (limit->max_delay) {
+        start_item(out, "Delay", "A request over the limit waits for its turn, if that is within ");
+        phrase_duration(out, limit->max_delay);
+    }
+    if (limit->degrade_ppm) {
+        start_item(out, "Reduced service", "Responses may be reduced once ");
+        g_string_append_printf(out, "%g%% of the %s is used", limit->degrade_ppm / 1e4,
+                               rn_is_bucket(rule->algorithm) ? "burst" : "limit");
+    }
+    if (rn_is_adaptive(rule)) {
+        start_item(out, "Under load", "The limit may drop as low as ");
+        append_rate(out, rule, rule->adaptive.min_count, noun_of(rule));
+        g_string_append(out, rule->tier_count > 1 ? " in the last row below, and in proportion "
+                                                    "in the others"
+                                                  : "");
+    }
+    if (rule->block_for_us) {
+        start_item(out, "Block", "After one request over the limit, all are refused for ");
+        phrase_duration(out, rule->block_for_us);
+        g_string_append(out, ". Trying again does not lengthen the block.");
+    }
+}
+
+/* ---- The page ---- */
+
+static void append_rule(GString *out, const rn_rule *rule)
+{
+    const rn_tier *counted = find_tier(rule, admits_some);
+    g_string_append(out, "\n### ");
+    markdown_append_text(out, rule->name);
+    g_string_append_c(out, '\n');
+    append_scope(out, rule);
+    if (counted)
+        append_key(out, rule);
+    if (rule->tier_count == 1)
+        append_own_terms(out, rule);
+    if (counted) {
+        append_recovery(out, rule, &counted->limit);
+        append_effects(out, rule, &counted->limit);
+    }
+    if (rule->message) {
+        g_autofree char *message = g_strstrip(g_strdup(rule->message));
+        start_item(out, "Message when refused", "");
+        markdown_append_text(out, message);
+    }
+    g_string_append_c(out, '\n');
+    if (rule->tier_count > 1)
+        append_tiers(out, rule);
+}
+
+static const char opening[] =
+    "A request must be within every limit that applies to it. A refused request counts\n"
+    "against none of them.\n";
+
+static const char closing[] =
+    "\n### When you reach a limit\n\n"
+    "The response has the status `429 Too Many Requests`, a message, and these headers:\n\n"
+    "| Header | Meaning |\n"
+    "|---|---|\n"
+    "| `Retry-After` | The seconds to wait before trying again. Absent if no wait would help. |\n"
+    "| `RateLimit` | The name of each limit reached, what is left of it (`r`) and the seconds to "
+    "wait (`t`) |\n"
+    "| `RateLimit-Policy` | The size of each limit (`q`) and its period in seconds (`w`) |\n";
+
+void docs_page_append(GString *out, const ration_policy *policy)
+{
+    g_autoptr(GString) rules = g_string_new(NULL);
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        if (docs_page_lists(&policy->rules[i]))
+            append_rule(rules, &policy->rules[i]);
+    }
+    g_string_append(out, "## Rate limits\n\n");
+    if (rules->len)
+        g_string_append_printf(out, "%s%s%s", opening, rules->str, closing);
+    else
+        g_string_append(out, "No limits apply.\n");
+}

@@ -1,0 +1,246 @@
+#include "tools/cli/admin_client.h"
+#include "tools/cli/admin_text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/form.h"
+
+#include <string.h>
+
+#define MOST_UNMATCHED_SHOWN 20
+
+static bool has(const json_t *object, const char *name, const char *word)
+{
+    return strcmp(text_at(object, name), word) == 0;
+}
+
+static bool denies(const json_t *rule)
+{
+    return has(rule, "status", "denies") && !is_set(rule, "shadow");
+}
+
+static void print_verdict(const json_t *decision)
+{
+    if (!is_set(decision, "allowed")) {
+        g_autofree char *message = g_strdup(text_at(decision, "message"));
+        print_safely(stdout, "DENIED: %s", g_strchomp(g_strdelimit(message, "\n", ' ')));
+    } else if (!is_set(decision, "remaining")) {
+        puts("ALLOWED: no rule limits this request.");
+    } else {
+        printf("ALLOWED: %.0f remaining", number_at(decision, "remaining"));
+        if (number_at(decision, "delay") > 0)
+            printf(", after a delay of %s", span_of(number_at(decision, "delay")).text);
+        puts(is_set(decision, "degraded") ? ", degraded." : ".");
+    }
+    if (is_set(decision, "fell_back"))
+        puts("The store gave no answer, so on_store_error decided. The figures are not the shared "
+             "ones.");
+}
+
+static void print_ignored(const json_t *attributes)
+{
+    for (size_t i = 0; i < json_array_size(attributes); i++) {
+        const json_t *each = json_array_get(attributes, i);
+        if (is_set(each, "ignored_for"))
+            print_safely(stdout,
+                         "NOTE: the %s that you gave is ignored; the policy finds it from %s.",
+                         text_at(each, "name"), text_at(each, "ignored_for"));
+    }
+}
+
+static const char *use_problem(const json_t *rule, const json_t *use)
+{
+    if (has(use, "reason", "blocked"))
+        return has(json_object_get(rule, "override"), "kind", "ban") ? "banned by an override"
+                                                                     : "blocked, by block_for";
+    if (has(use, "reason", "capacity"))
+        return "the key is new, and the server's --memory is full";
+    return "not known";
+}
+
+static void print_use(const json_t *rule, const json_t *use)
+{
+    if (is_set(use, "used"))
+        print_item("use", "%.0f of %.0f used; this request costs %.0f", number_at(use, "used"),
+                   number_at(use, "size"), number_at(use, "cost"));
+    else
+        print_item("use", "%s", use_problem(rule, use));
+    span_text reset = span_of(number_at(use, "reset_after"));
+    if (!is_set(use, "retry_after"))
+        print_item("frees up", "never: the limit is too small for this request");
+    else if (is_set(use, "reason") && is_set(use, "used"))
+        print_item("frees up", "in %s for this request, and fully in %s",
+                   span_of(number_at(use, "retry_after")).text, reset.text);
+    else if (is_set(use, "reason"))
+        print_item("frees up", "in %s", span_of(number_at(use, "retry_after")).text);
+    else if (number_at(use, "reset_after") > 0)
+        print_item("frees up", "fully in %s", reset.text);
+}
+
+static void print_denials(const json_t *runs, double now)
+{
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        double length = number_at(run, "time") - number_at(run, "since");
+        g_autofree char *times = number_at(run, "count") == 1
+                                     ? g_strdup("once")
+                                     : g_strdup_printf("%.0f times in %s", number_at(run, "count"),
+                                                       span_of(MAX(length, 1)).text);
+        print_item(i ? "" : "denied", "%s ago, %s (%s%s)",
+                   span_of(MAX(now - number_at(run, "time"), 1)).text, times,
+                   text_at(run, "reason"), is_set(run, "shadow") ? ", as a shadow" : "");
+    }
+}
+
+static const char *heading_of(const json_t *rule)
+{
+    if (has(rule, "status", "denies"))
+        return denies(rule) ? "DENIES it" : "would deny it, but is a shadow";
+    if (has(rule, "status", "allows"))
+        return is_set(rule, "shadow") ? "allows it, and is a shadow" : "allows it";
+    if (has(rule, "status", "unmatched"))
+        return "does not match this request, but knows its key";
+    return has(rule, "status", "exempt") ? "exempts this key" : "sets no limit for it";
+}
+
+static void print_rule(const json_t *rule, double now)
+{
+    putchar('\n');
+    print_safely(stdout, "Rule %s %s", text_at(rule, "name"), heading_of(rule));
+    print_item("key", "%s", key_at(rule));
+    print_item("limit", "%s, %s", text_at(rule, "limit"), text_at(rule, "algorithm"));
+    if (is_set(rule, "use"))
+        print_use(rule, json_object_get(rule, "use"));
+    if (is_set(rule, "override")) {
+        const json_t *override = json_object_get(rule, "override");
+        g_autofree char *terms = override_text(override, now);
+        print_item("override", "%s", terms);
+        if (*text_at(override, "note"))
+            print_item("note", "%s", text_at(override, "note"));
+    }
+    print_denials(json_object_get(rule, "denials"), now);
+    const json_t *why = json_object_get(rule, "why");
+    for (size_t i = 0; i < json_array_size(why); i++)
+        print_item(i ? "" : "why", "%s", json_string_value(json_array_get(why, i)) ?: "");
+}
+
+static bool has_story(const json_t *rule)
+{
+    return !has(rule, "status", "unmatched") || is_set(rule, "override") ||
+           json_array_size(json_object_get(rule, "denials"));
+}
+
+static void print_unmatched(const json_t *rules)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const json_t *rule = json_array_get(rules, i);
+        if (has_story(rule) || count++ >= MOST_UNMATCHED_SHOWN)
+            continue;
+        fputs(count == 1 ? "\nRules that do not match\n" : "", stdout);
+        const json_t *why = json_object_get(rule, "why");
+        for (size_t j = 0; j < json_array_size(why); j++)
+            print_safely(stdout, "  %s: %s", text_at(rule, "name"),
+                         json_string_value(json_array_get(why, j)) ?: "");
+    }
+    if (count > MOST_UNMATCHED_SHOWN)
+        printf("  and %zu more, which --json lists\n", count - MOST_UNMATCHED_SHOWN);
+}
+
+static void print_attributes(const json_t *attributes)
+{
+    const char *heading = "\nAttributes\n";
+    for (size_t i = 0; i < json_array_size(attributes); i++) {
+        const json_t *each = json_array_get(attributes, i);
+        const char *name = text_at(each, "name"), *value = text_at(each, "value");
+        if (has(each, "source", "missing"))
+            continue;
+        fputs(heading, stdout);
+        heading = "";
+        if (has(each, "source", "unused"))
+            print_safely(stdout, "  %s is not used by the policy; is it misspelt?", name);
+        else if (has(each, "source", "request"))
+            print_safely(stdout, "  %s=%s", name, value);
+        else if (!is_set(each, "by"))
+            print_safely(stdout, "  %s=%s (the default)", name, value);
+        else
+            print_safely(stdout, "  %s=%s (%s %s)", name, value,
+                         has(each, "source", "default") ? "the default, as none is listed for this"
+                                                        : "found by",
+                         text_at(each, "by"));
+    }
+}
+
+/* A key is spelt out only if a shell and the server would read it back as the same key. */
+static void print_remedy(const json_t *rule)
+{
+    const char *key = text_at(rule, "key");
+    bool is_plain = !strstr(key, "...") &&
+                    g_regex_match_simple("^(\\w+=[\\w.:/@+-]+)( (?1))*$", key, G_REGEX_RAW, 0);
+    print_safely(stdout, "  ration override set %s %s%s --exempt --for 1h%s", text_at(rule, "name"),
+                 is_plain ? "" : "--key-id ", is_plain ? key : text_at(rule, "key_id"),
+                 *key ? "" : "  # for everybody");
+}
+
+/* An override helps only against a rule's own terms, and not against a store's trouble. */
+static void print_remedies(const json_t *rules)
+{
+    const char *heading = "\nTo let this request through for an hour\n";
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const json_t *rule = json_array_get(rules, i);
+        const json_t *use = json_object_get(rule, "use");
+        if (!denies(rule) || has(use, "reason", "store") || has(use, "reason", "capacity"))
+            continue;
+        fputs(heading, stdout);
+        heading = "";
+        print_remedy(rule);
+    }
+}
+
+static void print_explanation(const json_t *reply)
+{
+    const json_t *rules = json_object_get(reply, "rules");
+    print_ignored(json_object_get(reply, "attributes"));
+    print_verdict(json_object_get(reply, "decision"));
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < json_array_size(rules); i++) {
+            const json_t *rule = json_array_get(rules, i);
+            if (has_story(rule) && denies(rule) == (pass == 0))
+                print_rule(rule, number_at(reply, "time"));
+        }
+    }
+    print_unmatched(rules);
+    print_attributes(json_object_get(reply, "attributes"));
+    print_remedies(rules);
+}
+
+int explain_command(int argc, char **argv)
+{
+    cli_syntax syntax = {
+        .name = "explain",
+        .arguments = "NAME=VALUE ...",
+        .about = "Asks a server which rules and tiers match a request with these attributes and\n"
+                 "why, how much of each is used, when it frees up, and when its key was denied.\n"
+                 "It changes nothing.",
+        .example = "ration explain user=ann path=/api/items",
+    };
+    admin_client client = admin_client_of(&syntax);
+    const char *cost = NULL, *rules = NULL;
+    const cli_flag flags[] = {
+        {"cost", "The request's cost (default: 1)", .value = &cost, .value_name = "N"},
+        {"rules", "Use only these of the matching rules", .value = &rules, .value_name = "A,B"},
+        ADMIN_CLIENT_FLAGS(client),
+        {0},
+    };
+    syntax.flags = flags;
+    cli_line line;
+    if (!options_parse(&syntax, argc, argv, &line))
+        return line.exit_code;
+
+    g_autofree char *form = form_from_line(&syntax, &line, cost, rules);
+    if (!form)
+        return EXIT_USAGE;
+    http_request request = {"POST", "/v1/explain", HTTP_FORM_TYPE, form};
+    g_autoptr(json_t) reply = admin_client_ask(&client, &request, "decision");
+    if (reply && !client.json)
+        print_explanation(reply);
+    return reply ? EXIT_YES : EXIT_USAGE;
+}

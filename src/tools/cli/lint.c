@@ -1,0 +1,229 @@
+/* ration lint: checks policies, and shows the most that each rule and tier can admit. */
+#include "policy/policy.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/lint_envoy.h"
+#include "tools/cli/options.h"
+#include "tools/cli/peak.h"
+#include "tools/cli/report.h"
+#include "tools/cli/table.h"
+#include "util/quantity/quantity.h"
+#include "util/text/text.h"
+
+#include <inttypes.h>
+
+static const char *const headings[] = {"RULE", "ALGORITHM", "LIMIT", "BURST", "AT MOST", "FOR"};
+
+enum {
+    COLUMN_COUNT = G_N_ELEMENTS(headings)
+};
+
+static bool has_burst(const rn_rule *rule, const rn_tier *tier)
+{
+    return rn_is_bucket(rule->algorithm) && !tier->unlimited && tier->limit.count > 0;
+}
+
+/* The flags of `ration serve` of which the rule needs one. NULL-terminated. */
+static const char *const *needed_flags(const rn_rule *rule)
+{
+    static const char *const none[] = {NULL};
+    static const char *const file[] = {"--state", NULL};
+    static const char *const any_store[] = {"--state", "--redis", NULL};
+    if (!rule->durable)
+        return none;
+    return rule->sharing == RN_SHARING_LOCAL ? file : any_store;
+}
+
+static char *adaptive_min_text(const rn_rule *rule)
+{
+    return rn_limit_text(rule, &(rn_tier){.limit.count = rule->adaptive.min_count});
+}
+
+/* ---- The table ---- */
+
+static char *peak_text(const rn_rule *rule, const rn_tier *tier)
+{
+    if (tier->unlimited)
+        return g_strdup("unlimited");
+    int64_t peak = peak_per_period(rule->algorithm, &tier->limit);
+    const char *shadow = rule->shadow ? " (shadow)" : "";
+    if (rule->algorithm == RATION_CONCURRENCY)
+        return g_strdup_printf("%" PRId64 " at once%s", peak, shadow);
+    g_autofree char *period =
+        rule->calendar_unit ? rn_period_text(rule) : rn_duration_text(rule->period_us);
+    return g_strdup_printf("%" PRId64 " in any %s%s", peak, period, shadow);
+}
+
+static char *key_text(const rn_rule *rule)
+{
+    GString *text = g_string_new(rule->key_names[0] ? "each " : "all together");
+    g_autofree char *names = g_strjoinv(" and ", rule->key_names);
+    rn_append_escaped(text, ration_text_of(names));
+    return g_string_free(text, FALSE);
+}
+
+static char *match_text(const rn_condition *match)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < match->clause_count; i++) {
+        const rn_clause *clause = &match->clauses[i];
+        g_string_append(text, i > 0 ? ", " : "");
+        rn_append_escaped(text, clause->attribute->name);
+        for (char **pattern = clause->written; *pattern; pattern++)
+            g_string_append_printf(text, "%s%s", pattern == clause->written ? ": " : " or ",
+                                   rn_quote(ration_text_of(*pattern)).text);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void add_row(GPtrArray *cells, const rn_rule *rule, const rn_tier *tier)
+{
+    bool own = tier == rn_own_terms(rule);
+    char *row[COLUMN_COUNT] = {
+        own ? g_strdup(rule->name) : g_strdup_printf("  tier %td", tier - rule->tiers + 1),
+        g_strdup(own ? ration_algorithm_name(rule->algorithm) : ""),
+        rn_limit_text(rule, tier),
+        has_burst(rule, tier) ? g_strdup_printf("%" PRIu64, tier->limit.burst) : g_strdup("-"),
+        peak_text(rule, tier),
+        own ? key_text(rule) : match_text(tier->match),
+    };
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        g_ptr_array_add(cells, row[i]);
+}
+
+static void print_notes(const rn_rule *rule)
+{
+    if (rn_is_adaptive(rule)) {
+        g_autofree char *min = adaptive_min_text(rule);
+        g_autofree char *max = rn_limit_text(rule, rn_own_terms(rule));
+        g_autofree char *target = rn_duration_text(rule->adaptive.target_us);
+        printf("  %s adapts between %s and %s, to keep reported latency under %s\n", rule->name,
+               min, max, target);
+    }
+    if (needed_flags(rule)[0]) {
+        g_autofree char *flags = g_strjoinv(" or ", (char **)needed_flags(rule));
+        printf("  %s is durable, so serving it needs %s\n", rule->name, flags);
+    }
+}
+
+static void print_policy(const char *path, const ration_policy *policy)
+{
+    report_path(stdout, path);
+    printf(": %zu rule%s, no mistakes\n", policy->rule_count, policy->rule_count == 1 ? "" : "s");
+    if (policy->rule_count == 0)
+        return;
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        g_ptr_array_add(cells, g_strdup(headings[i]));
+    for (const rn_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
+        add_row(cells, rule, rn_own_terms(rule));
+        for (const rn_tier *tier = rule->tiers; tier < rn_own_terms(rule); tier++)
+            add_row(cells, rule, tier);
+    }
+    table_print(cells, COLUMN_COUNT);
+    for (size_t i = 0; i < policy->rule_count; i++)
+        print_notes(&policy->rules[i]);
+}
+
+/* ---- JSON ---- */
+
+static json_t *terms_json(const rn_rule *rule, const rn_tier *tier)
+{
+    g_autofree char *limit = rn_limit_text(rule, tier);
+    json_t *burst = has_burst(rule, tier) ? json_integer((json_int_t)tier->limit.burst) : NULL;
+    json_t *peak =
+        tier->unlimited ? NULL : json_integer(peak_per_period(rule->algorithm, &tier->limit));
+    return json_pack("{s:s, s:o?, s:o?}", "limit", limit, "burst", burst, "at_most", peak);
+}
+
+static json_t *adaptive_json(const rn_rule *rule)
+{
+    g_autofree char *min = adaptive_min_text(rule);
+    g_autofree char *target = rn_duration_text(rule->adaptive.target_us);
+    return json_pack("{s:s, s:s}", "min", min, "target_latency", target);
+}
+
+static json_t *needs_json(const rn_rule *rule)
+{
+    json_t *flags = json_array();
+    for (const char *const *flag = needed_flags(rule); *flag; flag++)
+        json_array_append_new(flags, json_string(*flag));
+    return flags;
+}
+
+static json_t *rule_json(const rn_rule *rule)
+{
+    json_t *object = json_pack("{s:s, s:s, s:b}", "name", rule->name, "algorithm",
+                               ration_algorithm_name(rule->algorithm), "shadow", rule->shadow);
+    json_object_update_new(object, terms_json(rule, rn_own_terms(rule)));
+    json_t *tiers = json_array();
+    for (const rn_tier *tier = rule->tiers; tier < rn_own_terms(rule); tier++)
+        json_array_append_new(tiers, terms_json(rule, tier));
+    json_object_set_new(object, "tiers", tiers);
+    if (rn_is_adaptive(rule))
+        json_object_set_new(object, "adaptive", adaptive_json(rule));
+    if (needed_flags(rule)[0])
+        json_object_set_new(object, "needs_one_of", needs_json(rule));
+    return object;
+}
+
+static json_t *policy_json(const char *path, const ration_policy *policy, const char *errors)
+{
+    json_t *rules = json_array();
+    for (size_t i = 0; policy && i < policy->rule_count; i++)
+        json_array_append_new(rules, rule_json(&policy->rules[i]));
+    json_t *file = report_file_json(path, errors);
+    json_object_set_new(file, "rules", rules);
+    return file;
+}
+
+/* ---- The command ---- */
+
+/* Reports into `files`, or in plain text if that is NULL. */
+static bool lint_file(const char *path, json_t *files)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return lint_envoy_folder(path, files);
+    ration_policy *policy = NULL;
+    g_autofree char *errors = NULL;
+    bool valid = ration_policy_load(path, &policy, &errors) == RATION_OK;
+    if (files)
+        json_array_append_new(files, policy_json(path, policy, errors));
+    else if (valid)
+        print_policy(path, policy);
+    else
+        report_errors(errors);
+    ration_policy_free(policy);
+    return valid;
+}
+
+int lint_command(int argc, char **argv)
+{
+    bool json = false;
+    const cli_flag flags[] = {
+        {.name = "json", .on = &json, .help = "Report the rules and the mistakes as JSON"},
+        {0},
+    };
+    const cli_syntax syntax = {
+        .name = "lint",
+        .arguments = "POLICY ...",
+        .about = "Checks policies. For each rule and tier it shows the most that one key can be\n"
+                 "admitted in any one period, which is often more than the limit's count.\n"
+                 "A folder is checked as a config of envoyproxy/ratelimit, for --envoy-config.\n"
+                 "Exits with 0, or with 2 if a policy has a mistake.",
+        .example = "ration lint examples/policy.yaml",
+        .flags = flags,
+    };
+    cli_line line;
+    if (!options_parse(&syntax, argc, argv, &line))
+        return line.exit_code;
+    if (line.argument_count == 0)
+        return options_error(&syntax, "name at least one policy file");
+
+    json_t *files = json ? json_array() : NULL;
+    bool valid = true;
+    for (size_t i = 0; i < line.argument_count; i++)
+        valid = lint_file(line.arguments[i], files) && valid;
+    if (json)
+        report_json(json_pack("{s:b, s:o}", "valid", valid, "files", files));
+    return valid ? EXIT_YES : EXIT_USAGE;
+}

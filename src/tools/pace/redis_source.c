@@ -1,0 +1,108 @@
+#include "tools/pace/redis_source.h"
+
+#include "engine/engine.h"
+#include "util/quantity/quantity.h"
+
+#include <pthread.h>
+
+#define TIMEOUT_US (2 * RN_SECOND_US)
+#define MEMORY_BYTES (1 << 20)
+
+typedef struct redis_source {
+    pace_source source;
+    const pace_queue *queue;
+    ration_engine *engine;
+    ration_decision *decision;
+    rn_counter *counter;
+    pthread_mutex_t lock;
+    char *warning; /* the engine's latest line if that was one, under the lock */
+} redis_source;
+
+static void keep_warning(void *context, bool is_warning, const char *line)
+{
+    redis_source *self = context;
+    pthread_mutex_lock(&self->lock);
+    g_free(self->warning);
+    self->warning = is_warning ? g_strdup(line) : NULL;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static pace_turn outage(redis_source *self)
+{
+    pthread_mutex_lock(&self->lock);
+    pace_turn turn =
+        pace_no_turn(rn_remote_was_turned_down(self->engine->remote) ? PACE_REFUSED : PACE_DOWN,
+                     "%s", self->warning ? self->warning : "Redis gives no answer");
+    pthread_mutex_unlock(&self->lock);
+    return turn;
+}
+
+static pace_turn ask(pace_source *source, uint64_t units)
+{
+    redis_source *self = (redis_source *)source;
+    const pace_queue *queue = self->queue;
+    const rn_direct direct = {.counter = self->counter,
+                              .key = ration_text_of(queue->key),
+                              .limit = {.count = queue->limit.count,
+                                        .burst = queue->size,
+                                        .period = queue->limit.period_us,
+                                        .longest_wait = RN_LONGEST_WAIT_US},
+                              .cost = MAX(units, 1)};
+    rn_engine_submit(self->engine, &(ration_request){.op = units ? RATION_CHECK : RATION_PEEK},
+                     &(rn_directs){&direct, 1}, &self->decision, 1, NULL, NULL);
+    const ration_decision *decision = self->decision;
+    if (decision->status != RATION_OK)
+        return pace_no_turn(PACE_REFUSED, "%s", ration_decision_message(self->decision));
+    if (decision->fell_back) /* to a count of its own, which knows nothing of other workers */
+        return outage(self);
+    if (!decision->allowed)
+        return (pace_turn){.verdict = PACE_LATER, .wait_us = decision->retry_after_us};
+    return (pace_turn){.verdict = PACE_GRANTED,
+                       .units = units,
+                       .wait_us = pace_queue_wait_us(queue, units, decision->delay_us)};
+}
+
+static void free_source(pace_source *source)
+{
+    redis_source *self = (redis_source *)source;
+    g_clear_pointer(&self->decision, ration_decision_free);
+    g_clear_pointer(&self->engine, ration_engine_free);
+    pthread_mutex_destroy(&self->lock);
+    g_free(self->warning);
+    g_free(self);
+}
+
+static bool start_engine(redis_source *self, const char *url, const char *prefix, char **error)
+{
+    /* Under the servers' own prefix, each worker would count as one of their nodes. */
+    g_autofree char *own_prefix = g_strconcat(prefix, "pace:", NULL);
+    const ration_engine_options options = {.memory_bytes = MEMORY_BYTES,
+                                           .redis_url = url,
+                                           .redis_prefix = own_prefix,
+                                           .redis_timeout_us = TIMEOUT_US,
+                                           .log = keep_warning,
+                                           .log_context = self};
+    ration_policy *unused;
+    if (ration_policy_from_limit("unlimited", &unused, error) != RATION_OK)
+        return false;
+    ration_status status = ration_engine_new(unused, &options, &self->engine, error);
+    ration_policy_free(unused);
+    if (status != RATION_OK)
+        return false;
+    self->decision = ration_decision_new(self->engine);
+    self->counter = rn_engine_counter(self->engine, "pace", RATION_LEAKY_BUCKET);
+    if (!self->counter)
+        *error = g_strdup("out of memory");
+    return self->counter != NULL;
+}
+
+pace_source *pace_redis_source(const char *url, const char *prefix, const pace_queue *queue,
+                               char **error)
+{
+    redis_source *self = g_new(redis_source, 1);
+    *self = (redis_source){{ask, free_source}, queue, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (start_engine(self, url, prefix, error))
+        return &self->source;
+    free_source(&self->source);
+    return NULL;
+}

@@ -1,0 +1,33 @@
+/* The log formats, ready to read lines with. */
+#ifndef RATION_TOOLS_REPLAY_FORMATS_H
+#define RATION_TOOLS_REPLAY_FORMATS_H
+
+#include "tools/replay/pattern.h"
+#include "tools/replay/timestamp.h"
+
+typedef struct format {
+    const char *name;
+    pattern *pattern; /* NULL for JSON */
+} format;
+
+typedef struct formats {
+    format *items; /* in the order in which to try them */
+    size_t count;
+    const vocabulary *words;
+    bool is_given;  /* by the user, as the only one */
+    char *expected; /* for an error: what a line should look like */
+} formats;
+
+/* The known formats, or only `log_format` if that is not NULL. Returns a mistake to g_free, or
+ * NULL. Clear them either way. */
+char *formats_init(formats *all, const char *log_format, const vocabulary *words);
+void formats_clear(formats *all);
+
+/* If the line is the "#Fields:" of a W3C log, the pattern of the lines after it. Otherwise NULL. */
+pattern *formats_from_directive(const formats *all, ration_text line);
+
+/* Whether the line is in that format and has a time. */
+bool formats_read(const formats *all, const format *one, ration_text line, fields *found,
+                  timestamp *stamp);
+
+#endif

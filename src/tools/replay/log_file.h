@@ -1,0 +1,43 @@
+/* One log: recognises its format and hands out its requests as they were written. */
+#ifndef RATION_TOOLS_REPLAY_LOG_FILE_H
+#define RATION_TOOLS_REPLAY_LOG_FILE_H
+
+#include "tools/replay/entry.h"
+#include "tools/replay/formats.h"
+#include "tools/replay/lines.h"
+#include "tools/replay/skipped.h"
+
+typedef struct log_file {
+    const char *path;
+    char *name;      /* safe to print */
+    bool hides_text; /* a line may hold a secret, so none is quoted */
+    const formats *formats;
+
+    /* While it is open. */
+    bool is_open;
+    lines lines;
+    fields fields;
+    const format *format; /* of the first request or the latest directive; the first to try */
+    const format *other;  /* the latest other one that fitted; the second to try */
+    format declared;      /* by a W3C directive */
+
+    /* What it has held so far, which outlasts closing. */
+    const char *format_name; /* of its first request; NULL if it has none */
+    int64_t resolution_us;   /* of its finest timestamp */
+    skipped skipped;
+    bool ends_early;
+    char *error; /* why it cannot be replayed, as a whole message */
+} log_file;
+
+void log_file_init(log_file *log, const char *path, const formats *all, bool hides_text);
+void log_file_clear(log_file *log);
+
+/* Opening starts from the first line again. */
+void log_file_open(log_file *log);
+void log_file_close(log_file *log);
+
+/* Replaces `*request` as entry_pack does. At the end or on an error it closes the log, leaves
+ * `*request` alone and gives false. */
+bool log_file_next(log_file *log, entry **request, sightings *seen);
+
+#endif

@@ -1,0 +1,152 @@
+#include "tools/replay/notes.h"
+
+#include "util/figures/figures.h"
+#include "util/quantity/quantity.h"
+
+G_GNUC_PRINTF(3, 4) static void add(json_t *notes, const char *kind, const char *wording, ...)
+{
+    va_list arguments;
+    va_start(arguments, wording);
+    json_t *message = json_vsprintf(wording, arguments);
+    va_end(arguments);
+    json_array_append_new(notes, json_pack("{s:s, s:o}", "kind", kind, "message", message));
+}
+
+static void note_input(json_t *notes, const simulation *run, const merge *logs,
+                       const replay_options *options)
+{
+    if (run->late_count) {
+        g_autofree char *lateness = rn_duration_text(run->latest_by_us);
+        add(notes, "disorder",
+            "%s came too far out of order, up to %s late, and counted at a later time. Raise "
+            "--reorder from %zu, or give each server's log as a file of its own.",
+            figure_of(run->late_count, "request").text, lateness, options->reorder_count);
+    }
+    if (logs->seen.untrusted_count)
+        add(notes, "untrusted_proxy",
+            "X-Forwarded-For was ignored in %s, as the peer is not a trusted proxy. If the peer is "
+            "your proxy, name it in %s.",
+            figure_of(logs->seen.untrusted_count, "request").text,
+            options->is_from_limit ? "--trusted-proxies" : "the policy's trusted_proxies");
+    for (size_t i = 0; i < logs->count; i++) {
+        const log_file *log = &logs->sources[i]->log;
+        if (log->ends_early)
+            add(notes, "truncated", "The gzip data of %s ends early; it was read up to there.",
+                log->name);
+    }
+}
+
+static void add_sources(GPtrArray *needed, const rn_attribute *attribute)
+{
+    while (attribute && attribute->by)
+        attribute = attribute->by;
+    if (attribute && !g_ptr_array_find(needed, attribute, NULL))
+        g_ptr_array_add(needed, (void *)attribute);
+}
+
+static void add_condition(GPtrArray *needed, const rn_condition *condition)
+{
+    for (size_t i = 0; condition && i < condition->clause_count; i++)
+        add_sources(needed, condition->clauses[i].attribute);
+}
+
+static GPtrArray *needed_attributes(const rn_rule *rule)
+{
+    GPtrArray *needed = g_ptr_array_new();
+    add_condition(needed, rule->match);
+    add_condition(needed, rule->except);
+    for (size_t i = 0; i < rule->key_count; i++)
+        add_sources(needed, rule->key[i]);
+    for (size_t i = 0; i < rule->tier_count; i++) {
+        add_condition(needed, rule->tiers[i].match);
+        add_sources(needed, rule->tiers[i].cost.attribute);
+    }
+    return needed;
+}
+
+static void note_missing(json_t *notes, const rn_rule *rule, const simulation *run,
+                         const sightings *seen)
+{
+    g_autoptr(GPtrArray) needed = needed_attributes(rule);
+    for (guint i = 0; i < needed->len; i++) {
+        const rn_attribute *attribute = needed->pdata[i];
+        guint index;
+        if (!g_ptr_array_find(run->words->attributes, attribute, &index))
+            continue;
+        if (!seen->has_attribute[index])
+            add(notes, "missing_attribute",
+                "The rule %s needs the attribute %s, which the log lacks, so every request had %s.",
+                rule->name, rn_quote(attribute->name).text,
+                attribute->default_value.size ? "its default" : "it empty");
+        else if (attribute->kind == RN_ATTRIBUTE_IP && run->addressless_count)
+            add(notes, "missing_attribute",
+                "The rule %s needs the attribute \"ip\", which the log lacks for %s. They were "
+                "taken for one client's.",
+                rule->name, figure_of(run->addressless_count, "request").text);
+    }
+}
+
+static void note_coarseness(json_t *notes, const rn_rule *rule, int64_t resolution_us)
+{
+    if (rule->period_us == 0 || resolution_us < rule->period_us)
+        return;
+    g_autofree char *resolution = rn_duration_text(resolution_us);
+    g_autofree char *period = rn_duration_text(rule->period_us);
+    add(notes, "coarse_time",
+        "The timestamps, in steps of %s, are %s the %s period of the rule %s. The requests of one "
+        "step seem to come at once, so its figures are rough; log finer times, such as $msec.",
+        resolution, resolution_us > rule->period_us ? "coarser than" : "as coarse as", period,
+        rule->name);
+}
+
+static void note_memory(json_t *notes, const rn_rule *rule, const rule_result *result)
+{
+    if (result->tally.capacity_denied)
+        add(notes, "capacity",
+            "The rule %s denied %s for want of memory, not for its limit. A server with the same "
+            "--memory would too; raise it.",
+            rule->name, figure_of(result->tally.capacity_denied, "request").text);
+    if (result->uncounted)
+        add(notes, "capacity",
+            "The rule %s let %s pass uncounted for want of memory; raise --memory.", rule->name,
+            figure_of(result->uncounted, "request").text);
+    if (result->study && result->study->ran_out_of_memory)
+        add(notes, "capacity", "The rule %s has no comparison, for want of memory; raise --memory.",
+            rule->name);
+}
+
+static int64_t coarsest_resolution_us(const merge *logs)
+{
+    int64_t coarsest_us = 0;
+    for (size_t i = 0; i < logs->count; i++) {
+        const log_file *log = &logs->sources[i]->log;
+        if (log->format_name)
+            coarsest_us = MAX(coarsest_us, log->resolution_us);
+    }
+    return coarsest_us;
+}
+
+json_t *notes_json(const simulation *run, const merge *logs, const replay_options *options)
+{
+    json_t *notes = json_array();
+    note_input(notes, run, logs, options);
+    int64_t resolution_us = coarsest_resolution_us(logs);
+    for (size_t i = 0; i < run->policy->rule_count; i++) {
+        const rn_rule *rule = &run->policy->rules[i];
+        if (!simulation_replays(rule)) {
+            add(notes, "not_replayed",
+                "The rule %s was left out: it limits concurrency, and a log does not say when "
+                "slots were released.",
+                rule->name);
+            continue;
+        }
+        if (rn_is_adaptive(rule))
+            add(notes, "adaptive",
+                "The rule %s is adaptive. It got no reports, so it stayed at its full limit.",
+                rule->name);
+        note_missing(notes, rule, run, &logs->seen);
+        note_coarseness(notes, rule, resolution_us);
+        note_memory(notes, rule, &run->rules[i]);
+    }
+    return notes;
+}

@@ -1,0 +1,339 @@
+#include "tools/replay/pattern.h"
+
+#include "policy/address.h"
+
+/* What a field must look like. It is what tells formats apart that have the same punctuation. */
+typedef enum shape {
+    ANY,
+    WORD,
+    NUMBER,      /* or a dash */
+    HOST,        /* a word, and not the start of a list */
+    PEER,        /* a word or a list, and not a dash */
+    IDENTITY,    /* a word, and not an address */
+    USER,        /* it may have spaces, but not the " - " of a Common line that has slipped */
+    LOCAL_TIME,  /* it has one space of its own */
+    LIST,        /* a space after a comma does not end it */
+    ADDRESSES,   /* a list that starts with an address that has no port, or a dash */
+    OTHERS,      /* neither quoted nor such a list, so not an X-Forwarded-For */
+    WITH_PORT,   /* it ends in a port, even after an IPv6 address with no brackets */
+    AFTER_PREFIX /* the same, as the last of any number of words */
+} shape;
+
+static const struct {
+    const char *name;
+    shape shape;
+} shapes[] = {
+    {"word", WORD},
+    {"host", HOST},
+    {"status", NUMBER},
+    {"body_bytes_sent", NUMBER},
+    {"bytes_sent", NUMBER},
+    {"request_length", NUMBER},
+    {"remote_addr", PEER},
+    {"remote_ident", IDENTITY},
+    {"remote_user", USER},
+    {"time_local", LOCAL_TIME},
+    {"http_x_forwarded_for", LIST},
+    {"proxy_add_x_forwarded_for", LIST},
+    {"upstream_addr", LIST},
+    {"upstream_status", LIST},
+    {"upstream_response_length", LIST},
+    {"upstream_response_time", LIST},
+    {"forwarded_addresses", ADDRESSES},
+    {"other_fields", OTHERS},
+    {"client_and_port", WITH_PORT},
+    {"prefixed_client", AFTER_PREFIX},
+};
+
+/* A field and the text that ends it. With no such text it takes the rest of the line. */
+typedef struct step {
+    const field_use *use;
+    shape shape;
+    escaping escapes;
+    bool is_quoted;     /* it ends at the first quote that is not escaped */
+    bool leaves_ending; /* the ending is the start of the next field */
+    ration_text ending;
+} step;
+
+struct pattern {
+    char *text;
+    ration_text opening;
+    GArray *steps;
+};
+
+/* ---- Compiling ---- */
+
+static bool is_name_byte(char byte)
+{
+    return g_ascii_isalnum(byte) || byte == '_';
+}
+
+static bool starts_field(const char *at)
+{
+    return at[0] == '$' && (is_name_byte(at[1]) || (at[1] == '{' && strchr(at, '}')));
+}
+
+static ration_text take_literal(const char **at)
+{
+    const char *start = *at;
+    while (**at && !starts_field(*at))
+        ++*at;
+    return (ration_text){start, (size_t)(*at - start)};
+}
+
+static char *take_name(const char **at)
+{
+    bool is_braced = (*at)[1] == '{';
+    const char *start = *at + 1 + is_braced;
+    const char *end = start;
+    while (is_braced ? *end != '}' : is_name_byte(*end))
+        end++;
+    *at = end + is_braced;
+    return g_strndup(start, (size_t)(end - start));
+}
+
+static bool has_slot(const field_use *use, size_t slot)
+{
+    while (use && use->slot != slot)
+        use = use->next;
+    return use != NULL;
+}
+
+/* IIS writes a plus for a space. Elsewhere, as in a path, a plus is more likely to be one. */
+static bool has_spaces(const char *name, const field_use *use)
+{
+    return g_ascii_strcasecmp(name, "cs(User-Agent)") == 0 || has_slot(use, SLOT_FORWARDED) ||
+           has_slot(use, SLOT_COOKIES);
+}
+
+static step make_step(const char *name, ration_text ending, escaping escapes,
+                      const vocabulary *words)
+{
+    step made = {.use = vocabulary_find(words, name), .escapes = escapes, .ending = ending};
+    made.is_quoted = escapes == ESCAPE_BACKSLASH && ending.size && ending.data[0] == '"';
+    if (escapes == ESCAPE_PLUS) /* or a column too many would shift the rest unseen */
+        made.shape = WORD;
+    if (escapes == ESCAPE_PLUS && !has_spaces(name, made.use))
+        made.escapes = ESCAPE_NONE;
+    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
+        if (strcmp(name, shapes[i].name) == 0)
+            made.shape = shapes[i].shape;
+    }
+    return made;
+}
+
+/* Of two fields that touch, a path starts at its slash, as in $host$request_uri. Otherwise the
+ * first takes both, as in $uri$is_args$args. */
+static void add_step(GArray *steps, step next)
+{
+    step *last = steps->len ? &g_array_index(steps, step, steps->len - 1) : NULL;
+    if (last && last->ending.size == 0 && !has_slot(next.use, SLOT_TARGET)) {
+        last->ending = next.ending;
+        last->is_quoted = next.is_quoted;
+        return;
+    }
+    if (last && last->ending.size == 0) {
+        last->ending = ration_text_of("/");
+        last->leaves_ending = true;
+    }
+    g_array_append_val(steps, next);
+}
+
+pattern *pattern_new(const char *text, escaping escapes, const vocabulary *words)
+{
+    pattern *form = g_new0(pattern, 1);
+    form->text = g_strstrip(g_strdup(text));
+    form->steps = g_array_new(FALSE, FALSE, sizeof(step));
+    const char *at = form->text;
+    form->opening = take_literal(&at);
+    while (*at) {
+        g_autofree char *name = take_name(&at);
+        add_step(form->steps, make_step(name, take_literal(&at), escapes, words));
+    }
+    return form;
+}
+
+void pattern_free(pattern *form)
+{
+    if (!form)
+        return;
+    g_array_free(form->steps, TRUE);
+    g_free(form->text);
+    g_free(form);
+}
+
+bool pattern_fills(const pattern *form, size_t slot)
+{
+    for (guint i = 0; i < form->steps->len; i++) {
+        if (has_slot(g_array_index(form->steps, step, i).use, slot))
+            return true;
+    }
+    return false;
+}
+
+/* ---- Reading ---- */
+
+/* Endings are a byte or three, for which a call to memcmp costs more than the work. */
+static inline bool starts_with(const char *at, const char *end, ration_text text)
+{
+    if ((size_t)(end - at) < text.size)
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (at[i] != text.data[i])
+            return false;
+    }
+    return true;
+}
+
+static inline bool belongs_to_value(const step *field, const char *start, const char *at)
+{
+    if (field->is_quoted) {
+        const char *first = at;
+        while (first > start && first[-1] == '\\')
+            first--;
+        return (at - first) % 2;
+    }
+    if (field->shape == LOCAL_TIME)
+        return *at == ' ' && at - start == (ptrdiff_t)strlen("01/Mar/2027:10:00:00");
+    return (field->shape == LIST || field->shape == PEER) && *at == ' ' && at > start &&
+           at[-1] == ',';
+}
+
+static inline const char *find_ending(const step *field, const char *start, const char *end)
+{
+    if (field->ending.size == 0)
+        return end;
+    for (const char *at = start; (at = memchr(at, field->ending.data[0], (size_t)(end - at)));
+         at++) {
+        if (belongs_to_value(field, start, at))
+            continue;
+        if (starts_with(at, end, field->ending))
+            return at;
+        if (field->is_quoted)
+            break;
+    }
+    return NULL;
+}
+
+static inline bool is_dash(ration_text text)
+{
+    return text.size == 1 && text.data[0] == '-';
+}
+
+static inline bool is_word(ration_text text)
+{
+    return !memchr(text.data, ' ', text.size);
+}
+
+/* HAProxy puts a plus before a count that is not final. */
+static inline bool is_number(ration_text text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if ((unsigned)(text.data[i] - '0') > 9 && (i || (*text.data != '-' && *text.data != '+')))
+            return false;
+    }
+    return text.size > 0;
+}
+
+static bool is_address(ration_text text)
+{
+    rn_address address;
+    return rn_address_parse(text, &address);
+}
+
+static bool is_bare_address(ration_text text)
+{
+    return is_address(text) && !(memchr(text.data, '.', text.size) && *text.data != ':' &&
+                                 memchr(text.data, ':', text.size));
+}
+
+static bool drop_port(ration_text *text)
+{
+    const char *colon = memrchr(text->data, ':', text->size);
+    if (colon)
+        text->size = (size_t)(colon - text->data);
+    return colon && is_word(*text);
+}
+
+static inline bool take_shape(shape wanted, ration_text *value)
+{
+    const char *space;
+    switch (wanted) {
+    case WORD:
+        return is_word(*value);
+    case NUMBER:
+        return is_number(*value);
+    case HOST:
+        return is_word(*value) && !(value->size && value->data[value->size - 1] == ',');
+    case PEER:
+        return value->size && !is_dash(*value) &&
+               (is_word(*value) || memmem(value->data, value->size, ", ", strlen(", ")));
+    case IDENTITY:
+        return is_dash(*value) || (is_word(*value) && !is_address(*value));
+    case USER:
+        return is_dash(*value) || !memmem(value->data, value->size, " - ", strlen(" - "));
+    case ADDRESSES:
+        return is_dash(*value) || is_bare_address(rn_text_before(*value, ','));
+    case OTHERS:
+        return value->size && *value->data != '"' && !is_bare_address(rn_text_before(*value, ','));
+    case AFTER_PREFIX:
+        if ((space = memrchr(value->data, ' ', value->size)))
+            *value = rn_text_after(*value, (size_t)(space + 1 - value->data));
+        return drop_port(value);
+    case WITH_PORT:
+        return drop_port(value);
+    default:
+        return true;
+    }
+}
+
+static ration_text unescaped(ration_text value, fields *found)
+{
+    static const char letters[] = "\"\\bnrtv", bytes[] = "\"\\\b\n\r\t\v";
+    char *text = fields_keep(found, value);
+    size_t size = 0;
+    for (const char *at = text; at < text + value.size; at++) {
+        const char *letter = at[0] == '\\' && at[1] ? strchr(letters, at[1]) : NULL;
+        if (letter) {
+            text[size++] = bytes[letter - letters];
+            at++;
+        } else if (at[0] == '\\' && at[1] == 'x' && g_ascii_isxdigit(at[2]) &&
+                   g_ascii_isxdigit(at[3])) {
+            text[size++] = (char)(g_ascii_xdigit_value(at[2]) << 4 | g_ascii_xdigit_value(at[3]));
+            at += 3;
+        } else {
+            text[size++] = *at;
+        }
+    }
+    return (ration_text){text, size};
+}
+
+static inline ration_text decoded(const step *field, ration_text value, fields *found)
+{
+    if (field->escapes == ESCAPE_BACKSLASH && memchr(value.data, '\\', value.size))
+        return unescaped(value, found);
+    if (field->escapes == ESCAPE_PLUS)
+        value.data = g_strdelimit(fields_keep(found, value), "+", ' ');
+    return value;
+}
+
+bool pattern_read(const pattern *form, ration_text line, fields *found)
+{
+    const char *end = line.data + line.size;
+    if (!starts_with(line.data, end, form->opening))
+        return false;
+    const char *at = line.data + form->opening.size;
+    const step *field = (const step *)form->steps->data;
+    for (guint left = form->steps->len; left > 0; left--, field++) {
+        const char *stop = find_ending(field, at, end);
+        if (!stop)
+            return false;
+        ration_text value = {at, (size_t)(stop - at)};
+        if (!take_shape(field->shape, &value))
+            return false;
+        if (field->use)
+            fields_put(found, field->use, decoded(field, value, found));
+        at = stop + (field->leaves_ending ? 0 : field->ending.size);
+    }
+    return at == end;
+}

@@ -1,0 +1,172 @@
+#include "tools/replay/results.h"
+
+#include "policy/key_text.h"
+#include "tools/replay/notes.h"
+#include "tools/replay/study_results.h"
+#include "util/quantity/quantity.h"
+
+static void set_count(json_t *object, const char *name, uint64_t count)
+{
+    json_object_set_new(object, name, json_integer((json_int_t)count));
+}
+
+static void set_text(json_t *object, const char *name, char *taken)
+{
+    json_object_set_new(object, name, json_string(taken));
+    g_free(taken);
+}
+
+static void set_seconds(json_t *object, const char *name, int64_t length_us)
+{
+    json_object_set_new(object, name,
+                        length_us % RN_SECOND_US ? json_real((double)length_us / RN_SECOND_US)
+                                                 : json_integer(length_us / RN_SECOND_US));
+}
+
+static json_t *with_counts(json_t *object, counts sum)
+{
+    set_count(object, "requests", sum.requests);
+    set_count(object, "allowed", sum.requests - sum.denied);
+    set_count(object, "delayed", sum.delayed);
+    set_count(object, "denied", sum.denied);
+    return object;
+}
+
+static void add_clients(json_t *object, const tally *sum)
+{
+    counts clients = {0};
+    GHashTableIter keys;
+    g_hash_table_iter_init(&keys, sum->keys);
+    for (void *key; g_hash_table_iter_next(&keys, NULL, &key);) {
+        counts own = ((const key_tally *)key)->counts;
+        counts_add(&clients, (counts){1, own.denied > 0, own.delayed > 0});
+    }
+    set_count(object, "clients", clients.requests);
+    set_count(object, "clients_delayed", clients.delayed);
+    set_count(object, "clients_denied", clients.denied);
+}
+
+static json_t *worst_keys_json(const tally *sum, const rn_rule *rule, size_t top_count)
+{
+    json_t *list = json_array();
+    g_autoptr(GPtrArray) worst = tally_worst_keys(sum, top_count);
+    for (guint i = 0; i < worst->len; i++) {
+        const key_tally *key = worst->pdata[i];
+        g_autoptr(GString) text = g_string_new(NULL);
+        rn_key_append_text(text, rule, key_tally_text(key));
+        json_t *item = with_counts(json_pack("{s:s}", "key", text->str), key->counts);
+        if (key->study)
+            set_count(item, "peak", key->study->peak);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+static json_t *busiest_json(const tally *sum)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < BUSIEST_SHOWN && sum->busiest[i].counts.requests; i++) {
+        json_t *item = json_object();
+        set_text(item, "time", timestamp_text(sum->busiest[i].start_us));
+        set_seconds(item, "seconds", sum->moment_us);
+        json_array_append_new(list, with_counts(item, sum->busiest[i].counts));
+    }
+    return list;
+}
+
+/* `rule` says what the keys are made of. */
+static void add_tally(json_t *object, const tally *sum, const rn_rule *rule, size_t top_count)
+{
+    with_counts(object, sum->counts);
+    set_count(object, "denied_for_capacity", sum->capacity_denied);
+    add_clients(object, sum);
+    json_object_set_new(object, "worst_keys", worst_keys_json(sum, rule, top_count));
+    json_object_set_new(object, "busiest", busiest_json(sum));
+}
+
+static json_t *rule_json(const rn_rule *rule, const rule_result *result,
+                         const replay_options *options)
+{
+    const rn_tier *own = rn_own_terms(rule);
+    json_t *key = json_array();
+    for (size_t i = 0; i < rule->key_count; i++) {
+        g_autoptr(GString) name = g_string_new(NULL);
+        rn_append_escaped(name, rule->key[i]->name);
+        json_array_append_new(key, json_string(name->str));
+    }
+    json_t *object = json_pack("{s:s, s:s, s:o, s:b, s:b}", "name", rule->name, "algorithm",
+                               ration_algorithm_name(rule->algorithm), "key", key, "shadow",
+                               rule->shadow, "replayed", simulation_replays(rule));
+    set_text(object, "limit", rn_limit_text(rule, own));
+    if (!own->unlimited)
+        set_count(object, "count", own->limit.count);
+    if (!own->unlimited && rn_is_bucket(rule->algorithm))
+        set_count(object, "burst", own->limit.burst);
+    set_seconds(object, "period", rule->period_us);
+    set_count(object, "tier_count", rule->tier_count - 1);
+    add_tally(object, &result->tally, rule, options->top_count);
+    if (result->study)
+        study_results_add(object, result->study, options);
+    return object;
+}
+
+static json_t *timeline_json(const timeline *line)
+{
+    json_t *steps = json_array();
+    for (size_t i = 0; i < line->count; i++) {
+        json_t *step = json_object();
+        set_text(step, "time", timestamp_text(line->start_us + (int64_t)i * line->step_us));
+        json_array_append_new(steps, with_counts(step, line->steps[i]));
+    }
+    return json_pack("{s:I, s:o}", "seconds", (json_int_t)(line->step_us / RN_SECOND_US), "steps",
+                     steps);
+}
+
+static json_t *logs_json(const merge *logs)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < logs->count; i++) {
+        const log_file *log = &logs->sources[i]->log;
+        json_array_append_new(
+            list, json_pack("{s:s, s:s?}", "file", log->name, "format", log->format_name));
+    }
+    return list;
+}
+
+static json_t *skipped_json(const skipped *lost)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < MIN(lost->count, SKIPPED_SHOWN); i++) {
+        const skipped_line *line = &lost->first[i];
+        json_array_append_new(list,
+                              json_pack("{s:s, s:I, s:s}", "file", line->log_name, "line",
+                                        (json_int_t)line->line_number, "problem", line->problem));
+    }
+    return list;
+}
+
+json_t *results_json(const simulation *run, const merge *logs, const skipped *lost,
+                     const replay_options *options)
+{
+    json_t *results = with_counts(json_object(), run->overall.counts);
+    set_count(results, "skipped", lost->count);
+    set_count(results, "late", run->late_count);
+    set_text(results, "start", timestamp_text(run->first_us));
+    set_text(results, "end", timestamp_text(run->now_us));
+    set_count(results, "seconds",
+              (uint64_t)(run->now_us / RN_SECOND_US - run->first_us / RN_SECOND_US));
+
+    const rn_attribute *ip = run->words->attributes->pdata[0];
+    rn_rule by_ip = {.key_names = (char *[]){"ip", NULL}, .key = &ip, .key_count = 1};
+    add_tally(results, &run->overall, &by_ip, options->top_count);
+
+    json_t *rules = json_array();
+    for (size_t i = 0; i < run->policy->rule_count; i++)
+        json_array_append_new(rules, rule_json(&run->policy->rules[i], &run->rules[i], options));
+    json_object_set_new(results, "rules", rules);
+    json_object_set_new(results, "notes", notes_json(run, logs, options));
+    json_object_set_new(results, "skipped_lines", skipped_json(lost));
+    json_object_set_new(results, "logs", logs_json(logs));
+    json_object_set_new(results, "timeline", timeline_json(&run->timeline));
+    return results;
+}

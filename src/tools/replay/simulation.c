@@ -1,0 +1,159 @@
+#include "tools/replay/simulation.h"
+
+#include "engine/decision.h"
+#include "util/quantity/quantity.h"
+
+static int64_t read_clock_ns(void *context)
+{
+    return ((const simulation *)context)->now_us * 1000;
+}
+
+static char *start_engine(simulation *run, ration_policy *policy, size_t memory_bytes,
+                          ration_engine **engine)
+{
+    ration_engine_options options = {.memory_bytes = memory_bytes,
+                                     .clock = {.now_ns = read_clock_ns, .context = run}};
+    char *error = NULL;
+    ration_engine_new(policy, &options, engine, &error);
+    return error;
+}
+
+static void init_rule(simulation *run, const replay_options *options, const rn_rule *rule)
+{
+    rule_result *result = &run->rules[rule->index];
+    tally_init(&result->tally, CLAMP(rule->period_us, RN_SECOND_US, RN_DAY_US));
+    for (size_t i = 0; i < rule->key_count; i++)
+        result->keys_by_ip |= rule->key[i]->kind == RN_ATTRIBUTE_IP && !rule->key[i]->by;
+    if (!simulation_replays(rule))
+        return;
+    g_array_append_vals(run->replayed_names, (ration_text[]){ration_text_of(rule->name)}, 1);
+    if (options->compares || options->suggests)
+        result->study = study_new(rule, run->study_engine, options->suggests ? &run->spool : NULL);
+}
+
+char *simulation_init(simulation *run, const replay_options *options, const vocabulary *words)
+{
+    const ration_policy *policy = options->policy;
+    *run = (simulation){.policy = policy,
+                        .words = words,
+                        .rules = g_new0(rule_result, policy->rule_count),
+                        .attributes = g_new(ration_attribute, words->attributes->len),
+                        .replayed_names = g_array_new(FALSE, FALSE, sizeof(ration_text))};
+    tally_init(&run->overall, RN_SECOND_US);
+    char *error = start_engine(run, options->policy, options->memory_bytes, &run->engine);
+    if (!error && options->compares)
+        error = start_engine(run, options->policy, options->memory_bytes * RATE_ALGORITHM_COUNT,
+                             &run->study_engine);
+    if (error)
+        return error;
+    run->decision = ration_decision_new(run->engine);
+    for (size_t i = 0; i < policy->rule_count; i++)
+        init_rule(run, options, &policy->rules[i]);
+    if (run->replayed_names->len == policy->rule_count)
+        g_clear_pointer(&run->replayed_names, g_array_unref);
+    else if (run->replayed_names->len == 0)
+        return g_strdup("the policy has only concurrency rules, and a log does not say when slots "
+                        "were released; add a rule with a rate");
+    return NULL;
+}
+
+void simulation_clear(simulation *run)
+{
+    for (size_t i = 0; run->rules && i < run->policy->rule_count; i++) {
+        study_free(run->rules[i].study);
+        tally_clear(&run->rules[i].tally);
+    }
+    tally_clear(&run->overall);
+    ration_decision_free(run->decision);
+    ration_engine_free(run->engine);
+    ration_engine_free(run->study_engine);
+    g_clear_pointer(&run->replayed_names, g_array_unref);
+    rn_value_clear(&run->ip);
+    spool_clear(&run->spool);
+    g_free(run->attributes);
+    g_free(run->rules);
+}
+
+/* As a rule keyed by `ip` tells clients apart. NULL if the log gives no address. */
+static key_tally *find_client(simulation *run, const entry *request)
+{
+    const rn_attribute *attribute = run->words->attributes->pdata[0];
+    rn_value_set(&run->ip, attribute, entry_ip(request));
+    ration_text key = run->ip.text;
+    rn_address network = run->ip.address;
+    if (run->ip.is_address && network.bytes[0] == RN_IPV6) {
+        rn_address_mask(&network, attribute->ipv6_prefix);
+        key = rn_address_bytes(&network);
+    }
+    if (key.size == 0)
+        return NULL;
+    return tally_key(&run->overall, rn_store_fingerprint(run->engine->store, key.data, key.size),
+                     key);
+}
+
+/* Returns the request's client if the rule's key leads to it, which saves a search. */
+static key_tally *count_part(simulation *run, const entry *request, const rn_part *part)
+{
+    rule_result *result = &run->rules[part->rule->index];
+    const rn_claim *claim = &part->claim;
+    key_tally *key = tally_key(&result->tally, claim->fingerprint, part->key);
+    bool denied = claim->reason != RATION_REASON_NONE;
+    bool delayed = !denied && run->decision->allowed && claim->outcome.delay > 0;
+    tally_add(&result->tally, key, run->now_us, (counts){1, denied, delayed});
+    result->tally.capacity_denied += claim->reason == RATION_REASON_CAPACITY;
+    result->uncounted += claim->uncounted;
+    if (result->study)
+        study_add(
+            result->study, key,
+            &(rn_selected){
+                .rule = part->rule, .tier = part->tier, .cost = claim->cost, .key = part->key},
+            run->now_us);
+    if (result->keys_by_ip && !key->client)
+        key->client = find_client(run, request);
+    return key->client;
+}
+
+static void count_answer(simulation *run, const entry *request)
+{
+    const rn_decision *decision = rn_decision_of(run->decision);
+    key_tally *client = NULL;
+    for (size_t i = 0; i < decision->part_count; i++) {
+        key_tally *known = count_part(run, request, &decision->parts[i]);
+        client = known ? known : client;
+    }
+    if (run->overall.counts.requests == 0)
+        run->first_us = run->now_us;
+    counts answer = {1, !decision->answer.allowed, decision->answer.delay_us > 0};
+    client = client ? client : find_client(run, request);
+    run->addressless_count += !client;
+    tally_add(&run->overall, client, run->now_us, answer);
+    run->overall.capacity_denied += decision->answer.reason == RATION_REASON_CAPACITY;
+    timeline_add(&run->timeline, run->now_us, answer);
+}
+
+const char *simulation_decide(simulation *run, const entry *request)
+{
+    if (request->time_us >= run->now_us) {
+        run->now_us = request->time_us;
+    } else {
+        run->late_count++;
+        run->latest_by_us = MAX(run->latest_by_us, run->now_us - request->time_us);
+    }
+    ration_request check = {.attributes = run->attributes,
+                            .attribute_count = entry_unpack(request, run->words, run->attributes)};
+    if (run->replayed_names) {
+        check.rules = &g_array_index(run->replayed_names, ration_text, 0);
+        check.rule_count = run->replayed_names->len;
+    }
+    if (ration_engine_decide(run->engine, &check, run->decision) != RATION_OK)
+        return ration_decision_message(run->decision);
+    count_answer(run, request);
+    return NULL;
+}
+
+void simulation_finish(simulation *run)
+{
+    tally_turn(&run->overall, run->now_us);
+    for (size_t i = 0; i < run->policy->rule_count; i++)
+        tally_turn(&run->rules[i].tally, run->now_us);
+}

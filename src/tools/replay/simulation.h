@@ -1,0 +1,56 @@
+/* Decides requests with the engine, on their own clock, and counts the answers. */
+#ifndef RATION_TOOLS_REPLAY_SIMULATION_H
+#define RATION_TOOLS_REPLAY_SIMULATION_H
+
+#include "policy/value.h"
+#include "tools/replay/entry.h"
+#include "tools/replay/options.h"
+#include "tools/replay/study.h"
+#include "tools/replay/timeline.h"
+
+typedef struct rule_result {
+    tally tally;
+    bool keys_by_ip;
+    uint64_t uncounted; /* requests that it let pass for want of memory */
+    study *study;       /* or NULL */
+} rule_result;
+
+typedef struct simulation {
+    const ration_policy *policy;
+    const vocabulary *words;
+    int64_t first_us;
+    int64_t now_us;
+
+    tally overall; /* its keys are values of `ip` */
+    timeline timeline;
+    rule_result *rules;
+    uint64_t addressless_count;
+    uint64_t late_count; /* requests that came when the clock had passed them */
+    int64_t latest_by_us;
+
+    ration_engine *engine;
+    ration_engine *study_engine; /* or NULL */
+    ration_decision *decision;
+    ration_attribute *attributes;
+    GArray *replayed_names; /* of rules; NULL if that is all of them */
+    rn_value ip;
+    spool spool;
+} simulation;
+
+/* A log has no releases, so under it a concurrency rule would only fill up. */
+static inline bool simulation_replays(const rn_rule *rule)
+{
+    return rule->algorithm != RATION_CONCURRENCY;
+}
+
+/* Returns an error to g_free, or NULL. Clear it either way, and do not move it. */
+char *simulation_init(simulation *run, const replay_options *options, const vocabulary *words);
+void simulation_clear(simulation *run);
+
+/* Returns why the engine refused the request, which lasts until the next call, or NULL. */
+const char *simulation_decide(simulation *run, const entry *request);
+
+/* After the last request. */
+void simulation_finish(simulation *run);
+
+#endif

@@ -1,0 +1,123 @@
+#include "tools/replay/study.h"
+
+typedef struct recent {
+    int64_t time_us;
+    uint64_t cost;
+    key_study *key;
+    unsigned denied_by;
+} recent;
+
+study *study_new(const rn_rule *rule, ration_engine *engine, spool *shared)
+{
+    study *look = g_new0(study, 1);
+    look->rule = rule;
+    look->keys = g_ptr_array_new();
+    look->recent = g_array_new(FALSE, FALSE, sizeof(recent));
+    look->keeps_trace = shared != NULL;
+    trace_init(&look->trace, shared);
+    if (!engine)
+        return look;
+    look->engine = engine;
+    look->decision = ration_decision_new(engine);
+    for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++) {
+        look->contenders[algorithm].counter = rn_engine_counter(engine, rule->name, algorithm);
+        look->ran_out_of_memory |= !look->contenders[algorithm].counter;
+    }
+    return look;
+}
+
+void study_free(study *look)
+{
+    if (!look)
+        return;
+    ration_decision_free(look->decision);
+    trace_clear(&look->trace);
+    g_array_unref(look->recent);
+    g_ptr_array_unref(look->keys);
+    g_free(look);
+}
+
+static void forget_until(study *look, int64_t time_us)
+{
+    for (; look->recent_start < look->recent->len; look->recent_start++) {
+        const recent *old = &g_array_index(look->recent, recent, look->recent_start);
+        if (old->time_us > time_us)
+            break;
+        old->key->asked -= old->cost;
+        for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++)
+            old->key->admitted[algorithm] -= old->denied_by & 1U << algorithm ? 0 : old->cost;
+    }
+    if (look->recent_start > look->recent->len / 2) {
+        g_array_remove_range(look->recent, 0, look->recent_start);
+        look->recent_start = 0;
+    }
+}
+
+static rn_limit limit_for(ration_algorithm algorithm, rn_limit limit)
+{
+    limit.max_delay = 0;
+    if (!rn_is_bucket(algorithm))
+        limit.burst = limit.count;
+    return limit;
+}
+
+/* Gives a bit for each algorithm that denies the request. */
+static unsigned contend(study *look, const rn_selected *request)
+{
+    static const ration_request check = {.op = RATION_CHECK};
+    unsigned denied_by = 0;
+    for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++) {
+        contender *one = &look->contenders[algorithm];
+        rn_direct direct = {.counter = one->counter,
+                            .key = request->key,
+                            .limit = limit_for(algorithm, request->tier->limit),
+                            .cost = request->cost};
+        rn_engine_submit(look->engine, &check, &(rn_directs){&direct, 1}, &look->decision, 1, NULL,
+                         NULL);
+        const ration_decision *answer = look->decision;
+        counts_add(&one->counts, (counts){1, !answer->allowed, answer->delay_us > 0});
+        look->ran_out_of_memory |= answer->reason == RATION_REASON_CAPACITY;
+        denied_by |= (unsigned)!answer->allowed << algorithm;
+    }
+    return denied_by;
+}
+
+static void remember(study *look, recent request)
+{
+    key_study *key = request.key;
+    key->asked += request.cost;
+    key->peak = MAX(key->peak, key->asked);
+    bool log_denied = request.denied_by & 1U << RATION_SLIDING_LOG;
+    for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++) {
+        contender *one = &look->contenders[algorithm];
+        bool denied = request.denied_by & 1U << algorithm;
+        key->admitted[algorithm] += denied ? 0 : request.cost;
+        one->most_admitted = MAX(one->most_admitted, key->admitted[algorithm]);
+        one->keys_denied += denied && !(key->denied_by & 1U << algorithm);
+        one->differences += denied != log_denied;
+    }
+    key->denied_by |= request.denied_by;
+    g_array_append_val(look->recent, request);
+}
+
+static bool has_own_limit(const rn_selected *request)
+{
+    const rn_tier *own = rn_own_terms(request->rule);
+    return !own->unlimited && request->tier->limit.count == own->limit.count &&
+           request->tier->limit.burst == own->limit.burst;
+}
+
+void study_add(study *look, key_tally *key, const rn_selected *request, int64_t time_us)
+{
+    if (!key->study) {
+        key->study = g_new0(key_study, 1);
+        key->study->index = look->keys->len;
+        g_ptr_array_add(look->keys, key->study);
+    }
+    key->study->is_tiered |= !has_own_limit(request);
+    forget_until(look, time_us - look->rule->period_us);
+    unsigned denied_by = look->engine && !look->ran_out_of_memory ? contend(look, request) : 0;
+    remember(look, (recent){time_us, request->cost, key->study, denied_by});
+    if (look->keeps_trace && !key->study->is_tiered)
+        trace_add(&look->trace, (traced){time_us, request->cost, key->study->index});
+}

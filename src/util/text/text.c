@@ -1,0 +1,120 @@
+#include "util/text/text.h"
+
+#define LONGEST_ESCAPE sizeof "\\U0010ffff"
+#define QUOTED_BYTES 64
+#define SECRET_PREFIX_BYTES 4
+
+/* Writes the first character of `text` as it may be shown, and returns how many bytes it took. */
+static size_t escape_first(ration_text text, char shown[LONGEST_ESCAPE])
+{
+    static const char special[] = "\"\\\n\r\t";
+    static const char letters[] = "\"\\nrt";
+    const char *found = memchr(special, text.data[0], sizeof special - 1);
+    if (found) {
+        g_snprintf(shown, LONGEST_ESCAPE, "\\%c", letters[found - special]);
+        return 1;
+    }
+    gunichar character = g_utf8_get_char_validated(text.data, (gssize)text.size);
+    if (!g_unichar_validate(character)) {
+        g_snprintf(shown, LONGEST_ESCAPE, "\\x%02x", (unsigned char)text.data[0]);
+        return 1;
+    }
+    int size = g_unichar_to_utf8(character, shown);
+    shown[size] = '\0';
+    if (!g_unichar_isprint(character) || (character != ' ' && g_unichar_isspace(character))) {
+        if (character < 0x80)
+            g_snprintf(shown, LONGEST_ESCAPE, "\\x%02x", character);
+        else if (character < 0x10000)
+            g_snprintf(shown, LONGEST_ESCAPE, "\\u%04x", character);
+        else
+            g_snprintf(shown, LONGEST_ESCAPE, "\\U%08x", character);
+    }
+    return (size_t)size;
+}
+
+rn_quoted rn_quote(ration_text text)
+{
+    rn_quoted quoted = {"\""};
+    size_t size = 1;
+    while (text.size > 0 && size <= QUOTED_BYTES) {
+        text = rn_text_after(text, escape_first(text, quoted.text + size));
+        size += strlen(quoted.text + size);
+    }
+    g_strlcpy(quoted.text + size, text.size > 0 ? "...\"" : "\"", sizeof quoted.text - size);
+    return quoted;
+}
+
+void rn_append_escaped(GString *out, ration_text text)
+{
+    while (text.size > 0) {
+        char shown[LONGEST_ESCAPE];
+        text = rn_text_after(text, escape_first(text, shown));
+        g_string_append(out, shown);
+    }
+}
+
+ration_text rn_secret_prefix(ration_text secret)
+{
+    size_t size = MIN(secret.size / 4, SECRET_PREFIX_BYTES);
+    while (size > 0 && ((unsigned char)secret.data[size] & 0xc0) == 0x80)
+        size--;
+    return (ration_text){secret.data, size};
+}
+
+static bool is_space(char byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+ration_text rn_text_trim(ration_text text)
+{
+    while (text.size > 0 && is_space(text.data[0]))
+        text = rn_text_after(text, 1);
+    while (text.size > 0 && is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static uint64_t mix(uint64_t word)
+{
+    unsigned __int128 product = (unsigned __int128)word * UINT64_C(0x9e3779b97f4a7c15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Set before the first table is made. A lookup's keys may be names that customers chose. */
+static uint64_t hash_seed;
+
+guint rn_text_hash(ration_text text)
+{
+    uint64_t hash = mix(hash_seed ^ text.size);
+    uint64_t word;
+    for (; text.size >= sizeof word; text = rn_text_after(text, sizeof word)) {
+        memcpy(&word, text.data, sizeof word);
+        hash = mix(hash ^ word);
+    }
+    word = 0;
+    for (size_t i = 0; i < text.size; i++)
+        word = word << 8 | (unsigned char)text.data[i];
+    hash = mix(hash ^ word);
+    return (guint)(hash ^ hash >> 32);
+}
+
+static guint hash_text(gconstpointer key)
+{
+    return rn_text_hash(*(const ration_text *)key);
+}
+
+static gboolean equal_texts(gconstpointer a, gconstpointer b)
+{
+    return rn_text_equal(*(const ration_text *)a, *(const ration_text *)b);
+}
+
+GHashTable *rn_text_table_new(GDestroyNotify free_value)
+{
+    static gsize is_seeded;
+    if (g_once_init_enter(&is_seeded)) {
+        hash_seed = (uint64_t)g_random_int() << 32 | g_random_int();
+        g_once_init_leave(&is_seeded, true);
+    }
+    return g_hash_table_new_full(hash_text, equal_texts, NULL, free_value);
+}

@@ -1,0 +1,87 @@
+/* Works in place, as a lookup's pairs are most of the memory that reading it takes. */
+#include "util/yaml/pairs.h"
+
+typedef struct map {
+    rn_pair *pairs;
+    size_t kept_count;
+    GHashTable *keys; /* the texts of the kept pairs' keys */
+    bool is_lookup;
+    rn_mistakes *mistakes;
+} map;
+
+static bool is_merge(const rn_pair *pair)
+{
+    return pair->key.plain && rn_text_is(pair->key.text, "<<");
+}
+
+static const rn_pair *find_merge(const rn_pair *pairs, size_t count, rn_mistakes *mistakes)
+{
+    const rn_pair *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (is_merge(&pairs[i]) && first)
+            rn_mistake(mistakes, pairs[i].key.place,
+                       "<< is repeated; merge several maps with one list, like <<: [*a, *b]");
+        else if (is_merge(&pairs[i]))
+            first = &pairs[i];
+    }
+    return first;
+}
+
+/* Gives NULL, or the kept pair that has this key already. */
+static const rn_pair *keep_if_new(map *self, const rn_pair *pair)
+{
+    const char *text = g_hash_table_lookup(self->keys, &pair->key.text);
+    if (text)
+        return (const rn_pair *)(text - offsetof(rn_pair, key.text));
+    rn_pair *kept = &self->pairs[self->kept_count++];
+    *kept = *pair;
+    g_hash_table_add(self->keys, &kept->key.text);
+    return NULL;
+}
+
+static void keep_written(map *self, const rn_pair *pair)
+{
+    if (pair->key.kind != RN_NODE_SCALAR) {
+        rn_mistake(self->mistakes, pair->key.place,
+                   "a list or map stands where a name should; put text that starts with [ or { "
+                   "in quotes");
+        return;
+    }
+    const rn_pair *first = keep_if_new(self, pair);
+    if (first)
+        rn_mistake(self->mistakes, pair->key.place, "%s is repeated from line %u; keep one of them",
+                   self->is_lookup ? "this key" : rn_quote(pair->key.text).text,
+                   first->key.place.line);
+}
+
+static void keep_merged(map *self, const rn_node *merged)
+{
+    if (!rn_node_expect(merged, RN_NODE_MAP, "what << merges", self->mistakes))
+        return;
+    for (size_t i = 0; i < merged->count; i++)
+        keep_if_new(self, &merged->pairs[i]);
+}
+
+rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool is_lookup, rn_mistakes *mistakes)
+{
+    if (*count == 0)
+        return pairs;
+    const rn_pair *merge = find_merge(pairs, *count, mistakes);
+    rn_node merged = merge ? merge->value : (rn_node){.kind = RN_NODE_LIST};
+    size_t merged_count;
+    const rn_node *merged_maps = rn_node_items(&merged, &merged_count);
+    size_t room = *count;
+    for (size_t i = 0; i < merged_count; i++)
+        room += merged_maps[i].kind == RN_NODE_MAP ? merged_maps[i].count : 0;
+
+    map self = {g_renew(rn_pair, pairs, room), 0, rn_text_table_new(NULL), is_lookup, mistakes};
+    for (size_t i = 0; i < *count; i++) {
+        if (!is_merge(&self.pairs[i]))
+            keep_written(&self, &self.pairs[i]);
+    }
+    for (size_t i = 0; i < merged_count; i++)
+        keep_merged(&self, &merged_maps[i]);
+    g_hash_table_unref(self.keys);
+    *count = self.kept_count;
+    return g_renew(rn_pair, self.pairs, self.kept_count);
+}
