@@ -29,9 +29,9 @@ uint64_t rn_direct_id(const char *name, ration_algorithm algorithm)
     return id_of(identity);
 }
 
-rn_counter *rn_counter_new(rn_store *store, uint64_t id, ration_algorithm algorithm)
+rn_counter *rn_counter_new(rn_memory *store, uint64_t id, ration_algorithm algorithm)
 {
-    rn_table *table = rn_store_add_table(store, rn_algorithm_of(algorithm));
+    rn_table *table = rn_memory_add_table(store, rn_algorithm_of(algorithm));
     if (!table)
         return NULL;
     rn_counter *counter = g_new(rn_counter, 1);
@@ -42,7 +42,7 @@ rn_counter *rn_counter_new(rn_store *store, uint64_t id, ration_algorithm algori
 bool rn_counter_add_leases(rn_counter *counter)
 {
     if (!counter->leases)
-        counter->leases = rn_store_add_table(counter->table->store, &rn_lease_slots);
+        counter->leases = rn_memory_add_table(counter->table->memory, &rn_lease_slots);
     return counter->leases != NULL;
 }
 
@@ -50,8 +50,8 @@ void rn_counter_release(rn_counter *counter)
 {
     if (!counter || --counter->holders > 0)
         return;
-    rn_store_remove_table(counter->table);
-    rn_store_remove_table(counter->leases);
+    rn_memory_remove_table(counter->table);
+    rn_memory_remove_table(counter->leases);
     g_free(counter->direct_rule.name);
     g_free(counter);
 }
@@ -59,8 +59,8 @@ void rn_counter_release(rn_counter *counter)
 bool rn_counter_has_keys(const rn_counter *counter)
 {
     rn_table *table = counter->table;
-    rn_lock(&table->store->tables_lock);
+    rn_lock(&table->memory->tables_lock);
     size_t count = rn_table_count(table);
-    rn_unlock(&table->store->tables_lock);
+    rn_unlock(&table->memory->tables_lock);
     return count > 0;
 }

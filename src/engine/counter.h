@@ -2,7 +2,7 @@
 #ifndef RATION_ENGINE_COUNTER_H
 #define RATION_ENGINE_COUNTER_H
 
-#include "core/memory/store.h"
+#include "core/memory/memory.h"
 #include "engine/adaptation/controller.h"
 #include "engine/direct.h"
 #include "policy/policy.h"
@@ -24,7 +24,7 @@ uint64_t rn_rule_id(const rn_rule *rule);
 uint64_t rn_direct_id(const char *name, ration_algorithm algorithm);
 
 /* One thread at a time may call these three. Without memory they give NULL or false. */
-rn_counter *rn_counter_new(rn_store *store, uint64_t id, ration_algorithm algorithm);
+rn_counter *rn_counter_new(rn_memory *store, uint64_t id, ration_algorithm algorithm);
 bool rn_counter_add_leases(rn_counter *counter);
 void rn_counter_release(rn_counter *counter);
 

@@ -12,7 +12,7 @@
 
 static uint64_t fingerprint_of(const ration_engine *engine, ration_text key)
 {
-    return key.size ? rn_store_fingerprint(engine->store, key.data, key.size)
+    return key.size ? rn_memory_fingerprint(engine->store, key.data, key.size)
                     : engine->keyless_fingerprint;
 }
 

@@ -44,10 +44,10 @@ static rn_change change_of_use(const rn_decision *decision, const rn_claim *clai
     rn_change change = {claim->table, claim->fingerprint, .kind = RN_RECORD_KEY};
     if (decision->op == RATION_RESET)
         return change;
-    if (claim->table->algorithm == &rn_sliding_log) {
+    if (claim->table->algorithm->id == RATION_SLIDING_LOG) {
         change.kind = RN_RECORD_LOG_END;
         change.from_expiry = claim->now + claim->limit->period;
-    } else if (claim->table->algorithm == &rn_concurrency) {
+    } else if (claim->table->algorithm->id == RATION_CONCURRENCY) {
         change.kind = RN_RECORD_HOLD;
         change.hold = decision->hold;
         /* A released hold is nowhere, so there is no need to look for it. */
@@ -78,7 +78,7 @@ void rn_durable_gather(const rn_decision *decision, GArray *changes)
 static int64_t window_end(const rn_claim *claim)
 {
     int64_t drained_at = claim->now + claim->outcome.reset_after;
-    if (claim->table->algorithm == &rn_sliding_window)
+    if (claim->table->algorithm->id == RATION_SLIDING_WINDOW)
         return drained_at - claim->limit->period;
     return drained_at;
 }
@@ -86,7 +86,7 @@ static int64_t window_end(const rn_claim *claim)
 static void take_back(const rn_decision *decision, rn_claim *claim)
 {
     const rn_algorithm *algorithm = claim->table->algorithm;
-    bool is_hold = algorithm == &rn_concurrency;
+    bool is_hold = algorithm->id == RATION_CONCURRENCY;
     rn_segment *segment = rn_table_lock(claim->table, claim->fingerprint);
     rn_state *state = rn_segment_find(segment, claim->fingerprint);
     if (state && (is_hold || state->at < window_end(claim))) {

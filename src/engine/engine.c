@@ -39,7 +39,7 @@ static ration_status open_state_file(ration_engine *engine, const ration_engine_
 static ration_status open_stores(ration_engine *engine, ration_policy *policy,
                                  const ration_engine_options *options, char **cause)
 {
-    ration_status status = rn_store_new(options->memory_bytes, &engine->store);
+    ration_status status = rn_memory_new(options->memory_bytes, &engine->store);
     if (status != RATION_OK)
         return status;
     if (options->redis_url && !(engine->remote = rn_remote_new(options, &engine->overrides, cause)))
@@ -50,7 +50,7 @@ static ration_status open_stores(ration_engine *engine, ration_policy *policy,
         rn_generation_new(engine->store, engine->keeper != NULL, false, policy, NULL, NULL);
     status = engine->current ? open_state_file(engine, options, cause) : RATION_ERROR_MEMORY;
     /* Only now, as a state file brings its own hash key. */
-    engine->keyless_fingerprint = rn_store_fingerprint(engine->store, "", 0);
+    engine->keyless_fingerprint = rn_memory_fingerprint(engine->store, "", 0);
     return status;
 }
 
@@ -103,7 +103,7 @@ static char *destroy(ration_engine *engine)
     g_ptr_array_free(engine->retired, TRUE);
     if (engine->current)
         rn_generation_free(engine->current);
-    rn_store_free(engine->store);
+    rn_memory_free(engine->store);
     pthread_mutex_destroy(&engine->reload_lock);
     g_free(engine);
     return cause;
@@ -220,7 +220,7 @@ void ration_engine_tidy(ration_engine *engine)
     /* In steps, as a request that finds the store full cannot reclaim during one. */
     int64_t now_us = rn_engine_now_us(engine);
     for (int step = 0; step < TIDY_STEPS; step++)
-        rn_store_tidy(engine->store, now_us, TIDY_LOOKS / TIDY_STEPS, TIDY_SWEEPS / TIDY_STEPS);
+        rn_memory_tidy(engine->store, now_us, TIDY_LOOKS / TIDY_STEPS, TIDY_SWEEPS / TIDY_STEPS);
     rn_overrides_tidy(&engine->overrides, now_us);
     if (engine->state_file)
         rn_state_file_tidy(engine->state_file, now_us);
@@ -232,5 +232,5 @@ void ration_engine_tidy(ration_engine *engine)
 
 void ration_engine_usage(ration_engine *engine, ration_usage *usage)
 {
-    rn_store_usage(engine->store, usage);
+    rn_memory_usage(engine->store, usage);
 }

@@ -10,7 +10,7 @@
 #include <pthread.h>
 
 struct ration_engine {
-    rn_store *store;
+    rn_memory *store;
     rn_remote *remote;         /* NULL without Redis */
     rn_lease_keeper *keeper;   /* NULL without Redis, and under an injected clock */
     rn_state_file *state_file; /* or NULL */

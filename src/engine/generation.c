@@ -55,7 +55,8 @@ static rn_counter *hold(rn_counter *counter)
     return counter;
 }
 
-static rn_counter *hold_counter(rn_store *store, const rn_rule *rule, const rn_generation *previous)
+static rn_counter *hold_counter(rn_memory *store, const rn_rule *rule,
+                                const rn_generation *previous)
 {
     uint64_t id = rn_rule_id(rule);
     const rn_rule *old = previous ? g_hash_table_lookup(previous->rules_by_id, &id) : NULL;
@@ -120,7 +121,7 @@ static rn_rule_hints *new_hints(const rn_generation *generation)
     return hints;
 }
 
-rn_generation *rn_generation_new(rn_store *store, bool may_lease, bool sets_aside,
+rn_generation *rn_generation_new(rn_memory *store, bool may_lease, bool sets_aside,
                                  ration_policy *policy, const rn_generation *previous,
                                  GString *notes)
 {

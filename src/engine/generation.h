@@ -27,7 +27,7 @@ typedef struct rn_generation {
 /* One thread at a time may make or free the generations of a store.
  * With a `previous`, `notes` gets a line for each rule that is new, loses its use or gets it back.
  * With `sets_aside`, durable rules that leave keep theirs. NULL without memory. */
-rn_generation *rn_generation_new(rn_store *store, bool may_lease, bool sets_aside,
+rn_generation *rn_generation_new(rn_memory *store, bool may_lease, bool sets_aside,
                                  ration_policy *policy, const rn_generation *previous,
                                  GString *notes);
 void rn_generation_free(rn_generation *generation);

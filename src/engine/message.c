@@ -6,12 +6,7 @@
 
 const char *ration_op_name(ration_op op)
 {
-    static const char *const names[] = {
-        [RATION_CHECK] = "check",   [RATION_PEEK] = "peek",   [RATION_CHARGE] = "charge",
-        [RATION_REFUND] = "refund", [RATION_RESET] = "reset", [RATION_RELEASE] = "release",
-        [RATION_REPORT] = "report",
-    };
-    return (size_t)op < G_N_ELEMENTS(names) ? names[op] : NULL;
+    return rn_operation_of(op) ? rn_operation_of(op)->name : NULL;
 }
 
 const char *ration_reason_name(ration_reason reason)

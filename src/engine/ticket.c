@@ -19,7 +19,7 @@ typedef struct __attribute__((packed)) place {
 static uint64_t mask(const rn_decision *decision, uint64_t rule_id)
 {
     uint64_t seed[] = {decision->hold.words[0], decision->hold.words[1], rule_id};
-    return rn_store_fingerprint(decision->engine->store, seed, sizeof seed);
+    return rn_memory_fingerprint(decision->engine->store, seed, sizeof seed);
 }
 
 void rn_ticket_write(rn_decision *decision)

@@ -151,10 +151,10 @@ static void check_ticket(ration_text changes)
 /* The table's records after it has restored these, or NULL if it refused them. */
 static GByteArray *restored(const rn_algorithm *algorithm, const void *records, size_t size)
 {
-    rn_store *store;
+    rn_memory *store;
     chance_restart();
-    require(rn_store_new(0, &store) == RATION_OK);
-    rn_table *table = rn_store_add_table(store, algorithm);
+    require(rn_memory_new(0, &store) == RATION_OK);
+    rn_table *table = rn_memory_add_table(store, algorithm);
     GByteArray *out = NULL;
     if (rn_restore(table, records, size, NOW_US) == RATION_OK) {
         out = g_byte_array_sized_new(1);
@@ -162,8 +162,8 @@ static GByteArray *restored(const rn_algorithm *algorithm, const void *records, 
         while ((from = rn_record_segment(table, from, NOW_US, out)))
             continue;
     }
-    rn_store_remove_table(table);
-    rn_store_free(store);
+    rn_memory_remove_table(table);
+    rn_memory_free(store);
     return out;
 }
 

@@ -45,7 +45,7 @@ typedef struct step {
 typedef struct world {
     uint64_t first_seed, seed;
     scale scale;
-    rn_store *store;
+    rn_memory *store;
     rule rules[RULES];
     int64_t now, earliest;
     uint64_t hold_count;
@@ -104,7 +104,7 @@ static void add_rule(world *w, rule *r, uint64_t id)
 {
     static const char *const zones[] = {"UTC", "America/Havana", "Asia/Kathmandu"};
     *r = (rule){.id = id, .algorithm = random_up_to(&w->seed, RATION_CONCURRENCY)};
-    r->table = rn_store_add_table(w->store, rn_algorithm_of(r->algorithm));
+    r->table = rn_memory_add_table(w->store, rn_algorithm_of(r->algorithm));
     r->period = r->algorithm == RATION_CONCURRENCY ? 0 : pick_duration(w);
     if (r->algorithm == RATION_FIXED_WINDOW && w->scale != SMALL && one_in(&w->seed, 2)) {
         const char *zone = zones[random_up_to(&w->seed, G_N_ELEMENTS(zones) - 1)];
@@ -149,12 +149,13 @@ static void add_claim(world *w, step *s, const rule *r)
                                          .block_for = r->block_for,
                                          .shadow = r->shadow};
     s->pointers[place] = &s->claims[place];
-    s->expected[place] = (rn_claim){.table = r->table,
-                                    .fingerprint = rn_store_fingerprint(w->store, &key, sizeof key),
-                                    .limit = limit,
-                                    .cost = cost,
-                                    .block_for = r->block_for,
-                                    .shadow = r->shadow};
+    s->expected[place] =
+        (rn_claim){.table = r->table,
+                   .fingerprint = rn_memory_fingerprint(w->store, &key, sizeof key),
+                   .limit = limit,
+                   .cost = cost,
+                   .block_for = r->block_for,
+                   .shadow = r->shadow};
 }
 
 static ration_op pick_op(world *w)
@@ -261,7 +262,7 @@ static void run_call(world *w)
 static void run_round(uint64_t seed, scale size)
 {
     world w = {.first_seed = seed, .seed = seed, .scale = size};
-    assert_int_equal(rn_store_new(0, &w.store), RATION_OK);
+    assert_int_equal(rn_memory_new(0, &w.store), RATION_OK);
     w.now = (int64_t)random_size(&w.seed, 0, LATEST_US);
     for (size_t i = 0; i < RULES; i++)
         add_rule(&w, &w.rules[i], i);
@@ -272,11 +273,11 @@ static void run_round(uint64_t seed, scale size)
         run_call(&w);
     }
     for (size_t i = 0; i < RULES; i++) {
-        rn_store_remove_table(w.rules[i].table);
+        rn_memory_remove_table(w.rules[i].table);
         if (w.rules[i].calendar)
             rn_calendar_free(w.rules[i].calendar);
     }
-    rn_store_free(w.store);
+    rn_memory_free(w.store);
 }
 
 /* RATION_ROUNDS asks for a longer search. */

@@ -168,10 +168,10 @@ TEST(malformed_records_are_refused_without_harm)
 {
     uint64_t seed = 1;
     int accepted = 0;
-    rn_store *store;
-    assert_int_equal(rn_store_new(0, &store), RATION_OK);
+    rn_memory *store;
+    assert_int_equal(rn_memory_new(0, &store), RATION_OK);
     for (ration_algorithm algorithm = 0; algorithm <= RATION_CONCURRENCY; algorithm++) {
-        rn_table *table = rn_store_add_table(store, rn_algorithm_of(algorithm));
+        rn_table *table = rn_memory_add_table(store, rn_algorithm_of(algorithm));
         for (int round = 0; round < 5000; round++) {
             uint64_t words[12] = {GUINT64_TO_LE(random_up_to(&seed, 4))};
             size_t count = random_up_to(&seed, 9);
@@ -180,9 +180,9 @@ TEST(malformed_records_are_refused_without_harm)
                 words[2 + i] = GUINT64_TO_LE(random_size(&seed, 0, UINT64_MAX - 1));
             accepted += rn_restore(table, words, (2 + count) * sizeof *words, 0) == RATION_OK;
         }
-        rn_store_remove_table(table);
+        rn_memory_remove_table(table);
     }
-    rn_store_free(store);
+    rn_memory_free(store);
     assert_in_range(accepted, 100, 3000);
 }
 

@@ -3,11 +3,13 @@
 #define RATION_CORE_ALGORITHM_ALGORITHM_H
 
 #include "core/algorithm/limit.h"
+#include "core/algorithm/operation.h"
 #include "core/base/arithmetic.h"
 #include "core/base/pool.h"
 
 #include <ration/ration.h>
 
+#define RN_ALGORITHM_COUNT 6
 #define RN_MAX_USED (2 * RATION_MAX_COUNT)
 
 /* One key's state. Zeroed memory is a key that was never used. */
@@ -73,7 +75,27 @@ typedef struct rn_entry {
 
 typedef void (*rn_entry_fn)(void *context, const rn_entry *entry);
 
+/* The words of a state that cannot grow, after `at`, as offsets in rn_state. */
+typedef struct rn_layout {
+    size_t count;
+    size_t offsets[3];
+} rn_layout;
+
+#define RN_AT(field) offsetof(rn_state, field)
+
+/* An algorithm's traits and functions. Code elsewhere asks these, and not which one it has. */
 typedef struct rn_algorithm {
+    ration_algorithm id;
+    const char *name;
+    bool is_bucket;        /* it drains steadily: it takes a burst, and a count with a fraction */
+    bool queues;           /* a request that it allows waits for those ahead */
+    bool holds_slots;      /* it has no period, and units come back by a ticket or by expiry */
+    bool follows_calendar; /* its windows may be days, weeks, months or years */
+    bool can_lease;        /* units that it grants may be spent a little later */
+    bool scales_use;       /* it gives rn_finish the use times the period */
+    bool stores_ends;      /* its state holds times up to two periods ahead */
+    rn_layout saved;       /* in a state file, unless there is a `list` */
+
     /* Fills all of `outcome`. A peek leaves the state untouched. */
     void (*decide)(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome);
 
@@ -91,9 +113,7 @@ typedef struct rn_algorithm {
     uint64_t (*list)(const rn_state *state, int64_t from, rn_entry_fn visit, void *context);
 } rn_algorithm;
 
-extern const rn_algorithm rn_token_bucket, rn_leaky_bucket, rn_fixed_window, rn_sliding_log,
-    rn_sliding_window, rn_concurrency;
-
+/* NULL for a value that names none. */
 const rn_algorithm *rn_algorithm_of(ration_algorithm algorithm);
 
 static inline ration_reason rn_reason_of(const rn_outcome *outcome)
@@ -107,11 +127,6 @@ static inline bool rn_never_fits(const rn_limit *limit, uint64_t cost)
 }
 
 /* ---- The steps that the algorithms have in common ---- */
-
-static inline bool rn_may_deny(ration_op op)
-{
-    return op == RATION_CHECK || op == RATION_PEEK;
-}
 
 /* Starts the outcome. True if the verdict depends on the use, and so is the algorithm's to give. */
 static inline bool rn_begin(const rn_limit *limit, const rn_ask *ask, rn_outcome *outcome)

@@ -97,5 +97,11 @@ static int64_t drained_at(const rn_state *state)
     return (int64_t)RN_MIN(time, (rn_wide)INT64_MAX);
 }
 
-const rn_algorithm rn_token_bucket = {.decide = decide_token, .drained_at = drained_at};
-const rn_algorithm rn_leaky_bucket = {.decide = decide_leaky, .drained_at = drained_at};
+#define BUCKET                                                                                     \
+    .is_bucket = true, .scales_use = true, .drained_at = drained_at,                               \
+    .saved = {3, {RN_AT(bucket.debt_low), RN_AT(bucket.debt_high), RN_AT(bucket.rate)}}
+
+const rn_algorithm rn_token_bucket = {RATION_TOKEN_BUCKET, "token_bucket", BUCKET,
+                                      .can_lease = true, .decide = decide_token};
+const rn_algorithm rn_leaky_bucket = {RATION_LEAKY_BUCKET, "leaky_bucket", BUCKET, .queues = true,
+                                      .decide = decide_leaky};

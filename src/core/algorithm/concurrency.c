@@ -177,10 +177,8 @@ static void trim(rn_state *state, rn_account *account)
     state->concurrency.holds = rn_shrink_bytes(account, stored, size, holds_bytes(capacity));
 }
 
-const rn_algorithm rn_concurrency = {.decide = decide,
-                                     .drained_at = drained_at,
-                                     .reserve = reserve,
-                                     .discard = discard,
-                                     .trim = trim,
-                                     .needs_reserve = true,
-                                     .list = list};
+const rn_algorithm rn_concurrency = {
+    RATION_CONCURRENCY,       "concurrency",      .holds_slots = true, .decide = decide,
+    .drained_at = drained_at, .reserve = reserve, .discard = discard,  .trim = trim,
+    .needs_reserve = true,    .list = list,
+};

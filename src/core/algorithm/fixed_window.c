@@ -31,4 +31,9 @@ static int64_t drained_at(const rn_state *state)
     return state->fixed.used ? state->fixed.end : state->at;
 }
 
-const rn_algorithm rn_fixed_window = {.decide = decide, .drained_at = drained_at};
+const rn_algorithm rn_fixed_window = {
+    RATION_FIXED_WINDOW,      "fixed_window",
+    .follows_calendar = true, .can_lease = true,
+    .stores_ends = true,      .saved = {2, {RN_AT(fixed.end), RN_AT(fixed.used)}},
+    .decide = decide,         .drained_at = drained_at,
+};

@@ -199,9 +199,14 @@ static void trim(rn_state *state, rn_account *account)
     state->log.ring = rn_shrink_bytes(account, stored, size, ring_bytes(capacity));
 }
 
-const rn_algorithm rn_sliding_log = {.decide = decide,
-                                     .drained_at = drained_at,
-                                     .reserve = reserve,
-                                     .discard = discard,
-                                     .trim = trim,
-                                     .list = list};
+const rn_algorithm rn_sliding_log = {
+    RATION_SLIDING_LOG,
+    "sliding_log",
+    .stores_ends = true,
+    .decide = decide,
+    .drained_at = drained_at,
+    .reserve = reserve,
+    .discard = discard,
+    .trim = trim,
+    .list = list,
+};

@@ -54,4 +54,11 @@ static int64_t drained_at(const rn_state *state)
     return state->sliding.drained_at;
 }
 
-const rn_algorithm rn_sliding_window = {.decide = decide, .drained_at = drained_at};
+const rn_algorithm rn_sliding_window = {
+    RATION_SLIDING_WINDOW,
+    "sliding_window",
+    .scales_use = true,
+    .saved = {3, {RN_AT(sliding.previous), RN_AT(sliding.current), RN_AT(sliding.drained_at)}},
+    .decide = decide,
+    .drained_at = drained_at,
+};

@@ -10,7 +10,7 @@ enum {
 };
 
 struct ration_limiter {
-    rn_store *store;
+    rn_memory *memory;
     rn_table *table;
     rn_limit limit;
     ration_algorithm algorithm;
@@ -33,9 +33,9 @@ ration_status ration_limiter_new(const ration_options *options, ration_limiter *
     *made = (ration_limiter){.limit = limit,
                              .algorithm = options->algorithm,
                              .allow_when_full = options->allow_when_full};
-    status = rn_store_new(options->memory_bytes, &made->store);
+    status = rn_memory_new(options->memory_bytes, &made->memory);
     if (status == RATION_OK)
-        made->table = rn_store_add_table(made->store, rn_algorithm_of(options->algorithm));
+        made->table = rn_memory_add_table(made->memory, rn_algorithm_of(options->algorithm));
     if (!made->table) {
         ration_limiter_free(made);
         return status == RATION_OK ? RATION_ERROR_MEMORY : status;
@@ -49,8 +49,8 @@ void ration_limiter_free(ration_limiter *limiter)
 {
     if (!limiter)
         return;
-    rn_store_remove_table(limiter->table);
-    rn_store_free(limiter->store);
+    rn_memory_remove_table(limiter->table);
+    rn_memory_free(limiter->memory);
     free(limiter);
 }
 
@@ -64,7 +64,7 @@ static ration_status check_arguments(const ration_limiter *limiter, const void *
 
 static inline uint64_t locate(const ration_limiter *limiter, const void *key, size_t key_size)
 {
-    uint64_t fingerprint = rn_store_fingerprint(limiter->store, key, key_size);
+    uint64_t fingerprint = rn_memory_fingerprint(limiter->memory, key, key_size);
     rn_prefetch_around(rn_prefetch(limiter->table, fingerprint));
     return fingerprint;
 }
@@ -166,7 +166,7 @@ static ration_status check_items(const ration_limiter *limiter, const ration_ite
         ration_status status = check_arguments(limiter, item->key, item->key_size, item->cost);
         if (status != RATION_OK)
             return status;
-        if ((unsigned)item->op > RATION_RESET)
+        if (!rn_operation_of(item->op) || rn_operation_of(item->op)->needs_policy)
             return RATION_ERROR_ARGUMENT;
     }
     return RATION_OK;
@@ -178,7 +178,7 @@ static void run_group(const ration_limiter *limiter, const ration_item *items, s
     uint64_t fingerprints[GROUP];
     uintptr_t homes[GROUP];
     for (size_t i = 0; i < count; i++)
-        fingerprints[i] = rn_store_fingerprint(limiter->store, items[i].key, items[i].key_size);
+        fingerprints[i] = rn_memory_fingerprint(limiter->memory, items[i].key, items[i].key_size);
     for (size_t i = 0; i < count; i++)
         homes[i] = rn_prefetch(limiter->table, fingerprints[i]);
     for (size_t i = 0; i < RN_MIN(count, LOOKAHEAD); i++)
@@ -213,5 +213,5 @@ ration_status ration_limiter_batch(ration_limiter *limiter, const ration_item *i
 
 void ration_limiter_usage(ration_limiter *limiter, ration_usage *usage)
 {
-    rn_store_usage(limiter->store, usage);
+    rn_memory_usage(limiter->memory, usage);
 }

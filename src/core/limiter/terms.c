@@ -7,13 +7,14 @@ ration_status rn_limit_from_options(const ration_options *options, rn_limit *lim
     static const ration_options unset;
     if (!options || memcmp(options->reserved, unset.reserved, sizeof unset.reserved) != 0)
         return RATION_ERROR_ARGUMENT;
-    if ((unsigned)options->algorithm > RATION_SLIDING_WINDOW)
+    const rn_algorithm *algorithm = rn_algorithm_of(options->algorithm);
+    if (!algorithm || algorithm->holds_slots)
         return RATION_ERROR_ALGORITHM;
     if (options->count > RATION_MAX_COUNT)
         return RATION_ERROR_COUNT;
     if (options->period_ns < RATION_MIN_PERIOD || options->period_ns > RATION_MAX_PERIOD)
         return RATION_ERROR_PERIOD;
-    bool takes_burst = options->algorithm <= RATION_LEAKY_BUCKET && options->count > 0;
+    bool takes_burst = algorithm->is_bucket && options->count > 0;
     if (options->burst > (takes_burst ? RATION_MAX_COUNT : 0))
         return RATION_ERROR_BURST;
     *limit = (rn_limit){.count = options->count,
@@ -34,8 +35,8 @@ void rn_wait(rn_clock *clock, ration_algorithm algorithm, rn_limit limit, int64_
              rn_attempt_fn attempt, void *context, ration_result *result)
 {
     ration_result last;
-    bool gives_turns = algorithm <= RATION_LEAKY_BUCKET;
-    limit.delay_bounds_queue = algorithm == RATION_LEAKY_BUCKET;
+    bool gives_turns = rn_algorithm_of(algorithm)->is_bucket;
+    limit.delay_bounds_queue = rn_algorithm_of(algorithm)->queues;
     int64_t left_ns = RN_MIN(RN_MAX(timeout_ns, 0), RATION_MAX_WAIT);
     for (;;) {
         limit.max_delay = left_ns;

@@ -15,7 +15,7 @@ typedef struct rn_directory {
 typedef struct rn_table {
     rn_directory *_Atomic directory;
     const rn_algorithm *algorithm;
-    struct rn_store *store;
+    struct rn_memory *memory;
     uint64_t serial; /* a thread locks tables in rising order of this */
 
     alignas(RN_CACHE_LINE) rn_account account;

@@ -46,7 +46,7 @@ static inline void rehearse(rn_claim *claim)
 
 static bool reclaim(const rn_claim *claim, int64_t now)
 {
-    return rn_store_tidy(claim->table->store, now, RECLAIM_LOOKS, RECLAIM_SWEEPS);
+    return rn_memory_tidy(claim->table->memory, now, RECLAIM_LOOKS, RECLAIM_SWEEPS);
 }
 
 static bool make_room(rn_claim *claim, int64_t now)

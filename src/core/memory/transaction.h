@@ -2,7 +2,7 @@
 #ifndef RATION_CORE_MEMORY_TRANSACTION_H
 #define RATION_CORE_MEMORY_TRANSACTION_H
 
-#include "core/memory/store.h"
+#include "core/memory/memory.h"
 
 /* One limit's part in a transaction. */
 typedef struct rn_claim {

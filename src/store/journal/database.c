@@ -191,7 +191,7 @@ static bool open_handle(rn_database *database)
                                 "PRAGMA journal_size_limit = 8388608");
 }
 
-static bool create(rn_database *database, const rn_store *store)
+static bool create(rn_database *database, const rn_memory *store)
 {
     /* An empty file that was there already may be readable by others. If it is not ours to change,
      * its owner has chosen who reads it. */
@@ -204,7 +204,7 @@ static bool create(rn_database *database, const rn_store *store)
     return run_script(database, "COMMIT");
 }
 
-static bool check_contents(rn_database *database, rn_store *store)
+static bool check_contents(rn_database *database, rn_memory *store)
 {
     int64_t version = rn_query_number(database, "PRAGMA user_version");
     if (version > FORMAT_VERSION)
@@ -233,7 +233,7 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
-bool rn_database_open(rn_database *database, const char *path, rn_store *store)
+bool rn_database_open(rn_database *database, const char *path, rn_memory *store)
 {
     *database = (rn_database){.path = g_strdup(path),
                               .statements = g_hash_table_new_full(NULL, NULL, NULL, finalize),

@@ -5,7 +5,7 @@
 #ifndef RATION_STORE_JOURNAL_DATABASE_H
 #define RATION_STORE_JOURNAL_DATABASE_H
 
-#include "core/memory/store.h"
+#include "core/memory/memory.h"
 
 #include <glib.h>
 #include <sqlite3.h>
@@ -16,12 +16,12 @@ typedef struct rn_database {
     sqlite3 *handle;
     GHashTable *statements; /* by the address of their text */
     int descriptor;
-    const rn_store *store;
+    const rn_memory *store;
 } rn_database;
 
 /* Opens and checks the file, or makes a new one, and gives the store the file's hash key. Nothing
  * is written to an existing file before rn_database_accept. Close it even if this fails. */
-bool rn_database_open(rn_database *database, const char *path, rn_store *store);
+bool rn_database_open(rn_database *database, const char *path, rn_memory *store);
 bool rn_database_accept(rn_database *database);
 void rn_database_close(rn_database *database);
 

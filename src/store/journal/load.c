@@ -73,7 +73,7 @@ static void drop_drained(rn_table *table, int64_t now_us)
     } while (table->tidy_from);
 }
 
-bool rn_load(rn_journal *journal, rn_store *store, int64_t now_us, rn_find_table_fn find,
+bool rn_load(rn_journal *journal, rn_memory *store, int64_t now_us, rn_find_table_fn find,
              void *context)
 {
     rn_database *database = &journal->database;

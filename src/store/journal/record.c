@@ -1,19 +1,5 @@
 #include "store/journal/record.h"
 
-#define AT(field) offsetof(rn_state, field)
-
-const rn_layout *rn_layout_of(const rn_algorithm *algorithm)
-{
-    static const rn_layout bucket = {3,
-                                     {AT(bucket.debt_low), AT(bucket.debt_high), AT(bucket.rate)}};
-    static const rn_layout fixed = {2, {AT(fixed.end), AT(fixed.used)}};
-    static const rn_layout sliding = {
-        3, {AT(sliding.previous), AT(sliding.current), AT(sliding.drained_at)}};
-    if (algorithm == &rn_fixed_window)
-        return &fixed;
-    return algorithm == &rn_sliding_window ? &sliding : &bucket;
-}
-
 static void put(GByteArray *out, uint64_t word)
 {
     word = GUINT64_TO_LE(word);
@@ -56,7 +42,7 @@ static void put_key(const rn_algorithm *algorithm, const rn_state *state, GByteA
         algorithm->list(state, 0, put_entry, out);
         return;
     }
-    const rn_layout *layout = rn_layout_of(algorithm);
+    const rn_layout *layout = &algorithm->saved;
     for (size_t i = 0; i < layout->count; i++) {
         uint64_t word;
         memcpy(&word, (const char *)state + layout->offsets[i], sizeof word);
@@ -64,12 +50,12 @@ static void put_key(const rn_algorithm *algorithm, const rn_state *state, GByteA
     }
 }
 
-static void put_log_end(const rn_state *state, int64_t from_expiry, GByteArray *out)
+static void put_log_end(const rn_state *state, const rn_change *change, GByteArray *out)
 {
     put(out, (uint64_t)state->at);
     size_t kept = out->len;
     put(out, 0);
-    put_at(out, kept, rn_sliding_log.list(state, from_expiry, put_entry, out));
+    put_at(out, kept, change->table->algorithm->list(state, change->from_expiry, put_entry, out));
 }
 
 typedef struct search {
@@ -87,7 +73,7 @@ static void match_hold(void *context, const rn_entry *entry)
 static void put_hold(const rn_state *state, const rn_change *change, GByteArray *out)
 {
     search wanted = {&change->hold, {.hold = &change->hold}};
-    rn_concurrency.list(state, change->from_expiry, match_hold, &wanted);
+    change->table->algorithm->list(state, change->from_expiry, match_hold, &wanted);
     put(out, (uint64_t)state->at);
     put_entry(out, &wanted.found);
 }
@@ -98,7 +84,7 @@ static void put_record(const rn_change *change, const rn_state *state, GByteArra
     if (change->kind == RN_RECORD_KEY)
         put_key(change->table->algorithm, state, out);
     else if (change->kind == RN_RECORD_LOG_END)
-        put_log_end(state, change->from_expiry, out);
+        put_log_end(state, change, out);
     else if (change->kind == RN_RECORD_HOLD)
         put_hold(state, change, out);
     else

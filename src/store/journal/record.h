@@ -3,7 +3,7 @@
 #ifndef RATION_STORE_JOURNAL_RECORD_H
 #define RATION_STORE_JOURNAL_RECORD_H
 
-#include "core/memory/store.h"
+#include "core/memory/memory.h"
 
 #include <glib.h>
 
@@ -32,13 +32,5 @@ void rn_record_change(const rn_change *change, GByteArray *out);
 /* Records the live keys from the fingerprint `from` to the end of its segment. Returns where to go
  * on, or 0 after the last segment. */
 uint64_t rn_record_segment(rn_table *table, uint64_t from, int64_t now_us, GByteArray *out);
-
-/* The words of a state that cannot grow, after `at`, as offsets in rn_state. */
-typedef struct rn_layout {
-    size_t count;
-    size_t offsets[3];
-} rn_layout;
-
-const rn_layout *rn_layout_of(const rn_algorithm *algorithm);
 
 #endif

@@ -51,7 +51,7 @@ static rn_outcome run(const rn_table *table, rn_state *state, const rn_limit *li
 
 static ration_status add_entries(rn_table *table, rn_state *state, words *body)
 {
-    bool has_holds = table->algorithm == &rn_concurrency;
+    bool has_holds = table->algorithm->holds_slots;
     if (body->count % (has_holds ? 4 : 2))
         return RATION_ERROR_STORE;
     while (body->count) {
@@ -82,7 +82,7 @@ static ration_status replace_key(rn_table *table, rn_state *state, int64_t at, w
     *state = (rn_state){.at = at};
     if (table->algorithm->list)
         return add_entries(table, state, body);
-    const rn_layout *layout = rn_layout_of(table->algorithm);
+    const rn_layout *layout = &table->algorithm->saved;
     if (body->count != layout->count)
         return RATION_ERROR_STORE;
     for (size_t i = 0; i < layout->count; i++) {
@@ -95,7 +95,7 @@ static ration_status replace_key(rn_table *table, rn_state *state, int64_t at, w
 static ration_status replace_log_end(rn_table *table, rn_state *state, words *body)
 {
     static const rn_limit widest = {.count = RN_MAX_USED, .burst = RN_MAX_USED};
-    if (table->algorithm != &rn_sliding_log || body->count == 0)
+    if (!table->algorithm->list || table->algorithm->holds_slots || body->count == 0)
         return RATION_ERROR_STORE;
     uint64_t kept = take(body);
     uint64_t used = RN_MAX_USED - run(table, state, &widest, (rn_ask){.op = RATION_PEEK}).remaining;
@@ -106,7 +106,7 @@ static ration_status replace_log_end(rn_table *table, rn_state *state, words *bo
 
 static ration_status replace_hold(rn_table *table, rn_state *state, words *body)
 {
-    if (table->algorithm != &rn_concurrency || body->count != 4)
+    if (!table->algorithm->holds_slots || body->count != 4)
         return RATION_ERROR_STORE;
     words id = {body->next + 2 * sizeof(uint64_t), 2};
     rn_hold_id hold;

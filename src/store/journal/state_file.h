@@ -13,7 +13,7 @@ typedef struct rn_state_file rn_state_file;
 
 typedef struct rn_state_file_options {
     const char *path;
-    rn_store *store; /* not used yet: it gets the file's hash key */
+    rn_memory *store; /* not used yet: it gets the file's hash key */
     int64_t now_us;
     GArray *durable; /* counters, to which `find` may add; the file forgets all others */
     rn_find_table_fn find;

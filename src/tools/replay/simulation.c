@@ -87,7 +87,7 @@ static key_tally *find_client(simulation *run, const entry *request)
     }
     if (key.size == 0)
         return NULL;
-    return tally_key(&run->overall, rn_store_fingerprint(run->engine->store, key.data, key.size),
+    return tally_key(&run->overall, rn_memory_fingerprint(run->engine->store, key.data, key.size),
                      key);
 }
 

@@ -5,6 +5,7 @@
 #ifndef RATION_UTIL_QUANTITY_QUANTITY_H
 #define RATION_UTIL_QUANTITY_QUANTITY_H
 
+#include "core/algorithm/algorithm.h"
 #include "util/text/text.h"
 
 #define RN_MILLISECOND_US INT64_C(1000)
@@ -25,7 +26,7 @@ extern const char *const rn_calendar_unit_names[];
 
 static inline bool rn_is_bucket(ration_algorithm algorithm)
 {
-    return algorithm == RATION_TOKEN_BUCKET || algorithm == RATION_LEAKY_BUCKET;
+    return rn_algorithm_of(algorithm)->is_bucket;
 }
 
 typedef struct rn_rate {

@@ -57,7 +57,7 @@ static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *
     for (size_t i = 0; i < job->claim_count; i++) {
         bool is_record = rest->size > 0 && (uint8_t)rest->data[0] == RN_WIRE_RECORD;
         const void *item = take(rest, is_record ? sizeof(rn_wire_record) : sizeof(rn_wire_answer));
-        if (!item || (is_record && job->claims[i]->algorithm > RATION_LEAKY_BUCKET))
+        if (!item || (is_record && !rn_algorithm_of(job->claims[i]->algorithm)->is_bucket))
             return false;
         if (is_record)
             read_record(item, job->now >= 0 ? job->now : redis_now, job->claims[i]);

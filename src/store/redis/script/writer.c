@@ -56,7 +56,7 @@ static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs
     for (size_t i = 0; i < job_count; i++) {
         for (size_t j = 0; j < jobs[i]->claim_count; j++) {
             const rn_script_claim *claim = jobs[i]->claims[j];
-            if (claim->algorithm != RATION_SLIDING_LOG && claim->algorithm != RATION_CONCURRENCY)
+            if (!rn_algorithm_of(claim->algorithm)->list)
                 add_key(writer, claim);
         }
     }
@@ -66,7 +66,7 @@ static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs
 /* The least use, in the scale of the algorithm's rn_finish, at which answers are degraded. */
 static void set_degrading(rn_wire_limit *sent, ration_algorithm algorithm, const rn_limit *limit)
 {
-    bool is_scaled = algorithm <= RATION_LEAKY_BUCKET || algorithm == RATION_SLIDING_WINDOW;
+    bool is_scaled = rn_algorithm_of(algorithm)->scales_use;
     rn_wide size = (rn_wide)limit->burst * (is_scaled ? (uint64_t)limit->period : 1);
     rn_wide least = rn_divide_up(size * limit->degrade_ppm, RN_WHOLE_PPM);
     sent->flags |= RN_WIRE_DEGRADES;
@@ -91,8 +91,7 @@ static uint32_t add_limit(rn_script_writer *writer, const rn_script_job *job,
                           const rn_script_claim *claim, int64_t redis_now)
 {
     const rn_limit *limit = claim->limit;
-    bool stores_ends =
-        claim->algorithm == RATION_FIXED_WINDOW || claim->algorithm == RATION_SLIDING_LOG;
+    bool stores_ends = rn_algorithm_of(claim->algorithm)->stores_ends;
     int64_t reach = claim->block_for + limit->hold_for + (stores_ends ? 2 * limit->period : 0);
     rn_wire_limit sent = {.algorithm = (uint8_t)claim->algorithm,
                           .flags = (claim->shadow ? RN_WIRE_SHADOW : 0) |
@@ -150,7 +149,7 @@ static bool is_quick(const rn_script_job *job, const rn_script_claim *claim)
 {
     const rn_limit *limit = claim->limit;
     return job->claim_count == 1 && op_of(job) == RN_WIRE_CHECK &&
-           claim->algorithm <= RATION_LEAKY_BUCKET && !claim->block_for && !claim->extra &&
+           rn_algorithm_of(claim->algorithm)->is_bucket && !claim->block_for && !claim->extra &&
            !limit->max_delay && !limit->delay_bounds_queue && claim->cost > 0 &&
            !rn_never_fits(limit, claim->cost) && span_of(limit) < (double)WORD / 2 &&
            job->now < (int64_t)(2 * WORD);
@@ -180,7 +179,8 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
 {
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
-        bool has_details = job->undo || claim->extra || claim->algorithm == RATION_CONCURRENCY;
+        bool has_details =
+            job->undo || claim->extra || rn_algorithm_of(claim->algorithm)->holds_slots;
         rn_wire_claim sent = {.op = op_of(job) | (has_details ? RN_WIRE_HAS_DETAILS : 0),
                               .job_size = i == 0 ? (uint32_t)job->claim_count : 0,
                               .key = add_key(writer, claim),

@@ -1,36 +1,36 @@
-/* The memory store: tables that share one cap and one hash key. Any thread may call. */
-#ifndef RATION_CORE_MEMORY_STORE_H
-#define RATION_CORE_MEMORY_STORE_H
+/* The memory: tables that share one cap and one hash key. Any thread may call. */
+#ifndef RATION_CORE_MEMORY_MEMORY_H
+#define RATION_CORE_MEMORY_MEMORY_H
 
 #include "core/memory/table.h"
 
 #include <sodium/crypto_shorthash_siphash24.h>
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
-typedef struct rn_store {
+typedef struct rn_memory {
     unsigned char hash_key[crypto_shorthash_siphash24_KEYBYTES];
 
     alignas(RN_CACHE_LINE) rn_pool pool;
     rn_spinlock tables_lock;
     rn_table *tables; /* a ring, entered at the table to tidy next */
     uint64_t next_serial;
-} rn_store;
+} rn_memory;
 
 /* A cap of 0 is the default one. */
-ration_status rn_store_new(size_t cap_bytes, rn_store **store);
+ration_status rn_memory_new(size_t cap_bytes, rn_memory **memory);
 
 /* Its tables go first. */
-void rn_store_free(rn_store *store);
+void rn_memory_free(rn_memory *memory);
 
 /* NULL if there is no memory. */
-rn_table *rn_store_add_table(rn_store *store, const rn_algorithm *algorithm);
-void rn_store_remove_table(rn_table *table);
+rn_table *rn_memory_add_table(rn_memory *memory, const rn_algorithm *algorithm);
+void rn_memory_remove_table(rn_table *table);
 
 /* Reclaims drained state, taking the tables in turn, until it has looked at `looks` segments or
  * swept `sweeps`. It waits for no lock, so the caller may hold some. True if it swept any. */
-bool rn_store_tidy(rn_store *store, int64_t now, unsigned looks, unsigned sweeps);
+bool rn_memory_tidy(rn_memory *memory, int64_t now, unsigned looks, unsigned sweeps);
 
-void rn_store_usage(rn_store *store, ration_usage *usage);
+void rn_memory_usage(rn_memory *memory, ration_usage *usage);
 
 /* Makes any 64 bits a valid fingerprint: neither an empty slot's nor a block's. */
 static inline uint64_t rn_as_fingerprint(uint64_t bits)
@@ -40,10 +40,10 @@ static inline uint64_t rn_as_fingerprint(uint64_t bits)
 }
 
 /* What stands for a key in a table. Clients choose keys, so the hash is keyed. */
-static inline uint64_t rn_store_fingerprint(const rn_store *store, const void *key, size_t size)
+static inline uint64_t rn_memory_fingerprint(const rn_memory *memory, const void *key, size_t size)
 {
     uint64_t hash;
-    crypto_shorthash_siphash24((unsigned char *)&hash, size ? key : "", size, store->hash_key);
+    crypto_shorthash_siphash24((unsigned char *)&hash, size ? key : "", size, memory->hash_key);
     return rn_as_fingerprint(hash);
 }
 
