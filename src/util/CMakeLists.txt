@@ -1,6 +1,9 @@
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3)
 
-ration_part(text OBJECT text PkgConfig::glib)
+add_library(ration-text OBJECT text/text.c)
+target_link_libraries(ration-text PUBLIC PkgConfig::glib)
+add_library(ration-append STATIC text/append.c) # only the program needs it
+target_link_libraries(ration-append PUBLIC ration-engine-static)
 ration_part(quantity OBJECT quantity PkgConfig::glib)
 ration_part(yaml OBJECT yaml PkgConfig::glib PkgConfig::yaml)
 ration_part(figures STATIC figures PkgConfig::glib)
