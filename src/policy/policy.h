@@ -128,7 +128,7 @@ static inline rn_on_store_error rn_on_store_error_of(const rn_rule *rule, bool i
 /* Months and years vary in length, so they differ from any number of days. */
 static inline int64_t rn_period_identity(const rn_rule *rule)
 {
-    return rule->calendar_unit >= RN_CALENDAR_MONTH ? -rule->period_us : rule->period_us;
+    return rn_varies_in_length(rule->calendar_unit) ? -rule->period_us : rule->period_us;
 }
 
 struct ration_policy {

@@ -17,12 +17,19 @@ enum {
     FIELD_COUNT
 };
 
+#define IS_SOURCE 1U
+
 static const rn_field fields[FIELD_COUNT] = {
-    [HEADER] = {.name = "header"},   [QUERY] = {.name = "query"},
-    [COOKIE] = {.name = "cookie"},   [LOOKUP] = {.name = "lookup"},
-    [GEOIP] = {.name = "geoip"},     [BY] = {.name = "by"},
-    [DEFAULT] = {.name = "default"}, [FOLD] = {.name = "fold"},
-    [SECRET] = {.name = "secret"},   [IPV6_PREFIX] = {.name = "ipv6_prefix"},
+    [HEADER] = {.name = "header", .flags = IS_SOURCE},
+    [QUERY] = {.name = "query", .flags = IS_SOURCE},
+    [COOKIE] = {.name = "cookie", .flags = IS_SOURCE},
+    [LOOKUP] = {.name = "lookup", .flags = IS_SOURCE},
+    [GEOIP] = {.name = "geoip", .flags = IS_SOURCE},
+    [BY] = {.name = "by"},
+    [DEFAULT] = {.name = "default"},
+    [FOLD] = {.name = "fold"},
+    [SECRET] = {.name = "secret"},
+    [IPV6_PREFIX] = {.name = "ipv6_prefix"},
 };
 
 static rn_attribute_kind kind_of(ration_text name)
@@ -95,7 +102,9 @@ static char *read_token(rn_reader *reader, const rn_pair *pair)
 static void read_source(rn_reader *reader, const rn_pair *const *found, rn_attribute *attribute)
 {
     const rn_pair *first = NULL;
-    for (size_t field = HEADER; field <= GEOIP; field++) {
+    for (size_t field = 0; field < FIELD_COUNT; field++) {
+        if (fields[field].flags != IS_SOURCE)
+            continue;
         if (found[field] && first)
             rn_mistake(reader->mistakes, found[field]->key.place,
                        "an attribute has one source; keep either %s or %s", first->key.text.data,

@@ -37,15 +37,15 @@ static const rn_field fields[FIELD_COUNT] = {
     [KEY] = {.name = "key"},
     [ALGORITHM] = {.name = "algorithm"},
     [LIMIT] = {.name = "limit"},
-    [BURST] = {.name = "burst", .flags = RN_FOR_BUCKETS},
+    [BURST] = {.name = "burst"},
     [COST] = {.name = "cost"},
     [TIERS] = {.name = "tiers"},
-    [MAX_DELAY] = {.name = "max_delay", .flags = RN_FOR(RATION_TOKEN_BUCKET)},
+    [MAX_DELAY] = {.name = "max_delay"},
     [DEGRADE_AT] = {.name = "degrade_at"},
     [BLOCK_FOR] = {.name = "block_for"},
     [SHADOW] = {.name = "shadow"},
-    [TIMEZONE] = {.name = "timezone", .flags = RN_FOR(RATION_FIXED_WINDOW)},
-    [HOLD_FOR] = {.name = "hold_for", .flags = RN_FOR(RATION_CONCURRENCY)},
+    [TIMEZONE] = {.name = "timezone"},
+    [HOLD_FOR] = {.name = "hold_for"},
     [ON_FULL] = {.name = "on_full"},
     [MESSAGE] = {.name = "message"},
     [ADAPTIVE] = {.name = "adaptive"},
@@ -54,14 +54,22 @@ static const rn_field fields[FIELD_COUNT] = {
     [DURABLE] = {.name = "durable"},
 };
 
-static const char *const algorithm_names[] = {
-    [RATION_TOKEN_BUCKET] = "token_bucket",
-    [RATION_LEAKY_BUCKET] = "leaky_bucket",
-    [RATION_FIXED_WINDOW] = "fixed_window",
-    [RATION_SLIDING_LOG] = "sliding_log",
-    [RATION_SLIDING_WINDOW] = "sliding_window",
-    [RATION_CONCURRENCY] = "concurrency",
-    NULL,
+static bool can_delay(ration_algorithm algorithm)
+{
+    return rn_algorithm_of(algorithm)->can_delay;
+}
+
+static bool can_lease(ration_algorithm algorithm)
+{
+    return rn_algorithm_of(algorithm)->can_lease;
+}
+
+/* For the fields that only some algorithms take. */
+static const rn_algorithm_test field_suits[FIELD_COUNT] = {
+    [BURST] = rn_is_bucket,
+    [MAX_DELAY] = can_delay,
+    [TIMEZONE] = rn_follows_calendar,
+    [HOLD_FOR] = rn_holds_slots,
 };
 
 const char *const rn_sharing_names[] = {"exact", "lease", "local", NULL};
@@ -69,23 +77,17 @@ const char *const rn_on_store_error_names[] = {"local", "allow", "deny", NULL};
 
 const char *ration_algorithm_name(ration_algorithm algorithm)
 {
-    return (size_t)algorithm < G_N_ELEMENTS(algorithm_names) ? algorithm_names[algorithm] : NULL;
+    return rn_algorithm_of(algorithm) ? rn_algorithm_of(algorithm)->name : NULL;
 }
 
-bool rn_check_algorithm(rn_reader *reader, const rn_field *field, const rn_pair *pair,
+bool rn_check_algorithm(rn_reader *reader, const rn_pair *pair, rn_algorithm_test suits,
                         ration_algorithm algorithm)
 {
-    if (field->flags & RN_FOR(algorithm))
+    if (suits(algorithm))
         return true;
-    GString *suited = g_string_new(NULL);
-    for (size_t i = 0; algorithm_names[i]; i++) {
-        if (field->flags & RN_FOR(i))
-            g_string_append_printf(suited, "%s%s", suited->len ? " or " : "", algorithm_names[i]);
-    }
     rn_mistake(reader->mistakes, pair->key.place,
-               "%s does not go with %s; remove it, or use algorithm: %s", field->name,
-               algorithm_names[algorithm], suited->str);
-    g_string_free(suited, TRUE);
+               "%s does not go with %s; remove it, or use algorithm: %s", pair->key.text.data,
+               ration_algorithm_name(algorithm), rn_algorithm_names(suits, " or ").text);
     return false;
 }
 
@@ -149,7 +151,7 @@ static rn_limit read_shared_limit(rn_reader *reader, const rn_pair *const *found
 {
     rn_limit limit = {.longest_wait = RN_LONGEST_WAIT_US};
     read_duration(reader, found[MAX_DELAY], &limit.max_delay);
-    if (algorithm == RATION_CONCURRENCY)
+    if (rn_holds_slots(algorithm))
         limit.hold_for = DEFAULT_HOLD_FOR_US;
     if (read_duration(reader, found[HOLD_FOR], &limit.hold_for) && limit.hold_for == 0)
         rn_mistake(reader->mistakes, found[HOLD_FOR]->value.place,
@@ -196,11 +198,11 @@ static ration_algorithm guess_algorithm(const rn_pair *limit)
 {
     if (!limit || limit->value.kind != RN_NODE_SCALAR)
         return RATION_TOKEN_BUCKET;
-    for (size_t i = 0; algorithm_names[i]; i++) {
+    for (ration_algorithm algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
         rn_rate rate;
-        g_autofree char *problem = rn_parse_limit(limit->value.text, (ration_algorithm)i, &rate);
+        g_autofree char *problem = rn_parse_limit(limit->value.text, algorithm, &rate);
         if (!problem)
-            return (ration_algorithm)i;
+            return algorithm;
     }
     return RATION_TOKEN_BUCKET;
 }
@@ -208,15 +210,15 @@ static ration_algorithm guess_algorithm(const rn_pair *limit)
 /* Drops from `found` the fields that do not go with the algorithm. */
 static void read_algorithm(rn_reader *reader, const rn_pair **found, rn_rule *rule)
 {
-    size_t algorithm = RATION_TOKEN_BUCKET;
-    bool is_known =
-        !found[ALGORITHM] || rn_node_choice(&found[ALGORITHM]->value, "algorithm", algorithm_names,
-                                            &algorithm, reader->mistakes);
-    rule->algorithm = is_known ? (ration_algorithm)algorithm : guess_algorithm(found[LIMIT]);
+    rule->algorithm = RATION_TOKEN_BUCKET;
+    bool is_known = !found[ALGORITHM] || rn_node_algorithm(&found[ALGORITHM]->value, NULL,
+                                                           &rule->algorithm, reader->mistakes);
+    if (!is_known)
+        rule->algorithm = guess_algorithm(found[LIMIT]);
     for (size_t field = 0; field < FIELD_COUNT; field++) {
-        if (found[field] && fields[field].flags != 0 &&
+        if (found[field] && field_suits[field] &&
             (!is_known ||
-             !rn_check_algorithm(reader, &fields[field], found[field], rule->algorithm)))
+             !rn_check_algorithm(reader, found[field], field_suits[field], rule->algorithm)))
             found[field] = NULL;
     }
 }
@@ -251,8 +253,8 @@ static void read_denial(rn_reader *reader, const rn_pair *const *found, rn_rule 
 /* What keeps a rule from being leased, or NULL. */
 static const char *obstacle_to_lease(const rn_rule *rule)
 {
-    if (rule->algorithm != RATION_TOKEN_BUCKET && rule->algorithm != RATION_FIXED_WINDOW)
-        return algorithm_names[rule->algorithm];
+    if (!can_lease(rule->algorithm))
+        return ration_algorithm_name(rule->algorithm);
     if (rule->block_for_us)
         return "block_for";
     if (rn_is_adaptive(rule))
@@ -275,9 +277,9 @@ static void read_sharing(rn_reader *reader, const rn_pair *const *found, rn_rule
     rule->sharing = (rn_sharing)choice;
     if (rule->sharing == RN_SHARING_LEASE && obstacle_to_lease(rule))
         rn_mistake(reader->mistakes, found[SHARING]->value.place,
-                   "a lease does not go with %s; use sharing: exact, or a token_bucket or "
-                   "fixed_window without block_for, max_delay and adaptive",
-                   obstacle_to_lease(rule));
+                   "a lease does not go with %s; use sharing: exact, or a %s without "
+                   "block_for, max_delay and adaptive",
+                   obstacle_to_lease(rule), rn_algorithm_names(can_lease, " or ").text);
     if (rule->sharing == RN_SHARING_LOCAL && found[ON_STORE_ERROR] && !rule->durable)
         rn_mistake(reader->mistakes, found[ON_STORE_ERROR]->key.place,
                    "a rule with sharing: local never asks Redis; remove on_store_error");

@@ -12,7 +12,7 @@ enum {
 static const rn_field fields[FIELD_COUNT] = {
     [MATCH] = {.name = "match"},
     [LIMIT] = {.name = "limit"},
-    [BURST] = {.name = "burst", .flags = RN_FOR_BUCKETS},
+    [BURST] = {.name = "burst"},
     [COST] = {.name = "cost"},
 };
 
@@ -106,7 +106,7 @@ static void read_tier(rn_reader *reader, const rn_node *map, rn_rule *rule, rn_t
     if (!found[LIMIT] && !found[BURST] && !found[COST])
         rn_mistake(reader->mistakes, map->place,
                    "the tier changes nothing; add a limit, a burst or a cost");
-    if (found[BURST] && !rn_check_algorithm(reader, &fields[BURST], found[BURST], rule->algorithm))
+    if (found[BURST] && !rn_check_algorithm(reader, found[BURST], rn_is_bucket, rule->algorithm))
         found[BURST] = NULL;
 
     read_terms(reader, (rn_terms){found[LIMIT], found[BURST], found[COST]}, rule, tier);
@@ -135,7 +135,7 @@ bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_lim
 
     bool is_known = has_period(rule);
     /* Where every limit is unlimited or a tier's 0, any period will do. */
-    if (!is_known && rule->algorithm != RATION_CONCURRENCY)
+    if (!is_known && rn_is_rate(rule->algorithm))
         rule->period_us = RN_SECOND_US;
     for (size_t i = 0; i < rule->tier_count; i++)
         rule->tiers[i].limit.period = rule->period_us;

@@ -4,6 +4,7 @@
 #define RATION_POLICY_READER_H
 
 #include "policy/value.h"
+#include "util/text/names.h"
 #include "util/yaml/document.h"
 
 typedef struct rn_reader {
@@ -57,12 +58,8 @@ typedef struct rn_terms {
 bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_limit shared,
                    rn_rule *rule);
 
-/* Records a mistake unless the field, whose flags have a bit for each algorithm that it goes with,
- * goes with this one. */
-bool rn_check_algorithm(rn_reader *reader, const rn_field *field, const rn_pair *pair,
+/* Records a mistake unless the algorithm is one that the pair's field `suits`. */
+bool rn_check_algorithm(rn_reader *reader, const rn_pair *pair, rn_algorithm_test suits,
                         ration_algorithm algorithm);
-
-#define RN_FOR(algorithm) (1U << (algorithm))
-#define RN_FOR_BUCKETS (RN_FOR(RATION_TOKEN_BUCKET) | RN_FOR(RATION_LEAKY_BUCKET))
 
 #endif

@@ -1,6 +1,7 @@
 #include "policy/request.h"
 
 #include "policy/countries.h"
+#include "util/text/names.h"
 
 #include <inttypes.h>
 
@@ -59,22 +60,24 @@ static bool check_attributes(const ration_attribute *attributes, size_t count, c
 
 static bool check_operation(const ration_request *request, char *error)
 {
-    if ((unsigned)request->op > RATION_REPORT)
-        return rn_refuse(error,
-                         "unknown operation %d; use check, peek, charge, refund, reset, release "
-                         "or report",
-                         (int)request->op);
+    const rn_operation *operation = rn_operation_of(request->op);
+    if (!operation)
+        return rn_refuse(error, "unknown operation %d; use %s", (int)request->op,
+                         rn_operation_names(NULL, " or ").text);
     if (request->cost > RATION_MAX_COUNT)
         return rn_refuse(error, "the cost %" PRIu64 " is too large; the most is 10^15",
                          request->cost);
     if (request->latency_us < 0)
         return rn_refuse(error, "the latency is negative; send how long the request took");
-    if (request->op == RATION_RESET && request->rule_count == 0)
-        return rn_refuse(error, "reset needs rules; name the rules whose key it should forget");
-    if (request->op == RATION_RELEASE && (request->ticket.size == 0 || !request->ticket.data))
-        return rn_refuse(error, "release needs a ticket; send the one that the check returned");
-    if (request->op != RATION_RELEASE && request->ticket.size > 0)
-        return rn_refuse(error, "a ticket goes only with release; leave it out");
+    if (operation->needs_rules && request->rule_count == 0)
+        return rn_refuse(error, "%s needs rules; name the rules whose key it should forget",
+                         operation->name);
+    if (operation->takes_ticket && (request->ticket.size == 0 || !request->ticket.data))
+        return rn_refuse(error, "%s needs a ticket; send the one that the check returned",
+                         operation->name);
+    if (!operation->takes_ticket && request->ticket.size > 0)
+        return rn_refuse(error, "a ticket goes only with %s; leave it out",
+                         rn_operation_names(rn_takes_ticket, " or ").text);
     return true;
 }
 

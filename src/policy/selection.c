@@ -128,7 +128,7 @@ static bool find_cost(workspace *work, rn_selected *item)
 {
     const ration_request *request = work->values.request;
     const rn_cost *cost = &item->tier->cost;
-    if (request->op > RATION_REFUND)
+    if (!rn_operations[request->op].has_cost)
         return true;
     if (cost->attribute)
         return cost_from_attribute(work, cost->attribute, item);
@@ -198,9 +198,8 @@ static rn_selected *add_item(workspace *work, const rn_rule *rule, const rn_tier
 static bool consider(workspace *work, const rn_rule *rule)
 {
     rn_selection *selection = &work->selection;
-    ration_op op = work->values.request->op;
-    if (op == RATION_RELEASE ||
-        (rule->algorithm == RATION_CONCURRENCY && (op == RATION_CHARGE || op == RATION_REFUND)))
+    const rn_operation *operation = &rn_operations[work->values.request->op];
+    if (operation->takes_ticket || (operation->skips_holds && rn_holds_slots(rule->algorithm)))
         return true;
     const rn_tier *tier = find_tier(rule, &work->values);
     if (!tier || (tier->unlimited && !selection->keeps_unlimited))

@@ -89,12 +89,18 @@ typedef struct rn_algorithm {
     const char *name;
     bool is_bucket;        /* it drains steadily: it takes a burst, and a count with a fraction */
     bool queues;           /* a request that it allows waits for those ahead */
+    bool can_delay;        /* it takes a `max_delay` */
+    bool is_exact;         /* it denies exactly what would put the past period over the count */
+    bool is_estimate;      /* it only estimates the past period's use */
     bool holds_slots;      /* it has no period, and units come back by a ticket or by expiry */
     bool follows_calendar; /* its windows may be days, weeks, months or years */
     bool can_lease;        /* units that it grants may be spent a little later */
     bool scales_use;       /* it gives rn_finish the use times the period */
     bool stores_ends;      /* its state holds times up to two periods ahead */
     rn_layout saved;       /* in a state file, unless there is a `list` */
+
+    /* As rn_peak_per_period, for a count above 0. NULL if that is the count. */
+    rn_wide (*peak)(const rn_limit *limit);
 
     /* Fills all of `outcome`. A peek leaves the state untouched. */
     void (*decide)(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome);
@@ -113,8 +119,38 @@ typedef struct rn_algorithm {
     uint64_t (*list)(const rn_state *state, int64_t from, rn_entry_fn visit, void *context);
 } rn_algorithm;
 
+extern const rn_algorithm *const rn_algorithms[RN_ALGORITHM_COUNT];
+
 /* NULL for a value that names none. */
-const rn_algorithm *rn_algorithm_of(ration_algorithm algorithm);
+static inline const rn_algorithm *rn_algorithm_of(ration_algorithm algorithm)
+{
+    return (size_t)algorithm < RN_ALGORITHM_COUNT ? rn_algorithms[algorithm] : NULL;
+}
+
+static inline bool rn_is_bucket(ration_algorithm algorithm)
+{
+    return rn_algorithms[algorithm]->is_bucket;
+}
+
+static inline bool rn_holds_slots(ration_algorithm algorithm)
+{
+    return rn_algorithms[algorithm]->holds_slots;
+}
+
+/* Its limit is a count over a period, so it needs no tickets. */
+static inline bool rn_is_rate(ration_algorithm algorithm)
+{
+    return !rn_holds_slots(algorithm);
+}
+
+static inline bool rn_follows_calendar(ration_algorithm algorithm)
+{
+    return rn_algorithms[algorithm]->follows_calendar;
+}
+
+/* The most units that one key can be granted, with no refund or reset, in a span that holds its
+ * first tick and not the one a period later; or the most slots at once. Stops at INT64_MAX. */
+int64_t rn_peak_per_period(ration_algorithm algorithm, const rn_limit *limit);
 
 static inline ration_reason rn_reason_of(const rn_outcome *outcome)
 {

@@ -88,6 +88,29 @@ static void decide_leaky(const rn_limit *limit, rn_state *state, const rn_ask *a
     decide(limit, true, state, ask, outcome);
 }
 
+/* The whole burst at the first tick, then whatever drains until the last. */
+static rn_wide peak(const rn_limit *limit)
+{
+    rn_wide period = (rn_wide)limit->period;
+    rn_wide later_ticks = period - 1;
+    rn_wide burst = limit->burst;
+    rn_wide whole_per_tick = limit->count / period;
+
+    /* A delay lets a request borrow what will drain within it. */
+    if (limit->max_delay > 0 || burst > whole_per_tick + 1)
+        return burst + limit->count * (later_ticks + (rn_wide)limit->max_delay) / period;
+    if (burst <= whole_per_tick)
+        return burst * period;
+
+    /* This bucket must be empty before it takes its last unit, and it empties between two ticks.
+     * What would have drained in the rest of that tick is lost. */
+    rn_wide most = burst + whole_per_tick * later_ticks;
+    rn_wide part_per_tick = limit->count % period;
+    if (part_per_tick > 0)
+        most += later_ticks / ((period + part_per_tick - 1) / part_per_tick);
+    return most;
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     rn_wide debt = stored_debt(state);
@@ -98,10 +121,11 @@ static int64_t drained_at(const rn_state *state)
 }
 
 #define BUCKET                                                                                     \
-    .is_bucket = true, .scales_use = true, .drained_at = drained_at,                               \
+    .is_bucket = true, .scales_use = true, .peak = peak, .drained_at = drained_at,                 \
     .saved = {3, {RN_AT(bucket.debt_low), RN_AT(bucket.debt_high), RN_AT(bucket.rate)}}
 
-const rn_algorithm rn_token_bucket = {RATION_TOKEN_BUCKET, "token_bucket", BUCKET,
-                                      .can_lease = true, .decide = decide_token};
+const rn_algorithm rn_token_bucket = {
+    RATION_TOKEN_BUCKET, "token_bucket",    BUCKET,
+    .can_delay = true,   .can_lease = true, .decide = decide_token};
 const rn_algorithm rn_leaky_bucket = {RATION_LEAKY_BUCKET, "leaky_bucket", BUCKET, .queues = true,
                                       .decide = decide_leaky};

@@ -12,6 +12,9 @@ typedef struct rn_operation {
     bool gives_back;   /* it may make room for a request that would have been denied */
     bool skips_holds;  /* it means nothing to an algorithm that holds slots */
     bool needs_policy; /* a limit and a key alone cannot answer it */
+    bool needs_rules;  /* the request must name them */
+    bool takes_ticket; /* which it needs, and which finds its keys in place of attributes */
+    bool takes_sample; /* a latency, and whether the work failed */
 } rn_operation;
 
 /* In the header, so that a decision on a known operation reads no table. */
@@ -21,9 +24,10 @@ static const rn_operation rn_operations[] = {
     [RATION_CHARGE] = {"charge", .has_cost = true, .changes_use = true, .skips_holds = true},
     [RATION_REFUND] = {"refund", .has_cost = true, .changes_use = true, .gives_back = true,
                        .skips_holds = true},
-    [RATION_RESET] = {"reset", .changes_use = true, .gives_back = true},
-    [RATION_RELEASE] = {"release", .changes_use = true, .gives_back = true, .needs_policy = true},
-    [RATION_REPORT] = {"report", .needs_policy = true},
+    [RATION_RESET] = {"reset", .changes_use = true, .gives_back = true, .needs_rules = true},
+    [RATION_RELEASE] = {"release", .changes_use = true, .gives_back = true, .needs_policy = true,
+                        .takes_ticket = true},
+    [RATION_REPORT] = {"report", .needs_policy = true, .takes_sample = true},
 };
 
 #define RN_OPERATION_COUNT (sizeof rn_operations / sizeof *rn_operations)
@@ -37,6 +41,16 @@ static inline const rn_operation *rn_operation_of(ration_op op)
 static inline bool rn_may_deny(ration_op op)
 {
     return rn_operations[op].may_deny;
+}
+
+static inline bool rn_takes_ticket(ration_op op)
+{
+    return rn_operations[op].takes_ticket;
+}
+
+static inline bool rn_takes_sample(ration_op op)
+{
+    return rn_operations[op].takes_sample;
 }
 
 #endif

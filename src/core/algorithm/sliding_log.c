@@ -200,13 +200,8 @@ static void trim(rn_state *state, rn_account *account)
 }
 
 const rn_algorithm rn_sliding_log = {
-    RATION_SLIDING_LOG,
-    "sliding_log",
-    .stores_ends = true,
-    .decide = decide,
-    .drained_at = drained_at,
-    .reserve = reserve,
-    .discard = discard,
-    .trim = trim,
+    RATION_SLIDING_LOG,  "sliding_log",      .is_exact = true,
+    .stores_ends = true, .decide = decide,   .drained_at = drained_at,
+    .reserve = reserve,  .discard = discard, .trim = trim,
     .list = list,
 };

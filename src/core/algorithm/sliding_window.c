@@ -49,6 +49,14 @@ static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn
               outcome);
 }
 
+/* The count at a window's last tick. The span ends two ticks before the next window does, when
+ * that count still weighs 2/period of itself. */
+static rn_wide peak(const rn_limit *limit)
+{
+    return limit->count +
+           (rn_wide)limit->count * (rn_wide)(limit->period - 2) / (rn_wide)limit->period;
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     return state->sliding.drained_at;
@@ -57,7 +65,9 @@ static int64_t drained_at(const rn_state *state)
 const rn_algorithm rn_sliding_window = {
     RATION_SLIDING_WINDOW,
     "sliding_window",
+    .is_estimate = true,
     .scales_use = true,
+    .peak = peak,
     .saved = {3, {RN_AT(sliding.previous), RN_AT(sliding.current), RN_AT(sliding.drained_at)}},
     .decide = decide,
     .drained_at = drained_at,

@@ -127,14 +127,10 @@ static void read_unit(const reader *self, const rn_node *map, const rn_pair *fie
 
 static void read_algorithm(const reader *self, const rn_pair *const *fields, envoy_limit *limit)
 {
-    const char *names[RATION_CONCURRENCY + 1] = {0};
-    for (ration_algorithm algorithm = 0; algorithm < RATION_CONCURRENCY; algorithm++)
-        names[algorithm] = ration_algorithm_name(algorithm);
-    size_t choice = RATION_FIXED_WINDOW;
+    limit->algorithm = RATION_FIXED_WINDOW;
     bool known =
         !envoy_given(fields[ALGORITHM]) ||
-        rn_node_choice(&fields[ALGORITHM]->value, "algorithm", names, &choice, self->mistakes);
-    limit->algorithm = (ration_algorithm)choice;
+        rn_node_algorithm(&fields[ALGORITHM]->value, rn_is_rate, &limit->algorithm, self->mistakes);
     limit->burst = limit->count;
     if (!known || !envoy_given(fields[BURST]))
         return;

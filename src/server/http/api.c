@@ -1,5 +1,6 @@
 #include "server/http/api.h"
 
+#include "core/algorithm/operation.h"
 #include "server/http/proxy_auth.h"
 #include "server/request/answer_json.h"
 #include "server/request/input.h"
@@ -103,7 +104,8 @@ static void finish_decision(http_exchange *exchange)
     }
     answer_json_append(exchange->body, decision);
     rate_headers_append(exchange->headers, decision, exchange->settings->legacy_headers);
-    answer_json(exchange, http_decision_op(exchange, 0) == RATION_CHECK ? status : STATUS_OK);
+    const rn_operation *operation = &rn_operations[http_decision_op(exchange, 0)];
+    answer_json(exchange, operation->may_deny && operation->changes_use ? status : STATUS_OK);
 }
 
 static void finish_batch(http_exchange *exchange)
@@ -146,39 +148,48 @@ void http_serve_health(http_exchange *exchange)
     answer_json(exchange, STATUS_OK);
 }
 
-/* What may be done off loopback is settled for each request, as it is in a batch. */
-#define DECISION(route_path, route_methods, op)                                                    \
-    {                                                                                              \
-        .path = (route_path), .methods = (route_methods), .access = ACCESS_TOKEN_IF_SET,           \
-        .serve = serve_decision, .finish = finish_decision, .data = &(const ration_op)             \
-        {                                                                                          \
-            op                                                                                     \
-        }                                                                                          \
-    }
-
 #define PROXY_AUTH(route_path, route_serve, route_finish)                                          \
     {                                                                                              \
         .path = (route_path), .methods = METHOD_ANY, .access = ACCESS_TOKEN_IF_SET,                \
         .is_for_proxies = true, .serve = (route_serve), .finish = (route_finish)                   \
     }
 
-static const http_route routes[] = {
+#define FIRST_OPERATION_ROUTE 2
+
+static http_route routes[] = {
     PROXY_AUTH("/v1/auth", proxy_auth_serve, proxy_auth_finish),
     PROXY_AUTH("/v1/auth/nginx", proxy_auth_serve_nginx, proxy_auth_finish_nginx),
-    DECISION("/v1/check", METHOD_POST, RATION_CHECK),
-    DECISION("/v1/peek", METHOD_GET | METHOD_POST, RATION_PEEK),
-    DECISION("/v1/charge", METHOD_POST, RATION_CHARGE),
-    DECISION("/v1/refund", METHOD_POST, RATION_REFUND),
-    DECISION("/v1/reset", METHOD_POST, RATION_RESET),
-    DECISION("/v1/release", METHOD_POST, RATION_RELEASE),
-    DECISION("/v1/report", METHOD_POST, RATION_REPORT),
-    {"/v1/batch", .methods = METHOD_POST, .access = ACCESS_TOKEN_IF_SET, .serve = serve_batch,
-     .finish = finish_batch},
+    [FIRST_OPERATION_ROUTE + RN_OPERATION_COUNT] = {"/v1/batch", .methods = METHOD_POST,
+                                                    .access = ACCESS_TOKEN_IF_SET,
+                                                    .serve = serve_batch, .finish = finish_batch},
     {"/v1/limits", .methods = METHOD_GET, .access = ACCESS_LOOPBACK_OR_TOKEN,
      .serve = serve_limits},
     {"/v1/openapi.json", .methods = METHOD_GET, .access = ACCESS_ANYONE,
      .serve = serve_description},
     {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
 };
+
+/* Fills the gap in `routes` before any thread starts. What may be done off loopback is settled for
+ * each request, as it is in a batch. */
+__attribute__((constructor)) static void add_operation_routes(void)
+{
+    static struct {
+        ration_op op;
+        char path[32];
+    } kept[RN_OPERATION_COUNT];
+    for (ration_op op = 0; op < RN_OPERATION_COUNT; op++) {
+        const rn_operation *operation = &rn_operations[op];
+        bool only_asks = operation->may_deny && !operation->changes_use;
+        kept[op].op = op;
+        g_snprintf(kept[op].path, sizeof kept[op].path, "/v1/%s", operation->name);
+        routes[FIRST_OPERATION_ROUTE + op] =
+            (http_route){.path = kept[op].path,
+                         .methods = only_asks ? METHOD_GET | METHOD_POST : METHOD_POST,
+                         .access = ACCESS_TOKEN_IF_SET,
+                         .serve = serve_decision,
+                         .finish = finish_decision,
+                         .data = &kept[op].op};
+    }
+}
 
 const http_route_table http_api = {routes, G_N_ELEMENTS(routes)};

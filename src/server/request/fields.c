@@ -63,12 +63,11 @@ static const request_field fields[] = {
     {"cost", FIELD_NUMBER, "a whole number from 0 to 10^15", .reserved = true, .store = store_cost},
     {"rules", FIELD_NAMES, "a list of one or more rule names; leave it out to use every rule",
      .reserved = true, .store = store_rule},
-    {"ticket", FIELD_TEXT, "the text that a check returned", .reserved = true, .for_one_op = true,
-     .op = RATION_RELEASE, .store = store_ticket},
+    {"ticket", FIELD_TEXT, "the text that a check returned", .reserved = true,
+     .suits = rn_takes_ticket, .store = store_ticket},
     {"latency", FIELD_NUMBER, "a number of seconds from 0 to 10^9, such as 0.25",
-     .for_one_op = true, .op = RATION_REPORT, .store = store_latency},
-    {"ok", FIELD_BOOLEAN, "true or false", .for_one_op = true, .op = RATION_REPORT,
-     .store = store_ok},
+     .suits = rn_takes_sample, .store = store_latency},
+    {"ok", FIELD_BOOLEAN, "true or false", .suits = rn_takes_sample, .store = store_ok},
 };
 
 const request_field *request_field_find(ration_text name)
@@ -84,7 +83,7 @@ const request_field *request_field_find(ration_text name)
 
 static bool fits(const request_field *field, ration_op op)
 {
-    return !field->for_one_op || field->op == op;
+    return !field->suits || field->suits(op);
 }
 
 bool request_refuse_value(request_reader *reader, const request_field *field)
@@ -96,7 +95,8 @@ bool request_set_field(request_reader *reader, const request_field *field, ratio
 {
     if (!fits(field, reader->request->op))
         return problem_bad_input(reader->problem, "\"%s\" goes with %s, not with %s", field->name,
-                                 ration_op_name(field->op), ration_op_name(reader->request->op));
+                                 rn_operation_names(field->suits, " or ").text,
+                                 ration_op_name(reader->request->op));
     unsigned bit = 1U << (field - fields);
     if (reader->fields_seen & bit && field->type != FIELD_NAMES)
         return problem_bad_input(reader->problem, "\"%s\" is given twice; give it once",
@@ -134,11 +134,11 @@ bool request_add_pair(request_reader *reader, ration_text name, ration_text valu
 
 bool request_begin(request_reader *reader, ration_op op)
 {
-    if (reader->checks_only && op != RATION_CHECK && op != RATION_PEEK)
+    if (reader->checks_only && !rn_may_deny(op))
         return problem_set(reader->problem, STATUS_FORBIDDEN,
                            "%s is served only on a loopback address or a Unix socket, or with "
-                           "--token; this listener answers check and peek",
-                           ration_op_name(op));
+                           "--token; this listener answers %s",
+                           ration_op_name(op), rn_operation_names(rn_may_deny, " and ").text);
     reader->request = request_list_add(reader->list, op);
     reader->fields_seen = 0;
     return true;

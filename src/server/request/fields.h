@@ -1,8 +1,9 @@
-/* The parts of a request, whichever syntax they came in. Errors are as in request_input.h. */
+/* The parts of a request, whichever syntax they came in. Errors are as in input.h. */
 #ifndef RATION_SERVER_REQUEST_FIELDS_H
 #define RATION_SERVER_REQUEST_FIELDS_H
 
 #include "server/request/input.h"
+#include "util/text/names.h"
 
 typedef enum field_type {
     FIELD_NUMBER,
@@ -14,10 +15,9 @@ typedef enum field_type {
 typedef struct request_field {
     const char *name;
     field_type type;
-    const char *expected; /* completes "... must be" */
-    bool reserved;        /* the name is never an attribute's */
-    bool for_one_op;
-    ration_op op;
+    const char *expected;    /* completes "... must be" */
+    bool reserved;           /* the name is never an attribute's */
+    rn_operation_test suits; /* NULL if every operation takes it */
     bool (*store)(request_reader *reader, ration_text value);
 } request_field;
 

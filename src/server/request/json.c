@@ -105,8 +105,8 @@ static bool begin_item(request_reader *reader, const json_t *op_name)
         if (rn_text_is(as_text(reader, op_name), ration_op_name(op)))
             return request_begin(reader, op);
     }
-    return problem_bad_input(
-        reader->problem, "\"op\" must be check, peek, charge, refund, reset, release or report");
+    return problem_bad_input(reader->problem, "\"op\" must be %s",
+                             rn_operation_names(NULL, " or ").text);
 }
 
 static bool read_item(request_reader *reader, json_t *item)

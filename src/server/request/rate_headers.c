@@ -1,5 +1,6 @@
 #include "server/request/rate_headers.h"
 
+#include "core/algorithm/algorithm.h"
 #include "util/quantity/quantity.h"
 #include "util/text/append.h"
 
@@ -65,7 +66,7 @@ static void append_parameter(GString *out, const char *opening, uint64_t value)
 /* A window is whole seconds, so any other period is stretched, and its count in proportion. */
 static void append_quota(GString *out, const ration_rule_decision *rule)
 {
-    if (rule->algorithm == RATION_CONCURRENCY) {
+    if (rn_holds_slots(rule->algorithm)) {
         append_parameter(out, ";q=", rule->limit);
         text_append(out, ";qu=\"concurrent-requests\"");
         return;

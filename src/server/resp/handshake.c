@@ -80,8 +80,8 @@ static bool apply_hello_options(resp_call *call)
 void resp_hello(resp_call *call)
 {
     int64_t version = call->client->version;
-    if (call->argument_count &&
-        (!resp_read_integer(call->arguments[0], &version) || version < RESP2 || version > RESP3)) {
+    if (call->argument_count && (!resp_read_integer(call->arguments[0], &version) ||
+                                 (version != RESP2 && version != RESP3))) {
         resp_write_error(call->out, "NOPROTO unsupported protocol version; use 2 or 3");
     } else if (apply_hello_options(call)) {
         call->client->version = (resp_version)version;

@@ -45,7 +45,7 @@ static const char *noun_of(const rn_rule *rule)
 static void append_rate(GString *out, const rn_rule *rule, uint64_t count, const char *noun)
 {
     phrase_amount(out, count, noun);
-    if (rule->algorithm == RATION_CONCURRENCY) {
+    if (rn_holds_slots(rule->algorithm)) {
         g_string_append(out, " in progress at a time");
         return;
     }
@@ -61,8 +61,8 @@ static void append_limit(GString *out, const rn_rule *rule, const rn_tier *tier,
     }
     append_rate(out, rule, tier->limit.count, noun);
     if (rn_is_bucket(rule->algorithm)) {
-        g_string_append(out, rule->algorithm == RATION_LEAKY_BUCKET ? ", with a queue of up to "
-                                                                    : ", in bursts of up to ");
+        g_string_append(out, rn_algorithm_of(rule->algorithm)->queues ? ", with a queue of up to "
+                                                                      : ", in bursts of up to ");
         g_string_append(out, figure_count(tier->limit.burst).text);
     }
 }
@@ -168,28 +168,22 @@ static void append_reset(GString *out, const rn_rule *rule)
 
 static void append_recovery(GString *out, const rn_rule *rule, const rn_limit *limit)
 {
-    switch (rule->algorithm) {
-    case RATION_TOKEN_BUCKET:
-        start_item(out, "Refills", "Continuously, at the limit's rate");
-        break;
-    case RATION_LEAKY_BUCKET:
+    const rn_algorithm *algorithm = rn_algorithm_of(rule->algorithm);
+    if (algorithm->queues) {
         start_item(out, "Delay", "Requests wait in the queue, and go ahead evenly spaced");
-        break;
-    case RATION_FIXED_WINDOW:
+    } else if (algorithm->is_bucket) {
+        start_item(out, "Refills", "Continuously, at the limit's rate");
+    } else if (algorithm->follows_calendar) {
         append_reset(out, rule);
-        break;
-    case RATION_SLIDING_LOG:
-        start_item(out, "Refills", "Each request stops counting after ");
-        phrase_duration(out, rule->period_us);
-        break;
-    case RATION_SLIDING_WINDOW:
-        start_item(out, "Refills", "Gradually; the count is an estimate for the past ");
-        phrase_period(out, rule);
-        break;
-    case RATION_CONCURRENCY:
+    } else if (algorithm->holds_slots) {
         start_item(out, "Refills", "A request stops counting when it ends, or after ");
         phrase_duration(out, limit->hold_for);
-        break;
+    } else if (algorithm->is_exact) {
+        start_item(out, "Refills", "Each request stops counting after ");
+        phrase_duration(out, rule->period_us);
+    } else if (algorithm->is_estimate) {
+        start_item(out, "Refills", "Gradually; the count is an estimate for the past ");
+        phrase_period(out, rule);
     }
 }
 

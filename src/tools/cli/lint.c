@@ -3,7 +3,6 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/lint_envoy.h"
 #include "tools/cli/options.h"
-#include "tools/cli/peak.h"
 #include "tools/cli/report.h"
 #include "tools/cli/table.h"
 #include "util/quantity/quantity.h"
@@ -44,9 +43,9 @@ static char *peak_text(const rn_rule *rule, const rn_tier *tier)
 {
     if (tier->unlimited)
         return g_strdup("unlimited");
-    int64_t peak = peak_per_period(rule->algorithm, &tier->limit);
+    int64_t peak = rn_peak_per_period(rule->algorithm, &tier->limit);
     const char *shadow = rule->shadow ? " (shadow)" : "";
-    if (rule->algorithm == RATION_CONCURRENCY)
+    if (rn_holds_slots(rule->algorithm))
         return g_strdup_printf("%" PRId64 " at once%s", peak, shadow);
     g_autofree char *period =
         rule->calendar_unit ? rn_period_text(rule) : rn_duration_text(rule->period_us);
@@ -131,7 +130,7 @@ static json_t *terms_json(const rn_rule *rule, const rn_tier *tier)
     g_autofree char *limit = rn_limit_text(rule, tier);
     json_t *burst = has_burst(rule, tier) ? json_integer((json_int_t)tier->limit.burst) : NULL;
     json_t *peak =
-        tier->unlimited ? NULL : json_integer(peak_per_period(rule->algorithm, &tier->limit));
+        tier->unlimited ? NULL : json_integer(rn_peak_per_period(rule->algorithm, &tier->limit));
     return json_pack("{s:s, s:o?, s:o?}", "limit", limit, "burst", burst, "at_most", peak);
 }
 

@@ -1,7 +1,6 @@
 #include "tools/cli/lint_envoy.h"
 
 #include "server/envoy/config.h"
-#include "tools/cli/peak.h"
 #include "tools/cli/report.h"
 #include "tools/cli/table.h"
 #include "util/quantity/quantity.h"
@@ -21,11 +20,11 @@ static bool has_burst(const envoy_limit *limit)
 
 static int64_t peak_of(const envoy_limit *limit)
 {
-    return peak_per_period(limit->algorithm,
-                           &(rn_limit){.count = limit->count,
-                                       .burst = limit->burst,
-                                       .period = envoy_units[limit->unit].period_us,
-                                       .longest_wait = RN_LONGEST_WAIT_US});
+    return rn_peak_per_period(limit->algorithm,
+                              &(rn_limit){.count = limit->count,
+                                          .burst = limit->burst,
+                                          .period = envoy_units[limit->unit].period_us,
+                                          .longest_wait = RN_LONGEST_WAIT_US});
 }
 
 static char *limit_text(const envoy_limit *limit)

@@ -21,18 +21,12 @@ static bool refuse(const cli_syntax *syntax, const char *mistake)
     return false;
 }
 
-/* Takes over what a parser of quantity.h returned, whose advice is meant for a policy. */
-static bool is_parsed(const cli_syntax *syntax, const pace_flags *flags, const char *what,
-                      char *problem)
+/* Takes over what a parser of quantity.h returned. */
+static bool is_parsed(const cli_syntax *syntax, const char *what, char *problem)
 {
     if (!problem)
         return true;
-    g_autoptr(GString) advice = g_string_new(problem);
-    g_string_replace(advice, ", or unlimited", "", 0);
-    g_string_replace(advice, ", which only algorithm: fixed_window does; use that, or", ";", 0);
-    if (flags->bytes)
-        g_string_replace(advice, "100/min or 5/15min", "500kB/s or 5MiB/s", 0);
-    options_error(syntax, "%s %s", what, advice->str);
+    options_error(syntax, "%s %s", what, problem);
     g_free(problem);
     return false;
 }
@@ -47,12 +41,15 @@ static bool is_size(const char *text)
 static bool read_job(const cli_syntax *syntax, const pace_flags *flags, const char *limit,
                      pace_job *job)
 {
+    g_autofree char *form =
+        g_strconcat("is not a limit; write a count and a period, like ",
+                    flags->bytes ? "500kB/s or 5MiB/s" : "100/min or 5/15min", NULL);
     rn_rate rate;
     uint64_t burst = 1;
-    if (!is_parsed(syntax, flags, "the limit",
-                   rn_parse_limit(ration_text_of(limit), RATION_TOKEN_BUCKET, &rate)) ||
-        (flags->burst && !is_parsed(syntax, flags, "--burst",
-                                    rn_parse_count(ration_text_of(flags->burst), &burst))))
+    if (!is_parsed(syntax, "the limit",
+                   rn_parse_bucket_limit(ration_text_of(limit), form, &rate)) ||
+        (flags->burst &&
+         !is_parsed(syntax, "--burst", rn_parse_count(ration_text_of(flags->burst), &burst))))
         return false;
     if (rate.unlimited)
         return refuse(syntax, "\"unlimited\" is no pace; give a rate, like 10/s");

@@ -2,6 +2,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
+#include "util/text/names.h"
 #include "util/text/text.h"
 
 #include <errno.h>
@@ -40,16 +41,17 @@ static bool read_numbers(const cli_syntax *syntax, const replay_flags *flags,
 
 static char *add_algorithm(json_t *rule, const replay_flags *flags)
 {
-    const char *name = flags->algorithm ? flags->algorithm : "token_bucket";
-    ration_algorithm algorithm = 0;
-    while (algorithm < RATION_CONCURRENCY && strcmp(name, ration_algorithm_name(algorithm)) != 0)
-        algorithm++;
-    if (algorithm == RATION_CONCURRENCY)
-        return g_strdup_printf("--algorithm is %s; give token_bucket, leaky_bucket, fixed_window, "
-                               "sliding_log or sliding_window",
-                               rn_quote(ration_text_of(name)).text);
-    json_object_set_new(rule, "algorithm", json_string(name));
-    return NULL;
+    const char *name = flags->algorithm;
+    if (!name)
+        return NULL;
+    for (ration_algorithm algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
+        if (rn_is_rate(algorithm) && strcmp(name, ration_algorithm_name(algorithm)) == 0) {
+            json_object_set_new(rule, "algorithm", json_string(name));
+            return NULL;
+        }
+    }
+    return g_strdup_printf("--algorithm is %s; give %s", rn_quote(ration_text_of(name)).text,
+                           rn_algorithm_names(rn_is_rate, " or ").text);
 }
 
 static char **split_networks(const char *list)

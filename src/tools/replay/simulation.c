@@ -42,7 +42,7 @@ char *simulation_init(simulation *run, const replay_options *options, const voca
     tally_init(&run->overall, RN_SECOND_US);
     char *error = start_engine(run, options->policy, options->memory_bytes, &run->engine);
     if (!error && options->compares)
-        error = start_engine(run, options->policy, options->memory_bytes * RATE_ALGORITHM_COUNT,
+        error = start_engine(run, options->policy, options->memory_bytes * study_contender_count(),
                              &run->study_engine);
     if (error)
         return error;

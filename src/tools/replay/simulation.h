@@ -40,7 +40,7 @@ typedef struct simulation {
 /* A log has no releases, so under it a concurrency rule would only fill up. */
 static inline bool simulation_replays(const rn_rule *rule)
 {
-    return rule->algorithm != RATION_CONCURRENCY;
+    return rn_is_rate(rule->algorithm);
 }
 
 /* Returns an error to g_free, or NULL. Clear it either way, and do not move it. */

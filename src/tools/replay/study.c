@@ -7,6 +7,14 @@ typedef struct recent {
     unsigned denied_by;
 } recent;
 
+size_t study_contender_count(void)
+{
+    size_t count = 0;
+    for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++)
+        count += rn_is_rate(algorithm);
+    return count;
+}
+
 study *study_new(const rn_rule *rule, ration_engine *engine, spool *shared)
 {
     study *look = g_new0(study, 1);
@@ -19,7 +27,9 @@ study *study_new(const rn_rule *rule, ration_engine *engine, spool *shared)
         return look;
     look->engine = engine;
     look->decision = ration_decision_new(engine);
-    for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++) {
+    for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
+        if (!rn_is_rate(algorithm))
+            continue;
         look->contenders[algorithm].counter = rn_engine_counter(engine, rule->name, algorithm);
         look->ran_out_of_memory |= !look->contenders[algorithm].counter;
     }
@@ -44,7 +54,7 @@ static void forget_until(study *look, int64_t time_us)
         if (old->time_us > time_us)
             break;
         old->key->asked -= old->cost;
-        for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++)
+        for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++)
             old->key->admitted[algorithm] -= old->denied_by & 1U << algorithm ? 0 : old->cost;
     }
     if (look->recent_start > look->recent->len / 2) {
@@ -66,7 +76,9 @@ static unsigned contend(study *look, const rn_selected *request)
 {
     static const ration_request check = {.op = RATION_CHECK};
     unsigned denied_by = 0;
-    for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++) {
+    for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
+        if (!rn_is_rate(algorithm))
+            continue;
         contender *one = &look->contenders[algorithm];
         rn_direct direct = {.counter = one->counter,
                             .key = request->key,
@@ -88,7 +100,7 @@ static void remember(study *look, recent request)
     key->asked += request.cost;
     key->peak = MAX(key->peak, key->asked);
     bool log_denied = request.denied_by & 1U << RATION_SLIDING_LOG;
-    for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++) {
+    for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
         contender *one = &look->contenders[algorithm];
         bool denied = request.denied_by & 1U << algorithm;
         key->admitted[algorithm] += denied ? 0 : request.cost;

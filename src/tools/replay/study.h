@@ -1,4 +1,4 @@
-/* A closer look at one rule's traffic, apart from the other rules: each key's peak, the five rate
+/* A closer look at one rule's traffic, apart from the other rules: each key's peak, the rate
  * algorithms side by side, and a trace from which to suggest a limit. */
 #ifndef RATION_TOOLS_REPLAY_STUDY_H
 #define RATION_TOOLS_REPLAY_STUDY_H
@@ -8,15 +8,13 @@
 #include "tools/replay/tally.h"
 #include "tools/replay/trace.h"
 
-#define RATE_ALGORITHM_COUNT RATION_CONCURRENCY /* they are the ones before it */
-
 typedef struct key_study {
     uint64_t index;
     uint64_t asked; /* the cost in the last period */
     uint64_t peak;  /* the most that has been */
-    uint64_t admitted[RATE_ALGORITHM_COUNT];
-    uint8_t denied_by; /* a bit for each algorithm */
-    bool is_tiered;    /* it has been under a tier's limit, so is no evidence for the rule's own */
+    uint64_t admitted[RN_ALGORITHM_COUNT];
+    unsigned denied_by; /* a bit for each algorithm */
+    bool is_tiered;     /* it has been under a tier's limit, so is no evidence for the rule's own */
 } key_study;
 
 typedef struct contender {
@@ -34,11 +32,13 @@ typedef struct study {
     guint recent_start;
     ration_engine *engine; /* for the contenders; NULL for no comparison */
     ration_decision *decision;
-    contender contenders[RATE_ALGORITHM_COUNT];
+    contender contenders[RN_ALGORITHM_COUNT]; /* only those of rates take part */
     bool ran_out_of_memory;
     bool keeps_trace;
     trace trace;
 } study;
+
+size_t study_contender_count(void);
 
 /* The rule has a period. `engine` and `shared` may be NULL, to leave out their parts. */
 study *study_new(const rn_rule *rule, ration_engine *engine, spool *shared);

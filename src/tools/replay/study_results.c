@@ -45,7 +45,9 @@ static json_t *peaks_json(const study *look)
 static json_t *compare_json(const study *look)
 {
     json_t *list = json_array();
-    for (int algorithm = 0; algorithm < RATE_ALGORITHM_COUNT; algorithm++) {
+    for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
+        if (!rn_is_rate(algorithm))
+            continue;
         const contender *one = &look->contenders[algorithm];
         json_array_append_new(list,
                               json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I}", "algorithm",

@@ -28,11 +28,11 @@ static bool run_requests(void *context, const traced *run, size_t count)
     return attempt->denied <= attempt->most_denied;
 }
 
-/* A sliding log denies exactly the keys whose peak is above its count, so needs no run. */
+/* An exact algorithm denies just the keys whose peak is above its count, so needs no run. */
 static bool spares_enough(trial *attempt, uint64_t count, uint64_t burst)
 {
     const study *look = attempt->look;
-    bool is_log = look->rule->algorithm == RATION_SLIDING_LOG;
+    bool is_exact = rn_algorithm_of(look->rule->algorithm)->is_exact;
     attempt->limit.count = count;
     attempt->limit.burst = burst;
     attempt->denied = 0;
@@ -40,9 +40,9 @@ static bool spares_enough(trial *attempt, uint64_t count, uint64_t burst)
         const key_study *key = look->keys->pdata[i];
         attempt->states[i] = (rn_state){0};
         attempt->is_settled[i] = key->is_tiered;
-        attempt->denied += is_log && !key->is_tiered && key->peak > count;
+        attempt->denied += is_exact && !key->is_tiered && key->peak > count;
     }
-    if (!is_log)
+    if (!is_exact)
         trace_walk(&look->trace, run_requests, attempt);
     return attempt->denied <= attempt->most_denied;
 }

@@ -96,11 +96,12 @@ static void append_name(GString *list, const char *name)
 
 static void read_reason(const rn_node *node, GString *out, rn_mistakes *mistakes)
 {
-    const char *names[RATION_REASON_STORE + 1] = {0};
-    for (int reason = RATION_REASON_LIMIT; reason <= RATION_REASON_STORE; reason++)
-        names[reason - RATION_REASON_LIMIT] = ration_reason_name((ration_reason)reason);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (ration_reason reason = RATION_REASON_LIMIT; ration_reason_name(reason); reason++)
+        g_strv_builder_add(builder, ration_reason_name(reason));
+    g_auto(GStrv) names = g_strv_builder_end(builder);
     size_t index;
-    if (rn_node_choice(node, "reason", names, &index, mistakes))
+    if (rn_node_choice(node, "reason", (const char *const *)names, &index, mistakes))
         append_text(out, names[index]);
 }
 

@@ -9,10 +9,7 @@
 
 #define MAX_REPEAT UINT64_C(100000000)
 
-/* The steps that a field goes with: a bit for each ration_op, and one for a reload. */
-#define WITH(op) (1U << (op))
-#define WITH_RELOAD WITH(RATION_REPORT + 1)
-#define WITH_ANY_OP (WITH_RELOAD - 1)
+#define GOES_WITH_RELOAD 1U
 
 enum {
     STEP_TIME,
@@ -30,17 +27,24 @@ enum {
 };
 
 static const rn_field step_fields[STEP_FIELD_COUNT] = {
-    [STEP_TIME] = {.name = "time", .flags = WITH_ANY_OP | WITH_RELOAD},
-    [STEP_POLICY] = {.name = "policy", .flags = WITH_RELOAD},
-    [STEP_OP] = {.name = "op", .flags = WITH_ANY_OP},
-    [STEP_ATTRIBUTES] = {.name = "attributes", .flags = WITH_ANY_OP},
-    [STEP_COST] = {.name = "cost", .flags = WITH_ANY_OP},
-    [STEP_RULES] = {.name = "rules", .flags = WITH_ANY_OP},
-    [STEP_TICKET] = {.name = "ticket", .flags = WITH(RATION_RELEASE)},
-    [STEP_LATENCY] = {.name = "latency", .flags = WITH(RATION_REPORT)},
-    [STEP_OK] = {.name = "ok", .flags = WITH(RATION_REPORT)},
-    [STEP_REPEAT] = {.name = "repeat", .flags = WITH_ANY_OP},
-    [STEP_EXPECT] = {.name = "expect", .flags = WITH_ANY_OP},
+    [STEP_TIME] = {.name = "time", .flags = GOES_WITH_RELOAD},
+    [STEP_POLICY] = {.name = "policy", .flags = GOES_WITH_RELOAD},
+    [STEP_OP] = {.name = "op"},
+    [STEP_ATTRIBUTES] = {.name = "attributes"},
+    [STEP_COST] = {.name = "cost"},
+    [STEP_RULES] = {.name = "rules"},
+    [STEP_TICKET] = {.name = "ticket"},
+    [STEP_LATENCY] = {.name = "latency"},
+    [STEP_OK] = {.name = "ok"},
+    [STEP_REPEAT] = {.name = "repeat"},
+    [STEP_EXPECT] = {.name = "expect"},
+};
+
+/* For the fields that only some operations take. */
+static const rn_operation_test field_suits[STEP_FIELD_COUNT] = {
+    [STEP_TICKET] = rn_takes_ticket,
+    [STEP_LATENCY] = rn_takes_sample,
+    [STEP_OK] = rn_takes_sample,
 };
 
 static ration_policy *read_policy(const rn_node *node, rn_mistakes *mistakes)
@@ -69,9 +73,9 @@ static ration_policy *read_policy(const rn_node *node, rn_mistakes *mistakes)
 
 static bool read_op(const rn_node *node, ration_op *op, rn_mistakes *mistakes)
 {
-    const char *names[RATION_REPORT + 2] = {0};
-    for (int i = 0; i <= RATION_REPORT; i++)
-        names[i] = ration_op_name((ration_op)i);
+    const char *names[RN_OPERATION_COUNT + 1] = {0};
+    for (size_t i = 0; i < RN_OPERATION_COUNT; i++)
+        names[i] = rn_operations[i].name;
     size_t index;
     if (!rn_node_choice(node, "op", names, &index, mistakes))
         return false;
@@ -140,22 +144,22 @@ static void read_request(const rn_pair **found, ration_request *request, rn_mist
 static void check_fields_go_together(const rn_pair **found, const scenario_step *step,
                                      rn_mistakes *mistakes)
 {
-    unsigned kind = found[STEP_POLICY] ? WITH_RELOAD : WITH(step->request.op);
+    ration_op op = step->request.op;
+    bool reloads = found[STEP_POLICY] != NULL;
     for (size_t i = 0; i < STEP_FIELD_COUNT; i++) {
         const rn_field *field = &step_fields[i];
-        if (!found[i] || (field->flags & kind))
-            continue;
-        if (kind == WITH_RELOAD)
+        if (found[i] && reloads && field->flags != GOES_WITH_RELOAD)
             rn_mistake(mistakes, found[i]->key.place,
                        "a step with a policy only reloads; move %s to a step of its own",
                        field->name);
-        else
+        else if (found[i] && field_suits[i] && !field_suits[i](op))
             rn_mistake(mistakes, found[i]->key.place, "%s needs \"op: %s\"; add that, or remove it",
-                       field->name, ration_op_name((ration_op)g_bit_nth_lsf(field->flags, -1)));
+                       field->name, rn_operation_names(field_suits[i], " or ").text);
     }
-    if (kind == WITH(RATION_RELEASE) && !found[STEP_TICKET])
+    if (!reloads && rn_takes_ticket(op) && !found[STEP_TICKET])
         rn_mistake(mistakes, step->place,
-                   "a release needs a ticket; write \"ticket: 1\" for the file's first");
+                   "a %s needs a ticket; write \"ticket: 1\" for the file's first",
+                   ration_op_name(op));
 }
 
 /* `step` comes with its defaults. */

@@ -104,7 +104,7 @@ static int64_t find_window(const rn_calendar *calendar, int64_t now_s)
     int64_t end_s = start_of(calendar->zone, &date);
     /* Clocks that go back over midnight show the old date again, in the new window. */
     do {
-        if (calendar->unit >= RN_CALENDAR_MONTH)
+        if (rn_varies_in_length(calendar->unit))
             g_date_add_months(&date, calendar->unit == RN_CALENDAR_YEAR ? 12 : 1);
         else
             g_date_add_days(&date, calendar->unit == RN_CALENDAR_WEEK ? 7 : 1);

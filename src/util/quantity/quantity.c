@@ -1,5 +1,6 @@
 #include "core/algorithm/limit.h"
 #include "util/quantity/scanner.h"
+#include "util/text/names.h"
 
 #include <inttypes.h>
 
@@ -30,7 +31,7 @@ char *rn_parse_duration(ration_text text, int64_t *duration_us)
     if (scanner.rest.size == 0 || g_ascii_isalpha(scanner.rest.data[0]))
         rn_scan_fail(&scanner, form);
     rn_span span = rn_scan_span(&scanner, form);
-    if (span.calendar_unit >= RN_CALENDAR_MONTH)
+    if (rn_varies_in_length(span.calendar_unit))
         rn_scan_fail(&scanner, "has no fixed length, as months and years differ; write days");
     if (span.length_us > RN_LONGEST_WAIT_US)
         rn_scan_fail(&scanner, "is too long; the most is 100 years, 36525d");
@@ -54,23 +55,26 @@ char *rn_parse_share(ration_text text, uint32_t *ppm)
     return rn_scan_end(&scanner, form);
 }
 
-static char *parse_rate(ration_text text, ration_algorithm algorithm, rn_rate *rate)
+static char *parse_rate(ration_text text, ration_algorithm algorithm, bool has_choice,
+                        const char *form, rn_rate *rate)
 {
-    static const char form[] = "is not a limit; write a count and a period, like 100/min or "
-                               "5/15min, or unlimited";
     rn_scanner scanner = rn_scanner_of(text);
     rn_fraction count = rn_scan_count(&scanner, form);
     if (!rn_scan_word(&scanner, "/") && !rn_scan_word(&scanner, "per"))
-        rn_scan_fail(&scanner, form);
+        rn_scan_fail(&scanner, "%s", form);
     rn_span span = rn_scan_span(&scanner, form);
 
     if (count.denominator != 1 && !rn_is_bucket(algorithm))
         rn_scan_fail(&scanner,
                      "has a fractional count, which only a bucket takes; write a whole count over "
                      "a longer period, like 1/2s");
-    if (span.calendar_unit >= RN_CALENDAR_MONTH && algorithm != RATION_FIXED_WINDOW)
-        rn_scan_fail(&scanner, "follows the calendar, which only algorithm: fixed_window does; "
-                               "use that, or write the period in days, like 30d");
+    if (rn_varies_in_length(span.calendar_unit) && !has_choice)
+        rn_scan_fail(&scanner, "follows the calendar; write the period in days, like 30d");
+    else if (rn_varies_in_length(span.calendar_unit) && !rn_follows_calendar(algorithm))
+        rn_scan_fail(&scanner,
+                     "follows the calendar, which only algorithm: %s does; "
+                     "use that, or write the period in days, like 30d",
+                     rn_algorithm_names(rn_follows_calendar, " or ").text);
     if (span.length_us < RN_MILLISECOND_US)
         rn_scan_fail(&scanner, "has too short a period; the least is 1ms");
     else if (count.denominator > (uint64_t)(LONGEST_PERIOD_US / span.length_us))
@@ -78,19 +82,32 @@ static char *parse_rate(ration_text text, ration_algorithm algorithm, rn_rate *r
     if (!scanner.problem) {
         rate->count = (uint64_t)count.numerator;
         rate->period_us = span.length_us * (int64_t)count.denominator;
-        if (algorithm == RATION_FIXED_WINDOW)
+        if (rn_follows_calendar(algorithm))
             rate->calendar_unit = span.calendar_unit;
     }
     return scanner.problem;
 }
 
-char *rn_parse_limit(ration_text text, ration_algorithm algorithm, rn_rate *rate)
+static bool parse_unlimited(ration_text text, rn_rate *rate)
 {
     *rate = (rn_rate){.unlimited = rn_text_spells(rn_text_trim(text), "unlimited")};
-    if (rate->unlimited)
+    return rate->unlimited;
+}
+
+char *rn_parse_bucket_limit(ration_text text, const char *form, rn_rate *rate)
+{
+    return parse_unlimited(text, rate) ? NULL
+                                       : parse_rate(text, RATION_TOKEN_BUCKET, false, form, rate);
+}
+
+char *rn_parse_limit(ration_text text, ration_algorithm algorithm, rn_rate *rate)
+{
+    static const char form[] = "is not a limit; write a count and a period, like 100/min or "
+                               "5/15min, or unlimited";
+    if (parse_unlimited(text, rate))
         return NULL;
-    if (algorithm != RATION_CONCURRENCY)
-        return parse_rate(text, algorithm, rate);
+    if (rn_is_rate(algorithm))
+        return parse_rate(text, algorithm, true, form, rate);
     return parse_whole(text,
                        "is not a limit for concurrency; write a whole number of slots with no "
                        "period, like 20, or unlimited",

@@ -24,9 +24,9 @@ typedef enum rn_calendar_unit {
 /* NULL for RN_CALENDAR_NONE. */
 extern const char *const rn_calendar_unit_names[];
 
-static inline bool rn_is_bucket(ration_algorithm algorithm)
+static inline bool rn_varies_in_length(rn_calendar_unit unit)
 {
-    return rn_algorithm_of(algorithm)->is_bucket;
+    return unit == RN_CALENDAR_MONTH || unit == RN_CALENDAR_YEAR;
 }
 
 typedef struct rn_rate {
@@ -47,6 +47,10 @@ char *rn_parse_share(ration_text text, uint32_t *ppm);
 
 /* A limit that suits the algorithm: "100/min", "5 per 15m", "0.5/s", "20", "unlimited". */
 char *rn_parse_limit(ration_text text, ration_algorithm algorithm, rn_rate *rate);
+
+/* A token bucket's, where the user cannot choose another algorithm. `form` is the complaint about a
+ * text that is no limit at all, as in "is not a limit; write it like 10/s". */
+char *rn_parse_bucket_limit(ration_text text, const char *form, rn_rate *rate);
 
 /* A text that parses back to the same value, for the caller to g_free: "90s", "15min", "7d". */
 char *rn_duration_text(int64_t duration_us);

@@ -220,7 +220,7 @@ rn_span rn_scan_span(rn_scanner *scanner, const char *form)
         bool is_one = is_first && amount.numerator == amount.denominator && !scanner->rest.size;
         if (is_one)
             span.calendar_unit = time_units[unit].calendar_unit;
-        else if (time_units[unit].calendar_unit >= RN_CALENDAR_MONTH)
+        else if (rn_varies_in_length(time_units[unit].calendar_unit))
             rn_scan_fail(scanner, "has no fixed length, as months and years differ; write days");
         amount.numerator *= (uint64_t)time_units[unit].length_us;
         if (amount.numerator % amount.denominator != 0)

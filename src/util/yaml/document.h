@@ -5,6 +5,7 @@
 #ifndef RATION_UTIL_YAML_DOCUMENT_H
 #define RATION_UTIL_YAML_DOCUMENT_H
 
+#include "util/text/names.h"
 #include "util/yaml/mistakes.h"
 
 #define RN_MAX_DOCUMENT_SIZE ((size_t)64 << 20)
@@ -78,6 +79,10 @@ bool rn_node_bool(const rn_node *node, const char *what, bool *value, rn_mistake
 /* Which of the NULL-terminated `words` the node is. */
 bool rn_node_choice(const rn_node *node, const char *what, const char *const *words, size_t *index,
                     rn_mistakes *mistakes);
+
+/* A choice among the algorithms that pass the test, or among all if it is NULL. */
+bool rn_node_algorithm(const rn_node *node, rn_algorithm_test test, ration_algorithm *algorithm,
+                       rn_mistakes *mistakes);
 
 /* The items of a list; any other node is a list of itself alone. */
 const rn_node *rn_node_items(const rn_node *node, size_t *count);

@@ -72,6 +72,25 @@ bool rn_node_choice(const rn_node *node, const char *what, const char *const *wo
     return false;
 }
 
+bool rn_node_algorithm(const rn_node *node, rn_algorithm_test test, ration_algorithm *algorithm,
+                       rn_mistakes *mistakes)
+{
+    const char *names[RN_ALGORITHM_COUNT + 1] = {0};
+    ration_algorithm choices[RN_ALGORITHM_COUNT] = {0};
+    size_t count = 0;
+    for (ration_algorithm each = 0; each < RN_ALGORITHM_COUNT; each++) {
+        if (!test || test(each)) {
+            names[count] = rn_algorithms[each]->name;
+            choices[count++] = each;
+        }
+    }
+    size_t index;
+    if (!rn_node_choice(node, "algorithm", names, &index, mistakes))
+        return false;
+    *algorithm = choices[index];
+    return true;
+}
+
 static void report_unknown_field(const rn_node *key, const rn_field *fields, size_t count,
                                  rn_mistakes *mistakes)
 {
