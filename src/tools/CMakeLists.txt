@@ -1,7 +1,7 @@
-pkg_check_modules(gio REQUIRED IMPORTED_TARGET gio-unix-2.0)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 
-ration_part(client STATIC client ration-net ration-llhttp PkgConfig::gio)
+ration_part(client STATIC client ration-net PkgConfig::curl)
 ration_part(scenario STATIC scenario ration-request)
 ration_part(replay STATIC replay ration-figures ration-request PkgConfig::zlib)
 ration_embed(ration-replay replay_style replay/page.css)

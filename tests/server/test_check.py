@@ -1,6 +1,7 @@
 """`ration check`, against a real server and against things that are not one."""
 
 import json
+import select
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -80,6 +81,47 @@ def test_a_reply_that_is_no_decision_is_exit_2(run, reply, cause):
     assert cause in outcome.stderr
 
 
+def test_a_reply_without_end_is_cut_off(run):
+    def flood(listener):
+        with listener.accept()[0] as peer:
+            peer.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while True:
+                peer.sendall(b" " * 2**20)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(PATIENCE_SECONDS)
+        pool.submit(flood, listener)
+        outcome = run("check", "--server", "127.0.0.1:%d" % listener.getsockname()[1])
+    assert outcome.returncode == 2 and "does not end" in outcome.stderr
+
+
+def test_a_request_whose_reply_is_lost_is_not_sent_again(run):
+    denial = b'{"allowed":false,"retry_after":0.001}'
+
+    def deny_and_then_hang_up(listener):
+        with listener.accept()[0] as first:
+            first.recv(4096)
+            first.sendall(b"HTTP/1.1 429 No\r\nContent-Length: %d\r\n\r\n" % len(denial) + denial)
+            if not first.recv(4096):
+                with listener.accept()[0] as second:
+                    second.recv(4096)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(PATIENCE_SECONDS)
+        pool.submit(deny_and_then_hang_up, listener)
+        outcome = run("check", "--wait", "--server", "127.0.0.1:%d" % listener.getsockname()[1])
+        assert outcome.returncode == 2 and "hung up" in outcome.stderr
+        assert not select.select([listener], [], [], 0)[0]
+
+
+def test_proxy_variables_are_ignored(run, server):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        proxy = "http://127.0.0.1:%d" % unused.getsockname()[1]
+        variables = {"http_proxy": proxy, "ALL_PROXY": proxy, "no_proxy": "", "NO_PROXY": ""}
+        assert run("check", "--server", server.address, env=variables).stdout == "allowed\n"
+
+
 def test_wait_gives_up_when_no_wait_would_help(check):
     assert check("--wait", "--cost", "6", "user=large").returncode == 1
 
@@ -129,6 +171,7 @@ def test_https_verifies_the_server(serve, run, server, tmp_path):
     url = f"https://127.0.0.1:{port}"
     assert run("check", "--server", url, "--ca-file", cert, "user=ann").stdout == (
         "allowed, 4 remaining\n")
+    assert run("check", "--server", url, env={"SSL_CERT_FILE": str(cert)}).stdout == "allowed\n"
     for flags, cause in [
             ([url], "self-signed"), ([f"https://localhost:{port}", "--ca-file", cert], "mismatch"),
             ([url, "--ca-file", tmp_path / "absent"], "absent"),

@@ -49,7 +49,8 @@ def test_the_core_includes_no_library_but_libsodium():
 def test_protocols_touch_no_socket():
     """They may know sessions, addresses and budgets of bytes, and use a loop for its timers."""
     forbidden = re.compile(r"server/net/(?!(session|address|budget)\.h).*|util/io/tls\.h|"
-                           r"openssl/.*|gio/.*|sys/(socket|un|epoll)\.h|netdb\.h|poll\.h|unistd\.h")
+                           r"openssl/.*|(gio|curl)/.*|sys/(socket|un|epoll)\.h|"
+                           r"netdb\.h|poll\.h|unistd\.h")
     assert [f"{path}: {header}" for path, header in includes(PROTOCOLS)
             if forbidden.fullmatch(header)] == []
     assert matches(r"\b(?:net_socket|uv_(?:tcp|pipe|udp|stream|poll))\w*", PROTOCOLS) == []

@@ -2,7 +2,6 @@
 #include "tools/cli/pace_sources.h"
 #include "util/quantity/quantity.h"
 
-#include <gio/gio.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <llhttp.h>
@@ -28,7 +27,7 @@ typedef struct http_source {
 
 pace_turn pace_failure_to_ask(const char *server, const GError *error)
 {
-    bool is_mistake = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_FAILED);
+    bool is_mistake = g_error_matches(error, CLIENT_ERROR, CLIENT_MISTAKE);
     return pace_no_turn(is_mistake ? PACE_REFUSED : PACE_DOWN, "cannot ask %s: %s", server,
                         error->message);
 }

@@ -1,10 +1,10 @@
+#include "server/net/address.h"
 #include "store/redis/client/reader.h"
 #include "store/redis/client/url.h"
 #include "tools/cli/pace_sources.h"
 #include "tools/client/stream.h"
 #include "util/quantity/quantity.h"
 
-#include <gio/gunixsocketaddress.h>
 #include <inttypes.h>
 
 /* A stream has one deadline for all its work, so it is replaced well before that. */
@@ -75,11 +75,10 @@ static bool connect_to_server(resp_source *self, GError **error)
         return true;
     hang_up(self);
     const rn_redis_address *at = self->url->addresses;
-    g_autoptr(GSocketConnectable) address =
-        at->port ? g_network_address_new(at->host, (guint16)at->port)
-                 : G_SOCKET_CONNECTABLE(g_unix_socket_address_new(at->host));
-    self->stream =
-        client_stream_open(address, self->url->uses_tls ? at->host : NULL, self->ca_path, error);
+    const char *scheme = self->url->uses_tls ? "https://" : "http://";
+    g_autofree char *server = at->port ? g_strconcat(scheme, self->name, NULL)
+                                       : g_strconcat(NET_UNIX_PREFIX, at->host, NULL);
+    self->stream = client_stream_open(server, self->ca_path, error);
     self->reader = rn_redis_reader_new();
     self->opened_us = g_get_monotonic_time();
     g_autofree char *database = g_strdup_printf("%u", self->url->database);

@@ -13,8 +13,7 @@ pace_source *pace_http_source(const http_server *server, const char *key);
  */
 pace_source *pace_resp_source(const http_server *server, const pace_queue *queue, char **error);
 
-/* The clients give G_IO_ERROR_FAILED for a bad URL, a bad certificate or a peer that speaks
- * something else, and other codes for a network that is out. */
+/* A mistake is a refusal, and an outage is waited out. */
 pace_turn pace_failure_to_ask(const char *server, const GError *error);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef RATION_TOOLS_CLIENT_HTTP_H
 #define RATION_TOOLS_CLIENT_HTTP_H
 
-#include <glib.h>
+#include "tools/client/error.h"
 
 typedef struct http_server {
     const char *url;     /* http[s]://HOST[:PORT][/PREFIX], HOST:PORT or unix:PATH */
