@@ -1,3 +1,9 @@
+find_program(LOWDOWN lowdown)
+if(NOT LOWDOWN)
+  message(WARNING "lowdown is missing, so no man pages will be built or installed")
+  return()
+endif()
+
 set(headers ration.h)
 if(RATION_ENGINE)
   list(APPEND headers engine.h)
@@ -14,7 +20,7 @@ endif()
 add_custom_command(OUTPUT generated
   COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/generate pages ${PROJECT_VERSION} ${header_words} ${program}
   COMMAND ${CMAKE_COMMAND} -E touch generated
-  DEPENDS generate help.awk markdown.awk roff.awk ${headers} ${program}
+  DEPENDS generate help.sed tables.awk ${headers} ${program}
           ${PROJECT_SOURCE_DIR}/docs/c-api.md ${PROJECT_SOURCE_DIR}/docs/policy.md
   COMMENT "Writing the man pages"
   VERBATIM)
