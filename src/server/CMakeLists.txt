@@ -1,5 +1,5 @@
 ration_part(net STATIC net ration-append PkgConfig::uv PkgConfig::glib Threads::Threads)
-ration_part(request STATIC request ration-net PkgConfig::jansson PkgConfig::sodium)
+ration_part(request STATIC request ration-net PkgConfig::jansson PkgConfig::sodium m)
 ration_part(http STATIC http ration-request ration-llhttp)
 ration_embed(ration-http openapi_json http/openapi.json)
 ration_part(resp STATIC resp ration-request)

@@ -170,6 +170,17 @@ rules:
          "hold_for": 60, "tiers": [], **store}]}
 
 
+def test_limits_writes_plain_exact_decimals_and_leaves_texts_alone(serve):
+    server = serve(policy="""
+rules:
+  - {name: a, limit: 1/min, max_delay: 50us, degrade_at: 10%, block_for: 36000d1us, message: "5e-5"}
+""")
+    body = server.ask(request("GET", "/v1/limits")).body
+    assert b'"period":60,"max_delay":0.00005,"degrade_at":0.1,' in body
+    assert b'"block_for":3110400000.000001,' in body
+    assert b'"message":"5e-5"' in body
+
+
 def test_limits_shows_durable_and_adaptive_rules(serve):
     with socket.socket() as no_redis:
         no_redis.bind(("127.0.0.1", 0))

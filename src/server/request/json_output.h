@@ -4,7 +4,12 @@
 
 #include "util/text/append.h"
 
-/* A quoted JSON string. Bytes that are not UTF-8 become U+FFFD. */
+#include <jansson.h>
+
+/* Bytes that are not UTF-8 become U+FFFD. NULL gives NULL. */
+json_t *json_of_text(const char *string);
+
+/* The same, as a quoted string. */
 void text_append_json(GString *out, const char *string);
 
 /* For json_dump_callback, with a GString as `out`. */

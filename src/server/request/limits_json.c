@@ -3,139 +3,121 @@
 #include "engine/engine.h"
 #include "server/request/json_output.h"
 
-#include <inttypes.h>
+#include <math.h>
 
-static void append_name(GString *out, const char *name)
+#define MILLION 1e6
+
+static json_t *texts_json(char *const *texts)
 {
-    g_string_append_printf(out, ",\"%s\":", name);
+    json_t *list = json_array();
+    for (; *texts; texts++)
+        json_array_append_new(list, json_of_text(*texts));
+    return list;
 }
 
-static void append_texts(GString *out, char *const *texts)
+/* These three give NULL for an option that is off, which leaves its field out. */
+
+static json_t *condition_json(const rn_condition *condition)
 {
-    text_append(out, "[");
-    for (size_t i = 0; texts[i]; i++) {
-        text_append(out, i ? "," : "");
-        text_append_json(out, texts[i]);
-    }
-    text_append(out, "]");
+    json_t *object = condition ? json_object() : NULL;
+    for (size_t i = 0; condition && i < condition->clause_count; i++)
+        json_object_set_new(object, condition->clauses[i].attribute->name.data,
+                            texts_json(condition->clauses[i].written));
+    return object;
 }
 
-static void append_condition(GString *out, const rn_condition *condition)
+static json_t *decimal_json(int64_t millionths)
 {
-    text_append(out, "{");
-    for (size_t i = 0; i < condition->clause_count; i++) {
-        text_append(out, i ? "," : "");
-        text_append_json(out, condition->clauses[i].attribute->name.data);
-        text_append(out, ":");
-        append_texts(out, condition->clauses[i].written);
-    }
-    text_append(out, "}");
+    return millionths ? json_real((double)millionths / MILLION) : NULL;
 }
 
-/* These three write nothing for an option that is off. */
-
-static void append_optional_condition(GString *out, const char *name, const rn_condition *condition)
+static json_t *adaptive_json(const rn_rule *rule)
 {
-    if (condition) {
-        append_name(out, name);
-        append_condition(out, condition);
-    }
+    if (!rn_is_adaptive(rule))
+        return NULL;
+    return json_pack("{s:I, s:o*}", "min", (json_int_t)rule->adaptive.min_count, "target_latency",
+                     decimal_json(rule->adaptive.target_us));
 }
 
-static void append_optional_text(GString *out, const char *name, const char *text)
-{
-    if (text) {
-        append_name(out, name);
-        text_append_json(out, text);
-    }
-}
-
-static void append_optional_decimal(GString *out, const char *name, int64_t millionths)
-{
-    if (millionths) {
-        append_name(out, name);
-        text_append_seconds(out, millionths);
-    }
-}
-
-static void append_terms(GString *out, const rn_rule *rule, const rn_tier *tier)
+static json_t *with_terms(json_t *object, const rn_rule *rule, const rn_tier *tier)
 {
     if (tier->unlimited) {
-        text_append(out, ",\"limit\":null");
-        return;
+        json_object_set_new(object, "limit", json_null());
+        return object;
     }
-    g_string_append_printf(out, ",\"limit\":%" PRIu64, tier->limit.count);
+    json_object_set_new(object, "limit", json_integer((json_int_t)tier->limit.count));
     if (rn_is_bucket(rule->algorithm))
-        g_string_append_printf(out, ",\"burst\":%" PRIu64, tier->limit.burst);
+        json_object_set_new(object, "burst", json_integer((json_int_t)tier->limit.burst));
     if (tier->cost.fixed)
-        g_string_append_printf(out, ",\"cost\":%" PRIu64, tier->cost.amount);
+        json_object_set_new(object, "cost", json_integer((json_int_t)tier->cost.amount));
     else if (tier->cost.attribute)
-        append_optional_text(out, "cost", tier->cost.attribute->name.data);
+        json_object_set_new(object, "cost", json_of_text(tier->cost.attribute->name.data));
+    return object;
 }
 
-static void append_tiers(GString *out, const rn_rule *rule)
+static json_t *tiers_json(const rn_rule *rule)
 {
-    text_append(out, ",\"tiers\":[");
+    json_t *list = json_array();
     for (size_t i = 0; i + 1 < rule->tier_count; i++) {
-        text_append(out, i ? ",{\"match\":" : "{\"match\":");
-        append_condition(out, rule->tiers[i].match);
-        append_terms(out, rule, &rule->tiers[i]);
-        text_append(out, "}");
+        json_t *tier = json_pack("{s:o}", "match", condition_json(rule->tiers[i].match));
+        json_array_append_new(list, with_terms(tier, rule, &rule->tiers[i]));
     }
-    text_append(out, "]");
+    return list;
 }
 
-static void append_storage(GString *out, const rn_rule *rule, bool has_redis)
+static void set_optional(json_t *object, const char *name, json_t *value)
 {
-    bool is_in_redis = has_redis && rule->sharing != RN_SHARING_LOCAL;
-    append_optional_text(out, "sharing", rn_sharing_names[rule->sharing]);
-    append_optional_text(out, "on_store_error",
-                         rn_on_store_error_names[rn_on_store_error_of(rule, is_in_redis)]);
-    if (rule->durable)
-        text_append(out, ",\"durable\":true");
+    if (value)
+        json_object_set_new(object, name, value);
 }
 
-static void append_adaptive(GString *out, const rn_rule *rule)
-{
-    g_string_append_printf(out, ",\"adaptive\":{\"min\":%" PRIu64, rule->adaptive.min_count);
-    append_optional_decimal(out, "target_latency", rule->adaptive.target_us);
-    text_append(out, "}");
-}
-
-static void append_rule(GString *out, const rn_rule *rule, bool all_shadow, bool has_redis)
+static json_t *rule_json(const rn_rule *rule, bool all_shadow, bool has_redis)
 {
     const rn_tier *own = rn_own_terms(rule);
-    g_string_append_printf(
-        out, "{\"name\":\"%s\",\"algorithm\":\"%s\",\"shadow\":%s,\"key\":", rule->name,
-        ration_algorithm_name(rule->algorithm), rule->shadow || all_shadow ? "true" : "false");
-    append_texts(out, rule->key_names);
-    append_optional_condition(out, "match", rule->match);
-    append_optional_condition(out, "except", rule->except);
-    append_terms(out, rule, own);
-    append_optional_decimal(out, "period", rule->period_us);
-    append_optional_text(out, "calendar", rn_calendar_unit_names[rule->calendar_unit]);
-    append_optional_text(out, "timezone", rule->timezone);
-    append_optional_decimal(out, "max_delay", own->limit.max_delay);
-    append_optional_decimal(out, "degrade_at", own->limit.degrade_ppm);
-    append_optional_decimal(out, "block_for", rule->block_for_us);
+    bool is_in_redis = has_redis && rule->sharing != RN_SHARING_LOCAL;
+    json_t *object = json_pack("{s:s, s:s, s:b, s:o}", "name", rule->name, "algorithm",
+                               ration_algorithm_name(rule->algorithm), "shadow",
+                               rule->shadow || all_shadow, "key", texts_json(rule->key_names));
+    set_optional(object, "match", condition_json(rule->match));
+    set_optional(object, "except", condition_json(rule->except));
+    with_terms(object, rule, own);
+    set_optional(object, "period", decimal_json(rule->period_us));
+    set_optional(object, "calendar", json_of_text(rn_calendar_unit_names[rule->calendar_unit]));
+    set_optional(object, "timezone", json_of_text(rule->timezone));
+    set_optional(object, "max_delay", decimal_json(own->limit.max_delay));
+    set_optional(object, "degrade_at", decimal_json(own->limit.degrade_ppm));
+    set_optional(object, "block_for", decimal_json(rule->block_for_us));
     if (rule->algorithm == RATION_CONCURRENCY)
-        append_optional_decimal(out, "hold_for", own->limit.hold_for);
-    if (rn_is_adaptive(rule))
-        append_adaptive(out, rule);
-    append_storage(out, rule, has_redis);
-    append_optional_text(out, "message", rule->message);
-    append_tiers(out, rule);
-    text_append(out, "}");
+        set_optional(object, "hold_for", decimal_json(own->limit.hold_for));
+    set_optional(object, "adaptive", adaptive_json(rule));
+    set_optional(object, "sharing", json_of_text(rn_sharing_names[rule->sharing]));
+    set_optional(object, "on_store_error",
+                 json_of_text(rn_on_store_error_names[rn_on_store_error_of(rule, is_in_redis)]));
+    set_optional(object, "durable", rule->durable ? json_true() : NULL);
+    set_optional(object, "message", json_of_text(rule->message));
+    json_object_set_new(object, "tiers", tiers_json(rule));
+    return object;
+}
+
+/* jansson hands over each real in one piece. It would write 0.00005 as 5e-5, and 60 as 60.0. */
+static int append_piece(const char *piece, size_t size, void *buffer)
+{
+    GString *out = buffer;
+    bool is_number = g_ascii_isdigit(*piece) && out->str[out->len - 1] == ':';
+    if (!is_number || (!memchr(piece, '.', size) && !memchr(piece, 'e', size)))
+        return text_append_piece(piece, size, out);
+    g_autofree char *real = g_strndup(piece, size);
+    text_append_seconds(out, llround(g_ascii_strtod(real, NULL) * MILLION));
+    return 0;
 }
 
 static void append_rules(GString *out, const ration_policy *policy, bool all_shadow, bool has_redis)
 {
-    text_append(out, "{\"rules\":[");
-    for (size_t i = 0; i < policy->rule_count; i++) {
-        text_append(out, i ? "," : "");
-        append_rule(out, &policy->rules[i], all_shadow, has_redis);
-    }
-    text_append(out, "]}");
+    json_t *rules = json_array();
+    for (size_t i = 0; i < policy->rule_count; i++)
+        json_array_append_new(rules, rule_json(&policy->rules[i], all_shadow, has_redis));
+    json_auto_t *limits = json_pack("{s:o}", "rules", rules);
+    json_dump_callback(limits, append_piece, out, JSON_COMPACT);
 }
 
 void limits_json_append(GString *out, const ration_policy *policy, bool all_shadow)
