@@ -4,7 +4,7 @@
 #define RATION_ENGINE_OVERRIDES_OVERRIDE_H
 
 #include "policy/policy.h"
-#include "store/redis/script/script.h"
+#include "store/digest.h"
 
 #define RN_LONGEST_NOTE 500 /* bytes */
 

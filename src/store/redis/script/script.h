@@ -4,16 +4,10 @@
 #define RATION_STORE_REDIS_SCRIPT_SCRIPT_H
 
 #include "core/algorithm/algorithm.h"
+#include "store/digest.h"
 
 #include <glib.h>
 #include <ration/engine.h>
-
-/* A hash of a key's values that is the same in every process. */
-typedef struct rn_digest {
-    unsigned char bytes[16];
-} rn_digest;
-
-rn_digest rn_digest_of(ration_text key);
 
 /* The Cluster slot of every Redis key that has this digest, whatever its rule and prefix. */
 unsigned rn_digest_slot(const rn_digest *digest);

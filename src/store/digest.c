@@ -1,4 +1,4 @@
-#include "store/redis/script/script.h"
+#include "store/digest.h"
 
 #include <sodium/crypto_generichash.h>
 
