@@ -5,6 +5,7 @@
 
 #include "engine/overrides/overrides.h"
 #include "store/redis/client/client.h"
+#include "store/redis/script/script.h"
 #include "util/io/mailbox.h"
 
 #include <semaphore.h>
