@@ -15,15 +15,15 @@ struct rn_countries {
 
 /* The library maps its file, so one that was overwritten in place would crash the process. It gets
  * a copy in memory. Returns NULL, or the cause of a failure. */
-static const char *open_copy(MMDB_s *database, ration_text contents)
+static const char *open_copy(MMDB_s *database, ration_text contents, rn_sources *sources)
 {
     int fd = memfd_create("geoip", MFD_CLOEXEC);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     bool is_copied = fd >= 0 && write(fd, contents.data, contents.size) == (ssize_t)contents.size;
-    const char *cause = is_copied ? NULL : strerror(errno);
+    const char *cause = is_copied ? NULL : rn_sources_note_error(sources, errno);
     int status = is_copied ? MMDB_open(path, MMDB_MODE_MMAP, database) : MMDB_SUCCESS;
     if (status == MMDB_FILE_OPEN_ERROR)
-        cause = strerror(errno);
+        cause = rn_sources_note_error(sources, errno);
     else if (status != MMDB_SUCCESS)
         cause = "it is cut short, or is no MaxMind DB";
     if (fd >= 0)
@@ -36,7 +36,7 @@ static const char *load(MMDB_s *database, const char *path, rn_sources *sources)
     rn_sources_add(sources, path);
     struct stat file;
     if (stat(path, &file) != 0)
-        return strerror(errno);
+        return rn_sources_note_error(sources, errno);
     if (!S_ISREG(file.st_mode) || file.st_size > (off_t)LARGEST_FILE_MIB << 20)
         return "it must be a file of at most " G_STRINGIFY(LARGEST_FILE_MIB) " MiB";
     g_autofree char *data = NULL;
@@ -45,10 +45,10 @@ static const char *load(MMDB_s *database, const char *path, rn_sources *sources)
     if (!g_file_get_contents(path, &data, &size, &error)) {
         bool lacks_descriptor =
             error->code == G_FILE_ERROR_MFILE || error->code == G_FILE_ERROR_NFILE;
-        return lacks_descriptor ? strerror(EMFILE) : "it is not readable";
+        return lacks_descriptor ? rn_sources_note_error(sources, EMFILE) : "it is not readable";
     }
     rn_sources_add_contents(sources, (ration_text){data, size});
-    return open_copy(database, (ration_text){data, size});
+    return open_copy(database, (ration_text){data, size}, sources);
 }
 
 rn_countries *rn_countries_load(const rn_node *name, rn_mistakes *mistakes)

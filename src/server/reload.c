@@ -3,9 +3,7 @@
 #include "server/log.h"
 #include "server/watch.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <string.h>
 
 #define HASH_DIGITS 16
 
@@ -70,16 +68,10 @@ static char *load_envoy_config(reloader *self, const char *path, rn_sources **so
     return NULL;
 }
 
-static bool blames_descriptors(const char *mistakes)
-{
-    return strstr(mistakes, strerror(EMFILE)) || strstr(mistakes, strerror(ENFILE));
-}
-
 /* Takes over the sources and the mistakes. */
 static void note_reading(reloader *self, subject *read, rn_sources *sources, char *mistakes)
 {
     watch_set(&read->watch, sources);
-    read->watch.is_owed = mistakes && blames_descriptors(mistakes);
     pthread_mutex_lock(&self->state_lock);
     g_free(read->mistakes);
     read->mistakes = mistakes;

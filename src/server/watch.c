@@ -43,7 +43,8 @@ bool watch_is_due(file_watch *watch)
     if (!watch->sources || watch->sources->has_stream)
         return false;
     g_autofree char *stamp = rn_sources_stamp_now(watch->sources);
-    if (watch->is_owed ? !has_spare_descriptor() : g_str_equal(stamp, watch->sources->stamp->str))
+    if (watch->sources->lacked_descriptor ? !has_spare_descriptor()
+                                          : g_str_equal(stamp, watch->sources->stamp->str))
         return false;
     int64_t now_us = g_get_monotonic_time();
     if (g_strcmp0(stamp, watch->seen) != 0) {

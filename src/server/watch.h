@@ -10,13 +10,13 @@ typedef struct file_watch {
     rn_sources *sources;
     char *seen; /* their stamp at the last look, if it was a new one */
     int64_t seen_since_us;
-    bool is_owed; /* set it if they could not be read for want of descriptors */
 } file_watch;
 
 /* Takes over the caller's hold. NULL ends the watch. */
 void watch_set(file_watch *watch, rn_sources *sources);
 
-/* The process must ignore SIGIO. */
+/* Files that could not be read for want of descriptors are due again, changed or not, once there is
+ * one to spare. The process must ignore SIGIO. */
 bool watch_is_due(file_watch *watch);
 
 #endif

@@ -71,6 +71,20 @@ def test_a_lookup_is_followed_even_before_it_exists(serve, tmp_path):
     assert server.log.count("keeping the old policy") == 1
 
 
+def test_a_mistake_that_only_quotes_a_lack_of_descriptors_is_not_tried_again(serve, tmp_path):
+    mount(tmp_path / "envoy", 1, {"a.yaml": ENVOY % ("a", 1)})
+    server = serve("--envoy-config", tmp_path / "envoy", policy=policy(5))
+    rename_over(tmp_path / "policy.yaml", "rules: [{name: a, limit: Too many open files}]")
+    server.await_log("keeping the old policy")
+    assert '"Too many open files" is not a limit' in server.log
+    # The folder's reloads are the clock: each takes as long as another try of the policy would.
+    for count in (2, 3):
+        domains = {f"{name}.yaml": ENVOY % (name, 1) for name in "abc"[:count]}
+        mount(tmp_path / "envoy", count, domains)
+        server.await_log(f"{count} domains")
+    assert server.log.count("keeping the old policy") == 1
+
+
 def test_a_file_that_is_still_being_written_is_left_alone(serve, tmp_path):
     (tmp_path / "envoy").mkdir()
     (tmp_path / "envoy/a.yaml").write_text(ENVOY % ("a", 1))

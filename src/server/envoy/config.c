@@ -98,7 +98,7 @@ static void read_folder(envoy_config *config, const char *folder, int depth, rn_
     int count = scandir(folder, &entries, is_visible, versionsort);
     if (count < 0)
         rn_mistake(mistakes, (rn_place){.file = folder}, "cannot read the folder: %s",
-                   strerror(errno));
+                   rn_sources_note_error(rn_mistakes_sources(mistakes), errno));
     for (int i = 0; i < count; i++) {
         char *path = g_build_filename(folder, entries[i]->d_name, NULL);
         if (depth < MAX_FOLDER_DEPTH && g_file_test(path, G_FILE_TEST_IS_DIR))

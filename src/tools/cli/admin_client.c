@@ -12,6 +12,17 @@ admin_client admin_client_of(const cli_syntax *syntax)
                           .server.url = url && *url ? url : "http://127.0.0.1:7430"};
 }
 
+/* A 404 may be about a thing that is gone, or come from a listener that lacks the path. */
+static bool is_admin_listener(const admin_client *client)
+{
+    http_answer answer;
+    if (!http_client_send(&client->server, &(http_request){.method = "GET", .path = "/v1/status"},
+                          &answer, NULL))
+        return false;
+    g_string_free(answer.body, TRUE);
+    return answer.status == HTTP_STATUS_OK;
+}
+
 static void report_refusal(const admin_client *client, int status, const json_t *reply)
 {
     const char *name = client->syntax->name;
@@ -19,7 +30,7 @@ static void report_refusal(const admin_client *client, int status, const json_t 
     if (status == HTTP_STATUS_UNAUTHORIZED)
         print_safely(stderr, "ration %s: %s; give the server's --admin-token or --admin-token-file",
                      name, client->server.token ? "the token is wrong" : "a token is needed");
-    else if (*detail && !g_str_has_prefix(detail, "nothing is at "))
+    else if (*detail && (status != HTTP_STATUS_NOT_FOUND || is_admin_listener(client)))
         print_safely(stderr, "ration %s: %s", name, detail);
     else
         print_safely(stderr,

@@ -53,7 +53,8 @@ static int read_stream(FILE *stream, GString *contents)
 static rn_document *load(const char *path, const rn_node *lookup_name, rn_mistakes *mistakes)
 {
     GString *contents = g_string_new(NULL);
-    rn_sources_add(rn_mistakes_sources(mistakes), path);
+    rn_sources *sources = rn_mistakes_sources(mistakes);
+    rn_sources_add(sources, path);
     FILE *stream = fopen(path, "rbe");
     int error = stream ? read_stream(stream, contents) : errno;
     if (stream)
@@ -67,9 +68,10 @@ static rn_document *load(const char *path, const rn_node *lookup_name, rn_mistak
     else if (lookup_name)
         rn_mistake(mistakes, lookup_name->place,
                    "cannot read the lookup file %s: %s; give its path from this file's folder",
-                   rn_quote(lookup_name->text).text, strerror(error));
+                   rn_quote(lookup_name->text).text, rn_sources_note_error(sources, error));
     else
-        rn_mistake(mistakes, (rn_place){.file = path}, "cannot read the file: %s", strerror(error));
+        rn_mistake(mistakes, (rn_place){.file = path}, "cannot read the file: %s",
+                   rn_sources_note_error(sources, error));
     g_string_free(contents, TRUE);
     return document;
 }

@@ -2,6 +2,7 @@
 
 #include "util/refcount.h"
 
+#include <errno.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -60,6 +61,12 @@ void rn_sources_add(rn_sources *sources, const char *path)
 void rn_sources_add_contents(rn_sources *sources, ration_text contents)
 {
     g_checksum_update(sources->contents, (const guchar *)contents.data, (gssize)contents.size);
+}
+
+const char *rn_sources_note_error(rn_sources *sources, int error)
+{
+    sources->lacked_descriptor |= error == EMFILE || error == ENFILE;
+    return strerror(error);
 }
 
 char *rn_sources_stamp_now(const rn_sources *sources)

@@ -10,6 +10,7 @@ typedef struct rn_sources {
     GString *stamp;
     GChecksum *contents;
     bool has_stream;
+    bool lacked_descriptor; /* a file could not be opened, through no fault of its own */
 } rn_sources;
 
 /* Counted: each hold needs a release. */
@@ -20,6 +21,9 @@ void rn_sources_release(rn_sources *sources);
 /* Just before the file is read, so that any later change shows. It need not exist. */
 void rn_sources_add(rn_sources *sources, const char *path);
 void rn_sources_add_contents(rn_sources *sources, ration_text contents);
+
+/* Notes the kind of an errno from reading one of them, and gives its text. */
+const char *rn_sources_note_error(rn_sources *sources, int error);
 
 /* What `stamp` would be now, for the caller to g_free. Links are followed, so it also changes when
  * a file is renamed over one of them, or a link on the way is swapped. */
