@@ -16,19 +16,19 @@ typedef struct entry {
     uint32_t copies;
 } entry;
 
-/* Where a value leads. Only its hash is kept, and a search follows every slot with that hash. So a
+/* Where a value leads. Only its hash is kept, and a search follows every edge with that hash. So a
  * collision can only add candidates, each of which is still tested against its `match`. */
-typedef struct slot {
+typedef struct edge {
     uint32_t hash;
     uint32_t rule_number; /* from 1, for a child that would hold just this rule */
     rn_index *child;
-} slot;
+} edge;
 
 typedef struct branch {
     const rn_attribute *attribute;
     GHashTable *children; /* a value to its rn_index, while the tree grows */
-    slot *slots;          /* afterwards: open addressing, which costs one cache miss */
-    size_t slot_mask;
+    edge *edges;          /* afterwards: open addressing, which costs one cache miss */
+    size_t edge_mask;
     bool is_unprompted; /* it can lead somewhere for a request that does not send its attribute */
 } branch;
 
@@ -55,11 +55,11 @@ static rn_index *new_node(void)
 static void free_branch(void *freed)
 {
     const branch *sealed = freed;
-    for (size_t i = 0; i <= sealed->slot_mask; i++) {
-        if (sealed->slots[i].child)
-            rn_index_free(sealed->slots[i].child);
+    for (size_t i = 0; i <= sealed->edge_mask; i++) {
+        if (sealed->edges[i].child)
+            rn_index_free(sealed->edges[i].child);
     }
-    g_free(sealed->slots);
+    g_free(sealed->edges);
     g_free(freed);
 }
 
@@ -185,22 +185,22 @@ static bool is_worth_splitting(const ration_policy *policy, const rn_index *node
     return movable > FEW_RULES;
 }
 
-static bool is_taken(const slot *place)
+static bool is_taken(const edge *place)
 {
     return place->rule_number || place->child;
 }
 
-static void add_slot(branch *parent, ration_text value, rn_index *child)
+static void add_edge(branch *parent, ration_text value, rn_index *child)
 {
-    slot added = {.hash = rn_text_hash(value), .child = child};
+    edge added = {.hash = rn_text_hash(value), .child = child};
     if (!child->branches && child->entries->len == 1) {
         added.rule_number = g_array_index(child->entries, entry, 0).rule + 1;
         g_clear_pointer(&added.child, rn_index_free);
     }
     size_t at = added.hash;
-    while (is_taken(&parent->slots[at & parent->slot_mask]))
+    while (is_taken(&parent->edges[at & parent->edge_mask]))
         at++;
-    parent->slots[at & parent->slot_mask] = added;
+    parent->edges[at & parent->edge_mask] = added;
 }
 
 static void split(const ration_policy *policy, rn_index *node, trail path);
@@ -208,15 +208,15 @@ static void split(const ration_policy *policy, rn_index *node, trail path);
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
 static void split_children(const ration_policy *policy, branch *parent, trail path)
 {
-    size_t slot_count = (size_t)2 << g_bit_storage(g_hash_table_size(parent->children));
-    parent->slots = g_new0(slot, slot_count);
-    parent->slot_mask = slot_count - 1;
+    size_t edge_count = (size_t)2 << g_bit_storage(g_hash_table_size(parent->children));
+    parent->edges = g_new0(edge, edge_count);
+    parent->edge_mask = edge_count - 1;
     GHashTableIter children;
     gpointer value, child;
     for (g_hash_table_iter_init(&children, parent->children);
          g_hash_table_iter_next(&children, &value, &child);) {
         split(policy, child, path);
-        add_slot(parent, *(const ration_text *)value, child);
+        add_edge(parent, *(const ration_text *)value, child);
     }
     g_clear_pointer(&parent->children, g_hash_table_unref);
 }
@@ -267,8 +267,8 @@ rn_index *rn_index_new(const ration_policy *policy)
 static void follow_text(const branch *next, ration_text text, rn_values *values, rn_rule_set *found)
 {
     uint32_t hash = rn_text_hash(text);
-    const slot *place;
-    for (size_t at = hash; is_taken(place = &next->slots[at & next->slot_mask]); at++) {
+    const edge *place;
+    for (size_t at = hash; is_taken(place = &next->edges[at & next->edge_mask]); at++) {
         if (place->hash == hash && place->child)
             rn_index_find(place->child, values, found);
         else if (place->hash == hash)

@@ -1,6 +1,6 @@
 #include "policy/reader.h"
 
-#define BLOCK_SIZE 16384
+#define CHUNK_SIZE 16384
 
 typedef struct owned_part {
     void *part;
@@ -48,16 +48,16 @@ void *rn_policy_own(ration_policy *policy, void *part, GDestroyNotify free_part)
     return part;
 }
 
-/* Cuts one part after another from a block, so that a decision finds those of a rule together.
+/* Cuts one part after another from a chunk, so that a decision finds those of a rule together.
  * At least one zero follows each. */
 static void *cut(ration_policy *policy, size_t size)
 {
     size = (size / sizeof(void *) + 1) * sizeof(void *);
-    if (size > BLOCK_SIZE / 8)
+    if (size > CHUNK_SIZE / 8)
         return rn_policy_own(policy, g_malloc0(size), g_free);
     if (size > policy->uncut_size) {
-        policy->uncut = rn_policy_own(policy, g_malloc0(BLOCK_SIZE), g_free);
-        policy->uncut_size = BLOCK_SIZE;
+        policy->uncut = rn_policy_own(policy, g_malloc0(CHUNK_SIZE), g_free);
+        policy->uncut_size = CHUNK_SIZE;
     }
     policy->uncut += size;
     policy->uncut_size -= size;

@@ -103,11 +103,11 @@ bool rn_request_check(const ration_request *request, char error[RN_ERROR_SIZE])
 void rn_values_begin(rn_values *values, const ration_policy *policy, const ration_request *request)
 {
     size_t needed = policy->attributes->len;
-    if (needed > values->slot_count) {
-        values->slots = g_renew(rn_value_slot, values->slots, needed);
-        memset(values->slots + values->slot_count, 0,
-               (needed - values->slot_count) * sizeof(rn_value_slot));
-        values->slot_count = needed;
+    if (needed > values->cache_size) {
+        values->cache = g_renew(rn_cached_value, values->cache, needed);
+        memset(values->cache + values->cache_size, 0,
+               (needed - values->cache_size) * sizeof(rn_cached_value));
+        values->cache_size = needed;
     }
     values->request = request;
     values->request_number++;
@@ -115,9 +115,9 @@ void rn_values_begin(rn_values *values, const ration_policy *policy, const ratio
 
 void rn_values_clear(rn_values *values)
 {
-    for (size_t i = 0; i < values->slot_count; i++)
-        rn_value_clear(&values->slots[i].value);
-    g_free(values->slots);
+    for (size_t i = 0; i < values->cache_size; i++)
+        rn_value_clear(&values->cache[i].value);
+    g_free(values->cache);
 }
 
 static inline const ration_text *find_given(const ration_request *request,
@@ -149,7 +149,7 @@ const ration_text *rn_values_stand_in(const rn_values *values, const rn_attribut
 /* The attribute's `by` is already worked out. */
 static ration_text derive(const rn_values *values, const rn_attribute *attribute)
 {
-    const rn_value *by = &values->slots[attribute->by->index].value;
+    const rn_value *by = &values->cache[attribute->by->index].value;
     if (attribute->countries)
         return by->is_address ? rn_country_of(attribute->countries, &by->address)
                               : (ration_text){0};
@@ -157,13 +157,13 @@ static ration_text derive(const rn_values *values, const rn_attribute *attribute
     return found ? *found : (ration_text){0};
 }
 
-static inline void fill_slot(rn_values *values, const rn_attribute *attribute, ration_text input)
+static inline void cache_value(rn_values *values, const rn_attribute *attribute, ration_text input)
 {
-    rn_value_slot *slot = &values->slots[attribute->index];
-    slot->request_number = values->request_number;
-    rn_value_set(&slot->value, attribute, input);
-    if (slot->value.text.size == 0 && attribute->default_value.size > 0)
-        rn_value_set(&slot->value, attribute, attribute->default_value);
+    rn_cached_value *cached = &values->cache[attribute->index];
+    cached->request_number = values->request_number;
+    rn_value_set(&cached->value, attribute, input);
+    if (cached->value.text.size == 0 && attribute->default_value.size > 0)
+        rn_value_set(&cached->value, attribute, attribute->default_value);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most RN_MAX_LOOKUP_CHAIN calls deep */
@@ -171,13 +171,13 @@ void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
 {
     if (!attribute->by) {
         const ration_text *given = find_given(values->request, attribute);
-        fill_slot(values, attribute, given ? *given : (ration_text){0});
+        cache_value(values, attribute, given ? *given : (ration_text){0});
         return;
     }
-    if (values->slots[attribute->by->index].request_number != values->request_number)
+    if (values->cache[attribute->by->index].request_number != values->request_number)
         rn_values_work_out(values, attribute->by);
     const ration_text *stand_in = rn_values_stand_in(values, attribute);
-    fill_slot(values, attribute, stand_in ? *stand_in : derive(values, attribute));
+    cache_value(values, attribute, stand_in ? *stand_in : derive(values, attribute));
 }
 
 bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute)
@@ -187,6 +187,6 @@ bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute)
         return gives_source_of(values->request, attribute);
     if (attribute->kind == RN_ATTRIBUTE_IP && !gives_source_of(values->request, attribute) &&
         given->size > 0 && memchr(given->data, ':', given->size))
-        fill_slot(values, attribute, rn_text_before(*given, '/'));
+        cache_value(values, attribute, rn_text_before(*given, '/'));
     return true;
 }

@@ -4,17 +4,17 @@
 
 #include "policy/value.h"
 
-typedef struct rn_value_slot {
+typedef struct rn_cached_value {
     uint64_t request_number; /* of the request that `value` belongs to */
     rn_value value;
-} rn_value_slot;
+} rn_cached_value;
 
 /* Start from zero, and reuse it. */
 typedef struct rn_values {
     const ration_request *request;
     uint64_t request_number;
-    rn_value_slot *slots; /* one for each of the policy's attributes */
-    size_t slot_count;
+    rn_cached_value *cache; /* one for each of the policy's attributes */
+    size_t cache_size;
 
     /* For an operator's question, never for a client's request: a derived attribute that is given
      * stands, unless something that it derives from is given too. */
@@ -45,10 +45,10 @@ bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute);
 /* After lookups, defaults and normalising. It lasts until the next rn_values_begin. */
 static inline const rn_value *rn_values_get(rn_values *values, const rn_attribute *attribute)
 {
-    const rn_value_slot *slot = &values->slots[attribute->index];
-    if (slot->request_number != values->request_number)
+    const rn_cached_value *cached = &values->cache[attribute->index];
+    if (cached->request_number != values->request_number)
         rn_values_work_out(values, attribute);
-    return &slot->value;
+    return &cached->value;
 }
 
 #endif

@@ -13,7 +13,7 @@ reloader *reloader_new(ration_engine *engine, envoy_service *envoy, const server
                        char **error);
 void reloader_free(reloader *self);
 
-/* These two block while files are read, on any thread, and log what happens. The first gives false
+/* These two wait while files are read, on any thread, and log what happens. The first gives false
  * if nothing was read from a file. */
 bool reloader_reload(reloader *self);
 void reloader_follow_changes(reloader *self);

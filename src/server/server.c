@@ -3,7 +3,7 @@
 
 #include "server/fronts.h"
 #include "server/log.h"
-#include "server/oversight.h"
+#include "server/reload.h"
 #include "server/request/json_arena.h"
 
 #include <malloc.h>
@@ -32,6 +32,35 @@ static sigset_t take_signals(void)
     return signals;
 }
 
+static bool reload(void *reloading)
+{
+    return reloader_reload(reloading);
+}
+
+static reload_reading read_reload(void *reloading)
+{
+    return reloader_state(reloading);
+}
+
+/* They have no monitor if neither the admin listener nor the log would read one. */
+static admin_settings admin_settings_of(ration_engine *engine, reloader *reloading,
+                                        const server_options *options)
+{
+    bool is_read = options->addresses[LISTENER_ADMIN] || options->denial_lines;
+    return (admin_settings){.engine = engine,
+                            .monitor = is_read ? monitor_new(engine) : NULL,
+                            .log = log_event,
+                            .reload = reload,
+                            .read_reload = read_reload,
+                            .reload_context = reloading};
+}
+
+static void log_denials(const admin_settings *admin, const server_options *options)
+{
+    if (options->denial_lines)
+        denial_log_write(admin->monitor, options->denial_lines, log_event);
+}
+
 static void supervise(const admin_settings *admin, reloader *reloading,
                       const server_options *options, const sigset_t *signals)
 {
@@ -45,9 +74,9 @@ static void supervise(const admin_settings *admin, reloader *reloading,
             reloader_follow_changes(reloading);
         if (ticks % TICKS_PER_SECOND == 0) {
             ration_engine_tidy(admin->engine);
-            oversight_log_denials(admin, options);
+            log_denials(admin, options);
         }
-        /* Otherwise one block in use keeps all that a burst has freed below it. */
+        /* Otherwise one allocation in use keeps all that a burst has freed below it. */
         if (ticks % TICKS_PER_TRIM == 0)
             malloc_trim(0);
     }
@@ -89,7 +118,7 @@ bool server_run(ration_policy *policy, const server_options *options, char **err
 
     envoy_service *envoy = envoy_service_new();
     reloader *reloading = reloader_new(engine, envoy, options, error);
-    admin_settings admin = oversight_open(engine, reloading, options);
+    admin_settings admin = admin_settings_of(engine, reloading, options);
     server_fronts *fronts = reloading ? fronts_open(engine, envoy, &admin, options, error) : NULL;
     bool started = fronts != NULL;
     if (started) {
@@ -97,10 +126,10 @@ bool server_run(ration_policy *policy, const server_options *options, char **err
             log_info("every rule is a shadow, so nothing is denied or delayed");
         supervise(&admin, reloading, options, &signals);
         fronts_close(fronts);
-        oversight_log_denials(&admin, options);
+        log_denials(&admin, options);
         log_info("stopped");
     }
-    oversight_close(&admin);
+    g_clear_pointer(&admin.monitor, monitor_free);
     reloader_free(reloading);
     bool saved = close_engine(engine, error);
     envoy_service_free(envoy);

@@ -96,7 +96,7 @@ static void check_alone(const formats *all, ration_text line)
     for (const format *one = all->items; one < all->items + all->count; one++) {
         if (formats_read(all, one, line, &found, &stamp)) {
             bool has_attribute[RATION_MAX_ATTRIBUTES] = {0};
-            check_time(fields_get(&found, SLOT_TIME));
+            check_time(fields_get(&found, ROLE_TIME));
             g_free(entry_pack(NULL, words, &found, &(sightings){has_attribute, 0}));
             break;
         }

@@ -3,7 +3,7 @@ target_include_directories(protocol-rig PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(protocol-rig PUBLIC ration-http PkgConfig::cmocka)
 target_link_options(protocol-rig INTERFACE LINKER:--wrap=uv_now LINKER:--wrap=rn_engine_submit)
 
-foreach(name auth blocked_budget own_routes pending routes timeout)
+foreach(name auth own_routes pending routes timeout unsent_budget)
   ration_unit_test(${name} protocol-rig)
 endforeach()
 if(NOT RATION_SANITIZE) # a sanitizer brings its own malloc

@@ -19,7 +19,7 @@ typedef struct rn_limit {
     bool delay_bounds_queue; /* leaky bucket: `max_delay` limits the queue, in place of `burst` */
 
     /* Fixed window: the end of the calendar window that holds `now`. NULL aligns to the epoch.
-     * Called from any thread with a lock held, so it must neither block nor allocate. */
+     * Called from any thread with a lock held, so it must neither wait nor allocate. */
     int64_t (*window_end)(void *calendar, int64_t now);
     void *calendar;
 } rn_limit;

@@ -14,9 +14,9 @@ typedef struct rn_link {
     struct rn_link *next;
 } rn_link;
 
-static void push(rn_link **list, void *block)
+static void push(rn_link **list, void *memory)
 {
-    rn_link *link = block;
+    rn_link *link = memory;
     link->next = *list;
     *list = link;
 }
@@ -136,41 +136,41 @@ void rn_return_page(rn_account *account, void *page)
     rn_unlock(&account->pool->lock);
 }
 
-static void *take_block(rn_account *account, size_t alignment, size_t size)
+static void *take_aligned(rn_account *account, size_t alignment, size_t size)
 {
     rn_lock(&account->pool->lock);
     bool granted = debit(account, size + MALLOC_OVERHEAD_BYTES);
     rn_unlock(&account->pool->lock);
     if (!granted)
         return NULL;
-    void *block = aligned_alloc(alignment, size);
-    if (!block)
+    void *memory = aligned_alloc(alignment, size);
+    if (!memory)
         rn_return_bytes(account, NULL, size);
-    return block;
+    return memory;
 }
 
 void *rn_take_bytes(rn_account *account, size_t size)
 {
-    return take_block(account, sizeof(void *), size);
+    return take_aligned(account, sizeof(void *), size);
 }
 
 void *rn_take_lines(rn_account *account, size_t size)
 {
-    return take_block(account, RN_CACHE_LINE, size);
+    return take_aligned(account, RN_CACHE_LINE, size);
 }
 
-void *rn_shrink_bytes(rn_account *account, void *block, size_t size, size_t new_size)
+void *rn_shrink_bytes(rn_account *account, void *memory, size_t size, size_t new_size)
 {
-    void *shrunk = realloc(block, new_size);
+    void *shrunk = realloc(memory, new_size);
     rn_lock(&account->pool->lock);
     credit(account, size - new_size);
     rn_unlock(&account->pool->lock);
-    return shrunk ? shrunk : block;
+    return shrunk ? shrunk : memory;
 }
 
-void rn_return_bytes(rn_account *account, void *block, size_t size)
+void rn_return_bytes(rn_account *account, void *memory, size_t size)
 {
-    free(block);
+    free(memory);
     rn_lock(&account->pool->lock);
     credit(account, size + MALLOC_OVERHEAD_BYTES);
     rn_unlock(&account->pool->lock);

@@ -43,9 +43,9 @@ void *rn_take_page(rn_account *account);
 void rn_return_page(rn_account *account, void *page);
 void *rn_take_bytes(rn_account *account, size_t size);
 void *rn_take_lines(rn_account *account, size_t size); /* a multiple of RN_CACHE_LINE, aligned */
-void rn_return_bytes(rn_account *account, void *block, size_t size);
+void rn_return_bytes(rn_account *account, void *memory, size_t size);
 
-/* Returns the end of a block from rn_take_bytes. It may move the rest, and cannot fail. */
-void *rn_shrink_bytes(rn_account *account, void *block, size_t size, size_t new_size);
+/* Returns the end of an allocation from rn_take_bytes. It may move the rest, and cannot fail. */
+void *rn_shrink_bytes(rn_account *account, void *memory, size_t size, size_t new_size);
 
 #endif

@@ -12,7 +12,7 @@ void *envoy_arena_take(envoy_arena *arena, size_t size)
         arena->ran_out = true;
         return NULL;
     }
-    void *memory = arena->block + arena->used;
+    void *memory = arena->buffer + arena->used;
     arena->used += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     return memory;
 }
@@ -28,10 +28,10 @@ static void keep(void *arena G_GNUC_UNUSED, void *memory G_GNUC_UNUSED)
 
 void envoy_arena_init(envoy_arena *arena)
 {
-    *arena = (envoy_arena){.allocator = {allocate, keep, arena}, .block = g_malloc(ARENA_SIZE)};
+    *arena = (envoy_arena){.allocator = {allocate, keep, arena}, .buffer = g_malloc(ARENA_SIZE)};
 }
 
 void envoy_arena_destroy(envoy_arena *arena)
 {
-    g_free(arena->block);
+    g_free(arena->buffer);
 }

@@ -8,7 +8,7 @@
 
 typedef struct envoy_arena {
     ProtobufCAllocator allocator;
-    char *block;
+    char *buffer;
     size_t used;
     bool ran_out; /* since the last reset */
 } envoy_arena;

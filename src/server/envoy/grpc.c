@@ -157,7 +157,7 @@ void grpc_context_drain(grpc_context *context)
 static void close_session(void *data)
 {
     grpc_session *session = data;
-    /* As spares, the small blocks of many sessions would each keep a page from the system. */
+    /* As spares, the small chunks of many sessions would each keep a page from the system. */
     session->context->recycler.is_paused = true;
     nghttp2_session_del(session->http2);
     session->context->recycler.is_paused = false;

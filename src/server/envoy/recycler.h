@@ -1,5 +1,5 @@
-/* One thread's allocator for nghttp2, which takes and frees some ten small blocks for each stream.
- * Freed blocks are kept by size, so a steady load does not reach malloc. */
+/* One thread's allocator for nghttp2, which takes and frees some ten small chunks for each stream.
+ * Freed chunks are kept by size, so a steady load does not reach malloc. */
 #ifndef RATION_SERVER_ENVOY_RECYCLER_H
 #define RATION_SERVER_ENVOY_RECYCLER_H
 
@@ -10,9 +10,9 @@
 
 typedef struct recycler {
     nghttp2_mem allocator;
-    struct recycled_block *spare[RECYCLER_CLASS_COUNT];
+    struct recycled_chunk *spare[RECYCLER_CLASS_COUNT];
     size_t spare_size; /* of them all */
-    bool is_paused;    /* freed blocks are not kept */
+    bool is_paused;    /* freed chunks are not kept */
 } recycler;
 
 void recycler_init(recycler *self);

@@ -89,7 +89,7 @@ void http_answer_when_decided(http_exchange *exchange, const void *memo, size_t 
 ration_decision *http_decision(const http_exchange *exchange, size_t index);
 ration_op http_decision_op(const http_exchange *exchange, size_t index);
 
-/* Runs `work` on a thread of libuv's pool, where it may block, and then `finish` with `job`. Last
+/* Runs `work` on a thread of libuv's pool, where it may wait, and then `finish` with `job`. Last
  * comes `free_job`, on this thread, even if the client has gone and `finish` never ran. The loop
  * does not end before that. */
 void http_answer_after(http_exchange *exchange, void (*work)(void *job), void *job,

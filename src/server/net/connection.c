@@ -31,7 +31,7 @@ struct net_connection {
     GString *unread;   /* input that the session has yet to take, or NULL */
     uint64_t since_ms; /* the last output or change of state */
     size_t partial_size;
-    net_share partial, blocked;
+    net_share partial, unsent;
     net_state state;
     int fd;
     bool reading;
@@ -74,7 +74,7 @@ static bool is_closed(const net_connection *connection)
 void net_connection_close(net_connection *connection)
 {
     set_partial_size(connection, 0);
-    net_budget_set(&connection->loop->blocked, &connection->blocked, 0);
+    net_budget_set(&connection->loop->unsent, &connection->unsent, 0);
     if (!is_closed(connection))
         uv_close(&connection->handle, on_closed);
 }
@@ -92,7 +92,7 @@ static void on_written(uv_write_t *request, int status)
     net_connection *connection = request->handle->data;
     g_free(request);
     connection->writing = false;
-    net_budget_set(&connection->loop->blocked, &connection->blocked, 0);
+    net_budget_set(&connection->loop->unsent, &connection->unsent, 0);
     connection->since_ms = uv_now(&connection->loop->uv);
     if (status < 0)
         net_connection_close(connection);
@@ -102,13 +102,13 @@ static void on_written(uv_write_t *request, int status)
 
 /* A read's worth of input may wait too, here or in the session. When too much waits, the client
  * that has been behind for longest gives way. */
-static void note_blocked(net_connection *connection, size_t output_size)
+static void note_unsent(net_connection *connection, size_t output_size)
 {
     net_loop *loop = connection->loop;
-    net_budget_set(&loop->blocked, &connection->blocked,
+    net_budget_set(&loop->unsent, &connection->unsent,
                    output_size + sizeof loop->input + connection->protocol->session_size);
     for (net_connection *oldest;
-         (oldest = net_budget_overdrawer(&loop->blocked, NET_BLOCKED_BUDGET));)
+         (oldest = net_budget_overdrawer(&loop->unsent, NET_UNSENT_BUDGET));)
         reset(oldest);
 }
 
@@ -119,7 +119,7 @@ static void write_later(net_connection *connection, const char *data, size_t siz
     connection->writing =
         uv_write(&slow->request, &connection->stream, &buffer, 1, on_written) == 0;
     if (connection->writing) {
-        note_blocked(connection, size);
+        note_unsent(connection, size);
     } else {
         g_free(slow);
         net_connection_close(connection);
@@ -359,7 +359,7 @@ static void on_arrival(void *context)
         connection->protocol->open(arrived->service.context, (net_link){resume, connection, peer});
     connection->since_ms = uv_now(&connection->loop->uv);
     connection->fd = arrived->fd;
-    connection->link.data = connection->partial.link.data = connection->blocked.link.data =
+    connection->link.data = connection->partial.link.data = connection->unsent.link.data =
         connection;
     g_queue_push_tail_link(&connection->loop->connections, &connection->link);
 

@@ -13,7 +13,7 @@
 #define NET_SMALL_REQUEST_SIZE 4096
 
 /* How much they may hold for clients that do not read: replies, and the input behind those. */
-#define NET_BLOCKED_BUDGET (64 * 1024 * 1024)
+#define NET_UNSENT_BUDGET (64 * 1024 * 1024)
 
 /* A protocol as one loop serves it. */
 typedef struct net_service {

@@ -25,7 +25,7 @@ static bool may_warn(net_listener *listener)
     return true;
 }
 
-static void hand_over(net_listener *listener, int fd)
+static void pass_to_loop(net_listener *listener, int fd)
 {
     const net_listener_options *options = &listener->options;
     const net_service *lightest = options->services;
@@ -55,7 +55,7 @@ static int accept_some(net_listener *listener, int most)
     for (int i = 0; i < most; i++) {
         int fd = accept4(listener->options.socket->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0)
-            hand_over(listener, fd);
+            pass_to_loop(listener, fd);
         else if (errno == EAGAIN)
             break;
         else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)

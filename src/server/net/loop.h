@@ -17,7 +17,7 @@ typedef struct net_loop {
     uv_timer_t sweeper;
     GQueue connections;
     net_budget partial; /* large requests that have not come whole */
-    net_budget blocked; /* what waits for a client to read */
+    net_budget unsent;  /* what waits for a client to read */
     atomic_size_t load; /* connections here or on their way; any thread may read it */
     bool draining;
     uint64_t drain_began_ms;

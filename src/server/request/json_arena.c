@@ -10,7 +10,7 @@
 #define ARENA_SIZE (2 * 1024 * 1024)
 
 static _Thread_local struct {
-    char *block;
+    char *buffer;
     size_t size;
     size_t used;
     size_t live_count;
@@ -20,7 +20,7 @@ static void *allocate(size_t size)
 {
     if (size >= arena.size - arena.used)
         return g_malloc(size);
-    void *memory = arena.block + arena.used;
+    void *memory = arena.buffer + arena.used;
     arena.used += (size / alignof(max_align_t) + 1) * alignof(max_align_t);
     arena.live_count++;
     return memory;
@@ -28,7 +28,7 @@ static void *allocate(size_t size)
 
 static void release(void *memory)
 {
-    if ((uintptr_t)memory - (uintptr_t)arena.block >= arena.size)
+    if ((uintptr_t)memory - (uintptr_t)arena.buffer >= arena.size)
         g_free(memory);
     else if (--arena.live_count == 0)
         arena.used = 0;
@@ -42,12 +42,12 @@ void json_arena_install(void)
 
 void json_arena_open(void)
 {
-    arena.block = g_malloc(ARENA_SIZE);
+    arena.buffer = g_malloc(ARENA_SIZE);
     arena.size = ARENA_SIZE;
 }
 
 void json_arena_close(void)
 {
-    g_free(g_steal_pointer(&arena.block));
+    g_free(g_steal_pointer(&arena.buffer));
     arena.size = 0;
 }

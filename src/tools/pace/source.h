@@ -20,7 +20,7 @@ typedef struct pace_turn {
 } pace_turn;
 
 typedef struct pace_source {
-    /* Blocks, for a bounded time. Asking for 0 units takes none, and shows whether it works. */
+    /* Waits, for a bounded time. Asking for 0 units takes none, and shows whether it works. */
     pace_turn (*ask)(struct pace_source *source, uint64_t units);
     void (*free)(struct pace_source *source);
 } pace_source;

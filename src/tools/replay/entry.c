@@ -33,8 +33,8 @@ static bool is_trusted(const vocabulary *words, ration_text peer)
  * many an Apache, log the whole of X-Forwarded-For in the peer's place. */
 static ration_text client_of(const vocabulary *words, const fields *found, sightings *seen)
 {
-    ration_text client = fields_get(found, SLOT_PEER);
-    ration_text hops = fields_get(found, SLOT_FORWARDED);
+    ration_text client = fields_get(found, ROLE_PEER);
+    ration_text hops = fields_get(found, ROLE_FORWARDED);
     if (memchr(client.data, ',', client.size)) {
         hops = client;
         client = take_last_hop(&hops);
@@ -73,15 +73,15 @@ static void split_url(request_line *parts)
 /* What has no space, such as a TLS greeting, has no method or path. A path may have spaces. */
 static request_line split_request(const fields *found)
 {
-    ration_text line = fields_get(found, SLOT_REQUEST);
+    ration_text line = fields_get(found, ROLE_REQUEST);
     request_line parts = {ration_text_of(""), ration_text_of(""), text_past(line, ' ')};
     if (parts.target.size)
         parts.method = rn_text_before(line, ' ');
     const char *version = g_strrstr_len(parts.target.data, (gssize)parts.target.size, " HTTP/");
     if (version)
         parts.target.size = (size_t)(version - parts.target.data);
-    if (fields_get(found, SLOT_TARGET).size)
-        parts.target = fields_get(found, SLOT_TARGET);
+    if (fields_get(found, ROLE_TARGET).size)
+        parts.target = fields_get(found, ROLE_TARGET);
     split_url(&parts);
     return parts;
 }
@@ -93,7 +93,7 @@ static ration_text kept(fields *found, ration_text value)
 
 static ration_text query_value(fields *found, const char *name)
 {
-    ration_text query = fields_get(found, SLOT_QUERY);
+    ration_text query = fields_get(found, ROLE_QUERY);
     if (query.size == 0)
         query = text_past(split_request(found).target, '?');
     return kept(found, pairs_find_parameter(query, name, found->scratch));
@@ -113,7 +113,7 @@ static ration_text derive(const vocabulary *words, const rn_attribute *attribute
     if (attribute->query)
         return query_value(found, attribute->query);
     if (attribute->cookie)
-        return kept(found, pairs_find_cookie(fields_get(found, SLOT_COOKIES), attribute->cookie,
+        return kept(found, pairs_find_cookie(fields_get(found, ROLE_COOKIES), attribute->cookie,
                                              found->scratch));
     switch (attribute->kind) {
     case RN_ATTRIBUTE_IP:
@@ -143,11 +143,11 @@ static entry *with_room(entry *spare, size_t size)
 entry *entry_pack(entry *spare, const vocabulary *words, fields *found, sightings *seen)
 {
     size_t count = words->attributes->len;
-    ration_text *values = found->values + SLOT_ATTRIBUTES;
+    ration_text *values = found->values + ROLE_ATTRIBUTES;
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         const rn_attribute *attribute = words->attributes->pdata[i];
-        uint8_t rank = found->ranks[SLOT_ATTRIBUTES + i];
+        uint8_t rank = found->ranks[ROLE_ATTRIBUTES + i];
         if (rank == FIELD_MISSING)
             values[i] = derive(words, attribute, found, seen);
         else if (rank == FIELD_RANK_OF_PAIR && (attribute->query || attribute->cookie))

@@ -10,24 +10,24 @@ typedef struct synonyms {
 /* Of nginx, Caddy, Traefik and W3C; Envoy's users tend to write a header's bare name. */
 static const char *const header_prefixes[] = {"http_", "request_headers_", "request_", "cs_", ""};
 
-static const synonyms slot_names[SLOT_ATTRIBUTES] = {
-    [SLOT_TIME] = {"msec StartUTC start_time time_iso8601 time_local ts timestamp @timestamp time "
+static const synonyms role_names[ROLE_ATTRIBUTES] = {
+    [ROLE_TIME] = {"msec StartUTC start_time time_iso8601 time_local ts timestamp @timestamp time "
                    "StartLocal datetime",
                    NULL},
-    [SLOT_DATE] = {"date", NULL},
-    [SLOT_PEER] = {"ip request.client_ip client_ip remote_addr request.remote_ip remote_ip "
+    [ROLE_DATE] = {"date", NULL},
+    [ROLE_PEER] = {"ip request.client_ip client_ip remote_addr request.remote_ip remote_ip "
                    "ClientHost c-ip downstream_remote_address "
                    "downstream_remote_address_without_port request.remote_addr ClientAddr "
                    "client_addr client_and_port prefixed_client",
                    NULL},
-    [SLOT_FORWARDED] = {"forwarded_addresses proxy_add_x_forwarded_for forwarded_for xff",
+    [ROLE_FORWARDED] = {"forwarded_addresses proxy_add_x_forwarded_for forwarded_for xff",
                         "X-Forwarded-For"},
-    [SLOT_REQUEST] = {"request", NULL},
-    [SLOT_TARGET] = {"request_uri RequestPath path cs-uri-stem cs-uri uri url request_path "
+    [ROLE_REQUEST] = {"request", NULL},
+    [ROLE_TARGET] = {"request_uri RequestPath path cs-uri-stem cs-uri uri url request_path "
                      "x-envoy-origin-path x-envoy-original-path",
                      NULL},
-    [SLOT_QUERY] = {"args query_string cs-uri-query", NULL},
-    [SLOT_COOKIES] = {"", "Cookie"},
+    [ROLE_QUERY] = {"args query_string cs-uri-query", NULL},
+    [ROLE_COOKIES] = {"", "Cookie"},
 };
 
 static const struct {
@@ -83,7 +83,7 @@ static void add_synonyms(vocabulary *words, synonyms field, field_use *use)
 
 static void add_attribute(vocabulary *words, const rn_attribute *attribute)
 {
-    field_use use = {.slot = SLOT_ATTRIBUTES + words->attributes->len,
+    field_use use = {.role = ROLE_ATTRIBUTES + words->attributes->len,
                      .dash_is_zero = rn_text_is(attribute->name, "bytes")};
     g_ptr_array_add(words->attributes, (void *)attribute);
     add_synonyms(words, (synonyms){"", attribute->header}, &use);
@@ -92,7 +92,7 @@ static void add_attribute(vocabulary *words, const rn_attribute *attribute)
     if (attribute->cookie)
         add_name(words, "cookie_", attribute->cookie, &use);
     if (attribute->kind == RN_ATTRIBUTE_IP || attribute->kind == RN_ATTRIBUTE_PATH)
-        return; /* they have slots of their own */
+        return; /* they have roles of their own */
     add_name(words, "", attribute->name.data, &use);
     for (size_t i = 0; i < G_N_ELEMENTS(attribute_names); i++) {
         if (rn_text_is(attribute->name, attribute_names[i].attribute))
@@ -116,8 +116,8 @@ vocabulary *vocabulary_new(const ration_policy *policy)
     words->attributes = g_ptr_array_new();
     words->trusted_proxies = policy->trusted_proxies;
     words->uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t slot = 0; slot < SLOT_ATTRIBUTES; slot++)
-        add_synonyms(words, slot_names[slot], &(field_use){.slot = slot});
+    for (size_t role = 0; role < ROLE_ATTRIBUTES; role++)
+        add_synonyms(words, role_names[role], &(field_use){.role = role});
     add_attribute(words, find_ip(policy));
     for (guint i = 0; i < policy->attributes->len; i++) {
         const rn_attribute *attribute = policy->attributes->pdata[i];
@@ -149,7 +149,7 @@ const field_use *vocabulary_find(const vocabulary *words, const char *name)
 
 void fields_init(fields *line, const vocabulary *words)
 {
-    size_t count = SLOT_ATTRIBUTES + words->attributes->len;
+    size_t count = ROLE_ATTRIBUTES + words->attributes->len;
     *line = (fields){.values = g_new(ration_text, count),
                      .ranks = g_new(uint8_t, count),
                      .count = count,

@@ -1,25 +1,25 @@
 /* What a replay wants from a line, and the names under which logs write it. Every format hands its
- * fields over by name, and they land in slots. */
+ * fields over by name, and they fill roles. */
 #ifndef RATION_TOOLS_REPLAY_FIELDS_H
 #define RATION_TOOLS_REPLAY_FIELDS_H
 
 #include "policy/policy.h"
 
 enum {
-    SLOT_TIME,
-    SLOT_DATE, /* where the time is only the time of day */
-    SLOT_PEER,
-    SLOT_FORWARDED,
-    SLOT_REQUEST, /* the request line */
-    SLOT_TARGET,  /* the path, perhaps with a query or as a whole URL */
-    SLOT_QUERY,
-    SLOT_COOKIES,
-    SLOT_ATTRIBUTES /* then one for each of the vocabulary's attributes */
+    ROLE_TIME,
+    ROLE_DATE, /* where the time is only the time of day */
+    ROLE_PEER,
+    ROLE_FORWARDED,
+    ROLE_REQUEST, /* the request line */
+    ROLE_TARGET,  /* the path, perhaps with a query or as a whole URL */
+    ROLE_QUERY,
+    ROLE_COOKIES,
+    ROLE_ATTRIBUTES /* then one for each of the vocabulary's attributes */
 };
 
-/* One place to which a field goes. Where several fields could fill a slot, the lowest rank does. */
+/* One place to which a field goes. Where several fields could fill a role, the lowest rank does. */
 typedef struct field_use {
-    size_t slot;
+    size_t role;
     uint8_t rank;
     bool dash_is_zero; /* otherwise "-" stands for a missing value */
     struct field_use *next;
@@ -41,7 +41,7 @@ const field_use *vocabulary_find(const vocabulary *words, const char *name);
 /* Appends the form under which `uses` has a name. A name may be appended in parts. */
 void vocabulary_append_normal(GString *out, const char *name);
 
-/* The slots of one line. */
+/* What fills the roles in one line. */
 typedef struct fields {
     ration_text *values; /* use fields_get */
     uint8_t *ranks;
@@ -57,7 +57,7 @@ typedef struct fields {
 void fields_init(fields *line, const vocabulary *words);
 void fields_clear(fields *line);
 
-/* Empties the slots for another line. */
+/* Empties the roles for another line. */
 void fields_reset(fields *line);
 
 /* A copy that may be changed, and lasts until the next reset. */
@@ -66,9 +66,9 @@ char *fields_keep(fields *line, ration_text text);
 static inline void fields_put_one(fields *line, const field_use *use, ration_text value)
 {
     bool is_missing = value.size == 0 || (value.size == 1 && value.data[0] == '-');
-    if (use->rank < line->ranks[use->slot] && (!is_missing || use->dash_is_zero)) {
-        line->ranks[use->slot] = use->rank;
-        line->values[use->slot] = is_missing ? ration_text_of("0") : value;
+    if (use->rank < line->ranks[use->role] && (!is_missing || use->dash_is_zero)) {
+        line->ranks[use->role] = use->rank;
+        line->values[use->role] = is_missing ? ration_text_of("0") : value;
     }
 }
 
@@ -79,9 +79,9 @@ static inline void fields_put(fields *line, const field_use *use, ration_text va
         fields_put_one(line, use, value);
 }
 
-static inline ration_text fields_get(const fields *line, size_t slot)
+static inline ration_text fields_get(const fields *line, size_t role)
 {
-    return line->ranks[slot] == FIELD_MISSING ? ration_text_of("") : line->values[slot];
+    return line->ranks[role] == FIELD_MISSING ? ration_text_of("") : line->values[role];
 }
 
 #endif

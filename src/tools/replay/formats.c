@@ -87,7 +87,7 @@ static char *init_given(formats *all, const char *log_format)
     g_autofree char *text = unquoted(log_format);
     all->items[all->count++] = (format){"custom", pattern_new(text, ESCAPE_BACKSLASH, all->words)};
     all->expected = g_strconcat("the --nginx-format\n    ", text, NULL);
-    if (pattern_fills(all->items->pattern, SLOT_TIME))
+    if (pattern_fills(all->items->pattern, ROLE_TIME))
         return NULL;
     return g_strdup("--nginx-format has no time; it takes an nginx log_format string with "
                     "$time_local, $time_iso8601 or $msec");
@@ -134,10 +134,10 @@ pattern *formats_from_directive(const formats *all, ration_text line)
 
 static bool read_time(const fields *found, timestamp *stamp)
 {
-    ration_text time = fields_get(found, SLOT_TIME);
+    ration_text time = fields_get(found, ROLE_TIME);
     if (timestamp_read(time, stamp))
         return true;
-    ration_text date = fields_get(found, SLOT_DATE);
+    ration_text date = fields_get(found, ROLE_DATE);
     char both[64];
     int size = g_snprintf(both, sizeof both, "%.*s %.*s", (int)date.size, date.data, (int)time.size,
                           time.data);

@@ -72,11 +72,11 @@ static void append_scalar(GString *text, const json_t *value)
 
 /* A list is a header that was sent several times, and is read as proxy auth would read it. NULL if
  * only the first counts. */
-static const char *list_separator(const vocabulary *words, size_t slot)
+static const char *list_separator(const vocabulary *words, size_t role)
 {
-    if (slot < SLOT_ATTRIBUTES)
-        return slot == SLOT_COOKIES ? "; " : ", ";
-    const rn_attribute *attribute = words->attributes->pdata[slot - SLOT_ATTRIBUTES];
+    if (role < ROLE_ATTRIBUTES)
+        return role == ROLE_COOKIES ? "; " : ", ";
+    const rn_attribute *attribute = words->attributes->pdata[role - ROLE_ATTRIBUTES];
     return attribute->header ? NULL : ", ";
 }
 
@@ -92,7 +92,7 @@ static ration_text text_of(const json_t *value, const char *separator, fields *f
 static void put_value(const vocabulary *words, const char *name, const json_t *value, fields *found)
 {
     for (const field_use *use = g_hash_table_lookup(words->uses, name); use; use = use->next)
-        fields_put_one(found, use, text_of(value, list_separator(words, use->slot), found));
+        fields_put_one(found, use, text_of(value, list_separator(words, use->role), found));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
@@ -120,8 +120,8 @@ static bool is_own_message(const json_t *object, const fields *found)
         if (g_str_has_prefix(logger, own_loggers[i]))
             return true;
     }
-    for (size_t slot = SLOT_PEER; slot < found->count; slot++) {
-        if (fields_get(found, slot).size)
+    for (size_t role = 0; role < found->count; role++) {
+        if (role != ROLE_TIME && role != ROLE_DATE && fields_get(found, role).size)
             return false;
     }
     return json_object_get(object, "msg") || json_object_get(object, "message");

@@ -92,9 +92,9 @@ static char *take_name(const char **at)
     return g_strndup(start, (size_t)(end - start));
 }
 
-static bool has_slot(const field_use *use, size_t slot)
+static bool has_role(const field_use *use, size_t role)
 {
-    while (use && use->slot != slot)
+    while (use && use->role != role)
         use = use->next;
     return use != NULL;
 }
@@ -102,8 +102,8 @@ static bool has_slot(const field_use *use, size_t slot)
 /* IIS writes a plus for a space. Elsewhere, as in a path, a plus is more likely to be one. */
 static bool has_spaces(const char *name, const field_use *use)
 {
-    return g_ascii_strcasecmp(name, "cs(User-Agent)") == 0 || has_slot(use, SLOT_FORWARDED) ||
-           has_slot(use, SLOT_COOKIES);
+    return g_ascii_strcasecmp(name, "cs(User-Agent)") == 0 || has_role(use, ROLE_FORWARDED) ||
+           has_role(use, ROLE_COOKIES);
 }
 
 static step make_step(const char *name, ration_text ending, escaping escapes,
@@ -127,7 +127,7 @@ static step make_step(const char *name, ration_text ending, escaping escapes,
 static void add_step(GArray *steps, step next)
 {
     step *last = steps->len ? &g_array_index(steps, step, steps->len - 1) : NULL;
-    if (last && last->ending.size == 0 && !has_slot(next.use, SLOT_TARGET)) {
+    if (last && last->ending.size == 0 && !has_role(next.use, ROLE_TARGET)) {
         last->ending = next.ending;
         last->is_quoted = next.is_quoted;
         return;
@@ -162,10 +162,10 @@ void pattern_free(pattern *form)
     g_free(form);
 }
 
-bool pattern_fills(const pattern *form, size_t slot)
+bool pattern_fills(const pattern *form, size_t role)
 {
     for (guint i = 0; i < form->steps->len; i++) {
-        if (has_slot(g_array_index(form->steps, step, i).use, slot))
+        if (has_role(g_array_index(form->steps, step, i).use, role))
             return true;
     }
     return false;

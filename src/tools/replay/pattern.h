@@ -17,7 +17,7 @@ typedef struct pattern pattern;
 pattern *pattern_new(const char *text, escaping escapes, const vocabulary *words);
 void pattern_free(pattern *form);
 
-bool pattern_fills(const pattern *form, size_t slot);
+bool pattern_fills(const pattern *form, size_t role);
 
 /* Whether the whole line fits. The values may point into it. */
 bool pattern_read(const pattern *form, ration_text line, fields *found);

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define BLOCK_COUNT 2048
-#define BLOCK_SIZE (BLOCK_COUNT * sizeof(traced))
+#define CHUNK_COUNT 2048
+#define CHUNK_SIZE (CHUNK_COUNT * sizeof(traced))
 
 void spool_clear(spool *shared)
 {
@@ -29,13 +29,13 @@ static FILE *open_unnamed(void)
     return descriptor < 0 || unlink(path) != 0 ? NULL : fdopen(descriptor, "w+");
 }
 
-static void write_block(spool *shared, const void *block)
+static void write_chunk(spool *shared, const void *chunk)
 {
     if (!shared->file && !shared->error)
         shared->file = open_unnamed();
-    if (!shared->file || fwrite(block, BLOCK_SIZE, 1, shared->file) != 1 || fflush(shared->file))
+    if (!shared->file || fwrite(chunk, CHUNK_SIZE, 1, shared->file) != 1 || fflush(shared->file))
         fail(shared);
-    shared->block_count++;
+    shared->chunk_count++;
 }
 
 void trace_init(trace *requests, spool *shared)
@@ -46,30 +46,30 @@ void trace_init(trace *requests, spool *shared)
 
 void trace_clear(trace *requests)
 {
-    g_array_unref(requests->blocks);
+    g_array_unref(requests->chunks);
     g_array_unref(requests->tail);
 }
 
 void trace_add(trace *requests, traced request)
 {
     g_array_append_val(requests->tail, request);
-    if (requests->tail->len < BLOCK_COUNT)
+    if (requests->tail->len < CHUNK_COUNT)
         return;
-    g_array_append_val(requests->blocks, requests->spool->block_count);
-    write_block(requests->spool, requests->tail->data);
+    g_array_append_val(requests->chunks, requests->spool->chunk_count);
+    write_chunk(requests->spool, requests->tail->data);
     g_array_set_size(requests->tail, 0);
 }
 
 void trace_walk(const trace *requests,
                 bool (*visit)(void *context, const traced *run, size_t count), void *context)
 {
-    traced block[BLOCK_COUNT];
+    traced chunk[CHUNK_COUNT];
     spool *shared = requests->spool;
-    for (guint i = 0; i < requests->blocks->len && !shared->error; i++) {
-        off_t offset = (off_t)(g_array_index(requests->blocks, uint64_t, i) * BLOCK_SIZE);
-        if (pread(fileno(shared->file), block, BLOCK_SIZE, offset) != (ssize_t)BLOCK_SIZE)
+    for (guint i = 0; i < requests->chunks->len && !shared->error; i++) {
+        off_t offset = (off_t)(g_array_index(requests->chunks, uint64_t, i) * CHUNK_SIZE);
+        if (pread(fileno(shared->file), chunk, CHUNK_SIZE, offset) != (ssize_t)CHUNK_SIZE)
             fail(shared);
-        else if (!visit(context, block, BLOCK_COUNT))
+        else if (!visit(context, chunk, CHUNK_COUNT))
             return;
     }
     visit(context, (const traced *)(void *)requests->tail->data, requests->tail->len);

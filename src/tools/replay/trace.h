@@ -16,7 +16,7 @@ typedef struct traced {
  */
 typedef struct spool {
     FILE *file;
-    uint64_t block_count;
+    uint64_t chunk_count;
     char *error; /* the first failure; the traces are then incomplete */
 } spool;
 
@@ -24,7 +24,7 @@ void spool_clear(spool *shared);
 
 typedef struct trace {
     spool *spool;
-    GArray *blocks; /* the numbers of its blocks in the file */
+    GArray *chunks; /* the numbers of its chunks in the file */
     GArray *tail;   /* the requests after those */
 } trace;
 

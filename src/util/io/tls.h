@@ -1,4 +1,4 @@
-/* TLS for either end of a connection, as a filter of bytes. It owns no socket and never blocks. */
+/* TLS for either end of a connection, as a filter of bytes. It owns no socket and never waits. */
 #ifndef RATION_UTIL_IO_TLS_H
 #define RATION_UTIL_IO_TLS_H
 

@@ -40,12 +40,12 @@ static int read_stream(FILE *stream, GString *contents)
     struct stat status;
     if (fstat(fileno(stream), &status) == 0 && status.st_size > (off_t)RN_MAX_DOCUMENT_SIZE)
         return EFBIG;
-    char block[16384];
+    char buffer[16384];
     size_t size;
-    while ((size = fread(block, 1, sizeof block, stream)) > 0) {
+    while ((size = fread(buffer, 1, sizeof buffer, stream)) > 0) {
         if (contents->len + size > RN_MAX_DOCUMENT_SIZE)
             return EFBIG;
-        g_string_append_len(contents, block, (gssize)size);
+        g_string_append_len(contents, buffer, (gssize)size);
     }
     return ferror(stream) ? errno : 0;
 }

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#define REPLY_UNIT ((size_t)NET_BLOCKED_BUDGET / 16)
+#define REPLY_UNIT ((size_t)NET_UNSENT_BUDGET / 16)
 
 /* The protocol: each byte asks for that many units of reply. */
 static size_t receive(void *session G_GNUC_UNUSED, const char *data, size_t size, GString *out)
@@ -60,12 +60,12 @@ TEST(the_client_that_is_behind_for_longest_gives_way)
     int next = ask_for(5);
     assert_int_equal(take_units(caught_up), 5);
     int later = ask_for(5);
-    assert_int_equal(rig.loop->blocked.shares.length, 3);
+    assert_int_equal(rig.loop->unsent.shares.length, 3);
 
     int newest = ask_for(5);
     assert_int_equal(take_units(oldest), 0);
     assert_int_equal(take_units(next) + take_units(later) + take_units(newest), 15);
-    assert_int_equal(rig.loop->blocked.size, 0);
+    assert_int_equal(rig.loop->unsent.size, 0);
     assert_true(rig_is_open());
 }
 
