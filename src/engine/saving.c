@@ -224,9 +224,8 @@ char *rn_saving_refusal(const ration_engine *engine, const ration_policy *policy
     for (size_t i = 0; i < policy->rule_count; i++) {
         const rn_rule *rule = &policy->rules[i];
         if (rn_is_kept_in_file(engine, rule))
-            return g_strdup_printf("rule \"%s\" is durable, so it needs a state file (--state)%s",
-                                   rule->name,
-                                   rule->sharing == RN_SHARING_LOCAL ? "" : " or Redis (--redis)");
+            return g_strdup_printf("rule \"%s\" is durable, so it needs a state file%s", rule->name,
+                                   rule->sharing == RN_SHARING_LOCAL ? "" : " or Redis");
     }
     return NULL;
 }

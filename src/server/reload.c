@@ -26,6 +26,7 @@ enum {
 
 struct reloader {
     ration_engine *engine;
+    const ration_engine_options *engine_options;
     envoy_service *envoy;
     subject subjects[SUBJECT_COUNT];
     pthread_mutex_t work_lock, state_lock;
@@ -41,16 +42,30 @@ static void log_lines(void (*log)(const char *format, ...) G_GNUC_PRINTF(1, 2), 
     }
 }
 
+const char *missing_store_advice(const ration_policy *policy, const ration_engine_options *options)
+{
+    for (size_t i = 0; !options->state_path && i < policy->rule_count; i++) {
+        const rn_rule *rule = &policy->rules[i];
+        if (rule->durable && rule->sharing == RN_SHARING_LOCAL)
+            return "; give --state";
+        if (rule->durable && !options->redis_url)
+            return "; give --state or --redis";
+    }
+    return "";
+}
+
 static char *load_policy(reloader *self, const char *path, rn_sources **sources)
 {
-    char *notes = NULL;
+    g_autofree char *notes = NULL;
     ration_policy *policy = rn_policy_load(path, &notes, sources);
-    bool is_in_force = policy && ration_engine_reload(self->engine, policy, &notes) == RATION_OK;
+    if (!policy)
+        return g_steal_pointer(&notes);
+    ration_status status = ration_engine_reload(self->engine, policy, &notes);
+    const char *advice = missing_store_advice(policy, self->engine_options);
     ration_policy_free(policy);
-    if (!is_in_force)
-        return notes;
+    if (status != RATION_OK)
+        return g_strconcat(notes, advice, NULL);
     log_lines(log_info, notes);
-    g_free(notes);
     return NULL;
 }
 
@@ -140,6 +155,7 @@ reloader *reloader_new(ration_engine *engine, envoy_service *envoy, const server
     ration_policy *policy = ration_engine_policy(engine);
     const char *policy_path = policy->sources->has_stream ? NULL : options->policy_path;
     *self = (reloader){.engine = engine,
+                       .engine_options = &options->engine,
                        .envoy = envoy,
                        .subjects = {[POLICY] = {policy_path, "policy", .load = load_policy},
                                     [ENVOY] = {options->envoy_config_path, "Envoy config",

@@ -18,6 +18,9 @@ void reloader_free(reloader *self);
 bool reloader_reload(reloader *self);
 void reloader_follow_changes(reloader *self);
 
+/* To follow the engine's refusal of a policy: the flags that a durable rule of it lacks, or "". */
+const char *missing_store_advice(const ration_policy *policy, const ration_engine_options *options);
+
 /* For any thread. It does not wait for a reload. */
 reload_reading reloader_state(reloader *self);
 

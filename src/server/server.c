@@ -109,9 +109,11 @@ bool server_run(ration_policy *policy, const server_options *options, char **err
     ration_engine *engine;
     char *cause = NULL;
     ration_status status = ration_engine_new(policy, &engine_options, &engine, &cause);
+    const char *advice =
+        status == RATION_ERROR_STORE ? missing_store_advice(policy, &engine_options) : "";
     ration_policy_free(policy);
     if (status != RATION_OK) {
-        *error = g_strdup(cause ? cause : ration_status_text(status));
+        *error = g_strconcat(cause ? cause : ration_status_text(status), advice, NULL);
         free(cause);
         return false;
     }

@@ -85,6 +85,16 @@ def test_a_mistake_that_only_quotes_a_lack_of_descriptors_is_not_tried_again(ser
     assert server.log.count("keeping the old policy") == 1
 
 
+@pytest.mark.parametrize("sharing, advice", [("exact", " or Redis; give --state or --redis"),
+                                             ("local", "; give --state")])
+def test_a_durable_rule_without_a_store_is_told_the_flags(serve, tmp_path, sharing, advice):
+    server = serve(policy=policy(5))
+    rename_over(tmp_path / "policy.yaml",
+                f"rules: [{{name: a, limit: 1/day, durable: true, sharing: {sharing}}}]")
+    server.await_log("keeping the old policy")
+    assert f"needs a state file{advice}\n" in server.log
+
+
 def test_a_file_that_is_still_being_written_is_left_alone(serve, tmp_path):
     (tmp_path / "envoy").mkdir()
     (tmp_path / "envoy/a.yaml").write_text(ENVOY % ("a", 1))

@@ -147,7 +147,8 @@ def test_a_second_server_and_a_server_without_a_store_are_refused(program, serve
     serve()
     assert f"{tmp_path}/state.db is locked by another Ration" in refusal(
         program, tmp_path, "--state", tmp_path / "state.db")
-    assert 'rule "sms" is durable, so it needs a state file' in refusal(program, tmp_path)
+    assert ('rule "sms" is durable, so it needs a state file; give --state'
+            in refusal(program, tmp_path))
 
 
 def test_a_save_that_fails_is_an_exit_status(program, tmp_path):
