@@ -60,14 +60,16 @@ static bool store_ok(request_reader *reader, ration_text value)
 }
 
 static const request_field fields[] = {
-    {"cost", FIELD_NUMBER, "a whole number from 0 to 10^15", .reserved = true, .store = store_cost},
-    {"rules", FIELD_NAMES, "a list of one or more rule names; leave it out to use every rule",
+    {"cost", FIELD_NUMBER, .expected = "a whole number from 0 to 10^15", .reserved = true,
+     .store = store_cost},
+    {"rules", FIELD_NAMES,
+     .expected = "a list of one or more rule names; leave it out to use every rule",
      .reserved = true, .store = store_rule},
-    {"ticket", FIELD_TEXT, "the text that a check returned", .reserved = true,
+    {"ticket", FIELD_TEXT, .expected = "the text that a check returned", .reserved = true,
      .suits = rn_takes_ticket, .store = store_ticket},
-    {"latency", FIELD_NUMBER, "a number of seconds from 0 to 10^9, such as 0.25",
+    {"latency", FIELD_NUMBER, .expected = "a number of seconds from 0 to 10^9, such as 0.25",
      .suits = rn_takes_sample, .store = store_latency},
-    {"ok", FIELD_BOOLEAN, "true or false", .suits = rn_takes_sample, .store = store_ok},
+    {"ok", FIELD_BOOLEAN, .expected = "true or false", .suits = rn_takes_sample, .store = store_ok},
 };
 
 const request_field *request_field_find(ration_text name)

@@ -15,10 +15,10 @@ typedef enum field_type {
 typedef struct request_field {
     const char *name;
     field_type type;
+    bool reserved;           /* the name is never an attribute's */
     const char *expected;    /* completes "... must be" */
     rn_operation_test suits; /* NULL if every operation takes it */
     bool (*store)(request_reader *reader, ration_text value);
-    bool reserved; /* the name is never an attribute's */
 } request_field;
 
 /* NULL if there is none of that name. */
