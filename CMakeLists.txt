@@ -29,6 +29,9 @@ include(cmake/library.cmake)
 include(cmake/sodium.cmake)
 find_package(Threads REQUIRED)
 include_directories(BEFORE include src)
+file(GLOB engine_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include/ration
+     include/ration/*.h)
+list(REMOVE_ITEM engine_headers ration.h)
 
 # Each folder may use those before it, and none after.
 add_subdirectory(src/core)

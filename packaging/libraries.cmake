@@ -54,12 +54,13 @@ function(ration_install_pkg_config name description requires)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
-function(ration_install_library name header description requires)
+function(ration_install_library name headers description requires)
   ration_dependency_flags(${name} LDFLAGS flags)
   target_link_libraries(${name}-static INTERFACE "$<INSTALL_INTERFACE:${flags}>")
   install(TARGETS ${name} ${name}-static EXPORT ration
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(FILES ../include/ration/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ration)
+  list(TRANSFORM headers PREPEND ../include/ration/)
+  install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ration)
   ration_install_pkg_config(${name} ${description} "${requires}")
 endfunction()
 
@@ -71,7 +72,8 @@ if(RATION_ENGINE)
   if(uv_archive_FOUND)
     set(uv_STATIC_LDFLAGS ${uv_archive_STATIC_LDFLAGS})
   endif()
-  ration_install_library(ration-engine engine.h "A whole rate limit policy, decided in process"
+  ration_install_library(ration-engine "${engine_headers}"
+                         "A whole rate limit policy, decided in process"
                          "ration = ${PROJECT_VERSION}")
   # A program's own search path does not serve the libraries that it loads.
   set_property(TARGET ration-engine APPEND PROPERTY INSTALL_RPATH $ORIGIN)

@@ -3,8 +3,9 @@
  * Threads  Policies and engines may be used from any thread at any time, except that nothing may
  *          use a handle during or after its _free. A decision object serves one thread at a time.
  *          A callback may run on several threads at once. The engine's own threads take no signals.
- * Fork     Make engines after a fork: a child must neither use nor free an engine or a decision
- *          object of its parent. A policy survives a fork.
+ * Fork     Make engines after a fork. In a child, a call on an engine of its parent fails with
+ *          RATION_ERROR_FORK or does nothing, and freeing the engine leaves the parent's stores
+ *          alone. A policy survives a fork.
  * Memory   Counters that find no memory give RATION_REASON_CAPACITY. Everything else, such as
  *          loading a policy, allocates through GLib, which aborts when memory runs out.
  * Structs  As in ration.h, as are enums and handles. Only ration_decision and ration_rule_decision
@@ -115,6 +116,22 @@ RATION_API void ration_engine_tidy(ration_engine *engine);
 
 RATION_API void ration_engine_usage(ration_engine *engine, ration_usage *usage);
 
+/* The engine's clock, which never goes back unless it is the caller's own. */
+RATION_API int64_t ration_engine_now_ns(ration_engine *engine);
+
+typedef struct ration_store_health {
+    const char *name; /* static: "memory", "redis" or "state" */
+    bool is_up;
+    bool is_shared;      /* with other nodes */
+    bool was_refused;    /* at some time, in a way that waiting does not mend: a login, or TLS */
+    unsigned node_count; /* that share it, as last seen; else 0 */
+    uint64_t reserved[6];
+} ration_store_health;
+
+/* The engine's stores, counted from 0, which is memory. False after the last. */
+RATION_API bool ration_engine_store_health(ration_engine *engine, size_t index,
+                                           ration_store_health *health);
+
 /* ---- Requests. The engine keeps no pointer into one after the call that takes it returns. ---- */
 
 typedef struct ration_text {
@@ -170,7 +187,7 @@ typedef struct ration_decision {
 typedef struct ration_rule_decision {
     const char *name;
     ration_algorithm algorithm;
-    bool shadow;
+    bool shadow; /* it has no say in this verdict */
     bool allowed;
     ration_reason reason;
     uint64_t limit; /* the count in force, after tiers, overrides and adaptation */
@@ -191,6 +208,34 @@ RATION_API void ration_decision_clear(ration_decision *decision);
 /* The rules that applied, in policy order. NULL from `rule_count` on. */
 RATION_API const ration_rule_decision *ration_decision_rule(const ration_decision *decision,
                                                             size_t index);
+
+/* The `rule_index` of a direct limit. */
+#define RATION_DIRECT SIZE_MAX
+
+/* What else is known of one of those rules, for tools that study decisions. */
+typedef struct ration_rule_detail {
+    size_t rule_index; /* its place in the policy */
+    size_t tier_index; /* of the tier that held; the count of its tiers if none did */
+    ration_text key;   /* opaque bytes, which may hold secrets; empty in a release */
+    uint64_t key_hash; /* of the rule and the key, in this engine */
+    uint64_t cost;
+    int64_t delay_us;
+    bool degraded;
+    bool uncounted;
+    bool fell_back;
+    uint64_t reserved[4];
+} ration_rule_detail;
+
+/* False from `rule_count` on. */
+RATION_API bool ration_decision_detail(const ration_decision *decision, size_t index,
+                                       ration_rule_detail *detail);
+
+/* That rule's key for people, such as "user=ann ip=203.0.113.7": one line of UTF-8, with only the
+ * start of a secret. It lasts until the next such call. NULL from `rule_count` on. */
+RATION_API const char *ration_decision_key_label(ration_decision *decision, size_t index);
+
+/* About how many bytes the decision needed, for a caller that bounds how many it keeps. */
+RATION_API size_t ration_decision_size(const ration_decision *decision);
 
 /* A sentence on a denial or an error, else NULL. Valid UTF-8. It may quote the request, with
  * control characters escaped, or be a rule's own `message`, which may have several lines. */
@@ -224,5 +269,7 @@ RATION_API const char *ration_reason_name(ration_reason reason);
 #ifdef __cplusplus
 }
 #endif
+
+#include <ration/direct.h>
 
 #endif

@@ -59,7 +59,8 @@ typedef enum ration_status {
     RATION_ERROR_MEMORY_CAP = -8, /* `memory_bytes` is below RATION_MIN_MEMORY */
     RATION_ERROR_POLICY = -9,
     RATION_ERROR_REQUEST = -10,
-    RATION_ERROR_STORE = -11
+    RATION_ERROR_STORE = -11,
+    RATION_ERROR_FORK = -12 /* the engine is that of a parent process */
 } ration_status;
 
 /* A sentence that says what was wrong and what would be right. Static; never NULL. */

@@ -1,7 +1,5 @@
 #include "engine/counter.h"
 
-#include "store/redis/lease/lease.h"
-
 #include <inttypes.h>
 
 static uint64_t id_of(const char *identity)
@@ -23,44 +21,29 @@ uint64_t rn_rule_id(const rn_rule *rule)
 }
 
 /* No rule's name is empty, so no rule has such an identity. */
-uint64_t rn_direct_id(const char *name, ration_algorithm algorithm)
+uint64_t rn_direct_id(const char *name, const rn_algorithm *algorithm)
 {
-    g_autofree char *identity = g_strdup_printf(" %s %s", ration_algorithm_name(algorithm), name);
+    g_autofree char *identity = g_strdup_printf(" %s %s", algorithm->name, name);
     return id_of(identity);
 }
 
-rn_counter *rn_counter_new(rn_memory *store, uint64_t id, ration_algorithm algorithm)
+ration_counter *rn_counter_new(rn_memory *memory, uint64_t id, const char *name,
+                               const rn_algorithm *algorithm)
 {
-    rn_table *table = rn_memory_add_table(store, rn_algorithm_of(algorithm));
+    rn_table *table = rn_memory_add_table(memory, algorithm);
     if (!table)
         return NULL;
-    rn_counter *counter = g_new(rn_counter, 1);
-    *counter = (rn_counter){.id = id, .table = table, .holders = 1};
+    ration_counter *counter = g_new(ration_counter, 1);
+    *counter = (ration_counter){{id, g_strdup(name), algorithm, .table = table}, .holders = 1};
     return counter;
 }
 
-bool rn_counter_add_leases(rn_counter *counter)
+void rn_counter_release(void *counter)
 {
-    if (!counter->leases)
-        counter->leases = rn_memory_add_table(counter->table->memory, &rn_lease_slots);
-    return counter->leases != NULL;
-}
-
-void rn_counter_release(rn_counter *counter)
-{
-    if (!counter || --counter->holders > 0)
+    ration_counter *released = counter;
+    if (!released || --released->holders > 0)
         return;
-    rn_memory_remove_table(counter->table);
-    rn_memory_remove_table(counter->leases);
-    g_free(counter->direct_rule.name);
-    g_free(counter);
-}
-
-bool rn_counter_has_keys(const rn_counter *counter)
-{
-    rn_table *table = counter->table;
-    rn_lock(&table->memory->tables_lock);
-    size_t count = rn_table_count(table);
-    rn_unlock(&table->memory->tables_lock);
-    return count > 0;
+    rn_memory_remove_table(released->stored.table);
+    g_free(released->stored.name);
+    g_free(released);
 }

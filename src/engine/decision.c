@@ -1,12 +1,16 @@
 #include "engine/decision.h"
 
+#include "engine/reason.h"
+
 ration_decision *ration_decision_new(ration_engine *engine)
 {
     rn_decision *decision = g_new0(rn_decision, 1);
     decision->engine = engine;
     decision->selection = rn_selection_new();
     decision->ticket = g_string_new(NULL);
+    decision->keys = g_string_new(NULL);
     decision->scratch = g_string_new(NULL);
+    decision->label = g_string_new(NULL);
     return &decision->answer;
 }
 
@@ -18,11 +22,11 @@ void ration_decision_free(ration_decision *answer)
     ration_decision_clear(answer);
     rn_selection_free(decision->selection);
     g_string_free(decision->ticket, TRUE);
+    g_string_free(decision->keys, TRUE);
     g_string_free(decision->scratch, TRUE);
-    g_free(decision->parts);
-    g_free(decision->lock_order);
-    g_free(decision->remote_claims);
-    g_free(decision->jobs);
+    g_string_free(decision->label, TRUE);
+    g_free(decision->items);
+    g_free(decision->progress.jobs);
     g_free(decision);
 }
 
@@ -35,9 +39,35 @@ void ration_decision_clear(ration_decision *answer)
     rn_override_set_leave(g_steal_pointer(&decision->overrides));
 }
 
+size_t ration_decision_size(const ration_decision *answer)
+{
+    const rn_decision *decision = (const rn_decision *)answer;
+    return sizeof *decision +
+           MAX(answer->rule_count, 1) * (sizeof(rn_item) + rn_progress_size(decision->engine));
+}
+
 const ration_rule_decision *ration_decision_rule(const ration_decision *answer, size_t index)
 {
-    return index < answer->rule_count ? &((const rn_decision *)answer)->parts[index].answer : NULL;
+    return index < answer->rule_count ? &((const rn_decision *)answer)->items[index].answer : NULL;
+}
+
+bool ration_decision_detail(const ration_decision *answer, size_t index, ration_rule_detail *detail)
+{
+    if (index >= answer->rule_count)
+        return false;
+    const rn_item *item = &((const rn_decision *)answer)->items[index];
+    const rn_claim *claim = &item->claim;
+    *detail = (ration_rule_detail){.rule_index = item->rule ? item->rule->index : RATION_DIRECT,
+                                   .tier_index =
+                                       item->rule ? (size_t)(item->tier - item->rule->tiers) : 0,
+                                   .key = claim->key,
+                                   .key_hash = rn_claim_hash(claim),
+                                   .cost = claim->cost,
+                                   .delay_us = claim->answer.outcome.delay,
+                                   .degraded = claim->answer.outcome.degraded,
+                                   .uncounted = claim->answer.uncounted,
+                                   .fell_back = item->fell_back};
+    return true;
 }
 
 void rn_decision_begin(rn_decision *decision)
@@ -53,72 +83,35 @@ void rn_decision_begin(rn_decision *decision)
     decision->selection->hints = decision->generation->hints;
     decision->selection->keeps_unlimited = decision->overrides != NULL;
     decision->answer.status = RATION_OK;
-    decision->part_count = 0;
-    decision->holds_slots = decision->needs_redis = decision->vetoed = decision->fell_back = false;
+    decision->item_count = decision->any_of_count = 0;
+    decision->holds_slots = false;
 }
 
-void rn_decision_reserve(rn_decision *decision, size_t part_count)
+void rn_decision_reserve(rn_decision *decision, size_t item_count)
 {
-    if (part_count <= decision->part_capacity)
+    if (item_count <= decision->item_capacity && decision->items)
         return;
-    decision->part_capacity = part_count;
-    decision->parts = g_renew(rn_part, decision->parts, part_count);
-    decision->lock_order = g_renew(rn_claim *, decision->lock_order, part_count);
-    if (!decision->engine->remote)
-        return;
-    decision->remote_claims = g_renew(rn_script_claim *, decision->remote_claims, part_count);
-    decision->jobs = g_renew(rn_remote_job, decision->jobs, part_count);
+    decision->item_capacity = item_count = MAX(item_count, 1);
+    decision->items = g_renew(rn_item, decision->items, item_count);
+    rn_progress_reserve(&decision->progress, decision->engine, item_count);
 }
 
-static rn_source source_of(const ration_engine *engine, const rn_rule *rule)
+rn_item *rn_decision_add_rule(rn_decision *decision, const rn_rule *rule, const rn_tier *tier,
+                              uint64_t cost)
 {
-    if (!engine->remote || rule->sharing == RN_SHARING_LOCAL)
-        return RN_FROM_MEMORY;
-    return engine->keeper && rule->sharing == RN_SHARING_LEASE ? RN_FROM_LEASE : RN_FROM_REDIS;
-}
-
-static rn_part *add(rn_decision *decision, const rn_rule *rule, rn_counter *counter, uint64_t cost)
-{
-    rn_part *part = &decision->parts[decision->part_count++];
-    part->rule = rule;
-    part->override = NULL;
-    part->counter = counter;
-    part->source = source_of(decision->engine, rule);
-    part->claim.table = counter->table;
-    part->claim.cost = cost;
-    part->claim.block_for = rule->block_for_us;
-    part->claim.shadow = rule->shadow || decision->engine->shadow;
-    part->claim.allow_when_full = rule->allow_when_full;
-    return part;
-}
-
-rn_part *rn_decision_add(rn_decision *decision, const rn_rule *rule, const rn_tier *tier,
-                         uint64_t cost)
-{
-    rn_part *part = add(decision, rule, decision->generation->counters[rule->index], cost);
-    part->tier = tier;
-    part->claim.limit = &tier->limit;
-    return part;
-}
-
-rn_part *rn_decision_add_direct(rn_decision *decision, const rn_direct *direct)
-{
-    rn_part *part = add(decision, &direct->counter->direct_rule, direct->counter, direct->cost);
-    part->tier = NULL;
-    part->own_limit = direct->limit;
-    part->claim.limit = &part->own_limit;
-    part->claim.shadow |= direct->shadow;
-    return part;
-}
-
-bool rn_decision_is_denied(const rn_decision *decision, unsigned sources)
-{
-    for (size_t i = 0; i < decision->part_count; i++) {
-        const rn_part *part = &decision->parts[i];
-        if (sources & 1U << part->source && part->claim.reason && !part->claim.shadow)
-            return true;
-    }
-    return false;
+    rn_place place = rn_place_of(decision->engine, rule->sharing);
+    rn_item *item =
+        rn_decision_add(decision, decision->generation->counters[rule->index], place, cost,
+                        (rn_options){.block_for = rule->block_for_us,
+                                     .shadow = rule->shadow,
+                                     .allow_when_full = rule->allow_when_full,
+                                     .durable = rule->durable,
+                                     .may_lease = rule->sharing == RN_SHARING_LEASE});
+    item->claim.limit = tier->limit;
+    item->rule = rule;
+    item->tier = tier;
+    item->on_store_error = rn_on_store_error_of(rule, place == RN_SHARED);
+    return item;
 }
 
 void rn_decision_fail(rn_decision *decision, ration_status status, const char *error)
@@ -127,42 +120,63 @@ void rn_decision_fail(rn_decision *decision, ration_status status, const char *e
     decision->error = error;
 }
 
-static void describe(rn_part *part)
+static inline void describe(rn_item *item, bool has_say)
 {
-    const rn_claim *claim = &part->claim;
-    part->answer = (ration_rule_decision){.name = part->rule->name,
-                                          .algorithm = part->rule->algorithm,
-                                          .shadow = claim->shadow,
-                                          .allowed = claim->reason == RATION_REASON_NONE,
-                                          .reason = claim->reason,
-                                          .limit = claim->limit->count,
-                                          .burst = claim->limit->burst,
-                                          .period_us = claim->limit->period,
-                                          .remaining = (int64_t)claim->outcome.remaining,
-                                          .retry_after_us = claim->outcome.retry_after,
-                                          .reset_after_us = claim->outcome.reset_after};
+    const rn_claim *claim = &item->claim;
+    const rn_outcome *outcome = &claim->answer.outcome;
+    item->answer = (ration_rule_decision){.name = claim->counter->name,
+                                          .algorithm = claim->counter->algorithm->id,
+                                          .shadow = !has_say,
+                                          .allowed = claim->answer.reason == RATION_REASON_NONE,
+                                          .reason = claim->answer.reason,
+                                          .limit = claim->limit.count,
+                                          .burst = claim->limit.burst,
+                                          .period_us = claim->limit.period,
+                                          .remaining = (int64_t)outcome->remaining,
+                                          .retry_after_us = outcome->retry_after,
+                                          .reset_after_us = outcome->reset_after};
 }
 
+/* If every any-of claim denies, the one that frees up first speaks for them. Else none does. */
+static const rn_item *any_of_speaker(const rn_decision *decision)
+{
+    const rn_item *first = NULL;
+    RN_EACH_ITEM (item, decision) {
+        const rn_claim *claim = &item->claim;
+        if (!claim->options.any_of || claim->options.shadow)
+            continue;
+        if (!claim->answer.reason)
+            return NULL;
+        if (!first || (uint64_t)claim->answer.outcome.retry_after <
+                          (uint64_t)first->claim.answer.outcome.retry_after)
+            first = item;
+    }
+    return first;
+}
+
+/* Read as unsigned, RATION_UNLIMITED is the most remaining and RATION_NEVER the longest wait. */
 void rn_decision_sum_up(rn_decision *decision)
 {
-    /* Read as unsigned, RATION_UNLIMITED is the most remaining and RATION_NEVER the longest wait.
-     */
     uint64_t remaining = (uint64_t)RATION_UNLIMITED;
     uint64_t retry_after_us = 0;
-    ration_decision answer = {.rule_count = decision->part_count, .fell_back = decision->fell_back};
-    for (size_t i = 0; i < decision->part_count; i++) {
-        rn_part *part = &decision->parts[i];
-        describe(part);
-        const rn_claim *claim = &part->claim;
-        if (claim->shadow)
+    ration_decision answer = {.rule_count = decision->item_count};
+    const rn_item *speaker = decision->any_of_count ? any_of_speaker(decision) : NULL;
+    RN_EACH_ITEM (item, decision) {
+        const rn_claim *claim = &item->claim;
+        const rn_outcome *outcome = &claim->answer.outcome;
+        bool has_say = !claim->options.shadow && (!claim->options.any_of || item == speaker);
+        describe(item, has_say);
+        answer.fell_back |= item->fell_back;
+        if (!has_say)
             continue;
-        remaining = RN_MIN(remaining, claim->outcome.remaining);
-        retry_after_us = RN_MAX(retry_after_us, (uint64_t)claim->outcome.retry_after);
-        answer.reason = RN_MAX(answer.reason, claim->reason);
-        answer.reset_after_us = RN_MAX(answer.reset_after_us, claim->outcome.reset_after);
-        answer.delay_us = RN_MAX(answer.delay_us, claim->outcome.delay);
-        answer.degraded |= claim->outcome.degraded;
-        answer.uncounted |= claim->uncounted;
+        remaining = RN_MIN(remaining, outcome->remaining);
+        retry_after_us = RN_MAX(retry_after_us, (uint64_t)outcome->retry_after);
+        if (rn_reasons[claim->answer.reason].rank > rn_reasons[answer.reason].rank)
+            answer.reason = claim->answer.reason;
+        answer.reset_after_us = RN_MAX(answer.reset_after_us, outcome->reset_after);
+        answer.delay_us = RN_MAX(answer.delay_us, claim->options.peeks ? 0 : outcome->delay);
+        answer.degraded |= outcome->degraded;
+        answer.uncounted |= claim->answer.uncounted;
     }
     answer.remaining = (int64_t)remaining;
     answer.retry_after_us = (int64_t)retry_after_us;

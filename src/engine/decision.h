@@ -3,48 +3,28 @@
 #define RATION_ENGINE_DECISION_H
 
 #include "core/memory/transaction.h"
-#include "engine/engine.h"
+#include "engine/coordinator.h"
 #include "policy/selection.h"
 
-/* Who answers for a rule. */
-typedef enum rn_source {
-    RN_FROM_MEMORY,
-    RN_FROM_LEASE,
-    RN_FROM_REDIS,
-    RN_FROM_FALLBACK, /* memory, under this node's share of the limit, as Redis gave no answer */
-    RN_FROM_NOWHERE   /* `claim` has its answer already, and nothing was charged */
-} rn_source;
+/* One rule or direct limit that applies to the request. */
+typedef struct rn_item {
+    rn_claim claim;
+    const rn_rule *rule; /* these two are NULL for a direct limit */
+    const rn_tier *tier;
+    rn_place place;
+    rn_on_store_error on_store_error;
+    bool is_banned;
 
-/* One rule that applies to the request. */
-typedef struct rn_part {
-    const rn_rule *rule;
-    const rn_tier *tier;         /* NULL for a direct limit */
-    const rn_override *override; /* or NULL */
-    rn_counter *counter;
-    ration_text key; /* a direct limit's lasts only until the submitting call returns */
-    rn_source source;
-    rn_claim claim; /* the question and the answer, whatever the source */
+    /* The coordinator's. */
+    bool is_open;   /* its claim has no answer that counts yet */
+    bool is_asked;  /* in a job of the present state */
+    bool fell_back; /* its store failed it */
+    bool is_share;  /* it has moved to the local store, under this node's share of its limit */
+    bool could_fit; /* under the whole of that limit */
+    rn_answer earlier;
+
     ration_rule_decision answer;
-
-    rn_limit own_limit;     /* a direct limit, a changed one, or the share of one */
-    rn_script_claim remote; /* for concurrency it has the digest from the start, as tickets do */
-    uint64_t lease_asked;
-    unsigned group;
-    bool could_fit; /* under the whole limit */
-} rn_part;
-
-/* The decisions of one submission that complete on a store's thread, together and in order. */
-typedef struct rn_waiting {
-    struct rn_decision *last;
-    bool gives_back;  /* one of them is a refund, a reset or a release */
-    size_t job_count; /* under way */
-    uint64_t deadline_ns;
-    rn_task start;
-    struct rn_decision *uncommitted; /* those that wait for the state file next */
-    rn_commit commit;
-    ration_done_fn done;
-    void *context;
-} rn_waiting;
+} rn_item;
 
 typedef struct rn_decision {
     ration_decision answer; /* first, so that the public pointer is this one */
@@ -56,25 +36,19 @@ typedef struct rn_decision {
 
     ration_op op;
     int64_t now_us;
-    rn_part *parts; /* in policy order */
-    rn_claim **lock_order;
-    size_t part_count;
-    size_t part_capacity;
+    rn_item *items; /* in the order of the policy, or of the request's direct limits */
+    size_t item_count;
+    size_t any_of_count; /* of those that are no shadows */
+    size_t item_capacity;
 
     bool holds_slots;
     rn_hold_id hold;
     GString *ticket;
+    GString *keys;    /* of direct limits */
     GString *scratch; /* a ticket's bytes, or the message */
+    GString *label;
 
-    /* For Redis: a job for each group of claims, and its place among the decisions that wait. */
-    bool needs_redis;
-    bool vetoed;
-    bool fell_back;
-    rn_script_claim **remote_claims;
-    size_t undo_count; /* of those, once they are being taken back */
-    rn_remote_job *jobs;
-    struct rn_decision *next;
-    rn_waiting waiting; /* used in the first of them */
+    rn_progress progress;
 } rn_decision;
 
 static inline rn_decision *rn_decision_of(ration_decision *answer)
@@ -82,19 +56,62 @@ static inline rn_decision *rn_decision_of(ration_decision *answer)
     return (rn_decision *)answer;
 }
 
+#define RN_EACH_ITEM(item, decision)                                                               \
+    for (rn_item *item = (decision)->items, *end_ = (item) + (decision)->item_count;               \
+         (item) < end_; (item)++)
+
 /* Empties the decision and points it at the generation in force. */
 void rn_decision_begin(rn_decision *decision);
 
-/* Makes room for this many parts, before the first is added. */
-void rn_decision_reserve(rn_decision *decision, size_t part_count);
+/* Makes room for this many items, before the first is added. */
+void rn_decision_reserve(rn_decision *decision, size_t item_count);
 
-/* Appends a rule of the policy, or a direct limit. The caller sets the key and its fingerprint. */
-rn_part *rn_decision_add(rn_decision *decision, const rn_rule *rule, const rn_tier *tier,
-                         uint64_t cost);
-rn_part *rn_decision_add_direct(rn_decision *decision, const rn_direct *direct);
+/* Appends an item whose claim still needs its limit and its key. */
+static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *counter,
+                                       rn_place place, uint64_t cost, rn_options options)
+{
+    rn_item *item = &decision->items[decision->item_count++];
+    item->claim.counter = &counter->stored;
+    item->claim.has_digest = false;
+    item->claim.cost = cost;
+    item->claim.options = options;
+    item->claim.options.shadow |= decision->engine->shadow;
+    item->claim.receipt.cost = 0;
+    item->rule = NULL;
+    item->tier = NULL;
+    item->place = place;
+    item->on_store_error = RN_ON_ERROR_LOCAL;
+    item->is_open = true;
+    item->is_banned = item->is_asked = item->fell_back = item->is_share = false;
+    return item;
+}
 
-/* Whether a check or peek is denied, by the parts whose source is among the bits of `sources`. */
-bool rn_decision_is_denied(const rn_decision *decision, unsigned sources);
+/* The same for a rule of the policy, whose claim gets the tier's limit. */
+rn_item *rn_decision_add_rule(rn_decision *decision, const rn_rule *rule, const rn_tier *tier,
+                              uint64_t cost);
+
+static inline uint64_t rn_fingerprint_of(const ration_engine *engine, ration_text key)
+{
+    return key.size ? rn_memory_fingerprint(engine->memory, key.data, key.size)
+                    : engine->keyless_fingerprint;
+}
+
+/* Starts to fetch the key from memory. A rule without one has one counter, which is in the cache if
+ * it is busy. */
+static inline void rn_item_set_key(rn_item *item, ration_text key, uint64_t fingerprint)
+{
+    item->claim.key = key;
+    item->claim.fingerprint = fingerprint;
+    if (item->place == RN_LOCAL && key.size)
+        rn_prefetch_around(rn_prefetch(item->claim.counter->table, fingerprint));
+}
+
+/* Gives an item the answer that no store needs to be asked for. */
+static inline void rn_item_answer(rn_item *item, rn_answer answer)
+{
+    item->claim.answer = answer;
+    item->is_open = false;
+}
 
 /* Each of these completes the answer: from an error that outlives it, or from the claims. */
 void rn_decision_fail(rn_decision *decision, ration_status status, const char *error);

@@ -1,6 +1,6 @@
 #include "engine/engine.h"
 
-#include "engine/saving.h"
+#include "engine/stores.h"
 
 /* At one call a second, this goes through ten million keys in about a minute. */
 enum {
@@ -8,6 +8,18 @@ enum {
     TIDY_SWEEPS = 256,
     TIDY_STEPS = 16
 };
+
+unsigned rn_fork_count;
+
+static void count_fork(void)
+{
+    rn_fork_count++;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
 
 static ration_status finish(ration_status status, char **text)
 {
@@ -26,32 +38,20 @@ static ration_status fail_in_store(char *cause, char **text)
     return RATION_ERROR_STORE;
 }
 
-static ration_status open_state_file(ration_engine *engine, const ration_engine_options *options,
-                                     char **cause)
+static ration_status start(ration_engine *engine, ration_policy *policy,
+                           const ration_engine_options *options, char **cause)
 {
-    if (options->state_path)
-        return rn_saving_open(engine, options, cause) ? RATION_OK : RATION_ERROR_STORE;
-    if (engine->needs_durable_store)
-        *cause = rn_saving_refusal(engine, engine->current->policy);
-    return *cause ? RATION_ERROR_STORE : RATION_OK;
-}
-
-static ration_status open_stores(ration_engine *engine, ration_policy *policy,
-                                 const ration_engine_options *options, char **cause)
-{
-    ration_status status = rn_memory_new(options->memory_bytes, &engine->store);
+    ration_status status = rn_memory_new(options->memory_bytes, &engine->memory);
     if (status != RATION_OK)
         return status;
-    if (options->redis_url && !(engine->remote = rn_remote_new(options, &engine->overrides, cause)))
+    engine->current = rn_generation_new(engine->memory, false, policy, NULL, NULL);
+    if (!engine->current)
+        return RATION_ERROR_MEMORY;
+    if (!rn_stores_open(engine, options, cause))
         return RATION_ERROR_STORE;
-    if (engine->remote && !options->clock.now_ns)
-        engine->keeper = rn_lease_keeper_new(engine->remote, &engine->clock);
-    engine->current =
-        rn_generation_new(engine->store, engine->keeper != NULL, false, policy, NULL, NULL);
-    status = engine->current ? open_state_file(engine, options, cause) : RATION_ERROR_MEMORY;
     /* Only now, as a state file brings its own hash key. */
-    engine->keyless_fingerprint = rn_memory_fingerprint(engine->store, "", 0);
-    return status;
+    engine->keyless_fingerprint = rn_memory_fingerprint(engine->memory, "", 0);
+    return RATION_OK;
 }
 
 ration_status ration_engine_new(ration_policy *policy, const ration_engine_options *options,
@@ -66,20 +66,23 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
         memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
         return finish(RATION_ERROR_ARGUMENT, error);
 
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     ration_engine *made = g_new0(ration_engine, 1);
+    made->fork_count = rn_fork_count;
     made->shadow = options->shadow;
     made->needs_durable_store = options->needs_durable_store;
     made->log = options->log;
     made->log_context = options->log_context;
     made->retired = g_ptr_array_new_with_free_func((GDestroyNotify)rn_generation_free);
-    made->direct_counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
-                                                  (GDestroyNotify)rn_counter_release);
+    made->direct_counters =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, rn_counter_release);
     pthread_mutex_init(&made->reload_lock, NULL);
     rn_overrides_init(&made->overrides);
     rn_clock_init(&made->clock, &options->clock);
 
     g_autofree char *cause = NULL;
-    ration_status status = open_stores(made, policy, options, &cause);
+    ration_status status = start(made, policy, options, &cause);
     finish(status, cause ? NULL : error);
     if (cause && error)
         *error = g_steal_pointer(&cause);
@@ -93,17 +96,13 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
 /* Returns why the state could not be saved, or NULL. */
 static char *destroy(ration_engine *engine)
 {
-    if (engine->keeper)
-        rn_lease_keeper_close(engine->keeper);
-    if (engine->remote)
-        rn_remote_free(engine->remote);
-    char *cause = engine->state_file ? rn_saving_close(engine) : NULL;
+    char *cause = rn_stores_close(engine);
     rn_overrides_destroy(&engine->overrides);
     g_hash_table_destroy(engine->direct_counters);
     g_ptr_array_free(engine->retired, TRUE);
     if (engine->current)
         rn_generation_free(engine->current);
-    rn_memory_free(engine->store);
+    rn_memory_free(engine->memory);
     pthread_mutex_destroy(&engine->reload_lock);
     g_free(engine);
     return cause;
@@ -111,13 +110,15 @@ static char *destroy(ration_engine *engine)
 
 ration_status ration_engine_close(ration_engine *engine, char **error)
 {
+    if (engine && rn_engine_is_inherited(engine))
+        return finish(RATION_ERROR_FORK, error);
     char *cause = engine ? destroy(engine) : NULL;
     return cause ? fail_in_store(cause, error) : finish(RATION_OK, error);
 }
 
 void ration_engine_free(ration_engine *engine)
 {
-    if (!engine)
+    if (!engine || rn_engine_is_inherited(engine))
         return;
     void (*log)(void *, bool, const char *) = engine->log;
     void *log_context = engine->log_context;
@@ -126,17 +127,16 @@ void ration_engine_free(ration_engine *engine)
         log(log_context, true, cause);
 }
 
-rn_counter *rn_engine_counter(ration_engine *engine, const char *name, ration_algorithm algorithm)
+GPtrArray *rn_durable_counters(const ration_engine *engine, const rn_generation *generation)
 {
-    uint64_t id = rn_direct_id(name, algorithm);
-    pthread_mutex_lock(&engine->reload_lock);
-    rn_counter *counter = g_hash_table_lookup(engine->direct_counters, &id);
-    if (!counter && (counter = rn_counter_new(engine->store, id, algorithm))) {
-        counter->direct_rule = (rn_rule){.name = g_strdup(name), .algorithm = algorithm};
-        g_hash_table_insert(engine->direct_counters, &counter->id, counter);
+    GPtrArray *counters = g_ptr_array_new();
+    for (size_t i = 0; i < generation->policy->rule_count; i++) {
+        const rn_rule *rule = &generation->policy->rules[i];
+        if (rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL)
+            g_ptr_array_add(counters, generation->counters[i]);
     }
-    pthread_mutex_unlock(&engine->reload_lock);
-    return counter;
+    g_ptr_array_extend(counters, generation->set_aside, NULL, NULL);
+    return counters;
 }
 
 rn_generation *rn_engine_enter(ration_engine *engine)
@@ -163,10 +163,12 @@ static void free_unused_generations(ration_engine *engine)
     }
 }
 
-/* With `reload_lock` held, except while it waits for the state file. */
+/* With `reload_lock` held, except while it waits for the store. */
 static void replace(ration_engine *engine, rn_generation *next)
 {
-    bool must_settle = engine->state_file && rn_saving_follow(engine, next);
+    rn_store *local = engine->stores[RN_LOCAL];
+    g_autoptr(GPtrArray) durable = rn_durable_counters(engine, next);
+    bool must_settle = local->type->keep && local->type->keep(local, durable);
     rn_generation *previous = must_settle ? rn_engine_enter(engine) : NULL;
     g_ptr_array_add(engine->retired, engine->current);
     rn_lock(&engine->current_lock);
@@ -174,7 +176,7 @@ static void replace(ration_engine *engine, rn_generation *next)
     rn_unlock(&engine->current_lock);
     if (must_settle) {
         pthread_mutex_unlock(&engine->reload_lock);
-        rn_state_file_settle(engine->state_file);
+        local->type->settle(local);
         rn_engine_leave(previous);
         pthread_mutex_lock(&engine->reload_lock);
     }
@@ -185,16 +187,16 @@ ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy,
 {
     if (!engine || !policy)
         return finish(RATION_ERROR_ARGUMENT, notes);
-    char *refusal = engine->needs_durable_store && !engine->state_file
-                        ? rn_saving_refusal(engine, policy)
-                        : NULL;
+    if (rn_engine_is_inherited(engine))
+        return finish(RATION_ERROR_FORK, notes);
+    char *refusal = rn_stores_refusal(engine, policy);
     if (refusal)
         return fail_in_store(refusal, notes);
 
     GString *lines = g_string_new(NULL);
     pthread_mutex_lock(&engine->reload_lock);
     rn_generation *next =
-        rn_generation_new(engine->store, engine->keeper != NULL, engine->state_file != NULL, policy,
+        rn_generation_new(engine->memory, engine->stores[RN_LOCAL]->type->keep != NULL, policy,
                           engine->current, lines);
     if (next)
         replace(engine, next);
@@ -209,21 +211,33 @@ ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy,
 
 ration_policy *ration_engine_policy(ration_engine *engine)
 {
-    rn_generation *generation = rn_engine_enter(engine);
-    ration_policy *policy = rn_policy_hold(generation->policy);
-    rn_engine_leave(generation);
+    if (rn_engine_is_inherited(engine))
+        return rn_policy_hold(engine->current->policy);
+    rn_lock(&engine->current_lock);
+    ration_policy *policy = rn_policy_hold(engine->current->policy);
+    rn_unlock(&engine->current_lock);
     return policy;
+}
+
+int64_t ration_engine_now_ns(ration_engine *engine)
+{
+    return rn_clock_now_ns(&engine->clock);
 }
 
 void ration_engine_tidy(ration_engine *engine)
 {
-    /* In steps, as a request that finds the store full cannot reclaim during one. */
+    if (rn_engine_is_inherited(engine))
+        return;
+    /* In steps, as a request that finds memory full waits for one to end. */
     int64_t now_us = rn_engine_now_us(engine);
     for (int step = 0; step < TIDY_STEPS; step++)
-        rn_memory_tidy(engine->store, now_us, TIDY_LOOKS / TIDY_STEPS, TIDY_SWEEPS / TIDY_STEPS);
+        rn_memory_tidy(engine->memory, now_us, TIDY_LOOKS / TIDY_STEPS, TIDY_SWEEPS / TIDY_STEPS);
     rn_overrides_tidy(&engine->overrides, now_us);
-    if (engine->state_file)
-        rn_state_file_tidy(engine->state_file, now_us);
+    for (size_t place = 0; place < RN_PLACE_COUNT; place++) {
+        rn_store *store = engine->stores[place];
+        if (store && store->type->tidy)
+            store->type->tidy(store, now_us);
+    }
     if (pthread_mutex_trylock(&engine->reload_lock) == 0) {
         free_unused_generations(engine);
         pthread_mutex_unlock(&engine->reload_lock);
@@ -232,5 +246,7 @@ void ration_engine_tidy(ration_engine *engine)
 
 void ration_engine_usage(ration_engine *engine, ration_usage *usage)
 {
-    rn_memory_usage(engine->store, usage);
+    *usage = (ration_usage){0};
+    if (!rn_engine_is_inherited(engine))
+        rn_memory_usage(engine->memory, usage);
 }

@@ -1,19 +1,25 @@
 /* An engine: its stores, a clock, and the generation in force. */
-#ifndef RATION_ENGINE_ENGINE_INTERNAL_H
-#define RATION_ENGINE_ENGINE_INTERNAL_H
+#ifndef RATION_ENGINE_ENGINE_H
+#define RATION_ENGINE_ENGINE_H
 
+#include "core/base/clock.h"
 #include "engine/generation.h"
 #include "engine/overrides/overrides.h"
-#include "store/journal/state_file.h"
-#include "store/redis/lease/keeper.h"
+#include "store/store.h"
 
 #include <pthread.h>
 
+/* Where a claim is counted. */
+typedef enum rn_place {
+    RN_LOCAL,
+    RN_SHARED,
+    RN_PLACE_COUNT
+} rn_place;
+
 struct ration_engine {
-    rn_memory *store;
-    rn_remote *remote;         /* NULL without Redis */
-    rn_lease_keeper *keeper;   /* NULL without Redis, and under an injected clock */
-    rn_state_file *state_file; /* or NULL */
+    rn_memory *memory;
+    rn_store *stores[RN_PLACE_COUNT]; /* the shared one may be NULL */
+    unsigned fork_count;              /* rn_fork_count when it was made */
     bool needs_durable_store;
     bool shadow;
     uint64_t keyless_fingerprint; /* that of the empty key */
@@ -29,16 +35,27 @@ struct ration_engine {
     GPtrArray *retired;          /* replaced generations that may still have users */
 };
 
+/* How many forks lie between the process that made the first engine and this one. */
+extern unsigned rn_fork_count;
+
+/* A child has none of the engine's threads, and any of its locks may be held for ever. */
+static inline bool rn_engine_is_inherited(const ration_engine *engine)
+{
+    return engine->fork_count != rn_fork_count;
+}
+
 /* The generation in force, kept alive until rn_engine_leave. Decisions never free one: that can
  * take long, and is left to a reload or to ration_engine_tidy. */
 rn_generation *rn_engine_enter(ration_engine *engine);
 void rn_engine_leave(rn_generation *generation);
 
-/* Whether keeping the rule's use falls to the state file, and not to Redis. */
-static inline bool rn_is_kept_in_file(const ration_engine *engine, const rn_rule *rule)
+static inline rn_place rn_place_of(const ration_engine *engine, rn_sharing sharing)
 {
-    return rule->durable && (!engine->remote || rule->sharing == RN_SHARING_LOCAL);
+    return engine->stores[RN_SHARED] && sharing != RN_SHARING_LOCAL ? RN_SHARED : RN_LOCAL;
 }
+
+/* The rn_counter that the local store is to keep through a crash, in an array to unref. */
+GPtrArray *rn_durable_counters(const ration_engine *engine, const rn_generation *generation);
 
 static inline int64_t rn_engine_now_us(ration_engine *engine)
 {

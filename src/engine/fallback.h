@@ -1,19 +1,16 @@
-/* `on_store_error`: what a rule answers when Redis does not. */
+/* `on_store_error`: what a claim answers when its store fails it. */
 #ifndef RATION_ENGINE_FALLBACK_H
 #define RATION_ENGINE_FALLBACK_H
 
 #include "engine/decision.h"
 
-/* Denies for reason `store`, which a failed state file does too. */
-void rn_fallback_deny(rn_claim *claim);
+/* Gives the item its answer, or opens it again for the local store, under this node's share. */
+void rn_fallback_begin(const rn_decision *decision, rn_item *item);
 
-/* Gives the part its answer, or hands it to the memory store as RN_FROM_FALLBACK. */
-void rn_fallback_begin(const rn_decision *decision, rn_part *part);
+/* After the local store has answered for such a share. */
+void rn_fallback_end(const rn_decision *decision, rn_item *item);
 
-/* After the memory store has answered such a part. */
-void rn_fallback_end(const rn_decision *decision, rn_part *part);
-
-/* After Redis has answered: a reset or release also reaches what an earlier fallback counted. */
-void rn_fallback_clear(const rn_decision *decision, rn_part *part);
+/* After the shared store has answered: a reset or release also reaches what a share counted. */
+void rn_fallback_clear(const rn_decision *decision, const rn_item *item);
 
 #endif

@@ -5,11 +5,12 @@
 /* So few rules stay in the cache, and need no hints. */
 #define FEW_RULES 100
 
-static rn_counter *find_set_aside(const rn_generation *generation, uint64_t id)
+static ration_counter *find_set_aside(const rn_generation *generation, uint64_t id)
 {
-    for (size_t i = 0; i < generation->set_aside->len; i++) {
-        if (rn_set_aside_at(generation, i)->counter->id == id)
-            return rn_set_aside_at(generation, i)->counter;
+    for (guint i = 0; i < generation->set_aside->len; i++) {
+        ration_counter *kept = generation->set_aside->pdata[i];
+        if (kept->stored.id == id)
+            return kept;
     }
     return NULL;
 }
@@ -18,7 +19,7 @@ static void note_loss(const rn_rule *old, const rn_generation *previous, const r
                       GString *notes)
 {
     const rn_rule *rule = rn_policy_find_rule(next->policy, ration_text_of(old->name));
-    bool is_kept = find_set_aside(next, previous->counters[old->index]->id);
+    bool is_kept = find_set_aside(next, previous->counters[old->index]->stored.id);
     if (!rule && !is_kept) {
         g_string_append_printf(notes, "rule \"%s\" is gone, and its use with it\n", old->name);
     } else if (rule && !find_set_aside(previous, rn_rule_id(rule))) {
@@ -37,7 +38,7 @@ static void note_loss(const rn_rule *old, const rn_generation *previous, const r
 static void note_changes(const rn_generation *previous, const rn_generation *next, GString *notes)
 {
     for (size_t i = 0; i < previous->policy->rule_count; i++) {
-        if (!g_hash_table_contains(next->rules_by_id, &previous->counters[i]->id))
+        if (!g_hash_table_contains(next->rules_by_id, &previous->counters[i]->stored.id))
             note_loss(&previous->policy->rules[i], previous, next, notes);
     }
     for (size_t i = 0; i < next->policy->rule_count; i++) {
@@ -49,21 +50,23 @@ static void note_changes(const rn_generation *previous, const rn_generation *nex
     }
 }
 
-static rn_counter *hold(rn_counter *counter)
+static ration_counter *hold(ration_counter *counter)
 {
     counter->holders++;
     return counter;
 }
 
-static rn_counter *hold_counter(rn_memory *store, const rn_rule *rule,
-                                const rn_generation *previous)
+static ration_counter *hold_counter(rn_memory *memory, const rn_rule *rule,
+                                    const rn_generation *previous)
 {
     uint64_t id = rn_rule_id(rule);
     const rn_rule *old = previous ? g_hash_table_lookup(previous->rules_by_id, &id) : NULL;
     if (old)
         return hold(previous->counters[old->index]);
-    rn_counter *kept = previous ? find_set_aside(previous, id) : NULL;
-    rn_counter *counter = kept ? hold(kept) : rn_counter_new(store, id, rule->algorithm);
+    ration_counter *kept = previous ? find_set_aside(previous, id) : NULL;
+    ration_counter *counter =
+        kept ? hold(kept)
+             : rn_counter_new(memory, id, rule->name, rn_algorithm_of(rule->algorithm));
     if (counter && !counter->override_scope)
         counter->override_scope = rn_override_scope(rule);
     return counter;
@@ -77,32 +80,19 @@ static uint64_t named_since(const rn_rule *rule, const rn_generation *previous)
     return old ? previous->counters[old->index]->named_since : previous->number + 1;
 }
 
-void rn_generation_set_aside(rn_generation *generation, rn_counter *counter, const char *name,
-                             ration_algorithm algorithm)
-{
-    rn_set_aside kept = {counter, g_strdup(name), algorithm};
-    g_array_append_val(generation->set_aside, kept);
-}
-
-static void clear_set_aside(void *item)
-{
-    rn_set_aside *kept = item;
-    rn_counter_release(kept->counter);
-    g_free(kept->name);
-}
-
 static void set_aside_leavers(const rn_generation *previous, rn_generation *next)
 {
-    for (size_t i = 0; i < previous->set_aside->len; i++) {
-        const rn_set_aside *kept = rn_set_aside_at(previous, i);
-        if (!g_hash_table_contains(next->rules_by_id, &kept->counter->id) &&
-            rn_counter_has_keys(kept->counter))
-            rn_generation_set_aside(next, hold(kept->counter), kept->name, kept->algorithm);
+    for (guint i = 0; i < previous->set_aside->len; i++) {
+        ration_counter *kept = previous->set_aside->pdata[i];
+        if (!g_hash_table_contains(next->rules_by_id, &kept->stored.id) &&
+            rn_table_count(kept->stored.table))
+            g_ptr_array_add(next->set_aside, hold(kept));
     }
     for (size_t i = 0; i < previous->policy->rule_count; i++) {
-        const rn_rule *old = &previous->policy->rules[i];
-        if (old->durable && !g_hash_table_contains(next->rules_by_id, &previous->counters[i]->id))
-            rn_generation_set_aside(next, hold(previous->counters[i]), old->name, old->algorithm);
+        ration_counter *old = previous->counters[i];
+        if (previous->policy->rules[i].durable &&
+            !g_hash_table_contains(next->rules_by_id, &old->stored.id))
+            g_ptr_array_add(next->set_aside, hold(old));
     }
 }
 
@@ -112,36 +102,33 @@ static rn_rule_hints *new_hints(const rn_generation *generation)
 {
     rn_rule_hints *hints = g_new(rn_rule_hints, generation->policy->rule_count);
     for (size_t i = 0; i < generation->policy->rule_count; i++) {
-        const rn_counter *counter = generation->counters[i];
-        const rn_segment *segment = rn_table_segment(counter->table, 0);
-        hints[i] =
-            (rn_rule_hints){{&generation->counters[i], counter, counter->table,
-                             RN_RELAXED(counter->table->directory), segment, &segment->prefix}};
+        const ration_counter *counter = generation->counters[i];
+        const rn_segment *segment = rn_table_segment(counter->stored.table, 0);
+        hints[i] = (rn_rule_hints){{&generation->counters[i], counter, counter->stored.table,
+                                    RN_RELAXED(counter->stored.table->directory), segment,
+                                    &segment->prefix}};
     }
     return hints;
 }
 
-rn_generation *rn_generation_new(rn_memory *store, bool may_lease, bool sets_aside,
-                                 ration_policy *policy, const rn_generation *previous,
-                                 GString *notes)
+rn_generation *rn_generation_new(rn_memory *memory, bool sets_aside, ration_policy *policy,
+                                 const rn_generation *previous, GString *notes)
 {
     rn_generation *generation = g_new0(rn_generation, 1);
     generation->number = previous ? previous->number + 1 : 0;
     generation->policy = rn_policy_hold(policy);
-    generation->counters = g_new0(rn_counter *, policy->rule_count);
+    generation->counters = g_new0(ration_counter *, policy->rule_count);
     generation->rules_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-    generation->set_aside = g_array_new(FALSE, FALSE, sizeof(rn_set_aside));
-    g_array_set_clear_func(generation->set_aside, clear_set_aside);
+    generation->set_aside = g_ptr_array_new_with_free_func(rn_counter_release);
     for (size_t i = 0; i < policy->rule_count; i++) {
-        rn_counter *counter = hold_counter(store, &policy->rules[i], previous);
+        ration_counter *counter = hold_counter(memory, &policy->rules[i], previous);
         generation->counters[i] = counter;
-        bool leases = may_lease && policy->rules[i].sharing == RN_SHARING_LEASE;
-        if (!counter || (leases && !rn_counter_add_leases(counter))) {
+        if (!counter) {
             rn_generation_free(generation);
             return NULL;
         }
         counter->named_since = named_since(&policy->rules[i], previous);
-        g_hash_table_insert(generation->rules_by_id, &counter->id, &policy->rules[i]);
+        g_hash_table_insert(generation->rules_by_id, &counter->stored.id, &policy->rules[i]);
     }
     if (policy->rule_count > FEW_RULES)
         generation->hints = new_hints(generation);
@@ -157,7 +144,7 @@ void rn_generation_free(rn_generation *generation)
     g_hash_table_destroy(generation->rules_by_id);
     for (size_t i = 0; i < generation->policy->rule_count; i++)
         rn_counter_release(generation->counters[i]);
-    g_array_unref(generation->set_aside);
+    g_ptr_array_unref(generation->set_aside);
     g_free(generation->hints);
     g_free(generation->counters);
     ration_policy_free(generation->policy);

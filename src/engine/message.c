@@ -1,5 +1,6 @@
 /* The words for what a decision says. */
 #include "engine/decision.h"
+#include "engine/reason.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,29 +12,22 @@ const char *ration_op_name(ration_op op)
 
 const char *ration_reason_name(ration_reason reason)
 {
-    static const char *const names[] = {
-        [RATION_REASON_LIMIT] = "limit",
-        [RATION_REASON_BLOCKED] = "blocked",
-        [RATION_REASON_CAPACITY] = "capacity",
-        [RATION_REASON_STORE] = "store",
-    };
-    return (size_t)reason < G_N_ELEMENTS(names) ? names[reason] : NULL;
+    return (size_t)reason < G_N_ELEMENTS(rn_reasons) ? rn_reasons[reason].name : NULL;
 }
 
 /* Of the rules that gave the decision's reason, the one with the longest wait. Ties go by name, so
  * that the order of rules changes no message. */
-static const rn_part *decisive_part(const rn_decision *decision)
+static const rn_item *decisive_item(const rn_decision *decision)
 {
-    const rn_part *chosen = NULL;
-    for (size_t i = 0; i < decision->part_count; i++) {
-        const rn_part *part = &decision->parts[i];
-        if (part->answer.shadow || part->answer.reason != decision->answer.reason)
+    const rn_item *chosen = NULL;
+    RN_EACH_ITEM (item, decision) {
+        if (item->answer.shadow || item->answer.reason != decision->answer.reason)
             continue;
-        uint64_t wait_us = (uint64_t)part->answer.retry_after_us;
+        uint64_t wait_us = (uint64_t)item->answer.retry_after_us;
         uint64_t longest_us = chosen ? (uint64_t)chosen->answer.retry_after_us : 0;
         if (!chosen || wait_us > longest_us ||
-            (wait_us == longest_us && strcmp(part->rule->name, chosen->rule->name) < 0))
-            chosen = part;
+            (wait_us == longest_us && strcmp(item->answer.name, chosen->answer.name) < 0))
+            chosen = item;
     }
     return chosen;
 }
@@ -56,25 +50,14 @@ static void append_wait(GString *out, int64_t wait_us)
     g_string_append(out, text);
 }
 
-static bool is_banned(const rn_part *part)
+static const char *complaint(const rn_item *item)
 {
-    return part->override && part->override->kind == RN_OVERRIDE_BAN;
-}
-
-static const char *complaint(const rn_part *part)
-{
-    const ration_rule_decision *rule = &part->answer;
-    if (is_banned(part))
+    const ration_rule_decision *rule = &item->answer;
+    if (item->is_banned)
         return "is closed to this client.";
-    if (rule->reason == RATION_REASON_STORE)
-        return "cannot be checked just now.";
-    if (rule->reason == RATION_REASON_CAPACITY)
-        return "has no room to count a new client.";
-    if (rule->reason == RATION_REASON_BLOCKED)
-        return "was exceeded, and further requests are blocked.";
-    if (rule->retry_after_us != RATION_NEVER)
-        return "is used up.";
-    return rule->limit ? "never allows a request this large." : "allows no requests.";
+    if (rule->reason == RATION_REASON_LIMIT && rule->retry_after_us == RATION_NEVER)
+        return rule->limit ? "never allows a request this large." : "allows no requests.";
+    return rn_reasons[rule->reason].complaint;
 }
 
 const char *ration_decision_message(ration_decision *answer)
@@ -82,16 +65,17 @@ const char *ration_decision_message(ration_decision *answer)
     rn_decision *decision = rn_decision_of(answer);
     if (answer->status != RATION_OK)
         return decision->error;
-    const rn_part *part = answer->reason ? decisive_part(decision) : NULL;
-    if (!part)
+    const rn_item *item = answer->reason ? decisive_item(decision) : NULL;
+    if (!item)
         return NULL;
-    if (part->rule->message && answer->reason <= RATION_REASON_BLOCKED && !is_banned(part))
-        return part->rule->message;
+    if (item->rule && item->rule->message && rn_reasons[answer->reason].is_clients_doing &&
+        !item->is_banned)
+        return item->rule->message;
 
     GString *out = g_string_assign(decision->scratch, "The limit \"");
-    g_string_append(out, part->rule->name);
+    g_string_append(out, item->answer.name);
     g_string_append(out, "\" ");
-    g_string_append(out, complaint(part));
+    g_string_append(out, complaint(item));
     if (answer->retry_after_us != RATION_NEVER)
         append_wait(out, answer->retry_after_us);
     return out->str;

@@ -6,39 +6,39 @@ static rn_goal goal_of(const rn_rule *rule)
                      rule->adaptive.target_us};
 }
 
-uint64_t rn_current_count(const rn_rule *rule, const rn_counter *counter)
+uint64_t rn_current_count(const rn_rule *rule, const ration_counter *counter)
 {
     rn_goal goal = goal_of(rule);
     return rn_is_adaptive(rule) ? rn_controller_count(&counter->controller, &goal) : goal.max_count;
 }
 
-/* A lease belongs to a tier's limit, so a key under any other is decided exactly. */
-static void set_limit(rn_part *part, uint64_t count, uint64_t burst)
+static void set_limit(rn_item *item, uint64_t count, uint64_t burst)
 {
-    part->own_limit = part->tier->limit;
-    part->own_limit.count = count;
-    part->own_limit.burst = rn_is_bucket(part->rule->algorithm) ? burst : count;
-    part->claim.limit = &part->own_limit;
-    if (part->source == RN_FROM_LEASE)
-        part->source = RN_FROM_REDIS;
+    item->claim.limit.count = count;
+    item->claim.limit.burst = item->claim.counter->algorithm->is_bucket ? burst : count;
+}
+
+static void override_limit(rn_item *item, const rn_override *override)
+{
+    set_limit(item, override->count, rn_override_burst(override, item->tier));
+    item->claim.options.revision = override->created_us;
 }
 
 /* Tiers move in proportion. */
-static void adapt(rn_part *part)
+static void adapt(rn_item *item)
 {
-    const rn_limit *limit = &part->tier->limit;
-    rn_wide scaled = (rn_wide)limit->count * rn_current_count(part->rule, part->counter);
-    set_limit(part, (uint64_t)rn_divide_up(scaled, rn_own_terms(part->rule)->limit.count),
+    const rn_limit *limit = &item->tier->limit;
+    rn_wide scaled =
+        (rn_wide)limit->count * rn_current_count(item->rule, rn_counter_of(&item->claim));
+    set_limit(item, (uint64_t)rn_divide_up(scaled, rn_own_terms(item->rule)->limit.count),
               limit->burst);
 }
 
-static void ban(rn_decision *decision, rn_part *part, int64_t left_us)
+static void ban(rn_item *item, int64_t left_us)
 {
-    part->source = RN_FROM_NOWHERE;
-    part->claim.reason = RATION_REASON_BLOCKED;
-    part->claim.outcome = (rn_outcome){.retry_after = left_us, .reset_after = left_us};
-    part->claim.uncounted = false;
-    decision->vetoed |= !part->claim.shadow;
+    rn_item_answer(item, (rn_answer){{.retry_after = left_us, .reset_after = left_us},
+                                     .reason = RATION_REASON_BLOCKED});
+    item->is_banned = true;
 }
 
 /* A ban only denies, and neither it nor an exemption keeps a reset from the counter. */
@@ -51,28 +51,27 @@ static bool takes_part(ration_op op, const rn_tier *tier, const rn_override *ove
     return override->kind == RN_OVERRIDE_LIMIT;
 }
 
-rn_part *rn_terms_add_changed(rn_decision *decision, rn_selected *item)
+rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
 {
-    const rn_rule *rule = item->rule;
+    const rn_rule *rule = selected->rule;
     uint64_t scope = decision->generation->counters[rule->index]->override_scope;
     const rn_override *override =
-        rn_override_set_find(decision->overrides, rule, scope, item->key, decision->now_us);
-    if (!takes_part(decision->op, item->tier, override))
+        rn_override_set_find(decision->overrides, rule, scope, selected->key, decision->now_us);
+    if (!takes_part(decision->op, selected->tier, override))
         return NULL;
     bool has_limit = override && override->kind == RN_OVERRIDE_LIMIT;
-    if (item->tier->unlimited && has_limit && !rn_select_cost(decision->selection, item)) {
+    if (selected->tier->unlimited && has_limit && !rn_select_cost(decision->selection, selected)) {
         rn_decision_fail(decision, RATION_ERROR_REQUEST, decision->selection->error);
         return NULL;
     }
-    rn_part *part = rn_decision_add(decision, rule, item->tier, item->cost);
-    part->override = override;
+    rn_item *item = rn_decision_add_rule(decision, rule, selected->tier, selected->cost);
     if (has_limit)
-        set_limit(part, override->count, rn_override_burst(override, item->tier));
+        override_limit(item, override);
     else if (override && override->kind == RN_OVERRIDE_BAN && rn_may_deny(decision->op))
-        ban(decision, part, override->expires_us - decision->now_us);
+        ban(item, override->expires_us - decision->now_us);
     else if (rn_is_adaptive(rule))
-        adapt(part);
-    return part;
+        adapt(item);
+    return item;
 }
 
 const rn_override *rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule,
@@ -84,13 +83,13 @@ const rn_override *rn_terms_find_limit(const rn_decision *decision, const rn_rul
     return found && found->kind == RN_OVERRIDE_LIMIT ? found : NULL;
 }
 
-void rn_terms_change_released(const rn_decision *decision, rn_part *part)
+void rn_terms_change_released(const rn_decision *decision, rn_item *item)
 {
-    part->override = rn_terms_find_limit(decision, part->rule, &part->remote.digest);
-    if (part->override)
-        set_limit(part, part->override->count, rn_override_burst(part->override, part->tier));
-    else if (rn_is_adaptive(part->rule))
-        adapt(part);
+    const rn_override *override = rn_terms_find_limit(decision, item->rule, &item->claim.digest);
+    if (override)
+        override_limit(item, override);
+    else if (rn_is_adaptive(item->rule))
+        adapt(item);
 }
 
 void rn_terms_learn(const rn_decision *decision, const ration_request *report)

@@ -5,27 +5,27 @@
 
 #include "engine/decision.h"
 
-/* Adds the item's part to the decision. NULL if the key is exempt, or if that fails the decision.
+/* Adds the rule's item to the decision. NULL if the key is exempt, or if that fails the decision.
  */
-rn_part *rn_terms_add_changed(rn_decision *decision, rn_selected *item);
+rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected);
 
-static inline rn_part *rn_terms_add(rn_decision *decision, rn_selected *item)
+static inline rn_item *rn_terms_add(rn_decision *decision, rn_selected *selected)
 {
-    if (decision->overrides || rn_is_adaptive(item->rule))
-        return rn_terms_add_changed(decision, item);
-    return rn_decision_add(decision, item->rule, item->tier, item->cost);
+    if (decision->overrides || rn_is_adaptive(selected->rule))
+        return rn_terms_add_changed(decision, selected);
+    return rn_decision_add_rule(decision, selected->rule, selected->tier, selected->cost);
 }
 
 /* For a release, which knows its keys only by their digests: the override that sets a key's limit,
- * or NULL, and the change to a part that has been added under its tier. */
+ * or NULL, and the change to a item that has been added under its tier. */
 const rn_override *rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule,
                                        const rn_digest *key);
-void rn_terms_change_released(const rn_decision *decision, rn_part *part);
+void rn_terms_change_released(const rn_decision *decision, rn_item *item);
 
 /* Tells the selected adaptive rules of a report. */
 void rn_terms_learn(const rn_decision *decision, const ration_request *report);
 
 /* The count of a rule's own terms just now. */
-uint64_t rn_current_count(const rn_rule *rule, const rn_counter *counter);
+uint64_t rn_current_count(const rn_rule *rule, const ration_counter *counter);
 
 #endif

@@ -12,28 +12,28 @@ typedef struct __attribute__((packed)) place {
     uint64_t rule_id;
     uint64_t masked_fingerprint;
     uint32_t tier;
-    rn_digest digest; /* for overrides, and for Redis, where any node may release */
+    rn_digest digest; /* for overrides, and for a shared store, where any node may release */
 } place;
 
 /* Fingerprints stay secret, or clients could search for keys that crowd one segment. */
 static uint64_t mask(const rn_decision *decision, uint64_t rule_id)
 {
     uint64_t seed[] = {decision->hold.words[0], decision->hold.words[1], rule_id};
-    return rn_memory_fingerprint(decision->engine->store, seed, sizeof seed);
+    return rn_memory_fingerprint(decision->engine->memory, seed, sizeof seed);
 }
 
 void rn_ticket_write(rn_decision *decision)
 {
     GString *bytes = g_string_truncate(decision->scratch, 0);
     g_string_append_len(bytes, (const char *)&decision->hold, sizeof decision->hold);
-    for (size_t i = 0; i < decision->part_count; i++) {
-        const rn_part *part = &decision->parts[i];
-        if (part->rule->algorithm != RATION_CONCURRENCY)
+    RN_EACH_ITEM (item, decision) {
+        if (!item->claim.counter->algorithm->holds_slots)
             continue;
-        uint64_t rule_id = part->counter->id;
+        uint64_t rule_id = item->claim.counter->id;
         place held = {GUINT64_TO_LE(rule_id),
-                      GUINT64_TO_LE(part->claim.fingerprint ^ mask(decision, rule_id)),
-                      GUINT32_TO_LE(part->tier - part->rule->tiers), part->remote.digest};
+                      GUINT64_TO_LE(item->claim.fingerprint ^ mask(decision, rule_id)),
+                      GUINT32_TO_LE(item->tier - item->rule->tiers),
+                      *rn_claim_digest(&item->claim)};
         g_string_append_len(bytes, (const char *)&held, sizeof held);
     }
     GString *text =
@@ -56,7 +56,7 @@ static void add_place(rn_decision *decision, const ration_request *request, cons
 {
     uint64_t rule_id = GUINT64_FROM_LE(held->rule_id);
     const rn_rule *rule = g_hash_table_lookup(decision->generation->rules_by_id, &rule_id);
-    if (!rule || rule->algorithm != RATION_CONCURRENCY || !is_wanted(decision, request, rule))
+    if (!rule || !rn_holds_slots(rule->algorithm) || !is_wanted(decision, request, rule))
         return;
     /* The tier only words the answer, so it may as well be another after a reload. */
     const rn_tier *tier = &rule->tiers[RN_MIN(GUINT32_FROM_LE(held->tier), rule->tier_count - 1)];
@@ -64,16 +64,18 @@ static void add_place(rn_decision *decision, const ration_request *request, cons
         tier = &rule->tiers[i];
     if (tier->unlimited && !rn_terms_find_limit(decision, rule, &held->digest))
         return;
-    rn_part *part = rn_decision_add(decision, rule, tier, 0);
-    part->remote.digest = held->digest;
-    part->claim.fingerprint =
+    rn_item *item = rn_decision_add_rule(decision, rule, tier, 0);
+    item->claim.key = (ration_text){0};
+    item->claim.digest = held->digest;
+    item->claim.has_digest = true;
+    item->claim.fingerprint =
         rn_as_fingerprint(GUINT64_FROM_LE(held->masked_fingerprint) ^ mask(decision, rule_id));
 }
 
 static int by_policy_order(const void *left, const void *right)
 {
-    const rn_rule *a = ((const rn_part *)left)->rule;
-    const rn_rule *b = ((const rn_part *)right)->rule;
+    const rn_rule *a = ((const rn_item *)left)->rule;
+    const rn_rule *b = ((const rn_item *)right)->rule;
     return (a > b) - (a < b);
 }
 
@@ -95,13 +97,13 @@ bool rn_ticket_read(rn_decision *decision, const ration_request *request)
         add_place(decision, request, (const place *)(bytes + offset));
 
     /* No real ticket names a rule twice, and a transaction would wait for its own lock. */
-    if (decision->part_count > 1)
-        qsort(decision->parts, decision->part_count, sizeof(rn_part), by_policy_order);
-    for (size_t i = 1; i < decision->part_count; i++) {
-        if (decision->parts[i].rule == decision->parts[i - 1].rule)
+    if (decision->item_count > 1)
+        qsort(decision->items, decision->item_count, sizeof(rn_item), by_policy_order);
+    for (size_t i = 1; i < decision->item_count; i++) {
+        if (decision->items[i].rule == decision->items[i - 1].rule)
             return false;
     }
-    for (size_t i = 0; i < decision->part_count; i++)
-        rn_terms_change_released(decision, &decision->parts[i]);
+    for (size_t i = 0; i < decision->item_count; i++)
+        rn_terms_change_released(decision, &decision->items[i]);
     return true;
 }

@@ -8,7 +8,7 @@
 /* Sets the answer's ticket, for the concurrency rules of an allowed check. */
 void rn_ticket_write(rn_decision *decision);
 
-/* Gives the decision the hold and the parts that a release's ticket names, leaving out rules that
+/* Gives the decision the hold and the items that a release's ticket names, leaving out rules that
  * are gone or that the request does not list. False if the text is not a ticket. */
 bool rn_ticket_read(rn_decision *decision, const ration_request *request);
 

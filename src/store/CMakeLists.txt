@@ -1,6 +1,7 @@
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 
 ration_part(store OBJECT . PkgConfig::glib PkgConfig::sodium)
+ration_part(memory-store OBJECT memory PkgConfig::glib PkgConfig::sodium)
 ration_part(journal OBJECT journal PkgConfig::glib PkgConfig::sodium PkgConfig::sqlite
             Threads::Threads)
 ration_part(redis-client OBJECT redis/client PkgConfig::glib PkgConfig::uv PkgConfig::hiredis)

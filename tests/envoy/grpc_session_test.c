@@ -21,18 +21,21 @@ static struct {
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 gint64 __wrap_g_get_monotonic_time(void);
-__typeof__(rn_engine_submit) __real_rn_engine_submit, __wrap_rn_engine_submit;
+__typeof__(ration_engine_submit_direct) __real_ration_engine_submit_direct,
+    __wrap_ration_engine_submit_direct;
 
 gint64 __wrap_g_get_monotonic_time(void)
 {
     return monotonic_us;
 }
 
-ration_status __wrap_rn_engine_submit(ration_engine *engine, const ration_request *requests,
-                                      const rn_directs *directs, ration_decision *const *decisions,
-                                      size_t count, ration_done_fn done, void *done_context)
+ration_status __wrap_ration_engine_submit_direct(ration_engine *engine,
+                                                 const ration_request *requests,
+                                                 const ration_direct *directs,
+                                                 ration_decision *const *decisions, size_t count,
+                                                 ration_done_fn done, void *done_context)
 {
-    __real_rn_engine_submit(engine, requests, directs, decisions, count, NULL, NULL);
+    __real_ration_engine_submit_direct(engine, requests, directs, decisions, count, NULL, NULL);
     owed[submissions % G_N_ELEMENTS(owed)].done = done;
     owed[submissions++ % G_N_ELEMENTS(owed)].context = done_context;
     return store_is_slow ? RATION_PENDING : RATION_OK;

@@ -13,10 +13,10 @@ static ration_done_fn pending_done;
 static void *pending_context;
 
 /* The linker's --wrap sends the server's calls here. */
-typedef ration_status submit_fn(ration_engine *, const ration_request *, const rn_directs *,
+typedef ration_status submit_fn(ration_engine *, const ration_request *, const ration_direct *,
                                 ration_decision *const *, size_t, ration_done_fn, void *);
-submit_fn real_submit __asm__("__real_rn_engine_submit");
-submit_fn paced_submit __asm__("__wrap_rn_engine_submit");
+submit_fn real_submit __asm__("__real_ration_engine_submit_direct");
+submit_fn paced_submit __asm__("__wrap_ration_engine_submit_direct");
 uint64_t virtual_now(const uv_loop_t *loop) __asm__("__wrap_uv_now");
 
 uint64_t virtual_now(const uv_loop_t *loop G_GNUC_UNUSED)
@@ -40,7 +40,7 @@ static void finish_on_another_thread(void)
 }
 
 ration_status paced_submit(ration_engine *deciding, const ration_request *requests,
-                           const rn_directs *directs, ration_decision *const *decisions,
+                           const ration_direct *directs, ration_decision *const *decisions,
                            size_t count, ration_done_fn done, void *context)
 {
     rig.submit_count++;

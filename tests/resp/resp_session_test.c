@@ -21,13 +21,13 @@ static ration_done_fn pending_done;
 static void *pending_context;
 
 /* The linker's --wrap sends the decider's calls here. */
-typedef ration_status submit_fn(ration_engine *, const ration_request *, const rn_directs *,
+typedef ration_status submit_fn(ration_engine *, const ration_request *, const ration_direct *,
                                 ration_decision *const *, size_t, ration_done_fn, void *);
-submit_fn real_submit __asm__("__real_rn_engine_submit");
-submit_fn counted_submit __asm__("__wrap_rn_engine_submit");
+submit_fn real_submit __asm__("__real_ration_engine_submit_direct");
+submit_fn counted_submit __asm__("__wrap_ration_engine_submit_direct");
 
 ration_status counted_submit(ration_engine *deciding, const ration_request *requests,
-                             const rn_directs *directs, ration_decision *const *decisions,
+                             const ration_direct *directs, ration_decision *const *decisions,
                              size_t count, ration_done_fn done, void *done_context)
 {
     submit_count++;

@@ -38,7 +38,7 @@ typedef struct step {
     rn_script_job job;
     rn_script_claim claims[RULES];
     rn_script_claim *pointers[RULES];
-    rn_claim expected[RULES];
+    rn_part expected[RULES];
     bool allowed;
 } step;
 
@@ -149,13 +149,12 @@ static void add_claim(world *w, step *s, const rule *r)
                                          .block_for = r->block_for,
                                          .shadow = r->shadow};
     s->pointers[place] = &s->claims[place];
-    s->expected[place] =
-        (rn_claim){.table = r->table,
-                   .fingerprint = rn_memory_fingerprint(w->store, &key, sizeof key),
-                   .limit = limit,
-                   .cost = cost,
-                   .block_for = r->block_for,
-                   .shadow = r->shadow};
+    s->expected[place] = (rn_part){.table = r->table,
+                                   .fingerprint = rn_memory_fingerprint(w->store, &key, sizeof key),
+                                   .limit = limit,
+                                   .cost = cost,
+                                   .block_for = r->block_for,
+                                   .shadow = r->shadow};
 }
 
 static ration_op pick_op(world *w)
@@ -204,7 +203,7 @@ static void limit_going_back(world *w, const step *s, size_t place)
 
 static void run_in_memory(world *w, step *s)
 {
-    rn_claim *claims[RULES];
+    rn_part *claims[RULES];
     for (size_t i = 0; i < RULES; i++)
         claims[i] = &s->expected[i];
     rn_transaction transaction = {s->job.op, s->job.vetoed, s->job.now, &s->job.hold};
@@ -225,7 +224,7 @@ static char *describe(ration_reason reason, bool charged, const rn_outcome *outc
 static void compare(const world *w, const step *s, size_t place)
 {
     const rn_script_claim *got = &s->claims[place];
-    const rn_claim *expected = &s->expected[place];
+    const rn_part *expected = &s->expected[place];
     bool charged = s->job.op == RATION_CHARGE ||
                    (s->job.op == RATION_CHECK && s->allowed && !expected->reason);
     g_autofree char *in_memory = describe(expected->reason, charged, &expected->outcome);

@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "engine/fixture.h"
+#include "store/journal/store.h"
 
 #include <glib/gstdio.h>
 #include <sqlite3.h>
@@ -19,6 +20,11 @@ static char *folder;
 static char *path;
 static GString *log_text;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static inline rn_state_file *state_file(void)
+{
+    return rn_journal_store_file(engine->stores[RN_LOCAL]);
+}
 
 static inline int make_folder(void **state G_GNUC_UNUSED)
 {

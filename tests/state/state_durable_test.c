@@ -11,7 +11,7 @@
 
 static uint64_t commits(void)
 {
-    return rn_state_file_health_of(engine->state_file).commits;
+    return rn_state_file_health_of(state_file()).commits;
 }
 
 static void wake(void *semaphore)
@@ -136,7 +136,7 @@ TEST(the_file_stays_small_under_traffic_and_empties_when_idle)
     open_file(yaml);
     for (uint64_t user = 0; user < 5000; user++)
         assert_int_equal(remaining("user", user), 980);
-    rn_state_file_settle(engine->state_file);
+    rn_state_file_settle(state_file());
     now_ns += 2 * RATION_HOUR;
     ration_engine_tidy(engine);
     UNTIL(record_bytes() == 0);

@@ -24,14 +24,14 @@ static void free_disk(void)
 
 static rn_state_file_health health(void)
 {
-    return rn_state_file_health_of(engine->state_file);
+    return rn_state_file_health_of(state_file());
 }
 
 static void await_recovery(void)
 {
     free_disk();
     UNTIL(!health().is_failing);
-    rn_state_file_settle(engine->state_file);
+    rn_state_file_settle(state_file());
 }
 
 TEST(deny_takes_the_charge_back_from_every_rule)
@@ -102,7 +102,7 @@ TEST(otherwise_memory_decides_and_the_file_catches_up_by_itself)
     for (int i = 0; i < 5; i++, now_ns += RATION_SECOND)
         passed += check("user", 1)->allowed && decision->fell_back;
     bool refund_fell_back = ask_into(decision, RATION_REFUND, "user", 2)->fell_back;
-    char *error = rn_state_file_put_override(engine->state_file, "id", "text", INT64_MAX);
+    char *error = rn_state_file_put_override(state_file(), "id", "text", INT64_MAX);
     await_recovery();
     assert_int_equal(passed, 3);
     assert_true(refund_fell_back);

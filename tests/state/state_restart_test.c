@@ -112,12 +112,11 @@ TEST(a_debt_beyond_one_word_comes_back)
 
 static int64_t take_direct(void)
 {
-    rn_direct direct = {rn_engine_counter(engine, "take", RATION_SLIDING_LOG),
-                        ration_text_of("k"),
-                        {5, 5, RATION_HOUR / 1000, .longest_wait = RATION_MAX_WAIT / 1000},
-                        .cost = 1};
-    rn_engine_submit(engine, &(ration_request){0}, &(rn_directs){&direct, 1}, &decision, 1, NULL,
-                     NULL);
+    ration_direct_limit direct = {
+        .key = ration_text_of("k"), .count = 5, .period_us = RATION_HOUR / 1000};
+    ration_engine_counter(engine, "take", RATION_SLIDING_LOG, NULL, &direct.counter);
+    ration_engine_submit_direct(engine, &(ration_request){0}, &(ration_direct){&direct, 1},
+                                &decision, 1, NULL, NULL);
     return decision->remaining;
 }
 

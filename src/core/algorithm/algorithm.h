@@ -41,7 +41,7 @@ typedef struct rn_state {
             uint64_t demand; /* units asked for since `at` */
             uint64_t misses; /* checks that had to go to Redis */
             struct rn_lease *held;
-        } lease; /* in the table of a rule's leases from Redis */
+        } lease; /* in the table of leases from Redis */
     };
 } rn_state;
 
@@ -65,6 +65,13 @@ typedef struct rn_outcome {
     uint64_t remaining;
     bool degraded;
 } rn_outcome;
+
+/* What it takes to undo one charge later, without freeing the units of any other. */
+typedef struct rn_receipt {
+    uint64_t cost; /* 0 if nothing was charged */
+    int64_t at;
+    int64_t drained_at; /* the key, as the charge left it */
+} rn_receipt;
 
 /* Units that come back together: an entry of a log, or the slots of one check. */
 typedef struct rn_entry {
@@ -104,6 +111,11 @@ typedef struct rn_algorithm {
 
     /* Fills all of `outcome`. A peek leaves the state untouched. */
     void (*decide)(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome);
+
+    /* Takes back a charge under this limit, as far as it still counts at the time of the ask, which
+     * also names its hold. The key has not been emptied by a refund or a reset since. */
+    void (*undo)(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                 const rn_receipt *receipt);
 
     /* From this time on the state is as good as new. INT64_MAX for never. */
     int64_t (*drained_at)(const rn_state *state);

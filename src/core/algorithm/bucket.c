@@ -6,11 +6,22 @@ static rn_wide stored_debt(const rn_state *state)
     return (rn_wide)state->bucket.debt_high << 64 | state->bucket.debt_low;
 }
 
+static rn_wide debt_at(const rn_state *state, int64_t now)
+{
+    return rn_excess(stored_debt(state), (rn_wide)(uint64_t)(now - state->at) * state->bucket.rate);
+}
+
+static void store_debt(rn_state *state, int64_t now, rn_wide debt)
+{
+    state->at = now;
+    state->bucket.debt_low = (uint64_t)debt;
+    state->bucket.debt_high = (uint64_t)(debt >> 64);
+}
+
 RN_ALWAYS_INLINE void decide(const rn_limit *limit, bool queues, rn_state *state, const rn_ask *ask,
                              rn_outcome *outcome)
 {
-    rn_wide debt = rn_excess(stored_debt(state),
-                             (rn_wide)(uint64_t)(ask->now - state->at) * state->bucket.rate);
+    rn_wide debt = debt_at(state, ask->now);
 
     /* The past drained at the old rate, and anything but a peek puts the future under the new one.
      * An empty bucket has no old rate, as it must answer like one that was reclaimed. */
@@ -22,9 +33,7 @@ RN_ALWAYS_INLINE void decide(const rn_limit *limit, bool queues, rn_state *state
     debt = rn_bucket_decide(limit, queues, debt, rate, ask, outcome);
 
     if (rn_charges(ask, outcome) || ask->op == RATION_REFUND || changes_rate) {
-        state->at = ask->now;
-        state->bucket.debt_low = (uint64_t)debt;
-        state->bucket.debt_high = (uint64_t)(debt >> 64);
+        store_debt(state, ask->now, debt);
         state->bucket.rate = rate;
     }
 }
@@ -111,6 +120,20 @@ static rn_wide peak(const rn_limit *limit)
     return most;
 }
 
+/* Debt drains oldest first. Once a charge has begun to drain it has kept later ones from draining
+ * only by what is left of it, and to give back more would be to free those. */
+static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                 const rn_receipt *receipt)
+{
+    rn_wide cost = (rn_wide)receipt->cost * (uint64_t)limit->period;
+    uint64_t whole_ticks = (uint64_t)RN_MAX(receipt->drained_at - receipt->at - 1, 0);
+    rn_wide least_debt_then = RN_MAX(cost, (rn_wide)whole_ticks * limit->count);
+    rn_wide drained = (rn_wide)(uint64_t)RN_MAX(state->at - receipt->at, 0) *
+                      RN_MAX(limit->count, state->bucket.rate);
+    rn_wide left = RN_MIN(cost, rn_excess(least_debt_then, drained));
+    store_debt(state, ask->now, rn_excess(debt_at(state, ask->now), left));
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     rn_wide debt = stored_debt(state);
@@ -121,7 +144,7 @@ static int64_t drained_at(const rn_state *state)
 }
 
 #define BUCKET                                                                                     \
-    .is_bucket = true, .scales_use = true, .peak = peak, .drained_at = drained_at,                 \
+    .is_bucket = true, .scales_use = true, .peak = peak, .undo = undo, .drained_at = drained_at,   \
     .saved = {3, {RN_AT(bucket.debt_low), RN_AT(bucket.debt_high), RN_AT(bucket.rate)}}
 
 const rn_algorithm rn_token_bucket = {

@@ -90,6 +90,15 @@ static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn
     rn_finish(limit, live.used, 1, outcome);
 }
 
+static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                 const rn_receipt *receipt)
+{
+    (void)receipt;
+    rn_outcome outcome;
+    decide(limit, state, &(rn_ask){.op = RATION_RELEASE, .now = ask->now, .hold = ask->hold},
+           &outcome);
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     const holds *stored = state->concurrency.holds;
@@ -178,7 +187,8 @@ static void trim(rn_state *state, rn_account *account)
 }
 
 const rn_algorithm rn_concurrency = {
-    RATION_CONCURRENCY,       "concurrency",      .holds_slots = true, .decide = decide,
-    .drained_at = drained_at, .reserve = reserve, .discard = discard,  .trim = trim,
-    .needs_reserve = true,    .list = list,
+    RATION_CONCURRENCY,    "concurrency",      .holds_slots = true,
+    .decide = decide,      .undo = undo,       .drained_at = drained_at,
+    .reserve = reserve,    .discard = discard, .trim = trim,
+    .needs_reserve = true, .list = list,
 };

@@ -32,13 +32,28 @@ static rn_wide peak(const rn_limit *limit)
     return 2 * (rn_wide)limit->count;
 }
 
+static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                 const rn_receipt *receipt)
+{
+    (void)limit, (void)ask;
+    if (state->fixed.end == receipt->drained_at)
+        state->fixed.used -= RN_MIN(state->fixed.used, receipt->cost);
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     return state->fixed.used ? state->fixed.end : state->at;
 }
 
 const rn_algorithm rn_fixed_window = {
-    RATION_FIXED_WINDOW, "fixed_window",      .follows_calendar = true,
-    .can_lease = true,   .stores_ends = true, .saved = {2, {RN_AT(fixed.end), RN_AT(fixed.used)}},
-    .peak = peak,        .decide = decide,    .drained_at = drained_at,
+    RATION_FIXED_WINDOW,
+    "fixed_window",
+    .follows_calendar = true,
+    .can_lease = true,
+    .stores_ends = true,
+    .saved = {2, {RN_AT(fixed.end), RN_AT(fixed.used)}},
+    .peak = peak,
+    .decide = decide,
+    .undo = undo,
+    .drained_at = drained_at,
 };

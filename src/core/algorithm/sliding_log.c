@@ -128,16 +128,38 @@ static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn
     rn_finish(limit, used, 1, outcome);
 }
 
+static uint64_t units_before(const view *log, size_t index)
+{
+    return index < log->count ? nth(log, index)->total_before - log->total_before : log->used;
+}
+
+/* The few entries that came since move down by what is taken. */
+static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                 const rn_receipt *receipt)
+{
+    view log;
+    open_view(&log, state, ask->now);
+    int64_t expiry = receipt->at + limit->period;
+    size_t index = count_expired(&log, expiry - 1);
+    if (index == log.count || nth(&log, index)->expiry != expiry)
+        return;
+    uint64_t size = units_before(&log, index + 1) - units_before(&log, index);
+    uint64_t taken = RN_MIN(size, receipt->cost);
+    size_t gap = taken == size;
+    for (size_t later = index + 1; later < log.count; later++)
+        *nth(&log, later - gap) =
+            (entry){nth(&log, later)->expiry, nth(&log, later)->total_before - taken};
+    log.count -= gap;
+    log.used -= taken;
+    store_view(&log, state);
+    state->at = ask->now;
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     view log;
     open_view(&log, state, state->at);
     return log.count ? nth(&log, log.count - 1)->expiry : state->at;
-}
-
-static uint64_t units_before(const view *log, size_t index)
-{
-    return index < log->count ? nth(log, index)->total_before - log->total_before : log->used;
 }
 
 static uint64_t list(const rn_state *state, int64_t from, rn_entry_fn visit, void *context)
@@ -200,8 +222,15 @@ static void trim(rn_state *state, rn_account *account)
 }
 
 const rn_algorithm rn_sliding_log = {
-    RATION_SLIDING_LOG,  "sliding_log",      .is_exact = true,
-    .stores_ends = true, .decide = decide,   .drained_at = drained_at,
-    .reserve = reserve,  .discard = discard, .trim = trim,
+    RATION_SLIDING_LOG,
+    "sliding_log",
+    .is_exact = true,
+    .stores_ends = true,
+    .decide = decide,
+    .undo = undo,
+    .drained_at = drained_at,
+    .reserve = reserve,
+    .discard = discard,
+    .trim = trim,
     .list = list,
 };

@@ -57,6 +57,19 @@ static rn_wide peak(const rn_limit *limit)
            (rn_wide)limit->count * (rn_wide)(limit->period - 2) / (rn_wide)limit->period;
 }
 
+static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+                 const rn_receipt *receipt)
+{
+    (void)ask;
+    int64_t start = state->at - state->at % limit->period;
+    if (receipt->at < start - limit->period)
+        return;
+    uint64_t *used = receipt->at >= start ? &state->sliding.current : &state->sliding.previous;
+    *used -= RN_MIN(*used, receipt->cost);
+    if (state->sliding.current == 0)
+        state->sliding.drained_at = state->sliding.previous ? start + limit->period : state->at;
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     return state->sliding.drained_at;
@@ -70,5 +83,6 @@ const rn_algorithm rn_sliding_window = {
     .peak = peak,
     .saved = {3, {RN_AT(sliding.previous), RN_AT(sliding.current), RN_AT(sliding.drained_at)}},
     .decide = decide,
+    .undo = undo,
     .drained_at = drained_at,
 };

@@ -72,13 +72,13 @@ static inline uint64_t locate(const ration_limiter *limiter, const void *key, si
 static void transact(const ration_limiter *limiter, const rn_limit *limit, uint64_t fingerprint,
                      ration_op op, uint64_t cost, int64_t now_ns, ration_result *result)
 {
-    rn_claim claim = {.table = limiter->table,
-                      .fingerprint = fingerprint,
-                      .limit = limit,
-                      .cost = cost,
-                      .allow_when_full = limiter->allow_when_full};
-    rn_transact(&(rn_transaction){.op = op, .now = now_ns}, &(rn_claim *){&claim}, 1);
-    rn_write_result(&claim.outcome, claim.reason, claim.uncounted, result);
+    rn_part part = {.table = limiter->table,
+                    .fingerprint = fingerprint,
+                    .limit = limit,
+                    .cost = cost,
+                    .allow_when_full = limiter->allow_when_full};
+    rn_transact(&(rn_transaction){.op = op, .now = now_ns}, &(rn_part *){&part}, 1);
+    rn_write_result(&part.outcome, part.reason, part.uncounted, result);
 }
 
 RN_ALWAYS_INLINE void run(const ration_limiter *limiter, const rn_limit *limit,
@@ -87,7 +87,7 @@ RN_ALWAYS_INLINE void run(const ration_limiter *limiter, const rn_limit *limit,
 {
     rn_outcome outcome;
     if (op == RATION_CHECK &&
-        rn_check_known(limiter->table, fingerprint, limit, now_ns, cost, &outcome))
+        rn_check_known(limiter->table, fingerprint, limit, &now_ns, cost, &outcome))
         rn_write_result(&outcome, rn_reason_of(&outcome), false, result);
     else
         transact(limiter, limit, fingerprint, op, cost, now_ns, result);

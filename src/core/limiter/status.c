@@ -31,6 +31,8 @@ const char *ration_status_text(ration_status status)
         return "the request is invalid";
     case RATION_ERROR_STORE:
         return "the state file or the Redis settings cannot be used";
+    case RATION_ERROR_FORK:
+        return "the engine was made before a fork; make one in this process";
     }
     return "unknown status";
 }

@@ -24,6 +24,18 @@ void rn_memory_free(rn_memory *memory)
     free(memory);
 }
 
+static void lock_ring(rn_memory *memory)
+{
+    rn_lock(&memory->tables_lock);
+    rn_lock(&memory->tidy_lock);
+}
+
+static void unlock_ring(rn_memory *memory)
+{
+    rn_unlock(&memory->tidy_lock);
+    rn_unlock(&memory->tables_lock);
+}
+
 rn_table *rn_memory_add_table(rn_memory *memory, const rn_algorithm *algorithm)
 {
     rn_table *table = aligned_alloc(alignof(rn_table), sizeof *table);
@@ -32,14 +44,14 @@ rn_table *rn_memory_add_table(rn_memory *memory, const rn_algorithm *algorithm)
         return NULL;
     }
     table->memory = memory;
-    rn_lock(&memory->tables_lock);
+    lock_ring(memory);
     table->serial = memory->next_serial++;
     if (!memory->tables)
         memory->tables = table->previous = table;
     table->next = memory->tables;
     table->previous = memory->tables->previous;
     table->previous->next = table->next->previous = table;
-    rn_unlock(&memory->tables_lock);
+    unlock_ring(memory);
     return table;
 }
 
@@ -48,35 +60,34 @@ void rn_memory_remove_table(rn_table *table)
     if (!table)
         return;
     rn_memory *memory = table->memory;
-    rn_lock(&memory->tables_lock);
+    lock_ring(memory);
     table->previous->next = table->next;
     table->next->previous = table->previous;
     memory->tables = table->next == table ? NULL : table->next;
-    rn_unlock(&memory->tables_lock);
+    unlock_ring(memory);
     rn_table_destroy(table);
     free(table);
 }
 
 bool rn_memory_tidy(rn_memory *memory, int64_t now, unsigned looks, unsigned sweeps)
 {
-    if (!rn_try_lock(&memory->tables_lock))
-        return false;
+    rn_lock(&memory->tidy_lock);
     unsigned swept = 0;
     for (; memory->tables && looks > 0 && swept < sweeps; looks--) {
         swept += rn_table_tidy(memory->tables, now);
         memory->tables = memory->tables->next;
     }
-    rn_unlock(&memory->tables_lock);
+    rn_unlock(&memory->tidy_lock);
     return swept > 0;
 }
 
 void rn_memory_usage(rn_memory *memory, ration_usage *usage)
 {
     *usage = (ration_usage){.bytes = rn_pool_used_bytes(&memory->pool)};
-    rn_lock(&memory->tables_lock);
-    for (rn_table *table = memory->tables; table;) {
+    lock_ring(memory);
+    rn_table *first = memory->tables;
+    rn_unlock(&memory->tidy_lock);
+    for (rn_table *table = first; table; table = table->next == first ? NULL : table->next)
         usage->keys += rn_table_count(table);
-        table = table->next == memory->tables ? NULL : table->next;
-    }
     rn_unlock(&memory->tables_lock);
 }

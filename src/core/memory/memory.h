@@ -11,7 +11,10 @@ typedef struct rn_memory {
     unsigned char hash_key[crypto_shorthash_siphash24_KEYBYTES];
 
     alignas(RN_CACHE_LINE) rn_pool pool;
-    rn_spinlock tables_lock;
+
+    /* The ring's links change under both. Whoever holds `tidy_lock` waits for no segment, so a
+     * request may wait for it while it holds some. */
+    rn_spinlock tables_lock, tidy_lock;
     rn_table *tables; /* a ring, entered at the table to tidy next */
     uint64_t next_serial;
 } rn_memory;
@@ -27,7 +30,7 @@ rn_table *rn_memory_add_table(rn_memory *memory, const rn_algorithm *algorithm);
 void rn_memory_remove_table(rn_table *table);
 
 /* Reclaims drained state, taking the tables in turn, until it has looked at `looks` segments or
- * swept `sweeps`. It waits for no lock, so the caller may hold some. True if it swept any. */
+ * swept `sweeps`. It waits for no segment, so the caller may hold some. True if it swept any. */
 bool rn_memory_tidy(rn_memory *memory, int64_t now, unsigned looks, unsigned sweeps);
 
 void rn_memory_usage(rn_memory *memory, ration_usage *usage);

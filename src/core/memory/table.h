@@ -21,22 +21,22 @@ typedef struct rn_table {
     alignas(RN_CACHE_LINE) rn_account account;
     rn_spinlock directory_lock;
     rn_segment *spares; /* left over from merges; kept, as a reader may still be at one */
-    struct rn_table *next, *previous; /* the store's ring; under its lock, as is the next field */
+    struct rn_table *next, *previous; /* the memory's ring */
     uint64_t tidy_from;               /* a fingerprint in the segment to tidy next */
 } rn_table;
 
 bool rn_table_init(rn_table *table, const rn_algorithm *algorithm, rn_pool *pool);
 void rn_table_destroy(rn_table *table);
 
-/* Needs the store's lock, as does any walk over the segments that must not meet a merge. */
+/* It may count a few keys twice if segments merge meanwhile. */
 size_t rn_table_count(rn_table *table);
 
 /* Makes sure that the locked `*segment` has room for a new key, by sweeping or growing. After a
  * split, `*segment` is the half that the fingerprint belongs to, and the only one locked. */
 bool rn_table_make_room(rn_table *table, rn_segment **segment, uint64_t fingerprint, int64_t now);
 
-/* Looks at the next segment in turn, unless it is locked. Needs the store's lock. True if it had
- * to be swept. */
+/* Looks at the next segment in turn, unless it is locked. Needs the memory's `tidy_lock`. True if
+ * it had to be swept. */
 bool rn_table_tidy(rn_table *table, int64_t now);
 
 /* The segment of a fingerprint, unless it is splitting or merging. */

@@ -1,200 +1,228 @@
 /* Locks every key, judges each without changing it, and then charges all or none. */
 #include "core/memory/transaction.h"
 
+#include "core/algorithm/vote.h"
+
 /* How much a request that finds the store full does to free some of it. */
 enum {
     RECLAIM_LOOKS = 32,
     RECLAIM_SWEEPS = 4
 };
 
-static bool is_new(const rn_claim *claim)
+static bool is_new(const rn_part *part)
 {
-    return claim->state == &claim->fresh;
+    return part->state == &part->fresh;
 }
 
-static rn_state *find_block(const rn_claim *claim)
+static rn_state *find_block(const rn_part *part)
 {
-    return rn_segment_find(claim->segment, claim->fingerprint | RN_BLOCK_BIT);
+    return rn_segment_find(part->segment, part->fingerprint | RN_BLOCK_BIT);
 }
 
 /* A key that was swept has no last charge to hold the time back to. Its segment's record does that,
  * for a thread that read the clock before another swept. */
-static inline void find(rn_claim *claim, int64_t now)
+static inline void find(rn_part *part, int64_t now)
 {
-    claim->state = rn_segment_find(claim->segment, claim->fingerprint);
-    if (!claim->state) {
-        claim->fresh = (rn_state){.at = claim->segment->forgotten_until};
-        claim->state = &claim->fresh;
+    part->state = rn_segment_find(part->segment, part->fingerprint);
+    if (!part->state) {
+        part->fresh = (rn_state){.at = part->segment->forgotten_until};
+        part->state = &part->fresh;
     }
-    claim->now = RN_MAX(now, claim->state->at);
+    part->now = RN_MAX(now, part->state->at);
 }
 
-static inline void ask(const rn_transaction *transaction, rn_claim *claim, ration_op op,
-                       bool vetoed)
+static inline void ask(const rn_transaction *transaction, rn_part *part, ration_op op, bool vetoed)
 {
-    rn_ask question = {op, vetoed, claim->now, claim->cost, transaction->hold};
-    claim->table->algorithm->decide(claim->limit, claim->state, &question, &claim->outcome);
+    rn_ask question = {op, vetoed, part->now, part->cost, transaction->hold};
+    part->table->algorithm->decide(part->limit, part->state, &question, &part->outcome);
 }
 
 /* Judges a check by making it on a copy, which spares a second decision if all allow. */
-static inline void rehearse(rn_claim *claim)
+static inline void rehearse(rn_part *part)
 {
-    rn_ask question = {.op = RATION_CHECK, .now = claim->now, .cost = claim->cost};
-    claim->charged = *claim->state;
-    claim->table->algorithm->decide(claim->limit, &claim->charged, &question, &claim->outcome);
+    rn_ask question = {.op = RATION_CHECK, .now = part->now, .cost = part->cost};
+    part->rehearsal = *part->state;
+    part->table->algorithm->decide(part->limit, &part->rehearsal, &question, &part->outcome);
 }
 
-static bool reclaim(const rn_claim *claim, int64_t now)
+static bool reclaim(const rn_part *part, int64_t now)
 {
-    return rn_memory_tidy(claim->table->memory, now, RECLAIM_LOOKS, RECLAIM_SWEEPS);
+    return rn_memory_tidy(part->table->memory, now, RECLAIM_LOOKS, RECLAIM_SWEEPS);
 }
 
-static bool make_room(rn_claim *claim, int64_t now)
+static bool make_room(rn_part *part, int64_t now)
 {
-    return rn_table_make_room(claim->table, &claim->segment, claim->fingerprint, now) ||
-           (reclaim(claim, now) &&
-            rn_table_make_room(claim->table, &claim->segment, claim->fingerprint, now));
+    return rn_table_make_room(part->table, &part->segment, part->fingerprint, now) ||
+           (reclaim(part, now) &&
+            rn_table_make_room(part->table, &part->segment, part->fingerprint, now));
 }
 
-static bool reserve(rn_claim *claim, int64_t now)
+static bool reserve(rn_part *part, int64_t now)
 {
-    rn_table *table = claim->table;
-    if (table->algorithm->reserve(claim->limit, claim->state, claim->now, &table->account))
+    rn_table *table = part->table;
+    if (table->algorithm->reserve(part->limit, part->state, part->now, &table->account))
         return true;
-    rn_segment_sweep(claim->segment, table->algorithm, &table->account, now);
-    reclaim(claim, now);
-    find(claim, now);
-    return table->algorithm->reserve(claim->limit, claim->state, claim->now, &table->account) ||
+    rn_segment_sweep(part->segment, table->algorithm, &table->account, now);
+    reclaim(part, now);
+    find(part, now);
+    return table->algorithm->reserve(part->limit, part->state, part->now, &table->account) ||
            !table->algorithm->needs_reserve;
 }
 
 /* Gets all the memory that charging will need, so that committing cannot fail. */
-static bool secure(const rn_transaction *transaction, rn_claim *claim)
+static bool secure(const rn_transaction *transaction, rn_part *part)
 {
-    if (is_new(claim) && !make_room(claim, transaction->now))
+    if (is_new(part) && !make_room(part, transaction->now))
         return false;
-    return !claim->table->algorithm->reserve || transaction->op == RATION_PEEK ||
-           reserve(claim, transaction->now);
+    return !part->table->algorithm->reserve || part->op == RATION_PEEK ||
+           reserve(part, transaction->now);
 }
 
-static void judge(const rn_transaction *transaction, rn_claim *claim)
+static inline void lock_key(const rn_transaction *transaction, rn_part *part)
 {
-    const rn_state *block = claim->block_for ? find_block(claim) : NULL;
-    claim->blocked_for = block ? RN_MAX(block->at - claim->now, 0) : 0;
+    part->segment = rn_table_lock(part->table, part->fingerprint);
+    part->reason = RATION_REASON_NONE;
+    part->uncounted = part->charged = false;
+    find(part, transaction->now);
+    const rn_state *block = part->block_for ? find_block(part) : NULL;
+    part->blocked_for = block ? RN_MAX(block->at - part->now, 0) : 0;
+}
 
-    bool would_charge = transaction->op == RATION_CHARGE;
-    claim->rehearsed = transaction->op == RATION_CHECK && !claim->table->algorithm->reserve;
-    if (rn_may_deny(transaction->op)) {
-        if (claim->rehearsed)
-            rehearse(claim);
+static void judge(const rn_transaction *transaction, rn_part *part)
+{
+    part->op = part->peeks && transaction->op == RATION_CHECK ? RATION_PEEK : transaction->op;
+    bool would_charge = part->op == RATION_CHARGE;
+    part->rehearsed = part->op == RATION_CHECK && !part->table->algorithm->reserve;
+    if (rn_may_deny(part->op)) {
+        if (part->rehearsed)
+            rehearse(part);
         else
-            ask(transaction, claim, RATION_PEEK, false);
-        if (claim->blocked_for)
-            claim->reason = RATION_REASON_BLOCKED;
-        else if (claim->outcome.retry_after)
-            claim->reason = RATION_REASON_LIMIT;
-        would_charge = claim->reason == RATION_REASON_NONE;
+            ask(transaction, part, RATION_PEEK, false);
+        if (part->blocked_for)
+            part->reason = RATION_REASON_BLOCKED;
+        else if (part->outcome.retry_after)
+            part->reason = RATION_REASON_LIMIT;
+        would_charge = part->reason == RATION_REASON_NONE;
     }
 
-    if (!would_charge || claim->cost == 0 || secure(transaction, claim))
+    if (!would_charge || part->cost == 0 || secure(transaction, part))
         return;
-    if (claim->allow_when_full || transaction->op == RATION_CHARGE)
-        claim->uncounted = true;
+    if (part->allow_when_full || part->op == RATION_CHARGE)
+        part->uncounted = true;
     else
-        claim->reason = RATION_REASON_CAPACITY;
+        part->reason = RATION_REASON_CAPACITY;
 }
 
-static void discard(rn_claim *claim)
+static void discard(rn_part *part)
 {
-    if (claim->table->algorithm->discard)
-        claim->table->algorithm->discard(claim->state, &claim->table->account);
+    if (part->table->algorithm->discard)
+        part->table->algorithm->discard(part->state, &part->table->account);
 }
 
-static void forget(rn_claim *claim)
+static void end_block(rn_part *part)
 {
-    discard(claim);
-    *claim->state = (rn_state){0};
-    rn_state *block = find_block(claim);
+    rn_state *block = find_block(part);
     if (block)
         block->at = 0;
-    claim->blocked_for = 0;
+    part->blocked_for = 0;
+}
+
+static void forget(rn_part *part)
+{
+    discard(part);
+    *part->state = (rn_state){0};
+    end_block(part);
 }
 
 /* A block may take one of the slots that keys leave spare, so a full store still locks keys out. */
-static void start_block(rn_claim *claim, int64_t now)
+static void start_block(rn_part *part, int64_t now)
 {
-    rn_state started = {.at = claim->now + claim->block_for};
-    rn_state *block = find_block(claim);
+    rn_state started = {.at = part->now + part->block_for};
+    rn_state *block = find_block(part);
     if (block)
         *block = started;
-    else if (make_room(claim, now) || claim->segment->count < rn_segment_capacity(claim->segment))
-        rn_segment_insert(claim->segment, claim->fingerprint | RN_BLOCK_BIT, &started);
+    else if (make_room(part, now) || part->segment->count < rn_segment_capacity(part->segment))
+        rn_segment_insert(part->segment, part->fingerprint | RN_BLOCK_BIT, &started);
     else
         return;
-    claim->blocked_for = claim->block_for;
-    rn_segment_note_drain(claim->segment, claim->now, claim->block_for);
+    part->blocked_for = part->block_for;
+    rn_segment_note_drain(part->segment, part->now, part->block_for);
 }
 
-static void commit(const rn_transaction *transaction, rn_claim *claim, bool allowed)
+static void commit(const rn_transaction *transaction, rn_part *part, bool allowed)
 {
-    ration_op op = transaction->op;
+    ration_op op = part->op;
     if (op == RATION_RESET)
-        forget(claim);
-    if (op == RATION_CHARGE && claim->uncounted)
+        forget(part);
+    if (op == RATION_CHARGE && part->uncounted)
         op = RATION_REPORT; /* only measures */
-    bool vetoed = !allowed || claim->reason || claim->uncounted;
-    if (claim->rehearsed && !vetoed)
-        *claim->state = claim->charged;
+    bool vetoed = !allowed || part->reason || part->uncounted;
+    part->charged = op == RATION_CHARGE || (op == RATION_CHECK && !vetoed);
+    if (part->rehearsed && !vetoed)
+        *part->state = part->rehearsal;
     else
-        ask(transaction, claim, op, vetoed);
+        ask(transaction, part, op, vetoed);
 
-    if (is_new(claim) && claim->outcome.reset_after == 0) {
-        discard(claim);
+    if (is_new(part) && part->outcome.reset_after == 0) {
+        discard(part);
     } else {
-        if (is_new(claim))
-            rn_segment_insert(claim->segment, claim->fingerprint, &claim->fresh);
-        rn_segment_note_drain(claim->segment, claim->now, claim->outcome.reset_after);
+        if (is_new(part))
+            rn_segment_insert(part->segment, part->fingerprint, &part->fresh);
+        rn_segment_note_drain(part->segment, part->now, part->outcome.reset_after);
     }
 
-    if (claim->block_for && claim->reason == RATION_REASON_LIMIT &&
-        claim->outcome.retry_after != RATION_NEVER)
-        start_block(claim, transaction->now);
+    if (part->block_for && part->reason == RATION_REASON_LIMIT &&
+        part->outcome.retry_after != RATION_NEVER && !part->starts_no_block)
+        start_block(part, transaction->now);
 }
 
 /* Works a block, or a lack of room, into what the algorithm said. */
-static void conclude(rn_claim *claim)
+static void conclude(rn_part *part)
 {
-    rn_outcome *outcome = &claim->outcome;
-    if (claim->blocked_for) {
+    rn_outcome *outcome = &part->outcome;
+    if (part->blocked_for) {
         outcome->remaining = 0;
-        outcome->reset_after = RN_MAX(outcome->reset_after, claim->blocked_for);
-        if (claim->reason && outcome->retry_after != RATION_NEVER)
-            outcome->retry_after = RN_MAX(outcome->retry_after, claim->blocked_for);
+        outcome->reset_after = RN_MAX(outcome->reset_after, part->blocked_for);
+        if (part->reason && outcome->retry_after != RATION_NEVER)
+            outcome->retry_after = RN_MAX(outcome->retry_after, part->blocked_for);
     }
-    if (claim->reason == RATION_REASON_CAPACITY) {
+    if (part->reason == RATION_REASON_CAPACITY) {
         /* Nobody knows when room will free up, so the advice is one second. */
-        outcome->retry_after = claim->limit->longest_wait / (RATION_MAX_WAIT / RATION_SECOND);
+        outcome->retry_after = part->limit->longest_wait / (RATION_MAX_WAIT / RATION_SECOND);
         outcome->remaining = 0;
     }
 }
 
-bool rn_transact(const rn_transaction *transaction, rn_claim *const *claims, size_t count)
+bool rn_transact(const rn_transaction *transaction, rn_part *const *parts, size_t count)
 {
-    bool allowed = !transaction->vetoed;
+    rn_vote vote = {.is_denied = transaction->vetoed};
     for (size_t i = 0; i < count; i++) {
-        rn_claim *claim = claims[i];
-        claim->segment = rn_table_lock(claim->table, claim->fingerprint);
-        claim->reason = RATION_REASON_NONE;
-        claim->uncounted = false;
-        find(claim, transaction->now);
-        judge(transaction, claim);
-        allowed &= claim->shadow || !claim->reason;
+        rn_part *part = parts[i];
+        lock_key(transaction, part);
+        judge(transaction, part);
+        rn_vote_add(&vote, part->shadow, part->any_of, part->reason);
     }
+    bool allowed = rn_vote_allows(vote);
     for (size_t i = 0; i < count; i++) {
-        if (transaction->op != RATION_PEEK)
-            commit(transaction, claims[i], allowed);
-        rn_unlock(&claims[i]->segment->lock);
-        conclude(claims[i]);
+        if (parts[i]->op != RATION_PEEK)
+            commit(transaction, parts[i], allowed);
+        rn_unlock(&parts[i]->segment->lock);
+        conclude(parts[i]);
     }
     return allowed;
+}
+
+void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt *receipt)
+{
+    lock_key(transaction, part);
+    if (!is_new(part) && receipt->cost)
+        part->table->algorithm->undo(part->limit, part->state,
+                                     &(rn_ask){.now = part->now, .hold = transaction->hold},
+                                     receipt);
+    ask(transaction, part, RATION_REPORT, false);
+    if (part->blocked_for && receipt->cost && part->outcome.remaining >= receipt->cost)
+        end_block(part);
+    rn_segment_note_drain(part->segment, part->now, part->outcome.reset_after);
+    rn_unlock(&part->segment->lock);
+    conclude(part);
 }

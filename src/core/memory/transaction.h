@@ -5,44 +5,54 @@
 #include "core/memory/memory.h"
 
 /* One limit's part in a transaction. */
-typedef struct rn_claim {
+typedef struct rn_part {
     rn_table *table;
     uint64_t fingerprint;
     const rn_limit *limit;
     uint64_t cost;
     int64_t block_for; /* 0 is off */
-    bool shadow;       /* its denial stops no other claim */
+    bool shadow;       /* its denial stops no other part */
+    bool any_of;       /* such parts stop the others only if all of them deny */
+    bool peeks;        /* it has its say in a check, but is not charged */
+    bool starts_no_block;
     bool allow_when_full;
 
     /* The answer, with any block or lack of room worked in. */
     bool uncounted;
+    bool charged;
     ration_reason reason;
     rn_outcome outcome;
+    int64_t now; /* the transaction's time, or that of the key's last change if it is later */
 
     /* Working state. */
+    ration_op op;
     rn_segment *segment;
     rn_state *state; /* in a slot, or `fresh` */
     rn_state fresh;
-    bool rehearsed; /* `outcome` and `charged` are those of a check that goes through */
-    rn_state charged;
-    int64_t now;
+    bool rehearsed; /* `outcome` and `rehearsal` are those of a check that goes through */
+    rn_state rehearsal;
     int64_t blocked_for;
-} rn_claim;
+} rn_part;
 
 typedef struct rn_transaction {
     ration_op op;
     bool vetoed; /* a check that is denied elsewhere: it may start blocks, but charges nothing */
     int64_t now;
-    const rn_hold_id *hold; /* of a check or release that has a concurrency claim */
+    const rn_hold_id *hold; /* of a check or release that has a concurrency part */
 } rn_transaction;
 
-/* The claims are on distinct tables, in rising order of their serials. True if allowed. */
-bool rn_transact(const rn_transaction *transaction, rn_claim *const *claims, size_t count);
+/* The parts are on distinct tables, in rising order of their serials. True if allowed. */
+bool rn_transact(const rn_transaction *transaction, rn_part *const *parts, size_t count);
+
+/* Takes back a charge that the part made, and answers it afresh. A block can only have begun after
+ * the charge, so it ends if the key now has room for as much. */
+void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt *receipt);
 
 /* The commonest transaction in one step: a lone check, with no block, of a key that is there and
- * whose state cannot grow. False, having done nothing, for any other key. */
+ * whose state cannot grow. False, having done nothing, for any other key. `*now` moves as a part's
+ * does. */
 RN_ALWAYS_INLINE bool rn_check_known(const rn_table *table, uint64_t fingerprint,
-                                     const rn_limit *limit, int64_t now, uint64_t cost,
+                                     const rn_limit *limit, int64_t *now, uint64_t cost,
                                      rn_outcome *outcome)
 {
     if (table->algorithm->reserve)
@@ -50,7 +60,8 @@ RN_ALWAYS_INLINE bool rn_check_known(const rn_table *table, uint64_t fingerprint
     rn_segment *segment = rn_table_lock(table, fingerprint);
     rn_state *state = rn_segment_find(segment, fingerprint);
     if (state) {
-        rn_ask ask = {.op = RATION_CHECK, .now = RN_MAX(now, state->at), .cost = cost};
+        *now = RN_MAX(*now, state->at);
+        rn_ask ask = {.op = RATION_CHECK, .now = *now, .cost = cost};
         table->algorithm->decide(limit, state, &ask, outcome);
         rn_segment_note_drain(segment, ask.now, outcome->reset_after);
     }

@@ -27,7 +27,7 @@ typedef struct finding {
     const rn_rule *rule;
     const rn_tier *tier;
     const ration_text *key;
-    const rn_part *part;
+    const rn_item *part;
     const rn_override *override;
 } finding;
 
@@ -51,12 +51,12 @@ static json_t *limit_json(const finding *found)
     return admin_take_text(rn_limit_text(found->rule, &terms));
 }
 
-static json_t *use_json(const rn_part *part)
+static json_t *use_json(const rn_item *part)
 {
     const ration_rule_decision *answer = &part->answer;
     uint64_t size = rn_is_bucket(answer->algorithm) ? answer->burst : answer->limit;
     uint64_t remaining = (uint64_t)answer->remaining;
-    bool knows_use = answer->reason <= RATION_REASON_LIMIT && !part->claim.uncounted;
+    bool knows_use = answer->reason <= RATION_REASON_LIMIT && !part->claim.answer.uncounted;
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "size", admin_count(size), "used",
                      knows_use ? admin_count(size - MIN(remaining, size)) : json_null(),
                      "remaining", admin_count(remaining), "cost", admin_count(part->claim.cost),
@@ -110,8 +110,8 @@ static json_t *rules_json(inquiry *self)
         } else if (rn_select_key(self->policy, found.rule, self->request, self->named)) {
             found.key = &self->named->items[0].key;
         }
-        if (part < peek->part_count && peek->parts[part].rule == found.rule)
-            found.part = &peek->parts[part++];
+        if (part < peek->item_count && peek->items[part].rule == found.rule)
+            found.part = &peek->items[part++];
         if (found.key)
             found.override =
                 rn_override_set_find(peek->overrides, found.rule, rn_override_scope(found.rule),

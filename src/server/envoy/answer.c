@@ -3,13 +3,6 @@
 #include "server/request/rate_headers.h"
 #include "util/text/text.h"
 
-/* A plan by the config, with its decisions. */
-typedef struct outcome {
-    const envoy_slot *slots, *end;
-    const char *texts;
-    const ration_decision *decisions[GROUP_COUNT]; /* NULL for a group that is not used */
-} outcome;
-
 static Rls__Code code_of(bool allowed)
 {
     return allowed ? RLS__CODE__OK : RLS__CODE__OVER_LIMIT;
@@ -97,119 +90,45 @@ static int64_t answer_natively(envoy_context *context, ration_decision *decision
 
 /* ---- By the config ---- */
 
-static const ration_rule_decision *rule_of(const outcome *self, const envoy_slot *slot)
+/* A quota that is over says so, though another lets the request pass. */
+static bool is_over(const envoy_item *item, const ration_rule_decision *rule, bool all_shadow)
 {
-    return ration_decision_rule(self->decisions[slot->group], slot->rule);
+    if (item->direct.shadow || all_shadow)
+        return false;
+    return !rule->allowed && !(item->direct.peeks && rule->remaining > 0);
 }
 
-/* If every quota is over, the one that frees up first. */
-static const ration_rule_decision *denying_quota(const outcome *self)
+static void fill_status(envoy_context *context, size_t index, const char *texts,
+                        ration_decision *const *by_group)
 {
-    const ration_rule_decision *first = NULL;
-    for (const envoy_slot *slot = self->slots; slot < self->end; slot++) {
-        if (slot->kind != SLOT_COUNTED || !slot->is_quota)
-            continue;
-        const ration_rule_decision *rule = rule_of(self, slot);
-        if (rule->allowed)
-            return NULL;
-        /* As unsigned, RATION_NEVER is the longest wait. */
-        if (!first || (uint64_t)rule->retry_after_us < (uint64_t)first->retry_after_us)
-            first = rule;
-    }
-    return first;
+    const envoy_item *item = &context->items[index];
+    envoy_status_parts *parts = begin_status(context, index);
+    if (item->kind == ITEM_UNLIMITED)
+        parts->status.limit_remaining = UINT32_MAX;
+    if (item->kind == ITEM_UNLIMITED || item->kind == ITEM_UNMATCHED)
+        return;
+    const ration_rule_decision *rule = ration_decision_rule(by_group[item->group], item->rule);
+    describe(parts, rule, item->unit, texts + item->name_at);
+    parts->status.code = code_of(!is_over(item, rule, context->settings.all_shadow));
 }
 
-static bool denies(const ration_decision *decision)
+static int64_t answer_by_config(envoy_context *context, ration_text plan,
+                                ration_decision *const *decisions)
 {
-    return decision && !decision->allowed;
-}
-
-/* The decision that has the most to tell a client, or NULL. */
-static const ration_decision *leading_decision(const outcome *self)
-{
-    const ration_decision *peek = self->decisions[GROUP_PEEK];
-    const ration_decision *check = self->decisions[GROUP_CHECK];
-    bool peek_waits_longer =
-        peek && check && (uint64_t)peek->retry_after_us > (uint64_t)check->retry_after_us;
-    return !check || peek_waits_longer ? peek : check;
-}
-
-static void fill_statuses(envoy_context *context, const outcome *self)
-{
-    for (const envoy_slot *slot = self->slots; slot < self->end; slot++) {
-        envoy_status_parts *parts = begin_status(context, (size_t)(slot - self->slots));
-        if (slot->kind == SLOT_UNLIMITED)
-            parts->status.limit_remaining = UINT32_MAX;
-        if (slot->kind < SLOT_COUNTED)
-            continue;
-        const ration_rule_decision *rule = rule_of(self, slot);
-        describe(parts, rule, slot->unit, self->texts + slot->name_at);
-        parts->status.code = code_of(rule->allowed || (rule->shadow && !slot->is_quota));
-    }
-}
-
-static void restore_remaining(envoy_context *context, const outcome *self,
-                              const envoy_slot *refunded)
-{
-    for (const envoy_slot *slot = refunded; slot < self->end; slot++) {
-        if (slot->kind >= SLOT_COUNTED && slot->group == GROUP_CHECK &&
-            slot->rule == refunded->rule)
-            context->statuses[slot - self->slots]->limit_remaining += refunded->direct.cost;
-    }
-}
-
-/* For a denial that the check could not know of: by a peek, or by all quotas together. Nobody
- * waits for the refund, which the store takes before any later request. */
-static void take_back(envoy_context *context, const outcome *self)
-{
-    decision_round *round = round_begin(context->decider);
-    for (const envoy_slot *slot = self->slots; slot < self->end; slot++) {
-        if (slot->kind != SLOT_COUNTED || slot->group != GROUP_CHECK ||
-            !rule_of(self, slot)->allowed)
-            continue;
-        if (!request_list_count(&round->requests))
-            request_list_add(&round->requests, RATION_REFUND);
-        rn_direct direct = slot->direct;
-        direct.key.data = self->texts + slot->key_at;
-        request_list_add_direct(&round->requests, &direct);
-        restore_remaining(context, self, slot);
-    }
-    round_submit(round, (net_link){0});
-    round_end(round);
-}
-
-static int64_t answer_by_config(envoy_context *context, const outcome *self)
-{
-    const ration_decision *check = self->decisions[GROUP_CHECK];
-    const ration_decision *leading = leading_decision(self);
-    const ration_rule_decision *quota = denying_quota(self);
-    bool allowed = !quota && !denies(check) && !denies(self->decisions[GROUP_PEEK]);
-    context->response.overall_code = code_of(allowed);
-    fill_statuses(context, self);
-    if (!allowed && check && check->allowed)
-        take_back(context, self);
-
-    /* A decision's own headers leave out shadows, which is what quotas are to the engine. */
-    if (quota && (uint64_t)quota->retry_after_us > (uint64_t)leading->retry_after_us)
-        rate_headers_append_denial(context->header_lines, quota);
-    else if (leading)
-        rate_headers_append(context->header_lines, leading, context->settings.legacy_headers);
-    return allowed && check ? check->delay_us : 0;
-}
-
-static outcome read_plan(envoy_context *context, ration_text rest,
-                         ration_decision *const *decisions)
-{
+    ration_decision *by_group[GROUP_COUNT];
+    for (envoy_group group = 0; group < GROUP_COUNT; group++)
+        by_group[group] = context->head.rule_counts[group] ? *decisions++ : NULL;
     size_t count = context->head.descriptor_count;
-    memcpy(context->slots, rest.data, count * sizeof(envoy_slot));
-    outcome read = {.slots = context->slots,
-                    .end = context->slots + count,
-                    .texts = rest.data + count * sizeof(envoy_slot)};
-    for (envoy_group group = 0; group < GROUP_COUNT; group++) {
-        if (context->head.rule_counts[group])
-            read.decisions[group] = *decisions++;
-    }
-    return read;
+    memcpy(context->items, plan.data, count * sizeof(envoy_item));
+    for (size_t i = 0; i < count; i++)
+        fill_status(context, i, plan.data + count * sizeof(envoy_item), by_group);
+
+    const ration_decision *check = by_group[GROUP_CHECK];
+    context->response.overall_code = code_of(!check || check->allowed);
+    if (!check)
+        return 0;
+    rate_headers_append(context->header_lines, check, context->settings.legacy_headers);
+    return check->delay_us;
 }
 
 bool envoy_answer(envoy_context *context, ration_text plan, ration_decision *const *decisions,
@@ -222,8 +141,8 @@ bool envoy_answer(envoy_context *context, ration_text plan, ration_decision *con
     g_string_truncate(context->header_lines, 0);
 
     if (!context->head.is_native) {
-        outcome decided = read_plan(context, rn_text_after(plan, sizeof context->head), decisions);
-        verdict->delay_us = answer_by_config(context, &decided);
+        verdict->delay_us =
+            answer_by_config(context, rn_text_after(plan, sizeof context->head), decisions);
     } else if (decisions[0]->status == RATION_OK) {
         verdict->delay_us = answer_natively(context, decisions[0]);
     } else {

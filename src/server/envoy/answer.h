@@ -10,8 +10,7 @@ typedef struct envoy_verdict {
     int64_t delay_us;              /* hold the response this long; 0 on a denial */
 } envoy_verdict;
 
-/* `decisions` answer the requests that envoy_plan added. A denial may refund what the engine
- * charged, so ask again only about a response that was held. False if the engine refused. */
+/* `decisions` answer the requests that envoy_plan added. False if the engine refused. */
 bool envoy_answer(envoy_context *context, ration_text plan, ration_decision *const *decisions,
                   envoy_verdict *verdict, http_problem *problem);
 

@@ -1,5 +1,6 @@
 #include "server/envoy/config.h"
 
+#include "server/envoy/match.h"
 #include "server/envoy/read_descriptor.h"
 #include "util/refcount.h"
 
@@ -116,12 +117,13 @@ static bool find_counters(envoy_domain *domain, ration_engine *engine)
     for (guint i = 0; i < domain->limits->len; i++) {
         envoy_limit *limit = domain->limits->pdata[i];
         if (!limit->unlimited &&
-            !(limit->counter = rn_engine_counter(engine, limit->label, limit->algorithm)))
+            ration_engine_counter(engine, limit->label, limit->algorithm, envoy_read_key,
+                                  &limit->counter) != RATION_OK)
             return false;
     }
     g_autofree char *label = envoy_label(domain->name.data);
-    domain->overrides = rn_engine_counter(engine, label, RATION_FIXED_WINDOW);
-    return domain->overrides;
+    return ration_engine_counter(engine, label, RATION_FIXED_WINDOW, envoy_read_key,
+                                 &domain->own_limits) == RATION_OK;
 }
 
 envoy_config *envoy_config_read(const char *folder, ration_engine *engine, char **errors,

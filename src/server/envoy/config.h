@@ -2,7 +2,6 @@
 #ifndef RATION_SERVER_ENVOY_CONFIG_H
 #define RATION_SERVER_ENVOY_CONFIG_H
 
-#include "engine/direct.h"
 #include "server/envoy/unit.h"
 
 typedef struct envoy_limit {
@@ -17,7 +16,7 @@ typedef struct envoy_limit {
     uint32_t count;
     uint64_t burst;
     ration_algorithm algorithm;
-    rn_counter *counter;
+    ration_counter *counter;
 } envoy_limit;
 
 /* A descriptor of the file, or the top of a domain. */
@@ -41,8 +40,8 @@ typedef struct envoy_domain {
     ration_text name; /* terminated */
     char *file;
     envoy_node top;
-    GPtrArray *limits;     /* in file order */
-    rn_counter *overrides; /* for descriptors that bring their own limit */
+    GPtrArray *limits;          /* in file order */
+    ration_counter *own_limits; /* for descriptors that bring their own limit */
     GStringChunk *texts;
 } envoy_domain;
 

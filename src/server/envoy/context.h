@@ -12,30 +12,28 @@
 /* A call makes one request to the engine for each group that its descriptors use, in this order. */
 typedef enum envoy_group {
     GROUP_REFUND,
-    GROUP_PEEK,
     GROUP_CHECK,
     GROUP_COUNT
 } envoy_group;
 
-typedef enum envoy_slot_kind {
-    SLOT_UNMATCHED,
-    SLOT_UNLIMITED,
-    SLOT_COUNTED,
-    SLOT_MERGED /* into an earlier slot with the same key */
-} envoy_slot_kind;
+typedef enum envoy_match_kind {
+    ITEM_UNMATCHED,
+    ITEM_UNLIMITED,
+    ITEM_COUNTED,
+    ITEM_MERGED /* into an earlier item with the same key */
+} envoy_match_kind;
 
 /* What became of one descriptor. It points to nothing of the config, which may be replaced. */
-typedef struct envoy_slot {
-    envoy_slot_kind kind;
+typedef struct envoy_item {
+    envoy_match_kind kind;
     envoy_group group;
     unsigned rule; /* its place in the group's decision */
     unsigned unit;
-    bool is_quota;          /* one of several, and so a shadow to the engine */
-    size_t key_at, name_at; /* in the plan's texts; the name is terminated */
-    rn_direct direct;       /* without its key's `data` */
-} envoy_slot;
+    size_t key_at, name_at;     /* in the plan's texts; the name is terminated */
+    ration_direct_limit direct; /* without its key's `data` */
+} envoy_item;
 
-/* As bytes, a plan is this, then its slots unless it is native, then its texts. */
+/* As bytes, a plan is this, then its items unless it is native, then its texts. */
 typedef struct envoy_plan_head {
     size_t descriptor_count;
     bool is_native; /* one request to the policy */
@@ -55,7 +53,7 @@ struct envoy_context {
     envoy_arena arena;
 
     envoy_plan_head head;
-    envoy_slot slots[ENVOY_MAX_DESCRIPTORS];
+    envoy_item items[ENVOY_MAX_DESCRIPTORS];
     const envoy_limit *limits[ENVOY_MAX_DESCRIPTORS];
     GString *texts;
     GString *plan;
@@ -71,8 +69,7 @@ struct envoy_context {
 /* The config in force, or NULL. It lasts until the next call. */
 const envoy_config *envoy_context_config(envoy_context *context);
 
-/* A valid limit for the engine, whose calendar lasts as long as the service. */
-rn_limit envoy_engine_limit(const envoy_service *service, unsigned unit, uint64_t count,
-                            uint64_t burst);
+/* NULL for a unit that lines up with the epoch. It lasts as long as the service. */
+ration_calendar *envoy_calendar(const envoy_service *service, unsigned unit);
 
 #endif

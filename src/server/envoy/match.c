@@ -70,3 +70,25 @@ void envoy_append_key(const envoy_domain *domain, const Rls__Descriptor *descrip
         append_part(key, envoy_text(descriptor->entries[i]->value));
     }
 }
+
+static bool take_part(ration_text *key, ration_text *part)
+{
+    uint16_t size;
+    if (key->size < sizeof size)
+        return false;
+    memcpy(&size, key->data, sizeof size);
+    *part =
+        (ration_text){key->data + sizeof size, MIN(GUINT16_FROM_LE(size), key->size - sizeof size)};
+    *key = rn_text_after(*key, sizeof size + part->size);
+    return true;
+}
+
+size_t envoy_read_key(ration_text key, ration_attribute parts[RATION_MAX_KEY_PARTS])
+{
+    parts[0].name = ration_text_of("domain");
+    size_t count = take_part(&key, &parts[0].value);
+    while (count < RATION_MAX_KEY_PARTS && take_part(&key, &parts[count].name) &&
+           take_part(&key, &parts[count].value))
+        count++;
+    return count;
+}

@@ -19,4 +19,7 @@ const envoy_limit *envoy_match(const envoy_domain *domain, const Rls__Descriptor
 /* The same key, for a descriptor that skips the tree. */
 void envoy_append_key(const envoy_domain *domain, const Rls__Descriptor *descriptor, GString *key);
 
+/* Takes such a key apart: `domain`, and then the entries. */
+ration_key_reader envoy_read_key;
+
 #endif

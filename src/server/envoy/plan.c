@@ -34,25 +34,31 @@ static bool check_request(const Rls__Request *request, http_problem *problem)
 }
 
 /* Use under one unit means nothing under another, so the unit ends the key. */
-static void count_under(envoy_context *context, envoy_slot *slot, const envoy_limit *limit)
+static void count_under(envoy_context *context, envoy_item *item, const envoy_limit *limit)
 {
     GString *texts = context->texts;
     text_append_bytes(texts, &(char){(char)limit->unit}, 1);
-    slot->kind = SLOT_COUNTED;
-    slot->unit = limit->unit;
-    slot->is_quota = limit->quota && !limit->shadow && !context->settings.all_shadow;
-    slot->direct = (rn_direct){.counter = limit->counter,
-                               .key.size = texts->len - slot->key_at,
-                               .limit = envoy_engine_limit(context->settings.service, limit->unit,
-                                                           limit->count, limit->burst),
-                               .shadow = limit->shadow};
-    slot->name_at = texts->len;
+    item->kind = ITEM_COUNTED;
+    item->unit = limit->unit;
+    bool follows_calendar = rn_follows_calendar(limit->algorithm);
+    item->direct = (ration_direct_limit){
+        .counter = limit->counter,
+        .key.size = texts->len - item->key_at,
+        .count = limit->count,
+        .burst = limit->count ? limit->burst : 0,
+        .period_us = envoy_units[limit->unit].period_us,
+        .calendar =
+            follows_calendar ? envoy_calendar(context->settings.service, limit->unit) : NULL,
+        .exact_cost = true,
+        .shadow = limit->shadow,
+        .any_of = limit->quota};
+    item->name_at = texts->len;
     const char *name = limit->name ? limit->name : "";
     text_append_bytes(texts, name, strlen(name) + 1);
 }
 
 static bool count_under_own_limit(envoy_context *context, const envoy_domain *domain,
-                                  const Rls__Descriptor *descriptor, envoy_slot *slot,
+                                  const Rls__Descriptor *descriptor, envoy_item *item,
                                   http_problem *problem)
 {
     const Rls__Override *own = descriptor->limit;
@@ -60,11 +66,11 @@ static bool count_under_own_limit(envoy_context *context, const envoy_domain *do
         return problem_bad_input(problem, "a descriptor's limit has no known unit; use SECOND, "
                                           "MINUTE, HOUR, DAY, WEEK, MONTH or YEAR");
     envoy_append_key(domain, descriptor, context->texts);
-    count_under(context, slot,
+    count_under(context, item,
                 &(envoy_limit){.unit = own->unit,
                                .count = own->requests_per_unit,
-                               .burst = own->requests_per_unit,
-                               .counter = domain->overrides});
+                               .algorithm = RATION_FIXED_WINDOW,
+                               .counter = domain->own_limits});
     return true;
 }
 
@@ -73,18 +79,18 @@ static bool match_all(envoy_context *context, const envoy_domain *domain,
 {
     for (size_t i = 0; i < request->n_descriptors; i++) {
         const Rls__Descriptor *descriptor = request->descriptors[i];
-        envoy_slot *slot = &context->slots[i];
-        *slot = (envoy_slot){.kind = SLOT_UNMATCHED, .key_at = context->texts->len};
+        envoy_item *item = &context->items[i];
+        *item = (envoy_item){.kind = ITEM_UNMATCHED, .key_at = context->texts->len};
         const envoy_limit *limit = NULL;
         if (domain && !descriptor->limit)
             limit = envoy_match(domain, descriptor, context->texts);
-        else if (domain && !count_under_own_limit(context, domain, descriptor, slot, problem))
+        else if (domain && !count_under_own_limit(context, domain, descriptor, item, problem))
             return false;
         context->limits[i] = limit;
         if (limit && limit->unlimited)
-            slot->kind = SLOT_UNLIMITED;
+            item->kind = ITEM_UNLIMITED;
         else if (limit)
-            count_under(context, slot, limit);
+            count_under(context, item, limit);
     }
     return true;
 }
@@ -93,7 +99,7 @@ static void drop_named(envoy_context *context, const char *name)
 {
     for (size_t i = 0; i < context->head.descriptor_count; i++) {
         if (context->limits[i] && g_strcmp0(context->limits[i]->name, name) == 0)
-            context->slots[i].kind = SLOT_UNMATCHED;
+            context->items[i].kind = ITEM_UNMATCHED;
     }
 }
 
@@ -106,63 +112,57 @@ static void drop_replaced(envoy_context *context)
     }
 }
 
-static ration_text key_of(const envoy_context *context, const envoy_slot *slot)
+static ration_text key_of(const envoy_context *context, const envoy_item *item)
 {
-    return (ration_text){context->texts->str + slot->key_at, slot->direct.key.size};
+    return (ration_text){context->texts->str + item->key_at, item->direct.key.size};
 }
 
-static envoy_slot *find_twin(envoy_context *context, const envoy_slot *slot)
+static envoy_item *find_twin(envoy_context *context, const envoy_item *item)
 {
-    for (envoy_slot *other = context->slots; other < slot; other++) {
-        if (other->kind == SLOT_COUNTED && other->group == slot->group &&
-            other->direct.counter == slot->direct.counter &&
-            rn_text_equal(key_of(context, other), key_of(context, slot)))
+    for (envoy_item *other = context->items; other < item; other++) {
+        if (other->kind == ITEM_COUNTED && other->group == item->group &&
+            other->direct.counter == item->direct.counter &&
+            rn_text_equal(key_of(context, other), key_of(context, item)))
             return other;
     }
     return NULL;
 }
 
-/* The engine takes each key once. Descriptors that bring two limits for a key get the lower. */
-static void place(envoy_context *context, envoy_slot *slot, bool is_refund, uint64_t hits)
+/* The engine takes each key once. Descriptors that bring two limits for a key get the lower. No
+ * hits ask whether there is room for one, which any other hits on that key ask too. */
+static void place(envoy_context *context, envoy_item *item, bool is_refund, uint64_t hits)
 {
-    slot->group = is_refund ? GROUP_REFUND : hits ? GROUP_CHECK : GROUP_PEEK;
-    slot->direct.cost = slot->group == GROUP_PEEK ? 1 : hits;
-    slot->is_quota &= !is_refund;
-    envoy_slot *twin = find_twin(context, slot);
+    item->group = is_refund ? GROUP_REFUND : GROUP_CHECK;
+    item->direct.peeks = !is_refund && hits == 0;
+    item->direct.cost = hits;
+    envoy_item *twin = find_twin(context, item);
     if (!twin) {
-        slot->rule = context->head.rule_counts[slot->group]++;
+        item->rule = context->head.rule_counts[item->group]++;
         return;
     }
-    slot->kind = SLOT_MERGED;
-    slot->rule = twin->rule;
+    item->kind = ITEM_MERGED;
+    item->rule = twin->rule;
+    twin->direct.peeks &= item->direct.peeks;
     twin->direct.cost = MIN(twin->direct.cost + hits, RATION_MAX_COUNT);
-    if (slot->direct.limit.count < twin->direct.limit.count)
-        twin->direct.limit = slot->direct.limit;
-}
-
-/* A quota that is alone denies as any limit does. */
-static void shadow_quotas(envoy_context *context)
-{
-    envoy_slot *end = context->slots + context->head.descriptor_count;
-    size_t quota_count = 0;
-    for (const envoy_slot *slot = context->slots; slot < end; slot++)
-        quota_count += slot->kind == SLOT_COUNTED && slot->is_quota;
-    for (envoy_slot *slot = context->slots; slot < end; slot++) {
-        slot->is_quota &= quota_count > 1;
-        slot->direct.shadow |= slot->is_quota;
+    if (item->direct.count < twin->direct.count) {
+        twin->direct.count = item->direct.count;
+        twin->direct.burst = item->direct.burst;
     }
 }
 
 static void add_group(const envoy_context *context, envoy_group group, request_list *list)
 {
-    static const ration_op ops[GROUP_COUNT] = {RATION_REFUND, RATION_PEEK, RATION_CHECK};
-    request_list_add(list, ops[group]);
+    ration_request *request =
+        request_list_add(list, group == GROUP_REFUND ? RATION_REFUND : RATION_PEEK);
     for (size_t i = 0; i < context->head.descriptor_count; i++) {
-        const envoy_slot *slot = &context->slots[i];
-        if (slot->kind != SLOT_COUNTED || slot->group != group)
+        const envoy_item *item = &context->items[i];
+        if (item->kind != ITEM_COUNTED || item->group != group)
             continue;
-        rn_direct direct = slot->direct;
-        direct.key = key_of(context, slot);
+        ration_direct_limit direct = item->direct;
+        direct.key = key_of(context, item);
+        direct.cost += direct.peeks;
+        if (group == GROUP_CHECK && !direct.peeks)
+            request->op = RATION_CHECK;
         request_list_add_direct(list, &direct);
     }
 }
@@ -175,11 +175,10 @@ static bool plan_by_config(envoy_context *context, const envoy_domain *domain,
     drop_replaced(context);
     for (size_t i = 0; i < request->n_descriptors; i++) {
         const Rls__Descriptor *descriptor = request->descriptors[i];
-        if (context->slots[i].kind == SLOT_COUNTED)
-            place(context, &context->slots[i], descriptor->is_negative_hits,
+        if (context->items[i].kind == ITEM_COUNTED)
+            place(context, &context->items[i], descriptor->is_negative_hits,
                   envoy_hits(request, descriptor));
     }
-    shadow_quotas(context);
     for (envoy_group group = 0; group < GROUP_COUNT; group++) {
         if (context->head.rule_counts[group])
             add_group(context, group, list);
@@ -192,8 +191,8 @@ static ration_text write_plan(envoy_context *context)
     GString *plan = g_string_truncate(context->plan, 0);
     text_append_bytes(plan, &context->head, sizeof context->head);
     if (!context->head.is_native)
-        text_append_bytes(plan, context->slots,
-                          context->head.descriptor_count * sizeof(envoy_slot));
+        text_append_bytes(plan, context->items,
+                          context->head.descriptor_count * sizeof(envoy_item));
     text_append_bytes(plan, context->texts->str, context->texts->len);
     return text_of_buffer(plan);
 }

@@ -38,16 +38,9 @@ void envoy_service_configure(envoy_service *service, envoy_config *config)
     g_clear_pointer(&old, envoy_config_release);
 }
 
-rn_limit envoy_engine_limit(const envoy_service *service, unsigned unit, uint64_t count,
-                            uint64_t burst)
+ration_calendar *envoy_calendar(const envoy_service *service, unsigned unit)
 {
-    rn_calendar *calendar = service->calendars[unit];
-    return (rn_limit){.count = count,
-                      .burst = burst,
-                      .period = envoy_units[unit].period_us,
-                      .longest_wait = RN_LONGEST_WAIT_US,
-                      .window_end = calendar ? rn_calendar_window_end : NULL,
-                      .calendar = calendar};
+    return service->calendars[unit];
 }
 
 envoy_context *envoy_context_new(const envoy_settings *settings, decider *thread_decider)

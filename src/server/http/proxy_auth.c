@@ -1,6 +1,5 @@
 #include "server/http/proxy_auth.h"
 
-#include "engine/engine.h"
 #include "server/http/forwarded.h"
 #include "server/request/rate_headers.h"
 #include "util/text/append.h"
@@ -14,9 +13,9 @@ typedef void deny_fn(http_exchange *exchange, http_status status, ration_reason 
 /* False leaves the refusal to the caller. */
 static bool decide(http_exchange *exchange)
 {
-    rn_generation *generation = rn_engine_enter(exchange->settings->engine);
-    bool is_read = forwarded_read(exchange, generation->policy);
-    rn_engine_leave(generation);
+    ration_policy *policy = ration_engine_policy(exchange->settings->engine);
+    bool is_read = forwarded_read(exchange, policy);
+    ration_policy_free(policy);
     if (is_read)
         http_answer_when_decided(exchange, NULL, 0);
     return is_read;

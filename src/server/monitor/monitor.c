@@ -78,7 +78,7 @@ static rule_tally *take_tally(monitor_probe *probe)
     return tally;
 }
 
-static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_part *part,
+static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_item *part,
                                                uint64_t id)
 {
     rule_tally *tally = g_hash_table_lookup(probe->tallies_by_id, &id);
@@ -86,16 +86,16 @@ static G_GNUC_NO_INLINE rule_tally *find_tally(monitor_probe *probe, const rn_pa
         return tally;
     tally = take_tally(probe);
     *tally = (rule_tally){.id = id,
-                          .named_since = id - part->counter->id,
-                          .name = shared_name_new(part->rule->name),
+                          .named_since = id - part->claim.counter->id,
+                          .name = shared_name_new(part->answer.name),
                           .is_direct = !part->tier};
     g_hash_table_insert(probe->tallies_by_id, &tally->id, tally);
     return tally;
 }
 
-static rule_tally *tally_of(monitor_probe *probe, const rn_part *part)
+static rule_tally *tally_of(monitor_probe *probe, const rn_item *part)
 {
-    uint64_t id = part->counter->id + part->counter->named_since;
+    uint64_t id = part->claim.counter->id + rn_counter_of(&part->claim)->named_since;
     rule_tally **shortcut = &probe->shortcuts[id % PROBE_SHORTCUTS];
     if (G_UNLIKELY(!*shortcut || (*shortcut)->id != id))
         *shortcut = find_tally(probe, part, id);
@@ -116,20 +116,20 @@ static check_outcome outcome_of_passing(int64_t delay_us, bool degraded)
     return delay_us ? OUTCOME_DELAYED : degraded ? OUTCOME_DEGRADED : OUTCOME_ALLOWED;
 }
 
-static void count_part(monitor_probe *probe, const rn_decision *check, const rn_part *part)
+static void count_part(monitor_probe *probe, const rn_decision *check, const rn_item *part)
 {
     const rn_claim *claim = &part->claim;
     rule_tally *tally = tally_of(probe, part);
     uint64_t *outcomes = tally->counts.outcomes;
-    if (part->tier && has_empty_part(part->rule, part->key))
+    if (part->tier && has_empty_part(part->rule, part->claim.key))
         tally->counts.empty_keys++;
-    if (claim->reason) {
-        outcomes[claim->shadow ? OUTCOME_SHADOW : OUTCOME_DENIED]++;
+    if (claim->answer.reason) {
+        outcomes[part->answer.shadow ? OUTCOME_SHADOW : OUTCOME_DENIED]++;
         record_denial(&probe->record, check, part, tally->name);
     } else if (check->answer.allowed) {
-        outcomes[claim->shadow
-                     ? OUTCOME_ALLOWED
-                     : outcome_of_passing(claim->outcome.delay, claim->outcome.degraded)]++;
+        outcomes[part->answer.shadow ? OUTCOME_ALLOWED
+                                     : outcome_of_passing(claim->answer.outcome.delay,
+                                                          claim->answer.outcome.degraded)]++;
     }
 }
 
@@ -140,16 +140,9 @@ static void count_check(monitor_probe *probe, const rn_decision *check)
         probe->counts.checks[outcome_of_passing(answer->delay_us, answer->degraded)]++;
     else
         probe->counts.denials[answer->reason]++;
-    const rn_part *part = check->parts;
-    for (size_t left = check->part_count; left > 0; left--)
+    const rn_item *part = check->items;
+    for (size_t left = check->item_count; left > 0; left--)
         count_part(probe, check, part++);
-}
-
-static bool has_fallen_back(const rn_decision *decision, const rn_part *part)
-{
-    return rn_is_kept_in_file(decision->engine, part->rule) || part->source == RN_FROM_FALLBACK ||
-           part->claim.reason == RATION_REASON_STORE ||
-           (part->source == RN_FROM_NOWHERE && part->claim.uncounted);
 }
 
 static G_GNUC_NO_INLINE void count_trouble(monitor_probe *probe, const rn_decision *decision)
@@ -158,9 +151,8 @@ static G_GNUC_NO_INLINE void count_trouble(monitor_probe *probe, const rn_decisi
     if (!decision->answer.fell_back)
         return;
     probe->counts.fallbacks++;
-    for (size_t i = 0; i < decision->part_count; i++)
-        tally_of(probe, &decision->parts[i])->counts.fallbacks +=
-            has_fallen_back(decision, &decision->parts[i]);
+    for (size_t i = 0; i < decision->item_count; i++)
+        tally_of(probe, &decision->items[i])->counts.fallbacks += decision->items[i].fell_back;
 }
 
 static void count_decision(monitor_probe *probe, const rn_decision *decision)

@@ -94,14 +94,11 @@ static void read_rules(ration_engine *engine, monitor_reading *reading, const GA
 static void read_stores(ration_engine *engine, monitor_reading *reading)
 {
     ration_engine_usage(engine, &reading->usage);
-    reading->memory_cap = engine->store->pool.cap_bytes;
-    reading->stores[reading->store_count++] = (store_reading){.name = "memory", .is_up = true};
-    if (engine->remote)
-        reading->stores[reading->store_count++] = (store_reading){
-            "redis", rn_remote_is_up(engine->remote), rn_remote_node_count(engine->remote)};
-    if (engine->state_file)
-        reading->stores[reading->store_count++] = (store_reading){
-            .name = "state", .is_up = !rn_state_file_health_of(engine->state_file).is_failing};
+    reading->memory_cap = engine->memory->pool.cap_bytes;
+    for (ration_store_health store;
+         ration_engine_store_health(engine, reading->store_count, &store);)
+        reading->stores[reading->store_count++] =
+            (store_reading){store.name, store.is_up, store.node_count};
     g_autoptr(GPtrArray) overrides = rn_overrides_list(&engine->overrides, reading->now_us);
     reading->override_count = overrides->len;
 }

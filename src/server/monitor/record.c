@@ -89,7 +89,7 @@ static void copy_label(char room[RECORD_LABEL_SIZE], GString *label)
 }
 
 record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decision *check,
-                           const rn_part *part, shared_name *rule_name)
+                           const rn_item *part, shared_name *rule_name)
 {
     int64_t saved_up_us = check->now_us - (INTAKE_BURST - 1) * INTAKE_INTERVAL_US;
     record->intake_at_us = MAX(record->intake_at_us, saved_up_us) + INTAKE_INTERVAL_US;
@@ -108,11 +108,13 @@ record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decisio
     key->first_us = check->now_us;
     key->secrecy = key_label_secrecy(policy);
     key->identity.rule = g_atomic_rc_box_acquire(rule_name);
-    key->identity.is_shadow = part->claim.shadow;
+    key->identity.is_shadow = part->answer.shadow;
     key->identity.is_direct = !part->tier;
     if (part->tier)
-        key->identity.id = (rn_override_id){part->counter->override_scope, rn_digest_of(part->key)};
-    key_label_append(g_string_truncate(record->label, 0), policy, part);
+        key->identity.id = (rn_override_id){rn_counter_of(&part->claim)->override_scope,
+                                            rn_digest_of(part->claim.key)};
+    g_string_assign(record->label, ration_decision_key_label((ration_decision *)&check->answer,
+                                                             (size_t)(part - check->items)));
     copy_label(key->identity.label, record->label);
     return &record->tips[set][way];
 }

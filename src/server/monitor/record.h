@@ -72,7 +72,7 @@ void record_forget(denial_record *record, size_t set, size_t way);
 
 /* For record_denial. */
 record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decision *check,
-                           const rn_part *part, shared_name *rule_name);
+                           const rn_item *part, shared_name *rule_name);
 void record_begin_run(denial_record *record, record_tip *tip, int64_t now_us, ration_reason reason);
 
 static inline size_t record_set_of(uint64_t tag)
@@ -101,10 +101,11 @@ static inline record_tip *record_find(denial_record *record, uint64_t tag)
 
 /* `part` is one that denies `check`, or would. */
 static inline void record_denial(denial_record *record, const rn_decision *check,
-                                 const rn_part *part, shared_name *rule_name)
+                                 const rn_item *part, shared_name *rule_name)
 {
     const rn_claim *claim = &part->claim;
-    uint64_t tag = ((claim->fingerprint ^ part->counter->id) & ~UINT64_C(3)) | 2 | claim->shadow;
+    uint64_t tag =
+        ((claim->fingerprint ^ part->claim.counter->id) & ~UINT64_C(3)) | 2 | part->answer.shadow;
     record_tip *tip = record_find(record, tag);
     if (!tip && check->now_us < record->intake_at_us) {
         record->unlogged++;
@@ -112,12 +113,12 @@ static inline void record_denial(denial_record *record, const rn_decision *check
     }
     if (!tip)
         tip = record_take_in(record, tag, check, part, rule_name);
-    if (G_UNLIKELY(tip->reason != claim->reason || tip->unsettled == UINT32_MAX ||
+    if (G_UNLIKELY(tip->reason != claim->answer.reason || tip->unsettled == UINT32_MAX ||
                    check->now_us - tip->last_us > RECORD_RUN_GAP_US))
-        record_begin_run(record, tip, check->now_us, claim->reason);
+        record_begin_run(record, tip, check->now_us, claim->answer.reason);
     tip->unsettled++;
     tip->last_us = MAX(tip->last_us, check->now_us);
-    tip->retry_after_us = claim->outcome.retry_after;
+    tip->retry_after_us = claim->answer.outcome.retry_after;
 }
 
 #endif

@@ -1,7 +1,5 @@
 #include "server/request/decider.h"
 
-#include "engine/decision.h"
-
 #define TIDY_INTERVAL_MS 1000
 #define TIDYINGS_PER_RENEWAL 10
 
@@ -110,7 +108,7 @@ void decider_free(decider *self)
 
 static int64_t read_clock_ns(const decider *self)
 {
-    return self->observer ? rn_clock_now_ns(&self->engine->clock) : 0;
+    return self->observer ? ration_engine_now_ns(self->engine) : 0;
 }
 
 static void show(const decision_round *round, int64_t store_ns)
@@ -176,10 +174,10 @@ void round_submit(decision_round *round, net_link link)
     move_last(self->spare_decisions, round->decisions, (guint)count);
     round->link = link;
     round->submitted_ns = read_clock_ns(self);
-    round->pending = rn_engine_submit(self->engine, request_list_seal(&round->requests),
-                                      request_list_seal_directs(&round->requests),
-                                      (ration_decision *const *)round->decisions->pdata, count,
-                                      on_done, round) == RATION_PENDING;
+    round->pending = ration_engine_submit_direct(self->engine, request_list_seal(&round->requests),
+                                                 request_list_seal_directs(&round->requests),
+                                                 (ration_decision *const *)round->decisions->pdata,
+                                                 count, on_done, round) == RATION_PENDING;
     if (!round->pending)
         show(round, -1);
     else if (self->pending_count++ == 0)
@@ -198,7 +196,10 @@ static size_t room_size(const decision_round *round)
 
 size_t round_size(const decision_round *round)
 {
-    return used_size(round) + round->decisions->len * (sizeof(rn_decision) + sizeof(rn_part));
+    size_t size = used_size(round);
+    for (guint i = 0; i < round->decisions->len; i++)
+        size += ration_decision_size(round_decision(round, i));
+    return size;
 }
 
 static void keep_as_spare(decision_round *round)

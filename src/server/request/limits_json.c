@@ -1,6 +1,6 @@
 #include "server/request/limits_json.h"
 
-#include "engine/engine.h"
+#include "policy/policy.h"
 #include "server/request/json_output.h"
 
 #include <math.h>
@@ -87,7 +87,7 @@ static json_t *rule_json(const rn_rule *rule, bool all_shadow, bool has_redis)
     set_optional(object, "max_delay", decimal_json(own->limit.max_delay));
     set_optional(object, "degrade_at", decimal_json(own->limit.degrade_ppm));
     set_optional(object, "block_for", decimal_json(rule->block_for_us));
-    if (rule->algorithm == RATION_CONCURRENCY)
+    if (rn_holds_slots(rule->algorithm))
         set_optional(object, "hold_for", decimal_json(own->limit.hold_for));
     set_optional(object, "adaptive", adaptive_json(rule));
     set_optional(object, "sharing", json_of_text(rn_sharing_names[rule->sharing]));
@@ -125,9 +125,17 @@ void limits_json_append(GString *out, const ration_policy *policy, bool all_shad
     append_rules(out, policy, all_shadow, false);
 }
 
+static bool is_shared(ration_engine *engine)
+{
+    ration_store_health store = {0};
+    for (size_t i = 0; !store.is_shared && ration_engine_store_health(engine, i, &store); i++)
+        continue;
+    return store.is_shared;
+}
+
 void limits_json_append_in_force(GString *out, ration_engine *engine, bool all_shadow)
 {
     ration_policy *policy = ration_engine_policy(engine);
-    append_rules(out, policy, all_shadow, engine->remote != NULL);
+    append_rules(out, policy, all_shadow, is_shared(engine));
     ration_policy_free(policy);
 }

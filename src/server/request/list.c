@@ -9,8 +9,8 @@ void request_list_init(request_list *list)
     list->requests = g_array_new(FALSE, FALSE, sizeof(ration_request));
     list->attributes = g_array_sized_new(FALSE, FALSE, sizeof(ration_attribute), 1);
     list->rules = g_array_sized_new(FALSE, FALSE, sizeof(ration_text), 1);
-    list->directs = g_array_new(FALSE, TRUE, sizeof(rn_directs));
-    list->direct_items = g_array_new(FALSE, FALSE, sizeof(rn_direct));
+    list->directs = g_array_new(FALSE, TRUE, sizeof(ration_direct));
+    list->direct_items = g_array_new(FALSE, FALSE, sizeof(ration_direct_limit));
     list->bytes = g_string_new(NULL);
     list->peak_size = 0;
     memset(&list->room, 0, sizeof list->room);
@@ -80,22 +80,22 @@ void request_list_set_ticket(request_list *list, ration_text ticket)
     last_request(list)->ticket = keep(list, ticket);
 }
 
-void request_list_add_direct(request_list *list, const rn_direct *direct)
+void request_list_add_direct(request_list *list, const ration_direct_limit *direct)
 {
-    rn_direct *kept = EXTEND(list, direct_items, rn_direct);
+    ration_direct_limit *kept = EXTEND(list, direct_items, ration_direct_limit);
     *kept = *direct;
     kept->key = keep(list, direct->key);
     while (list->directs->len < list->requests->len)
-        *EXTEND(list, directs, rn_directs) = (rn_directs){0};
-    g_array_index(list->directs, rn_directs, list->requests->len - 1).count++;
+        *EXTEND(list, directs, ration_direct) = (ration_direct){0};
+    g_array_index(list->directs, ration_direct, list->requests->len - 1).count++;
 }
 
 size_t request_list_size(const request_list *list)
 {
     return list->requests->len * sizeof(ration_request) +
            list->attributes->len * sizeof(ration_attribute) +
-           list->rules->len * sizeof(ration_text) + list->directs->len * sizeof(rn_directs) +
-           list->direct_items->len * sizeof(rn_direct) + list->bytes->len;
+           list->rules->len * sizeof(ration_text) + list->directs->len * sizeof(ration_direct) +
+           list->direct_items->len * sizeof(ration_direct_limit) + list->bytes->len;
 }
 
 static void truncate_directs(request_list *list, size_t count)
@@ -104,7 +104,7 @@ static void truncate_directs(request_list *list, size_t count)
         return;
     guint item_count = 0;
     for (size_t i = 0; i < count; i++)
-        item_count += g_array_index(list->directs, rn_directs, i).count;
+        item_count += g_array_index(list->directs, ration_direct, i).count;
     g_array_set_size(list->directs, (guint)count);
     g_array_set_size(list->direct_items, item_count);
 }
@@ -154,14 +154,15 @@ const ration_request *request_list_seal(request_list *list)
     return requests;
 }
 
-const rn_directs *request_list_seal_directs(request_list *list)
+const ration_direct *request_list_seal_directs(request_list *list)
 {
     if (!list->directs->len)
         return NULL;
-    rn_directs *directs = (rn_directs *)g_array_set_size(list->directs, list->requests->len)->data;
-    rn_direct *item = (rn_direct *)list->direct_items->data;
+    ration_direct *directs =
+        (ration_direct *)g_array_set_size(list->directs, list->requests->len)->data;
+    ration_direct_limit *item = (ration_direct_limit *)list->direct_items->data;
     for (size_t i = 0; i < list->directs->len; i++) {
-        directs[i].items = item;
+        directs[i].limits = item;
         for (size_t j = 0; j < directs[i].count; j++, item++)
             locate(list, &item->key);
     }

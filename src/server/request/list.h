@@ -3,16 +3,15 @@
 #ifndef RATION_SERVER_REQUEST_LIST_H
 #define RATION_SERVER_REQUEST_LIST_H
 
-#include "engine/direct.h"
-
 #include <glib.h>
+#include <ration/engine.h>
 
 typedef struct request_list {
     GArray *requests;
     GArray *attributes;
     GArray *rules;
-    GArray *directs;      /* of rn_directs, up to the last request that has any */
-    GArray *direct_items; /* of rn_direct */
+    GArray *directs;      /* of ration_direct, up to the last request that has any */
+    GArray *direct_items; /* of ration_direct_limit */
     GString *bytes;
     struct {
         guint requests, attributes, directs, direct_items;
@@ -30,7 +29,7 @@ ration_request *request_list_add(request_list *list, ration_op op);
 void request_list_add_attribute(request_list *list, ration_text name, ration_text value);
 void request_list_add_rule(request_list *list, ration_text name);
 void request_list_set_ticket(request_list *list, ration_text ticket);
-void request_list_add_direct(request_list *list, const rn_direct *direct);
+void request_list_add_direct(request_list *list, const ration_direct_limit *direct);
 
 static inline size_t request_list_count(const request_list *list)
 {
@@ -46,7 +45,7 @@ void request_list_truncate(request_list *list, size_t count);
 /* The requests as the engine takes them. Truncate the list to 0 before using it again. */
 const ration_request *request_list_seal(request_list *list);
 
-/* What goes with the sealed requests to rn_engine_submit. */
-const rn_directs *request_list_seal_directs(request_list *list);
+/* What goes with the sealed requests to ration_engine_submit_direct. */
+const ration_direct *request_list_seal_directs(request_list *list);
 
 #endif

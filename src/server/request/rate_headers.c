@@ -130,14 +130,6 @@ static void append_retry_after(GString *out, int64_t retry_after_us)
         append_header(out, "Retry-After: ", rate_whole_seconds(retry_after_us));
 }
 
-void rate_headers_append_denial(GString *out, const ration_rule_decision *rule)
-{
-    append_retry_after(out, rule->retry_after_us);
-    text_append(out, "RateLimit: ");
-    append_standing(out, rule, 0);
-    text_append(out, "\r\n");
-}
-
 void rate_headers_append(GString *out, const ration_decision *decision, bool legacy)
 {
     if (!decision->allowed)

@@ -9,9 +9,6 @@
  * draft-ietf-httpapi-ratelimit-headers, and X-RateLimit-* if `legacy`. */
 void rate_headers_append(GString *out, const ration_decision *decision, bool legacy);
 
-/* Retry-After and RateLimit for one rule that denies, even if it is a shadow. */
-void rate_headers_append_denial(GString *out, const ration_rule_decision *rule);
-
 /* Rounded up. */
 static inline uint64_t rate_whole_seconds(int64_t time_us)
 {

@@ -32,9 +32,9 @@ typedef struct resp_known_limit {
 struct resp_context {
     resp_settings settings;
     decider *decider;
-    rn_direct throttle;                            /* reused, as clearing one shows in profiles */
-    rn_counter *take_counters[RATION_CONCURRENCY]; /* for the algorithms before that one */
-    rn_calendar *calendars[RN_CALENDAR_YEAR + 1];  /* NULL for RN_CALENDAR_NONE */
+    ration_direct_limit throttle; /* reused, as clearing one shows in profiles */
+    ration_counter *take_counters[RN_ALGORITHM_COUNT]; /* for those of rates */
+    rn_calendar *calendars[RN_CALENDAR_UNIT_COUNT];    /* NULL for RN_CALENDAR_NONE */
     resp_known_limit known_limits[RESP_KNOWN_LIMITS];
     size_t learnt_count;
     char scoped_key[RESP_MAX_SCOPE_SIZE + RATION_MAX_VALUE_SIZE];
@@ -89,6 +89,15 @@ static inline ration_text resp_scoped_key(resp_call *call, const void *scope, si
     char *scoped = memcpy(call->context->scoped_key, scope, scope_size);
     memcpy(scoped + scope_size, key.data, key.size);
     return (ration_text){scoped, scope_size + key.size};
+}
+
+/* For a ration_key_reader: the client's own key, behind that prefix. */
+static inline size_t resp_read_scoped_key(ration_text key, size_t scope_size,
+                                          ration_attribute *parts)
+{
+    parts[0] =
+        (ration_attribute){ration_text_of("key"), rn_text_after(key, MIN(scope_size, key.size))};
+    return 1;
 }
 
 /* A whole number with an optional sign, no further from 0 than RATION_MAX_COUNT. */

@@ -62,4 +62,6 @@ void resp_write_decision(GString *out, resp_version version, const ration_decisi
 /* take.c and throttle.c */
 resp_handler resp_take, resp_throttle, resp_del;
 
+ration_key_reader resp_read_take_key, resp_read_throttle_key;
+
 #endif

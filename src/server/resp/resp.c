@@ -15,10 +15,11 @@ typedef struct resp_session {
     decision_round *round; /* only until its replies are written */
 } resp_session;
 
-static rn_counter *get_counter(ration_engine *engine, const char *name, ration_algorithm algorithm)
+static ration_counter *get_counter(ration_engine *engine, const char *name,
+                                   ration_algorithm algorithm, ration_key_reader *read_key)
 {
-    rn_counter *counter = rn_engine_counter(engine, name, algorithm);
-    if (!counter)
+    ration_counter *counter;
+    if (ration_engine_counter(engine, name, algorithm, read_key, &counter) != RATION_OK)
         g_error("no memory for the counters of %s", name);
     return counter;
 }
@@ -28,12 +29,16 @@ resp_context *resp_context_new(const resp_settings *settings, decider *thread_de
     resp_context *context = g_new0(resp_context, 1);
     context->settings = *settings;
     context->decider = thread_decider;
-    context->throttle.limit.longest_wait = RN_LONGEST_WAIT_US;
-    context->throttle.counter = get_counter(settings->engine, "CL.THROTTLE", RATION_TOKEN_BUCKET);
-    for (ration_algorithm algorithm = 0; algorithm < RATION_CONCURRENCY; algorithm++)
-        context->take_counters[algorithm] = get_counter(settings->engine, "RATION.TAKE", algorithm);
-    for (rn_calendar_unit unit = RN_CALENDAR_DAY; unit <= RN_CALENDAR_YEAR; unit++)
-        context->calendars[unit] = rn_calendar_new("UTC", unit);
+    context->throttle.exact_cost = true;
+    context->throttle.counter =
+        get_counter(settings->engine, "CL.THROTTLE", RATION_TOKEN_BUCKET, resp_read_throttle_key);
+    for (ration_algorithm algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
+        if (rn_is_rate(algorithm))
+            context->take_counters[algorithm] =
+                get_counter(settings->engine, "RATION.TAKE", algorithm, resp_read_take_key);
+    }
+    for (size_t unit = 0; unit < RN_CALENDAR_UNIT_COUNT; unit++)
+        context->calendars[unit] = ration_calendar_new(rn_calendar_unit_names[unit], "UTC");
     context->scratch = g_string_new(NULL);
     context->frame.unquoted = g_string_new(NULL);
     return context;
@@ -41,8 +46,8 @@ resp_context *resp_context_new(const resp_settings *settings, decider *thread_de
 
 void resp_context_free(resp_context *context)
 {
-    for (rn_calendar_unit unit = RN_CALENDAR_DAY; unit <= RN_CALENDAR_YEAR; unit++)
-        rn_calendar_free(context->calendars[unit]);
+    for (size_t unit = 0; unit < RN_CALENDAR_UNIT_COUNT; unit++)
+        ration_calendar_free(context->calendars[unit]);
     g_string_free(context->scratch, TRUE);
     g_string_free(context->frame.unquoted, TRUE);
     g_free(context);

@@ -1,5 +1,6 @@
 /* RATION.TAKE: a check against a limit that the command brings. */
 #include "server/resp/commands.h"
+#include "util/text/names.h"
 
 enum {
     ALGORITHM,
@@ -28,17 +29,16 @@ static bool find_options(resp_call *call, ration_text options[OPTION_COUNT])
 
 static bool read_algorithm(GString *out, ration_text name, ration_algorithm *algorithm)
 {
-    for (*algorithm = 0; *algorithm < RATION_CONCURRENCY; ++*algorithm) {
+    for (*algorithm = 0; *algorithm < RN_ALGORITHM_COUNT; ++*algorithm) {
         if (rn_text_spells(name, ration_algorithm_name(*algorithm)))
-            return true;
+            return rn_is_rate(*algorithm) ||
+                   resp_write_error(out,
+                                    "ERR %s needs a rule in the policy; write one, and use "
+                                    "RATION.CHECK and RATION.RELEASE",
+                                    ration_algorithm_name(*algorithm));
     }
-    if (rn_text_spells(name, ration_algorithm_name(RATION_CONCURRENCY)))
-        return resp_write_error(out, "ERR concurrency needs a rule in the policy; write one, and "
-                                     "use RATION.CHECK and RATION.RELEASE");
-    return resp_write_error(out,
-                            "ERR unknown algorithm %s; use token_bucket, leaky_bucket, "
-                            "fixed_window, sliding_log or sliding_window",
-                            rn_quote(name).text);
+    return resp_write_error(out, "ERR unknown algorithm %s; use %s", rn_quote(name).text,
+                            rn_algorithm_names(rn_is_rate, " or ").text);
 }
 
 /* Takes over what a parser of quantity.h returned. */
@@ -82,10 +82,12 @@ static bool read_count(GString *out, const char *what, ration_text text, uint64_
     return true;
 }
 
-static bool read_burst(GString *out, ration_text text, ration_algorithm algorithm, rn_limit *limit)
+static bool read_burst(GString *out, ration_text text, ration_algorithm algorithm,
+                       ration_direct_limit *limit)
 {
     if (!rn_is_bucket(algorithm))
-        return resp_write_error(out, "ERR BURST goes only with token_bucket and leaky_bucket");
+        return resp_write_error(out, "ERR BURST goes only with %s",
+                                rn_algorithm_names(rn_is_bucket, " and ").text);
     if (!limit->count)
         return resp_write_error(out, "ERR a limit that is 0 or unlimited takes no BURST");
     return read_count(out, "BURST", text, &limit->burst) &&
@@ -101,7 +103,12 @@ static ration_text scoped_key(resp_call *call, const rn_rate *rate)
     return resp_scoped_key(call, &scope, sizeof scope, call->arguments[0]);
 }
 
-static bool read_terms(resp_call *call, rn_rate *rate, rn_direct *direct)
+size_t resp_read_take_key(ration_text key, ration_attribute parts[RATION_MAX_KEY_PARTS])
+{
+    return resp_read_scoped_key(key, sizeof(uint64_t), parts);
+}
+
+static bool read_terms(resp_call *call, rn_rate *rate, ration_direct_limit *direct)
 {
     ration_text options[OPTION_COUNT] = {0};
     ration_algorithm algorithm = RATION_TOKEN_BUCKET;
@@ -111,17 +118,14 @@ static bool read_terms(resp_call *call, rn_rate *rate, rn_direct *direct)
         !read_limit(call, call->arguments[1], algorithm, rate))
         return false;
 
-    rn_calendar *calendar = call->context->calendars[rate->calendar_unit];
-    *direct = (rn_direct){.counter = call->context->take_counters[algorithm],
-                          .key = scoped_key(call, rate),
-                          .limit = {.count = rate->count,
-                                    .burst = rate->count,
-                                    .period = rate->period_us,
-                                    .longest_wait = RN_LONGEST_WAIT_US,
-                                    .window_end = calendar ? rn_calendar_window_end : NULL,
-                                    .calendar = calendar},
-                          .cost = 1};
-    return (!options[BURST].data || read_burst(out, options[BURST], algorithm, &direct->limit)) &&
+    *direct = (ration_direct_limit){.counter = call->context->take_counters[algorithm],
+                                    .key = scoped_key(call, rate),
+                                    .count = rate->count,
+                                    .period_us = rate->period_us,
+                                    .calendar = call->context->calendars[rate->calendar_unit],
+                                    .cost = 1,
+                                    .exact_cost = true};
+    return (!options[BURST].data || read_burst(out, options[BURST], algorithm, direct)) &&
            (!options[COST].data || read_count(out, "COST", options[COST], &direct->cost));
 }
 
@@ -129,7 +133,7 @@ void resp_take(resp_call *call)
 {
     static const ration_decision unlimited = {.allowed = true, .remaining = RATION_UNLIMITED};
     rn_rate rate;
-    rn_direct direct;
+    ration_direct_limit direct;
     if (!read_terms(call, &rate, &direct))
         return;
     if (rate.unlimited) {

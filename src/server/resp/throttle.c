@@ -24,22 +24,28 @@ static const struct {
     [QUANTITY] = {"quantity", -MAX_COUNT, MAX_COUNT},
 };
 
-static rn_direct *set_terms(resp_call *call, int64_t size, int64_t count, int64_t period_s,
-                            int64_t cost)
+static ration_direct_limit *set_terms(resp_call *call, int64_t size, int64_t count,
+                                      int64_t period_s, int64_t cost)
 {
-    rn_direct *terms = &call->context->throttle;
-    terms->limit.count = size ? (uint64_t)count : 0;
-    terms->limit.burst = (uint64_t)size;
-    terms->limit.period = period_s * RN_SECOND_US;
+    ration_direct_limit *terms = &call->context->throttle;
+    terms->count = size ? (uint64_t)count : 0;
+    terms->burst = (uint64_t)size;
+    terms->period_us = period_s * RN_SECOND_US;
     terms->cost = (uint64_t)cost;
     return terms;
 }
 
-static inline void add_request(resp_call *call, ration_op op, ration_text key, rn_direct *terms)
+static inline void add_request(resp_call *call, ration_op op, ration_text key,
+                               ration_direct_limit *terms)
 {
     terms->key = resp_scoped_key(call, &call->client->database, sizeof call->client->database, key);
     request_list_add(call->requests, op);
     request_list_add_direct(call->requests, terms);
+}
+
+size_t resp_read_throttle_key(ration_text key, ration_attribute parts[RATION_MAX_KEY_PARTS])
+{
+    return resp_read_scoped_key(key, sizeof(uint8_t), parts);
 }
 
 /* A rest of less than a millisecond is dropped, and any other makes one more second. */
@@ -78,7 +84,8 @@ void resp_throttle(resp_call *call)
     }
     int64_t size = values[MAX_BURST] + 1;
     int64_t quantity = values[QUANTITY];
-    rn_direct *terms = set_terms(call, size, values[COUNT], values[PERIOD], ABS(quantity));
+    ration_direct_limit *terms =
+        set_terms(call, size, values[COUNT], values[PERIOD], ABS(quantity));
     ration_op op = quantity > 0 ? RATION_CHECK : quantity ? RATION_REFUND : RATION_PEEK;
     add_request(call, op, call->arguments[0], terms);
     resp_defer(call, write_throttled, 1, size);
@@ -102,7 +109,7 @@ static void write_deleted(const resp_deferred *reply, const decision_round *roun
  */
 void resp_del(resp_call *call)
 {
-    rn_direct *terms = set_terms(call, 1, 1, 1, 0);
+    ration_direct_limit *terms = set_terms(call, 1, 1, 1, 0);
     for (size_t i = 0; i < call->argument_count; i++) {
         add_request(call, RATION_PEEK, call->arguments[i], terms);
         add_request(call, RATION_RESET, call->arguments[i], terms);

@@ -2,7 +2,7 @@
 #ifndef RATION_STORE_JOURNAL_COUNTER_H
 #define RATION_STORE_JOURNAL_COUNTER_H
 
-#include "core/memory/table.h"
+#include "store/claim.h"
 
 #include <glib.h>
 
@@ -30,6 +30,22 @@ static inline GArray *rn_saved_counters_new(void)
     GArray *counters = g_array_new(FALSE, FALSE, sizeof(rn_saved_counter));
     g_array_set_clear_func(counters, rn_saved_counter_clear);
     return counters;
+}
+
+static inline void rn_saved_counters_add(GArray *saved, const rn_counter *counter)
+{
+    rn_saved_counter added = {counter->id, g_strdup(counter->name),
+                              g_strdup(counter->algorithm->name), counter->is_direct,
+                              .table = counter->table};
+    g_array_append_val(saved, added);
+}
+
+static inline GArray *rn_saved_counters_of(const GPtrArray *counters)
+{
+    GArray *saved = rn_saved_counters_new();
+    for (guint i = 0; i < counters->len; i++)
+        rn_saved_counters_add(saved, counters->pdata[i]);
+    return saved;
 }
 
 static inline rn_saved_counter *rn_saved_counter_at(GArray *counters, size_t index)

@@ -1,6 +1,5 @@
 #include "tools/pace/redis_source.h"
 
-#include "engine/engine.h"
 #include "util/quantity/quantity.h"
 
 #include <pthread.h>
@@ -13,7 +12,7 @@ typedef struct redis_source {
     const pace_queue *queue;
     ration_engine *engine;
     ration_decision *decision;
-    rn_counter *counter;
+    ration_counter *counter;
     pthread_mutex_t lock;
     char *warning; /* the engine's latest line if that was one, under the lock */
 } redis_source;
@@ -29,10 +28,11 @@ static void keep_warning(void *context, bool is_warning, const char *line)
 
 static pace_turn outage(redis_source *self)
 {
+    ration_store_health redis;
+    ration_engine_store_health(self->engine, 1, &redis);
     pthread_mutex_lock(&self->lock);
-    pace_turn turn =
-        pace_no_turn(rn_remote_was_turned_down(self->engine->remote) ? PACE_REFUSED : PACE_DOWN,
-                     "%s", self->warning ? self->warning : "Redis gives no answer");
+    pace_turn turn = pace_no_turn(redis.was_refused ? PACE_REFUSED : PACE_DOWN, "%s",
+                                  self->warning ? self->warning : "Redis gives no answer");
     pthread_mutex_unlock(&self->lock);
     return turn;
 }
@@ -41,15 +41,15 @@ static pace_turn ask(pace_source *source, uint64_t units)
 {
     redis_source *self = (redis_source *)source;
     const pace_queue *queue = self->queue;
-    const rn_direct direct = {.counter = self->counter,
-                              .key = ration_text_of(queue->key),
-                              .limit = {.count = queue->limit.count,
+    const ration_direct_limit direct = {.counter = self->counter,
+                                        .key = ration_text_of(queue->key),
+                                        .count = queue->limit.count,
                                         .burst = queue->size,
-                                        .period = queue->limit.period_us,
-                                        .longest_wait = RN_LONGEST_WAIT_US},
-                              .cost = MAX(units, 1)};
-    rn_engine_submit(self->engine, &(ration_request){.op = units ? RATION_CHECK : RATION_PEEK},
-                     &(rn_directs){&direct, 1}, &self->decision, 1, NULL, NULL);
+                                        .period_us = queue->limit.period_us,
+                                        .cost = MAX(units, 1)};
+    ration_engine_submit_direct(self->engine,
+                                &(ration_request){.op = units ? RATION_CHECK : RATION_PEEK},
+                                &(ration_direct){&direct, 1}, &self->decision, 1, NULL, NULL);
     const ration_decision *decision = self->decision;
     if (decision->status != RATION_OK)
         return pace_no_turn(PACE_REFUSED, "%s", ration_decision_message(self->decision));
@@ -90,9 +90,9 @@ static bool start_engine(redis_source *self, const char *url, const char *prefix
     if (status != RATION_OK)
         return false;
     self->decision = ration_decision_new(self->engine);
-    self->counter = rn_engine_counter(self->engine, "pace", RATION_LEAKY_BUCKET);
-    if (!self->counter)
-        *error = g_strdup("out of memory");
+    status = ration_engine_counter(self->engine, "pace", RATION_LEAKY_BUCKET, NULL, &self->counter);
+    if (status != RATION_OK)
+        *error = g_strdup(ration_status_text(status));
     return self->counter != NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "tools/replay/simulation.h"
 
-#include "engine/decision.h"
 #include "util/quantity/quantity.h"
 
 static int64_t read_clock_ns(void *context)
@@ -40,6 +39,7 @@ char *simulation_init(simulation *run, const replay_options *options, const voca
                         .attributes = g_new(ration_attribute, words->attributes->len),
                         .replayed_names = g_array_new(FALSE, FALSE, sizeof(ration_text))};
     tally_init(&run->overall, RN_SECOND_US);
+    crypto_shorthash_keygen(run->hash_key);
     char *error = start_engine(run, options->policy, options->memory_bytes, &run->engine);
     if (!error && options->compares)
         error = start_engine(run, options->policy, options->memory_bytes * study_contender_count(),
@@ -87,26 +87,30 @@ static key_tally *find_client(simulation *run, const entry *request)
     }
     if (key.size == 0)
         return NULL;
-    return tally_key(&run->overall, rn_memory_fingerprint(run->engine->store, key.data, key.size),
-                     key);
+    uint64_t hash;
+    crypto_shorthash((unsigned char *)&hash, (const unsigned char *)key.data, key.size,
+                     run->hash_key);
+    return tally_key(&run->overall, hash | 1, key);
 }
 
 /* Returns the request's client if the rule's key leads to it, which saves a search. */
-static key_tally *count_part(simulation *run, const entry *request, const rn_part *part)
+static key_tally *count_rule(simulation *run, const entry *request, size_t index)
 {
-    rule_result *result = &run->rules[part->rule->index];
-    const rn_claim *claim = &part->claim;
-    key_tally *key = tally_key(&result->tally, claim->fingerprint, part->key);
-    bool denied = claim->reason != RATION_REASON_NONE;
-    bool delayed = !denied && run->decision->allowed && claim->outcome.delay > 0;
+    ration_rule_detail detail;
+    ration_decision_detail(run->decision, index, &detail);
+    ration_reason reason = ration_decision_rule(run->decision, index)->reason;
+    const rn_rule *rule = &run->policy->rules[detail.rule_index];
+    rule_result *result = &run->rules[detail.rule_index];
+    key_tally *key = tally_key(&result->tally, detail.key_hash, detail.key);
+    bool denied = reason != RATION_REASON_NONE;
+    bool delayed = !denied && run->decision->allowed && detail.delay_us > 0;
     tally_add(&result->tally, key, run->now_us, (counts){1, denied, delayed});
-    result->tally.capacity_denied += claim->reason == RATION_REASON_CAPACITY;
-    result->uncounted += claim->uncounted;
+    result->tally.capacity_denied += reason == RATION_REASON_CAPACITY;
+    result->uncounted += detail.uncounted;
     if (result->study)
         study_add(
             result->study, key,
-            &(rn_selected){
-                .rule = part->rule, .tier = part->tier, .cost = claim->cost, .key = part->key},
+            &(rn_selected){rule, &rule->tiers[detail.tier_index], detail.cost, .key = detail.key},
             run->now_us);
     if (result->keys_by_ip && !key->client)
         key->client = find_client(run, request);
@@ -115,19 +119,19 @@ static key_tally *count_part(simulation *run, const entry *request, const rn_par
 
 static void count_answer(simulation *run, const entry *request)
 {
-    const rn_decision *decision = rn_decision_of(run->decision);
+    const ration_decision *decision = run->decision;
     key_tally *client = NULL;
-    for (size_t i = 0; i < decision->part_count; i++) {
-        key_tally *known = count_part(run, request, &decision->parts[i]);
+    for (size_t i = 0; i < decision->rule_count; i++) {
+        key_tally *known = count_rule(run, request, i);
         client = known ? known : client;
     }
     if (run->overall.counts.requests == 0)
         run->first_us = run->now_us;
-    counts answer = {1, !decision->answer.allowed, decision->answer.delay_us > 0};
+    counts answer = {1, !decision->allowed, decision->delay_us > 0};
     client = client ? client : find_client(run, request);
     run->addressless_count += !client;
     tally_add(&run->overall, client, run->now_us, answer);
-    run->overall.capacity_denied += decision->answer.reason == RATION_REASON_CAPACITY;
+    run->overall.capacity_denied += decision->reason == RATION_REASON_CAPACITY;
     timeline_add(&run->timeline, run->now_us, answer);
 }
 

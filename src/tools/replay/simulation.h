@@ -8,6 +8,8 @@
 #include "tools/replay/study.h"
 #include "tools/replay/timeline.h"
 
+#include <sodium/crypto_shorthash.h>
+
 typedef struct rule_result {
     tally tally;
     bool keys_by_ip;
@@ -35,6 +37,7 @@ typedef struct simulation {
     GArray *replayed_names; /* of rules; NULL if that is all of them */
     rn_value ip;
     spool spool;
+    unsigned char hash_key[crypto_shorthash_KEYBYTES]; /* a log holds keys that clients chose */
 } simulation;
 
 /* A log has no releases, so under it a concurrency rule would only fill up. */

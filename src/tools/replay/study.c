@@ -30,7 +30,8 @@ study *study_new(const rn_rule *rule, ration_engine *engine, spool *shared)
     for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
         if (!rn_is_rate(algorithm))
             continue;
-        look->contenders[algorithm].counter = rn_engine_counter(engine, rule->name, algorithm);
+        ration_engine_counter(engine, rule->name, algorithm, NULL,
+                              &look->contenders[algorithm].counter);
         look->ran_out_of_memory |= !look->contenders[algorithm].counter;
     }
     return look;
@@ -63,29 +64,27 @@ static void forget_until(study *look, int64_t time_us)
     }
 }
 
-static rn_limit limit_for(ration_algorithm algorithm, rn_limit limit)
-{
-    limit.max_delay = 0;
-    if (!rn_is_bucket(algorithm))
-        limit.burst = limit.count;
-    return limit;
-}
-
 /* Gives a bit for each algorithm that denies the request. */
 static unsigned contend(study *look, const rn_selected *request)
 {
     static const ration_request check = {.op = RATION_CHECK};
+    const rn_limit *limit = &request->tier->limit;
     unsigned denied_by = 0;
     for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
         if (!rn_is_rate(algorithm))
             continue;
         contender *one = &look->contenders[algorithm];
-        rn_direct direct = {.counter = one->counter,
-                            .key = request->key,
-                            .limit = limit_for(algorithm, request->tier->limit),
-                            .cost = request->cost};
-        rn_engine_submit(look->engine, &check, &(rn_directs){&direct, 1}, &look->decision, 1, NULL,
-                         NULL);
+        ration_direct_limit direct = {.counter = one->counter,
+                                      .key = request->key,
+                                      .count = limit->count,
+                                      .burst = rn_is_bucket(algorithm) ? limit->burst : 0,
+                                      .period_us = look->rule->period_us,
+                                      .calendar =
+                                          rn_follows_calendar(algorithm) ? limit->calendar : NULL,
+                                      .exact_cost = true,
+                                      .cost = request->cost};
+        ration_engine_submit_direct(look->engine, &check, &(ration_direct){&direct, 1},
+                                    &look->decision, 1, NULL, NULL);
         const ration_decision *answer = look->decision;
         counts_add(&one->counts, (counts){1, !answer->allowed, answer->delay_us > 0});
         look->ran_out_of_memory |= answer->reason == RATION_REASON_CAPACITY;

@@ -3,7 +3,6 @@
 #ifndef RATION_TOOLS_REPLAY_STUDY_H
 #define RATION_TOOLS_REPLAY_STUDY_H
 
-#include "engine/direct.h"
 #include "policy/selection.h"
 #include "tools/replay/tally.h"
 #include "tools/replay/trace.h"
@@ -18,7 +17,7 @@ typedef struct key_study {
 } key_study;
 
 typedef struct contender {
-    rn_counter *counter;
+    ration_counter *counter;
     counts counts;
     uint64_t keys_denied;
     uint64_t most_admitted; /* to one key in one period */

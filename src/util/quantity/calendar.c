@@ -14,7 +14,7 @@
 /* The years 1677 to 2262 of a nanosecond clock lie well within this, and so do GDate and a word. */
 #define FARTHEST_S (INT64_C(1) << 35)
 
-struct rn_calendar {
+struct ration_calendar {
     GTimeZone *zone;
     rn_calendar_unit unit;
     _Atomic int64_t last_window;

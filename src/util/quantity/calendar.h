@@ -4,7 +4,7 @@
 
 #include "util/quantity/quantity.h"
 
-typedef struct rn_calendar rn_calendar;
+typedef ration_calendar rn_calendar;
 
 /* `zone` is a name such as Europe/Tallinn or UTC, or an offset such as +05:30. NULL if unknown. */
 rn_calendar *rn_calendar_new(const char *zone, rn_calendar_unit unit);

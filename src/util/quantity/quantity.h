@@ -18,11 +18,12 @@ typedef enum rn_calendar_unit {
     RN_CALENDAR_DAY,
     RN_CALENDAR_WEEK,
     RN_CALENDAR_MONTH,
-    RN_CALENDAR_YEAR
+    RN_CALENDAR_YEAR,
+    RN_CALENDAR_UNIT_COUNT
 } rn_calendar_unit;
 
 /* NULL for RN_CALENDAR_NONE. */
-extern const char *const rn_calendar_unit_names[];
+extern const char *const rn_calendar_unit_names[RN_CALENDAR_UNIT_COUNT];
 
 static inline bool rn_varies_in_length(rn_calendar_unit unit)
 {

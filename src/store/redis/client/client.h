@@ -65,7 +65,8 @@ void rn_redis_close(rn_redis *redis);
  * that may have run is never sent again. While its server is down, a call fails without waiting. */
 void rn_redis_run(rn_redis *redis, rn_redis_call *call);
 
-/* False until known. A call whose keys span slots then fails, if Redis turns out to be a Cluster.
+/* For any thread. False until known. A call whose keys span slots then fails, if Redis turns out to
+ * be a Cluster.
  */
 bool rn_redis_is_cluster(const rn_redis *redis);
 

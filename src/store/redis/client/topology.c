@@ -2,6 +2,8 @@
 
 #include "store/redis/client/sentinel.h"
 
+#include <stdatomic.h>
+
 enum {
     MOST_NODES = 2048,
     TICK_MS = 100,
@@ -23,6 +25,7 @@ struct rn_topology {
      * which is kept, as its name may be the only way back when all addresses change. */
     rn_redis_node *primary;
 
+    atomic_bool is_cluster;
     rn_redis_node **slots; /* NULL unless Redis is a Cluster */
     GHashTable *masters;   /* the nodes that have been given a slot since the map was read */
     bool has_tried_map;
@@ -134,6 +137,7 @@ static void become_cluster(rn_topology *topology)
         return;
     rn_redis_log(topology->owner.settings, false, "Redis is a Cluster");
     topology->slots = g_new0(rn_redis_node *, RN_SLOT_COUNT);
+    topology->is_cluster = true;
     ask_for_map(topology);
 }
 
@@ -259,7 +263,7 @@ bool rn_topology_has_settled(const rn_topology *topology)
 
 bool rn_topology_is_cluster(const rn_topology *topology)
 {
-    return topology->slots != NULL;
+    return topology->is_cluster;
 }
 
 bool rn_topology_is_up(const rn_topology *topology)

@@ -10,7 +10,9 @@ enum {
 
 struct rn_lease_keeper {
     rn_remote *remote;
+    rn_table *table;
     rn_clock *clock;
+    uint64_t made_count;
     uv_timer_t sweeper;
     GQueue leases; /* the one heard of longest ago first */
     rn_task start, stop;
@@ -18,14 +20,13 @@ struct rn_lease_keeper {
 };
 
 typedef struct kept_lease {
-    rn_lease lease; /* first, as a slot points here */
+    rn_lease lease; /* first, as a state points here */
     rn_lease_keeper *keeper;
-    rn_lease_key key;
+    uint64_t hash;
     GList link;
     int64_t heard_at_us;
-    int64_t charged_at; /* the last grant, in Redis's time */
 
-    /* For its own errands: a refill, and at last the handing back. */
+    /* For its own jobs: a refill, and at last the handing back. */
     rn_remote_job job;
     rn_script_claim claim;
     rn_script_claim *claims[1];
@@ -37,43 +38,43 @@ static int64_t now_us_of(const rn_lease_keeper *keeper)
     return rn_clock_now_ns(keeper->clock) / 1000;
 }
 
-static void run_errand(kept_lease *kept, ration_op op, uint64_t cost, uint64_t extra,
-                       void (*done)(void *))
+static void send_own_job(kept_lease *kept, ration_op op, void (*done)(void *))
 {
-    rn_remote *remote = kept->keeper->remote;
-    kept->claim.cost = cost;
-    kept->claim.extra = extra;
+    const rn_lease_keeper *keeper = kept->keeper;
     kept->claim.failed = false;
-    kept->claim.charged_at = kept->charged_at;
-    kept->job = (rn_remote_job){.script = {.op = op,
-                                           .undo = op == RATION_REFUND,
-                                           .now = -1,
-                                           .claims = kept->claims,
-                                           .claim_count = 1},
-                                .deadline_ns = rn_remote_deadline_ns(remote),
-                                .done = done,
-                                .context = kept};
-    rn_remote_run(remote, &kept->job);
+    kept->job =
+        (rn_remote_job){.script = {.op = op,
+                                   .undo = op == RATION_REFUND,
+                                   .now = keeper->clock->injected.now_ns ? now_us_of(keeper) : -1,
+                                   .claims = kept->claims,
+                                   .claim_count = 1},
+                        .deadline_ns = rn_remote_deadline_ns(keeper->remote),
+                        .done = done,
+                        .context = kept};
+    rn_remote_run(keeper->remote, &kept->job);
 }
 
 static void free_lease(void *context)
 {
     kept_lease *kept = context;
-    atomic_size_t *users = kept->key.users;
-    rn_return_bytes(&kept->key.leases->account, kept, sizeof *kept);
-    --*users;
+    --*kept->lease.holders;
+    rn_return_bytes(&kept->keeper->table->account, kept, sizeof *kept);
 }
 
-/* With the slot locked. */
-static void hand_back(kept_lease *kept, rn_segment *segment, rn_state *slot)
+/* With the state locked. */
+static void hand_back(kept_lease *kept, rn_segment *segment, rn_state *state)
 {
-    slot->lease.held = NULL;
-    rn_segment_note_drain(segment, slot->at, RN_LEASE_US);
+    state->lease.held = NULL;
+    rn_segment_note_drain(segment, state->at, RN_LEASE_US);
     g_queue_unlink(&kept->keeper->leases, &kept->link);
-    if (kept->lease.balance)
-        run_errand(kept, RATION_REFUND, kept->lease.balance, 0, free_lease);
-    else
+    if (kept->lease.balance == 0) {
         free_lease(kept);
+        return;
+    }
+    kept->lease.grant.cost = kept->lease.balance;
+    kept->claim.extra = 0;
+    rn_script_claim_undo(&kept->claim, &kept->lease.grant);
+    send_own_job(kept, RATION_REFUND, free_lease);
 }
 
 static void touch(kept_lease *kept, int64_t now_us)
@@ -86,20 +87,12 @@ static void touch(kept_lease *kept, int64_t now_us)
 /* A lease that is being refilled is kept, to be looked at again when Redis has answered. */
 static void retire(kept_lease *kept)
 {
-    rn_lease_key key = kept->key;
-    ++*key.users;
-    rn_segment *segment = rn_table_lock(key.leases, key.fingerprint);
+    rn_segment *segment = rn_table_lock(kept->keeper->table, kept->hash);
     if (kept->lease.refilling)
         touch(kept, now_us_of(kept->keeper));
     else
-        hand_back(kept, segment, rn_segment_find(segment, key.fingerprint));
+        hand_back(kept, segment, rn_segment_find(segment, kept->hash));
     rn_unlock(&segment->lock);
-    --*key.users;
-}
-
-static void free_keeper(uv_handle_t *sweeper)
-{
-    g_free(sweeper->data);
 }
 
 static void sweep(uv_timer_t *sweeper)
@@ -113,12 +106,12 @@ static void sweep(uv_timer_t *sweeper)
         retire(oldest);
     }
     if (keeper->leases.length == 0 && keeper->stopping)
-        uv_close((uv_handle_t *)sweeper, free_keeper);
+        uv_close((uv_handle_t *)sweeper, NULL);
     else if (keeper->leases.length == 0)
         uv_timer_stop(sweeper);
 }
 
-/* With the slot locked. */
+/* With the state locked. */
 static void learn(kept_lease *kept, uint64_t granted, int64_t sent_at_us, rn_script_claim *claim)
 {
     int64_t now_us = now_us_of(kept->keeper);
@@ -127,16 +120,14 @@ static void learn(kept_lease *kept, uint64_t granted, int64_t sent_at_us, rn_scr
         return;
     }
     rn_lease_deposit(&kept->lease, granted, sent_at_us, now_us, claim);
-    if (granted) {
-        kept->charged_at = claim->charged_at;
+    if (granted)
         touch(kept, now_us);
-    }
 }
 
 static void finish_refill(void *context)
 {
     kept_lease *kept = context;
-    rn_segment *segment = rn_table_lock(kept->key.leases, kept->key.fingerprint);
+    rn_segment *segment = rn_table_lock(kept->keeper->table, kept->hash);
     kept->lease.refilling = false;
     learn(kept, kept->claim.charged ? kept->claim.cost + kept->claim.extra : 0, kept->sent_at_us,
           &kept->claim);
@@ -149,95 +140,103 @@ static void start_refill(void *context)
 {
     kept_lease *kept = context;
     kept->sent_at_us = now_us_of(kept->keeper);
-    rn_segment *segment = rn_table_lock(kept->key.leases, kept->key.fingerprint);
-    uint64_t missing = rn_lease_size_block(
-        &kept->lease, rn_segment_find(segment, kept->key.fingerprint), kept->sent_at_us);
+    rn_segment *segment = rn_table_lock(kept->keeper->table, kept->hash);
+    uint64_t missing =
+        rn_lease_resize(&kept->lease, rn_segment_find(segment, kept->hash), kept->sent_at_us);
     kept->lease.refilling = missing > 0;
     rn_unlock(&segment->lock);
-    if (missing)
-        run_errand(kept, RATION_CHECK, 1, missing - 1, finish_refill);
+    if (missing == 0)
+        return;
+    kept->claim.cost = 1;
+    kept->claim.extra = missing - 1;
+    send_own_job(kept, RATION_CHECK, finish_refill);
 }
 
-static kept_lease *new_lease(rn_lease_keeper *keeper, const rn_lease_key *key,
-                             const rn_script_claim *claim, int64_t now_us)
+static kept_lease *new_lease(rn_lease_keeper *keeper, const rn_job *job, const rn_claim *claim,
+                             const rn_script_claim *sent, int64_t now_us)
 {
-    kept_lease *kept = rn_take_bytes(&key->leases->account, sizeof *kept);
+    kept_lease *kept = rn_take_bytes(&keeper->table->account, sizeof *kept);
     if (!kept)
         return NULL;
     *kept = (kept_lease){.lease = {.limit = claim->limit,
-                                   .algorithm = claim->algorithm,
-                                   .filled_since_us = now_us,
+                                   .revision = claim->options.revision,
+                                   .holders = job->holders,
+                                   .is_window = !claim->counter->algorithm->is_bucket,
+                                   .serial = ++keeper->made_count << 32 | 1,
                                    .remote = keeper->remote,
                                    .refill = {.run = start_refill, .context = kept}},
                          .keeper = keeper,
-                         .key = *key,
+                         .hash = rn_claim_hash(claim),
                          .link = {.data = kept},
                          .heard_at_us = now_us,
-                         .claim = *claim,
+                         .claim = *sent,
                          .claims = {&kept->claim}};
+    kept->claim.limit = &kept->lease.limit;
     kept->claim.shadow = false;
-    ++*key->users;
+    ++*job->holders;
     g_queue_push_tail_link(&keeper->leases, &kept->link);
     if (!uv_is_active((uv_handle_t *)&keeper->sweeper))
         uv_timer_start(&keeper->sweeper, sweep, SWEEP_MS, SWEEP_MS);
     return kept;
 }
 
-/* The key's slot, with this miss counted. NULL without room, and the key then stays exact. */
-static rn_state *count_miss(const rn_lease_key *key, rn_segment **segment,
-                            const rn_script_claim *claim, int64_t now_us)
+/* The key's state, with this miss counted. NULL without room, and the key then stays exact. */
+static rn_state *count_miss(rn_table *table, rn_segment **segment, const rn_claim *claim,
+                            int64_t now_us)
 {
-    rn_state *slot = rn_segment_find(*segment, key->fingerprint);
-    if (!slot && rn_table_make_room(key->leases, segment, key->fingerprint, now_us))
-        slot = rn_segment_insert(*segment, key->fingerprint, &(rn_state){0});
-    if (!slot)
+    rn_state *state = rn_segment_find(*segment, rn_claim_hash(claim));
+    if (!state && rn_table_make_room(table, segment, rn_claim_hash(claim), now_us))
+        state = rn_segment_insert(*segment, rn_claim_hash(claim), &(rn_state){0});
+    if (!state)
         return NULL;
-    if (rn_lease_slots.drained_at(slot) <= now_us) {
-        *slot = (rn_state){.at = now_us};
+    if (rn_lease_demand.drained_at(state) <= now_us) {
+        *state = (rn_state){.at = now_us};
         rn_segment_note_drain(*segment, now_us, RN_LEASE_US);
     }
-    slot->lease.misses++;
-    rn_lease_count_demand(slot, claim->limit, claim->cost);
-    return slot;
+    state->lease.misses++;
+    rn_lease_count_demand(state, &claim->limit, claim->cost);
+    return state;
 }
 
-void rn_lease_prepare(rn_lease_keeper *keeper, const rn_lease_key *key, rn_script_claim *claim)
+void rn_lease_prepare(rn_lease_keeper *keeper, const rn_job *job, const rn_claim *claim,
+                      rn_script_claim *sent)
 {
-    if (rn_never_fits(claim->limit, claim->cost))
+    if (rn_never_fits(&claim->limit, claim->cost))
         return;
     int64_t now_us = now_us_of(keeper);
-    rn_segment *segment = rn_table_lock(key->leases, key->fingerprint);
-    rn_state *slot = count_miss(key, &segment, claim, now_us);
-    kept_lease *kept = slot ? (kept_lease *)slot->lease.held : NULL;
-    bool is_outdated = kept && kept->key.users != key->users; /* its policy has been replaced */
+    rn_segment *segment = rn_table_lock(keeper->table, rn_claim_hash(claim));
+    rn_state *state = count_miss(keeper->table, &segment, claim, now_us);
+    kept_lease *kept = state ? (kept_lease *)state->lease.held : NULL;
     if (kept && !kept->lease.refilling &&
-        (is_outdated || rn_lease_is_in_the_way(&kept->lease, claim->cost, now_us))) {
-        hand_back(kept, segment, slot); /* which reaches Redis before the claim does */
+        (rn_lease_is_outdated(&kept->lease, job, claim) ||
+         rn_lease_is_in_the_way(&kept->lease, claim->cost, now_us))) {
+        hand_back(kept, segment, state); /* which reaches Redis before the claim does */
         kept = NULL;
     }
-    if (!kept && slot && slot->lease.misses >= BUSY_MISSES) {
-        kept = new_lease(keeper, key, claim, now_us);
-        slot->lease.held = (rn_lease *)kept;
+    if (!kept && state && state->lease.misses >= BUSY_MISSES) {
+        kept = new_lease(keeper, job, claim, sent, now_us);
+        state->lease.held = (rn_lease *)kept;
     }
-    if (kept && kept->lease.limit == claim->limit && !kept->lease.refilling &&
-        claim->cost <= rn_largest_lease(claim->limit)) {
-        claim->extra = rn_lease_size_block(&kept->lease, slot, now_us);
-        kept->lease.refilling = claim->extra > 0;
+    if (kept && rn_lease_suits(&kept->lease, job, claim) && !kept->lease.refilling &&
+        claim->cost <= rn_largest_lease(&claim->limit)) {
+        sent->extra = rn_lease_resize(&kept->lease, state, now_us);
+        kept->lease.refilling = sent->extra > 0;
     }
     rn_unlock(&segment->lock);
 }
 
-void rn_lease_learn(const rn_lease_key *key, ration_op op, uint64_t asked, int64_t sent_at_us,
-                    rn_script_claim *claim)
+void rn_lease_learn(rn_lease_keeper *keeper, const rn_job *job, const rn_claim *claim,
+                    uint64_t asked, rn_script_claim *sent)
 {
-    rn_segment *segment = rn_table_lock(key->leases, key->fingerprint);
-    rn_state *slot = rn_segment_find(segment, key->fingerprint);
-    kept_lease *kept = slot ? (kept_lease *)slot->lease.held : NULL;
+    ration_op op = job->undoes ? RATION_REFUND : job->op;
+    rn_segment *segment = rn_table_lock(keeper->table, rn_claim_hash(claim));
+    const rn_state *state = rn_segment_find(segment, rn_claim_hash(claim));
+    kept_lease *kept = state ? (kept_lease *)state->lease.held : NULL;
     if (kept) {
         kept->lease.refilling &= asked == 0;
         rn_lease_outdate(&kept->lease, op);
-        if (op == RATION_CHECK && kept->lease.limit == claim->limit)
-            learn(kept, claim->charged ? claim->extra : 0, sent_at_us, claim);
+        if (op == RATION_CHECK && rn_lease_suits(&kept->lease, job, claim))
+            learn(kept, sent->charged ? sent->extra : 0, job->now_us, sent);
     }
     rn_unlock(&segment->lock);
 }
@@ -257,10 +256,11 @@ static void stop_keeping(void *context)
     sweep(&keeper->sweeper);
 }
 
-rn_lease_keeper *rn_lease_keeper_new(rn_remote *remote, rn_clock *clock)
+rn_lease_keeper *rn_lease_keeper_new(rn_remote *remote, rn_table *leases, rn_clock *clock)
 {
     rn_lease_keeper *keeper = g_new(rn_lease_keeper, 1);
     *keeper = (rn_lease_keeper){.remote = remote,
+                                .table = leases,
                                 .clock = clock,
                                 .start = {.run = start_keeping, .context = keeper},
                                 .stop = {.run = stop_keeping, .context = keeper}};

@@ -1,11 +1,11 @@
-/* How large a lease is, and what an answer from Redis makes of it. Call with its slot locked. */
+/* How large a lease is, and what an answer from Redis makes of it. Call with its state locked. */
 #ifndef RATION_STORE_REDIS_LEASE_SIZING_H
 #define RATION_STORE_REDIS_LEASE_SIZING_H
 
 #include "store/redis/lease/lease.h"
 
-/* Sizes the next block by the slot's demand, and returns how many units are missing from it. */
-uint64_t rn_lease_size_block(rn_lease *lease, rn_state *slot, int64_t now_us);
+/* Sizes the lease by the state's demand, and returns how many units are missing from it. */
+uint64_t rn_lease_resize(rn_lease *lease, rn_state *state, int64_t now_us);
 
 /* Takes in the answer to a check that left at `sent_at_us` and got `units` for the lease. A
  * denial's wait in the claim may be lengthened to the time that it is held for. */

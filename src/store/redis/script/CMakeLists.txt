@@ -10,8 +10,10 @@ endfunction()
 
 add_glue(main "return (function(...)" main.lua)
 set(before "end)({")
-foreach(module bucket collection concurrency constants fixed_window lifetime narrow quick_check
-               record sliding_log sliding_window transaction wide)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.lua)
+list(TRANSFORM modules REPLACE "\\.lua$" "")
+list(REMOVE_ITEM modules main heartbeat overrides records)
+foreach(module IN LISTS modules)
   add_glue(${module} "${before} ${module} = function(...)" ${module}.lua)
   set(before "end,")
 endforeach()

@@ -37,10 +37,19 @@ local function judge(numbers, limit, period, debt, rate, cost)
   return 0, drain_time(numbers, limit, limit.queues and debt or debt - fits, count)
 end
 
+-- What is left of a charge, as of the bucket's last change.
+local function undrained(one, limit, cost, details, at, rate)
+  local charge = one * limit.period * cost
+  local debt_then = one * limit.count * math.max(details.drained_after - 1, 0)
+  local left = (debt_then > charge and debt_then or charge)
+    - one * math.max(limit.count, rate) * math.max(at - details.charged_at, 0)
+  return left < charge and left or charge
+end
+
 local function decide(limit, op, now, cost, details, at, high, low, old_rate, since)
   -- Only the two products that are compared and then dropped may pass WORD in plain numbers.
   local numbers, debt = narrow, low
-  if high > 0 or low + cost * limit.period + limit.span >= WORD then
+  if high > 0 or low + cost * limit.period + limit.span >= WORD or op == UNDO then
     numbers = import("wide")
     debt = numbers.join(high, low)
   end
@@ -68,7 +77,8 @@ local function decide(limit, op, now, cost, details, at, high, low, old_rate, si
     debt = debt + period * cost
     debt = debt < most and debt or most
   elseif op == REFUND or (op == UNDO and since <= details.charged_at) then
-    debt = debt - period * cost
+    local freed = op == UNDO and undrained(one, limit, cost, details, at, old_rate) or period * cost
+    debt = freed > zero and debt - freed or debt
     debt = debt > zero and debt or zero
   else
     changed = op ~= PEEK and in_debt and rate ~= old_rate

@@ -20,7 +20,7 @@ local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local QUICK_CHECKS, NO_DETAILS = constants.QUICK_CHECKS, constants.NO_DETAILS
 local unpack_struct, input = struct.unpack, ARGV[1]
 
-local HEADER, LIMIT, CLAIM, DETAILS = "<dII", "<BBdddddddddddddd", "<BIIId", "<ddc16"
+local HEADER, LIMIT, CLAIM, DETAILS = "<dII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
 local HAS_DETAILS = 16
 local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "sliding_window",
   "concurrency"}
@@ -45,6 +45,7 @@ local function new_limit(algorithm, flags, now, count, burst, period, longest_wa
     module = MODULES[algorithm], mark = FIRST_MARK + 256 * algorithm,
     queues = algorithm == LEAKY_BUCKET,
     shadow = flags % 2 >= 1, degrades = flags % 4 >= 2, delay_bounds_queue = flags % 8 >= 4,
+    any_of = flags % 16 >= 8, peeks = flags % 32 >= 16, starts_no_block = flags >= 32,
     is_virtual = now >= 0, now = now >= 0 and now or clock,
     margin = now >= 0 and VIRTUAL_MARGIN_US or MARGIN_US,
     count = count, burst = burst, period = period, longest_wait = longest_wait,
@@ -66,25 +67,29 @@ local function read_claim(start)
   if op < HAS_DETAILS then
     return op, size, index, limits[limit], cost, NO_DETAILS, rest
   end
-  local extra, charged_at, hold, after = unpack_struct(DETAILS, input, rest)
+  local extra, charged_at, drained_after, hold, after = unpack_struct(DETAILS, input, rest)
   return op - HAS_DETAILS, size, index, limits[limit], cost,
-    {extra = extra, charged_at = charged_at, hold = hold}, after
+    {extra = extra, charged_at = charged_at, drained_after = drained_after, hold = hold}, after
 end
 
 local transact, check_quickly
 
-local function any_denies(start, size)
+-- The twin of algorithm/vote.h.
+local function is_denied(start, size)
+  local has_any_of, any_allows = false, false
   for _ = 1, size do
     local _, _, index, limit, cost, details, rest = read_claim(start)
     if not limit.shadow then
       local _, denies = transact(PEEK, index, limit, cost, details)
-      if denies then
+      if limit.any_of then
+        has_any_of, any_allows = true, any_allows or not denies
+      elseif denies then
         return true
       end
     end
     start = rest
   end
-  return false
+  return has_any_of and not any_allows
 end
 
 local record = import("record")
@@ -99,9 +104,10 @@ while position <= #input do
   else
     transact = transact or import("transaction")
     if size > 0 then
-      vetoed = size > 1 and op == CHECK and any_denies(position, size)
+      vetoed = size > 1 and op == CHECK and is_denied(position, size)
     end
-    answers[#answers + 1] = transact(vetoed and VETOED or op, index, limit, cost, details)
+    op = op <= VETOED and limit.peeks and PEEK or vetoed and VETOED or op
+    answers[#answers + 1] = transact(op, index, limit, cost, details)
   end
   position = rest
 end

@@ -20,7 +20,7 @@ typedef struct rn_script_claim {
     uint64_t cost;
     int64_t block_for; /* 0 is off */
     ration_algorithm algorithm;
-    bool shadow;
+    bool shadow, any_of, peeks; /* as in memory/transaction.h */
 
     /* For a lease: a check that charges also charges up to this many more units, as far as they
      * fit at once. The answer sets it to the number that it did. */
@@ -31,16 +31,24 @@ typedef struct rn_script_claim {
     bool charged;
     ration_reason reason;
     rn_outcome outcome;
-    int64_t charged_at; /* in Redis's time; an undo reads it */
+    int64_t charged_at; /* in Redis's time; an undo reads it, and the charge's `reset_after` */
 } rn_script_claim;
+
+static inline void rn_script_claim_undo(rn_script_claim *claim, const rn_receipt *receipt)
+{
+    claim->cost = receipt->cost;
+    claim->charged_at = receipt->at;
+    claim->outcome.reset_after = receipt->drained_at - receipt->at;
+}
 
 /* One operation on distinct keys, all or nothing. On Cluster they share a slot. */
 typedef struct rn_script_job {
     ration_op op;
     bool vetoed; /* a check that is denied elsewhere: it may start blocks, but charges nothing */
+    bool starts_no_block;
 
     /* With RATION_REFUND: takes back `cost` of the charge made at `charged_at`, or the slots of
-     * `hold`, as far as that charge still counts. It never frees units of a later window. */
+     * `hold`, as rn_undo does in memory. */
     bool undo;
 
     int64_t now; /* a virtual time, or -1 for Redis's own */

@@ -10,7 +10,7 @@ local import = ...
 local constants, lifetime_of = import("constants"), import("lifetime")
 local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local CHARGE, RESET, NEVER = constants.CHARGE, constants.RESET, constants.NEVER
-local EXACT, pack, max = constants.EXACT, struct.pack, math.max
+local UNDO, EXACT, pack, max = constants.UNDO, constants.EXACT, struct.pack, math.max
 
 -- The answer and its flags, as in wire.h.
 local ANSWER = "<Bdddddd"
@@ -20,7 +20,7 @@ local function failure()
   return pack(ANSWER, FAILED, 0, 0, 0, 0, 0, 0), false
 end
 
--- Returns the packed answer, and whether this claim denies the job.
+-- Returns the packed answer, and whether this claim denies.
 -- It fails at a time, from the year 2253 on, after which an end to be stored would not be exact.
 return function(op, index, limit, cost, details)
   local algorithm = import(limit.module)
@@ -58,11 +58,14 @@ return function(op, index, limit, cost, details)
   local flags, denies = 0, op <= PEEK and (blocked_for > 0 or retry_after ~= 0)
   if denies then
     flags, extra = blocked_for > 0 and BLOCKED or LIMITED, 0
-    if flags == LIMITED and op ~= PEEK and limit.block_for > 0 and retry_after ~= NEVER then
+    if flags == LIMITED and op ~= PEEK and limit.block_for > 0 and retry_after ~= NEVER
+      and not limit.starts_no_block then
       blocked_for, block_end, changed = limit.block_for, now + limit.block_for, true
     end
   elseif op == CHECK or op == CHARGE then
     flags = CHARGED
+  elseif op == UNDO and blocked_for > 0 and remaining >= cost then
+    blocked_for, block_end, changed = 0, 0, true
   end
 
   if changed and (exists or reset_after > 0) then
@@ -80,6 +83,5 @@ return function(op, index, limit, cost, details)
   if degraded then
     flags = flags + DEGRADED
   end
-  return pack(ANSWER, flags, retry_after, reset_after, delay, remaining, extra, now),
-    denies and not limit.shadow
+  return pack(ANSWER, flags, retry_after, reset_after, delay, remaining, extra, now), denies
 end

@@ -38,7 +38,10 @@ typedef struct RN_PACKED rn_wire_header {
 enum {
     RN_WIRE_SHADOW = 1,
     RN_WIRE_DEGRADES = 2,
-    RN_WIRE_DELAY_BOUNDS_QUEUE = 4
+    RN_WIRE_DELAY_BOUNDS_QUEUE = 4,
+    RN_WIRE_ANY_OF = 8,
+    RN_WIRE_PEEKS = 16,
+    RN_WIRE_STARTS_NO_BLOCK = 32
 };
 
 typedef struct RN_PACKED rn_wire_limit {
@@ -74,7 +77,7 @@ typedef struct RN_PACKED rn_wire_claim {
 } rn_wire_claim;
 
 typedef struct RN_PACKED rn_wire_details {
-    rn_number extra, charged_at;
+    rn_number extra, charged_at, drained_after;
     uint8_t hold[sizeof(rn_hold_id)];
 } rn_wire_details;
 

@@ -95,6 +95,9 @@ static uint32_t add_limit(rn_script_writer *writer, const rn_script_job *job,
     int64_t reach = claim->block_for + limit->hold_for + (stores_ends ? 2 * limit->period : 0);
     rn_wire_limit sent = {.algorithm = (uint8_t)claim->algorithm,
                           .flags = (claim->shadow ? RN_WIRE_SHADOW : 0) |
+                                   (claim->any_of ? RN_WIRE_ANY_OF : 0) |
+                                   (claim->peeks ? RN_WIRE_PEEKS : 0) |
+                                   (job->starts_no_block ? RN_WIRE_STARTS_NO_BLOCK : 0) |
                                    (limit->delay_bounds_queue ? RN_WIRE_DELAY_BOUNDS_QUEUE : 0),
                           .now = rn_number_of((double)job->now),
                           .count = rn_number_of((double)limit->count),
@@ -131,7 +134,8 @@ static uint8_t op_of(const rn_script_job *job)
 static void add_details(GString *claims, const rn_script_job *job, const rn_script_claim *claim)
 {
     rn_wire_details details = {.extra = rn_number_of((double)claim->extra),
-                               .charged_at = rn_number_of((double)claim->charged_at)};
+                               .charged_at = rn_number_of((double)claim->charged_at),
+                               .drained_after = rn_number_of((double)claim->outcome.reset_after)};
     memcpy(details.hold, &job->hold, sizeof details.hold);
     g_string_append_len(claims, (const char *)&details, sizeof details);
 }
@@ -150,7 +154,7 @@ static bool is_quick(const rn_script_job *job, const rn_script_claim *claim)
     const rn_limit *limit = claim->limit;
     return job->claim_count == 1 && op_of(job) == RN_WIRE_CHECK &&
            rn_algorithm_of(claim->algorithm)->is_bucket && !claim->block_for && !claim->extra &&
-           !limit->max_delay && !limit->delay_bounds_queue && claim->cost > 0 &&
+           !claim->peeks && !limit->max_delay && !limit->delay_bounds_queue && claim->cost > 0 &&
            !rn_never_fits(limit, claim->cost) && span_of(limit) < (double)WORD / 2 &&
            job->now < (int64_t)(2 * WORD);
 }

@@ -1,0 +1,408 @@
+/* A store decides one job all or nothing, and most decisions are one job. A check whose claims lie
+ * in two stores, or in several groups of one, is split. No lock spans its jobs, so each is charged
+ * in turn, and the receipts are undone if another denies. That never admits too much, and briefly
+ * too little. A decision goes through those of these states that it needs:
+ *
+ *   Looking locally   A split check asks memory without charging, so that a denial there costs the
+ *                     shared store no charge.
+ *   Looking shared    The same, if a rule that blocks might otherwise be charged for a request that
+ *                     another group denies: a neighbour could be denied for that charge.
+ *   Applying shared   A split check starts no block here, as the use that denies it may be that of
+ *                     a neighbour which is about to be undone.
+ *   Applying locally  Last, so that it is seldom undone, and after `on_store_error` has moved here
+ *                     what the shared store did not answer.
+ *   Undoing           Takes back the receipts of a denied check, in each store.
+ *   Starting blocks   Asks again for the blocks that were held back, now that its neighbours'
+ *                     charges are undone. Should a block still start on the charge of some other
+ *                     submission, undoing that charge ends it.
+ *
+ * A store may put a job off. The decisions of a submission then go through each state together and
+ * in order, so a store sees them in the order given, and gets one batch for all of them. Whichever
+ * thread has the answers carries on; only one at a time has the submission. */
+#include "engine/coordinator.h"
+
+#include "core/algorithm/vote.h"
+#include "engine/fallback.h"
+#include "engine/ticket.h"
+
+#include <semaphore.h>
+
+#define BIT(state) (1U << (state))
+
+typedef enum action {
+    LOOK,
+    APPLY,
+    UNDO,
+    START_BLOCKS
+} action;
+
+static const struct {
+    rn_place place;
+    action action;
+} states[RN_STATE_COUNT] = {
+    [RN_LOOKING_LOCALLY] = {RN_LOCAL, LOOK},          [RN_LOOKING_SHARED] = {RN_SHARED, LOOK},
+    [RN_APPLYING_SHARED] = {RN_SHARED, APPLY},        [RN_APPLYING_LOCALLY] = {RN_LOCAL, APPLY},
+    [RN_UNDOING_LOCALLY] = {RN_LOCAL, UNDO},          [RN_UNDOING_SHARED] = {RN_SHARED, UNDO},
+    [RN_STARTING_BLOCKS] = {RN_SHARED, START_BLOCKS},
+};
+
+static const rn_state_name applying[] = {
+    [RN_LOCAL] = RN_APPLYING_LOCALLY, [RN_SHARED] = RN_APPLYING_SHARED};
+static const rn_state_name undoing[] = {
+    [RN_LOCAL] = RN_UNDOING_LOCALLY, [RN_SHARED] = RN_UNDOING_SHARED};
+
+/* ---- One state of one decision ---- */
+
+static size_t room_per_claim(const ration_engine *engine)
+{
+    const rn_store *shared = engine->stores[RN_SHARED];
+    return MAX(engine->stores[RN_LOCAL]->room_per_claim, shared ? shared->room_per_claim : 0);
+}
+
+size_t rn_progress_size(const ration_engine *engine)
+{
+    return sizeof(rn_job) + sizeof(void *) + room_per_claim(engine);
+}
+
+void rn_progress_reserve(rn_progress *progress, const ration_engine *engine, size_t count)
+{
+    progress->jobs = g_realloc_n(progress->jobs, count, rn_progress_size(engine));
+    progress->claims = (void *)(progress->jobs + count);
+    progress->rooms = (void *)(progress->claims + count);
+}
+
+static bool is_denied(const rn_decision *decision)
+{
+    rn_vote vote = {0};
+    RN_EACH_ITEM (item, decision)
+        rn_vote_add(&vote, item->claim.options.shadow, item->claim.options.any_of,
+                    item->is_open ? RATION_REASON_NONE : item->claim.answer.reason);
+    return !rn_vote_allows(vote);
+}
+
+static bool must_undo(const rn_decision *decision, const rn_item *item)
+{
+    return item->claim.receipt.cost && (decision->progress.is_denied || item->claim.answer.reason);
+}
+
+static bool held_back_block(const rn_item *item)
+{
+    const rn_claim *claim = &item->claim;
+    return claim->options.block_for && item->place == RN_SHARED && !item->fell_back &&
+           claim->answer.reason == RATION_REASON_LIMIT &&
+           claim->answer.outcome.retry_after != RATION_NEVER;
+}
+
+static inline bool takes_part(const rn_decision *decision, const rn_item *item, action what)
+{
+    if (what == UNDO)
+        return must_undo(decision, item);
+    if (what == START_BLOCKS)
+        return held_back_block(item);
+    return item->is_open && (what == APPLY || !decision->progress.is_denied);
+}
+
+/* Lists the claims that a state is about, sorted into groups. Returns how many groups there are. */
+RN_ALWAYS_INLINE size_t gather(rn_decision *decision, rn_state_name state, size_t *count)
+{
+    action what = states[state].action;
+    rn_claim **claims = decision->progress.claims;
+    *count = 0;
+    RN_EACH_ITEM (item, decision) {
+        item->is_asked = item->place == states[state].place && takes_part(decision, item, what);
+        if (!item->is_asked)
+            continue;
+        claims[(*count)++] = &item->claim;
+        if (what == UNDO || what == START_BLOCKS)
+            item->earlier = item->claim.answer;
+    }
+    rn_store *store = decision->engine->stores[states[state].place];
+    return *count > 1 ? store->type->divide(store, claims, *count) : *count;
+}
+
+static bool has_all_any_of(const rn_decision *decision, rn_claim *const *claims, size_t count)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += claims[i]->options.any_of && !claims[i]->options.shadow;
+    return found == decision->any_of_count;
+}
+
+/* Runs the gathered claims from `first` on as one job. NULL, or the job if it is put off. */
+RN_ALWAYS_INLINE rn_job *run_job(rn_decision *decision, rn_state_name state, size_t first,
+                                 size_t count)
+{
+    rn_progress *progress = &decision->progress;
+    action what = states[state].action;
+    rn_store *store = decision->engine->stores[states[state].place];
+    rn_job *job = &progress->jobs[first];
+    *job = (rn_job){.op = decision->op,
+                    .undoes = what == UNDO,
+                    .vetoed = decision->op == RATION_CHECK && what != UNDO &&
+                              (what != APPLY || progress->is_denied),
+                    .starts_no_block = state == RN_APPLYING_SHARED && progress->is_split,
+                    .has_all_any_of = decision->any_of_count &&
+                                      has_all_any_of(decision, progress->claims + first, count),
+                    .now_us = decision->now_us,
+                    .hold = &decision->hold,
+                    .holders = &decision->generation->users,
+                    .claims = progress->claims + first,
+                    .count = count,
+                    .room = progress->rooms + first * store->room_per_claim};
+    return (what == UNDO ? store->type->undo : store->type->apply)(store, job) ? NULL : job;
+}
+
+static void start_state(rn_decision *decision, rn_state_name state)
+{
+    rn_claim **claims = decision->progress.claims;
+    rn_job **end = &decision->progress.put_off;
+    size_t count = 0;
+    size_t group_count = gather(decision, state, &count);
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        while (next < count && (group_count == 1 || claims[next]->group == claims[first]->group))
+            next++;
+        if ((*end = run_job(decision, state, first, next - first)))
+            end = &(*end)->next;
+    }
+}
+
+/* A denial stands, as only a refund could have lifted it. All else is asked again. */
+static void end_looking(rn_decision *decision)
+{
+    rn_progress *progress = &decision->progress;
+    progress->is_denied = is_denied(decision);
+    RN_EACH_ITEM (item, decision) {
+        bool has_store = item->place == RN_LOCAL || !item->fell_back;
+        if (item->is_asked && has_store && !item->claim.answer.reason && !progress->is_denied)
+            item->is_open = true;
+    }
+}
+
+static void end_applying(rn_decision *decision, rn_state_name state)
+{
+    rn_progress *progress = &decision->progress;
+    progress->is_denied = is_denied(decision);
+    RN_EACH_ITEM (item, decision) {
+        if (decision->op != RATION_CHECK) {
+            if (item->is_asked && state == RN_APPLYING_SHARED && !item->fell_back)
+                rn_fallback_clear(decision, item);
+            continue;
+        }
+        if (must_undo(decision, item))
+            progress->states |= BIT(undoing[item->place]);
+        if (progress->is_split && item->is_asked && held_back_block(item))
+            progress->states |= BIT(RN_STARTING_BLOCKS);
+    }
+}
+
+/* Asking again only corrects figures. A claim that finds room now was not charged, so its denial
+ * stands unless another claim denies the check. */
+static void end_asking_again(rn_decision *decision, action what)
+{
+    RN_EACH_ITEM (item, decision) {
+        if (item->is_asked &&
+            (item->claim.answer.failure == RN_UNANSWERED || (what == UNDO && item->earlier.reason)))
+            item->claim.answer = item->earlier;
+    }
+    bool would_pass = what == START_BLOCKS && !is_denied(decision);
+    RN_EACH_ITEM (item, decision) {
+        if (item->is_asked && would_pass && !item->claim.answer.reason)
+            item->claim.answer = item->earlier;
+    }
+}
+
+static void end_state(rn_decision *decision, rn_state_name state)
+{
+    action what = states[state].action;
+    decision->progress.states &= ~BIT(state);
+    if (what == UNDO || what == START_BLOCKS) {
+        end_asking_again(decision, what);
+        return;
+    }
+    RN_EACH_ITEM (item, decision) {
+        if (!item->is_asked)
+            continue;
+        item->is_open = false;
+        if (item->is_share)
+            rn_fallback_end(decision, item);
+        if (item->claim.answer.failure)
+            rn_fallback_begin(decision, item);
+        if (item->is_open)
+            decision->progress.states |= BIT(applying[item->place]);
+    }
+    if (what == LOOK)
+        end_looking(decision);
+    else
+        end_applying(decision, state);
+}
+
+/* ---- One decision ---- */
+
+static void complete(rn_decision *decision)
+{
+    rn_decision_sum_up(decision);
+    if (decision->holds_slots && decision->answer.allowed)
+        rn_ticket_write(decision);
+}
+
+static rn_state_name state_of(const rn_decision *decision)
+{
+    return (rn_state_name)__builtin_ctz(decision->progress.states);
+}
+
+/* A look is worth nothing if it overtakes a refund, and only serves to spare a charge. */
+static void plan_split(rn_decision *decision, bool may_look)
+{
+    rn_progress *progress = &decision->progress;
+    size_t count = 0;
+    size_t local_groups = gather(decision, RN_APPLYING_LOCALLY, &count);
+    size_t shared_groups = gather(decision, RN_APPLYING_SHARED, &count);
+    progress->is_split = local_groups + shared_groups > 1;
+    if (!progress->is_split || !may_look)
+        return;
+    if (local_groups)
+        progress->states |= BIT(RN_LOOKING_LOCALLY);
+    for (size_t i = 0; shared_groups > 1 && i < count; i++) {
+        if (progress->claims[i]->options.block_for)
+            progress->states |= BIT(RN_LOOKING_SHARED);
+    }
+}
+
+/* Ends what states it can. False if it must wait: for its store, or for an earlier decision. */
+static bool advance(rn_decision *decision, const rn_waiting *waiting)
+{
+    rn_progress *progress = &decision->progress;
+    while (progress->states) {
+        rn_state_name state = state_of(decision);
+        if (progress->put_off || (waiting && !(waiting->open_states & BIT(state))))
+            return false;
+        start_state(decision, state);
+        if (!progress->put_off)
+            end_state(decision, state);
+    }
+    complete(decision);
+    return true;
+}
+
+/* ---- The decisions that wait ---- */
+
+static void clear_list(rn_waiting *waiting)
+{
+    waiting->first = NULL;
+    waiting->end = &waiting->first;
+    waiting->open_states = BIT(RN_STATE_COUNT) - 1;
+}
+
+static void add_to_list(rn_waiting *waiting, rn_decision *decision)
+{
+    *waiting->end = decision;
+    waiting->end = &decision->progress.next;
+    decision->progress.next = NULL;
+    if (waiting->open_states & BIT(state_of(decision))) {
+        waiting->state = state_of(decision);
+        waiting->open_states = BIT(waiting->state + 1) - 1;
+    }
+}
+
+static void resume(void *context);
+
+static void send_batch(rn_waiting *waiting)
+{
+    rn_job **end = &waiting->batch.jobs;
+    for (rn_decision *decision = waiting->first; decision; decision = decision->progress.next) {
+        if (state_of(decision) != waiting->state)
+            continue;
+        for (*end = decision->progress.put_off; *end;)
+            end = &(*end)->next;
+    }
+    waiting->batch.done = resume;
+    waiting->batch.context = waiting;
+    rn_store *store = waiting->first->engine->stores[states[waiting->state].place];
+    store->type->finish(store, &waiting->batch);
+}
+
+static void resume(void *context)
+{
+    rn_waiting *waiting = context;
+    rn_state_name answered = waiting->state;
+    rn_decision *next = waiting->first;
+    clear_list(waiting);
+    for (rn_decision *decision; (decision = next);) {
+        next = decision->progress.next;
+        if (state_of(decision) == answered && g_steal_pointer(&decision->progress.put_off))
+            end_state(decision, answered);
+        if (!advance(decision, waiting))
+            add_to_list(waiting, decision);
+    }
+    if (waiting->first)
+        send_batch(waiting);
+    else
+        waiting->done(waiting->context);
+}
+
+/* Most decisions: one job, which its store answers at once and which leaves nothing to undo. False
+ * if there is more to do. */
+RN_ALWAYS_INLINE bool decide_at_once(rn_decision *decision, rn_state_name state)
+{
+    size_t count = 0;
+    if (gather(decision, state, &count) != 1)
+        return false;
+    decision->progress.put_off = run_job(decision, state, 0, count);
+    if (decision->progress.put_off)
+        return false;
+    complete(decision);
+    return true;
+}
+
+void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
+{
+    rn_progress *progress = &decision->progress;
+    progress->states = 0;
+    progress->is_split = progress->is_denied = false;
+    progress->put_off = NULL;
+    RN_EACH_ITEM (item, decision) {
+        if (item->is_open)
+            progress->states |= BIT(applying[item->place]);
+        else
+            progress->is_denied = is_denied(decision);
+    }
+    if (!*waiting && progress->states == BIT(RN_APPLYING_LOCALLY) && !decision->any_of_count &&
+        decide_at_once(decision, RN_APPLYING_LOCALLY))
+        return;
+    if (!*waiting && progress->states == BIT(RN_APPLYING_SHARED) && decision->item_count == 1 &&
+        decide_at_once(decision, RN_APPLYING_SHARED))
+        return;
+
+    if (!progress->put_off && decision->op == RATION_CHECK && decision->item_count > 1)
+        plan_split(decision, !*waiting || !(*waiting)->gives_back);
+    if (advance(decision, *waiting))
+        return;
+    if (!*waiting) {
+        *waiting = &progress->waiting;
+        (*waiting)->gives_back = false;
+        clear_list(*waiting);
+    }
+    (*waiting)->gives_back |= rn_operation_of(decision->op)->gives_back;
+    add_to_list(*waiting, decision);
+}
+
+static void wake(void *semaphore)
+{
+    sem_post(semaphore);
+}
+
+ration_status rn_coordinate_rest(rn_waiting *waiting, ration_done_fn done, void *context)
+{
+    sem_t completed;
+    if (!done)
+        sem_init(&completed, 0, 0);
+    waiting->done = done ? done : wake;
+    waiting->context = done ? context : &completed;
+    send_batch(waiting);
+    if (done)
+        return RATION_PENDING;
+    while (sem_wait(&completed) != 0)
+        continue;
+    sem_destroy(&completed);
+    return RATION_OK;
+}

@@ -1,0 +1,117 @@
+#include "engine/direct.h"
+
+#include "util/quantity/calendar.h"
+
+ration_status ration_engine_counter(ration_engine *engine, const char *name,
+                                    ration_algorithm algorithm, ration_key_reader *read_key,
+                                    ration_counter **counter)
+{
+    if (counter)
+        *counter = NULL;
+    const rn_algorithm *traits = rn_algorithm_of(algorithm);
+    if (!engine || !name || !counter)
+        return RATION_ERROR_ARGUMENT;
+    if (!traits || traits->holds_slots)
+        return RATION_ERROR_ALGORITHM;
+    if (rn_engine_is_inherited(engine))
+        return RATION_ERROR_FORK;
+
+    uint64_t id = rn_direct_id(name, traits);
+    pthread_mutex_lock(&engine->reload_lock);
+    *counter = g_hash_table_lookup(engine->direct_counters, &id);
+    if (!*counter && (*counter = rn_counter_new(engine->memory, id, name, traits))) {
+        (*counter)->stored.is_direct = true;
+        g_hash_table_insert(engine->direct_counters, &(*counter)->stored.id, *counter);
+    }
+    if (*counter && read_key)
+        (*counter)->read_key = read_key;
+    pthread_mutex_unlock(&engine->reload_lock);
+    return *counter ? RATION_OK : RATION_ERROR_MEMORY;
+}
+
+ration_calendar *ration_calendar_new(const char *unit, const char *zone)
+{
+    for (rn_calendar_unit each = 0; unit && zone && each < G_N_ELEMENTS(rn_calendar_unit_names);
+         each++) {
+        if (g_strcmp0(rn_calendar_unit_names[each], unit) == 0)
+            return rn_calendar_new(zone, each);
+    }
+    return NULL;
+}
+
+void ration_calendar_free(ration_calendar *calendar)
+{
+    if (calendar)
+        rn_calendar_free(calendar);
+}
+
+/* NULL, or what is wrong. */
+static inline const char *check(const ration_engine *engine, const ration_direct_limit *limit)
+{
+    if (!limit->counter || limit->counter->stored.table->memory != engine->memory)
+        return "a direct limit needs a counter of this engine";
+    if ((!limit->key.data && limit->key.size) || limit->reserved[0] | limit->reserved[1])
+        return "a direct limit's key is NULL, or its `reserved` is not zero";
+    if (limit->count > RATION_MAX_COUNT || limit->burst > RATION_MAX_COUNT ||
+        limit->cost > RATION_MAX_COUNT)
+        return "a direct limit's count, burst or cost is too large; use at most 10^15";
+    if (limit->period_us < RATION_MIN_PERIOD / 1000 || limit->period_us > RATION_MAX_PERIOD / 1000)
+        return "a direct limit's period is out of range; use 1 ms to 400 days, in microseconds";
+    const rn_algorithm *algorithm = limit->counter->stored.algorithm;
+    if (limit->burst && limit->burst != limit->count && (!algorithm->is_bucket || !limit->count))
+        return "only a bucket with a count above 0 takes a burst";
+    return limit->calendar && !algorithm->follows_calendar ? "only a fixed window takes a calendar"
+                                                           : NULL;
+}
+
+static inline void add(rn_decision *decision, const ration_direct_limit *limit, char *key)
+{
+    rn_item *item = rn_decision_add(
+        decision, limit->counter, rn_place_of(decision->engine, RN_SHARING_EXACT),
+        limit->cost || limit->exact_cost ? limit->cost : 1,
+        (rn_options){.shadow = limit->shadow, .any_of = limit->any_of, .peeks = limit->peeks});
+    item->claim.limit = (rn_limit){.count = limit->count,
+                                   .burst = limit->burst ? limit->burst : limit->count,
+                                   .period = limit->period_us,
+                                   .longest_wait = RN_LONGEST_WAIT_US,
+                                   .window_end = limit->calendar ? rn_calendar_window_end : NULL,
+                                   .calendar = limit->calendar};
+    decision->any_of_count += limit->any_of && !item->claim.options.shadow;
+    rn_item_set_key(item, (ration_text){key, limit->key.size},
+                    rn_fingerprint_of(decision->engine, limit->key));
+    if (limit->key.size)
+        memcpy(key, limit->key.data, limit->key.size);
+}
+
+void rn_plan_direct(rn_decision *decision, const ration_direct *direct)
+{
+    const rn_operation *op = rn_operation_of(decision->op);
+    const char *mistake = NULL;
+    if (!op || op->needs_policy)
+        mistake = "direct limits take a check, peek, charge, refund or reset";
+    else if (!direct->limits || direct->count > RATION_MAX_RULES)
+        mistake = "the direct limits are NULL, or more than " G_STRINGIFY(RATION_MAX_RULES);
+    size_t keys_size = 0;
+    for (size_t i = 0; !mistake && i < direct->count; i++) {
+        mistake = check(decision->engine, &direct->limits[i]);
+        keys_size += direct->limits[i].key.size;
+    }
+    if (mistake) {
+        rn_decision_fail(decision, RATION_ERROR_REQUEST, mistake);
+        return;
+    }
+
+    rn_decision_reserve(decision, direct->count);
+    if (keys_size > decision->keys->len)
+        g_string_set_size(decision->keys, keys_size);
+    char *key = decision->keys->str;
+    for (size_t i = 0; i < direct->count; key += direct->limits[i++].key.size)
+        add(decision, &direct->limits[i], key);
+
+    /* One that is alone denies as any limit does. */
+    if (decision->any_of_count == 1) {
+        RN_EACH_ITEM (item, decision)
+            item->claim.options.any_of = false;
+        decision->any_of_count = 0;
+    }
+}

@@ -1,0 +1,154 @@
+#include "engine/restoring.h"
+
+#include "store/journal/store.h"
+
+#include <inttypes.h>
+
+static void G_GNUC_PRINTF(2, 3) warn(const ration_engine_options *options, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (options->log)
+        options->log(options->log_context, true, line);
+}
+
+typedef struct loading {
+    ration_engine *engine;
+    GArray *durable;
+    GPtrArray *lost_names;
+} loading;
+
+/* A direct counter is made now, so its keys count against the cap and are saved again. */
+static ration_counter *find_direct(ration_engine *engine, const rn_saved_counter *saved,
+                                   const rn_algorithm *algorithm)
+{
+    ration_counter *counter = NULL;
+    if (rn_direct_id(saved->name, algorithm) == saved->id)
+        ration_engine_counter(engine, saved->name, algorithm->id, NULL, &counter);
+    return counter;
+}
+
+static ration_counter *find_rule(loading *load, const rn_saved_counter *saved,
+                                 const rn_algorithm *algorithm)
+{
+    rn_generation *generation = load->engine->current;
+    const rn_rule *rule = g_hash_table_lookup(generation->rules_by_id, &saved->id);
+    if (rule)
+        return generation->counters[rule->index];
+    ration_counter *counter =
+        rn_counter_new(load->engine->memory, saved->id, saved->name, algorithm);
+    if (counter) {
+        g_ptr_array_add(generation->set_aside, counter);
+        rn_saved_counters_add(load->durable, &counter->stored);
+    }
+    return counter;
+}
+
+static rn_table *find_table(void *context, const rn_saved_counter *saved)
+{
+    loading *load = context;
+    const ration_counter *counter = NULL;
+    for (size_t i = 0; i < RN_ALGORITHM_COUNT; i++) {
+        if (strcmp(rn_algorithms[i]->name, saved->algorithm) == 0)
+            counter = saved->direct ? find_direct(load->engine, saved, rn_algorithms[i])
+                                    : find_rule(load, saved, rn_algorithms[i]);
+    }
+    if (!counter)
+        g_ptr_array_add(load->lost_names, g_strdup(saved->name));
+    return counter ? counter->stored.table : NULL;
+}
+
+/* To the clock, a restart with the wall clock behind is one more step back, which it ignores. */
+static void catch_up(rn_clock *clock, int64_t behind_us, const ration_engine_options *options)
+{
+    if (clock->injected.now_ns)
+        return;
+    rn_clock_advance(clock, behind_us * 1000);
+    if (behind_us >= G_USEC_PER_SEC)
+        warn(options,
+             "the system clock is %" PRId64 " s behind the state file %s; time goes on from the "
+             "file's, so windows turn over that much early",
+             behind_us / G_USEC_PER_SEC, options->state_path);
+}
+
+static void warn_of_losses(const loading *load, const ration_engine_options *options)
+{
+    for (size_t i = 0; i < load->lost_names->len; i++)
+        warn(options, "the saved use of \"%s\" cannot be loaded, and is dropped",
+             (const char *)load->lost_names->pdata[i]);
+    const rn_generation *generation = load->engine->current;
+    for (size_t i = 0; i < generation->set_aside->len; i++) {
+        const rn_counter *kept = generation->set_aside->pdata[i];
+        if (rn_table_count(kept->table))
+            warn(options,
+                 "the saved use of rule \"%s\" is set aside, as the rule is gone or its algorithm, "
+                 "period or key changed; it applies again if the rule returns as it was",
+                 kept->name);
+    }
+    rn_pool *pool = &load->engine->memory->pool;
+    size_t used_bytes = rn_pool_used_bytes(pool);
+    if (used_bytes > pool->cap_bytes)
+        warn(options,
+             "the state in %s takes %zu bytes, above the memory cap of %zu; all of it is kept, and "
+             "new keys may find no room until some drains",
+             options->state_path, used_bytes, pool->cap_bytes);
+}
+
+static void keep_overrides(ration_engine *engine, rn_state_file *file, const GPtrArray *texts,
+                           const ration_engine_options *options)
+{
+    engine->overrides.home = (rn_override_home){.put = rn_state_file_put_override, .context = file};
+    size_t unread =
+        rn_overrides_load(&engine->overrides, (const char *const *)texts->pdata, texts->len);
+    if (unread)
+        warn(options, "%zu of the overrides in the state file %s cannot be read, and do not apply",
+             unread, options->state_path);
+}
+
+static void warn_of_sharing(const ration_engine *engine, guint override_count,
+                            const ration_engine_options *options)
+{
+    const rn_generation *generation = engine->current;
+    for (size_t i = 0; i < generation->policy->rule_count; i++) {
+        const rn_rule *rule = &generation->policy->rules[i];
+        if (rule->durable && rn_place_of(engine, rule->sharing) == RN_SHARED &&
+            rn_table_count(generation->counters[i]->stored.table))
+            warn(options, "rule \"%s\" counts in Redis, which does not get its use from %s",
+                 rule->name, options->state_path);
+    }
+    if (override_count)
+        warn(options, "the overrides in %s (%u) do not apply, as Redis keeps overrides",
+             options->state_path, override_count);
+}
+
+bool rn_restore_state(ration_engine *engine, const ration_engine_options *options, char **error)
+{
+    g_autoptr(GPtrArray) lost_names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) overrides = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) rules = rn_durable_counters(engine, engine->current);
+    loading load = {engine, rn_saved_counters_of(rules), lost_names};
+    rn_state_file_options settings = {.path = options->state_path,
+                                      .store = engine->memory,
+                                      .now_us = rn_engine_now_us(engine),
+                                      .durable = load.durable,
+                                      .find = find_table,
+                                      .find_context = &load,
+                                      .overrides = overrides,
+                                      .log = options->log,
+                                      .log_context = options->log_context};
+    int64_t latest_us;
+    rn_state_file *file = rn_state_file_open(&settings, &latest_us, error);
+    if (!file)
+        return false;
+    g_autoptr(GPtrArray) durable = rn_durable_counters(engine, engine->current);
+    engine->stores[RN_LOCAL] = rn_journal_store_new(engine->stores[RN_LOCAL], file, durable);
+    catch_up(&engine->clock, RN_MAX(latest_us - rn_engine_now_us(engine), 0), options);
+    warn_of_losses(&load, options);
+    if (engine->stores[RN_SHARED])
+        warn_of_sharing(engine, overrides->len, options);
+    else
+        keep_overrides(engine, file, overrides, options);
+    return true;
+}

@@ -1,0 +1,85 @@
+#include "engine/stores.h"
+
+#include "engine/restoring.h"
+#include "store/memory/store.h"
+#include "store/redis/lease/store.h"
+#include "store/redis/store.h"
+
+static bool open_shared(ration_engine *engine, const ration_engine_options *options, char **error)
+{
+    if (!options->redis_url)
+        return true;
+    rn_remote *remote = rn_remote_new(options, &engine->overrides, error);
+    if (!remote)
+        return false;
+    bool is_virtual = options->clock.now_ns != NULL;
+    rn_store *redis = rn_redis_store_new(remote, is_virtual);
+    engine->stores[RN_SHARED] =
+        is_virtual ? redis : rn_lease_store_new(redis, engine->memory, &engine->clock);
+    return true;
+}
+
+bool rn_stores_open(ration_engine *engine, const ration_engine_options *options, char **error)
+{
+    engine->stores[RN_LOCAL] = rn_memory_store_new();
+    if (!open_shared(engine, options, error) ||
+        (options->state_path && !rn_restore_state(engine, options, error)))
+        return false;
+    *error = rn_stores_refusal(engine, engine->current->policy);
+    return !*error;
+}
+
+char *rn_stores_refusal(const ration_engine *engine, const ration_policy *policy)
+{
+    if (!engine->needs_durable_store || engine->stores[RN_LOCAL]->type->keep)
+        return NULL;
+    for (const rn_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
+        if (rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL)
+            return g_strdup_printf("rule \"%s\" is durable, so it needs a state file%s", rule->name,
+                                   rule->sharing == RN_SHARING_LOCAL ? "" : " or Redis");
+    }
+    return NULL;
+}
+
+static GPtrArray *all_counters(const ration_engine *engine)
+{
+    const rn_generation *generation = engine->current;
+    GPtrArray *counters = g_ptr_array_new();
+    for (size_t i = 0; i < generation->policy->rule_count; i++)
+        g_ptr_array_add(counters, generation->counters[i]);
+    g_ptr_array_extend(counters, generation->set_aside, NULL, NULL);
+    GHashTableIter directs;
+    g_hash_table_iter_init(&directs, engine->direct_counters);
+    for (void *counter; g_hash_table_iter_next(&directs, NULL, &counter);)
+        g_ptr_array_add(counters, counter);
+    return counters;
+}
+
+char *rn_stores_close(ration_engine *engine)
+{
+    if (!engine->stores[RN_LOCAL])
+        return NULL;
+    g_autoptr(GPtrArray) counters = all_counters(engine);
+    char *error = NULL;
+    for (size_t place = RN_PLACE_COUNT; place-- > 0;) {
+        rn_store *store = engine->stores[place];
+        g_autofree char *loss =
+            store ? store->type->close(store, counters, rn_engine_now_us(engine)) : NULL;
+        error = error ? error : g_steal_pointer(&loss);
+    }
+    return error;
+}
+
+bool ration_engine_store_health(ration_engine *engine, size_t index, ration_store_health *health)
+{
+    *health = (ration_store_health){.name = "memory", .is_up = true};
+    for (size_t place = RN_PLACE_COUNT; index > 0 && place-- > 0;) {
+        rn_store *store = engine->stores[place];
+        if (!store || !store->type->check_health || --index > 0)
+            continue;
+        *health = (ration_store_health){.name = store->type->name, .is_shared = place == RN_SHARED};
+        if (!rn_engine_is_inherited(engine))
+            store->type->check_health(store, health);
+    }
+    return index == 0;
+}

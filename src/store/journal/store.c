@@ -1,0 +1,176 @@
+#include "store/journal/store.h"
+
+typedef struct journal_store {
+    rn_store store;
+    rn_store *memory;
+    rn_state_file *file;
+    GPtrArray *durable; /* as last kept; only compared */
+} journal_store;
+
+static bool changes_use(const rn_job *job, const rn_claim *claim)
+{
+    const rn_operation *op = rn_operation_of(job->op);
+    return claim->receipt.cost || (op->gives_back && (claim->cost || !op->has_cost));
+}
+
+static bool changes_block(const rn_job *job, const rn_claim *claim)
+{
+    if (job->op == RATION_RESET)
+        return true;
+    return claim->options.block_for &&
+           (job->undoes ||
+            (job->op == RATION_CHECK && claim->answer.reason == RATION_REASON_LIMIT &&
+             claim->answer.outcome.retry_after != RATION_NEVER));
+}
+
+static bool has_changes(const rn_job *job)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        const rn_claim *claim = job->claims[i];
+        if (claim->options.durable && (changes_use(job, claim) || changes_block(job, claim)))
+            return true;
+    }
+    return false;
+}
+
+/* Logs and slots can be long, so only the part that an operation reaches is written. */
+static rn_change change_of_use(const rn_job *job, const rn_claim *claim)
+{
+    const rn_algorithm *algorithm = claim->counter->algorithm;
+    rn_change change = {claim->counter->table, claim->fingerprint, .kind = RN_RECORD_KEY};
+    if (job->op == RATION_RESET || !algorithm->list)
+        return change;
+    if (!algorithm->holds_slots) {
+        change.kind = RN_RECORD_LOG_END;
+        change.from_expiry = claim->receipt.at + claim->limit.period;
+        return change;
+    }
+    change.kind = RN_RECORD_HOLD;
+    change.hold = *job->hold;
+    /* A hold that was given back is nowhere, so there is no need to look for it. */
+    bool is_gone = job->undoes || job->op == RATION_RELEASE;
+    change.from_expiry = is_gone ? INT64_MAX : claim->receipt.at + claim->limit.hold_for;
+    return change;
+}
+
+static void gather_claim(const rn_job *job, const rn_claim *claim, GArray *changes)
+{
+    if (changes_use(job, claim)) {
+        rn_change use = change_of_use(job, claim);
+        g_array_append_val(changes, use);
+    }
+    if (changes_block(job, claim)) {
+        rn_change block = {claim->counter->table, claim->fingerprint, .kind = RN_RECORD_BLOCK};
+        g_array_append_val(changes, block);
+    }
+}
+
+static void gather(void *batch, GArray *changes)
+{
+    for (const rn_job *job = ((rn_batch *)batch)->jobs; job; job = job->next) {
+        for (size_t i = 0; i < job->count; i++) {
+            if (job->claims[i]->options.durable)
+                gather_claim(job, job->claims[i], changes);
+        }
+    }
+}
+
+static void end_commit(void *context, bool is_on_disk)
+{
+    rn_batch *batch = context;
+    for (const rn_job *job = batch->jobs; job && !is_on_disk; job = job->next) {
+        for (size_t i = 0; i < job->count; i++) {
+            if (job->claims[i]->options.durable)
+                job->claims[i]->answer.failure = RN_UNSAVED;
+        }
+    }
+    batch->done(batch->context);
+}
+
+static size_t divide(rn_store *store, rn_claim **claims, size_t count)
+{
+    rn_store *memory = ((journal_store *)store)->memory;
+    return memory->type->divide(memory, claims, count);
+}
+
+static bool apply(rn_store *store, rn_job *job)
+{
+    rn_store *memory = ((journal_store *)store)->memory;
+    return memory->type->apply(memory, job) && !has_changes(job);
+}
+
+static bool undo(rn_store *store, rn_job *job)
+{
+    rn_store *memory = ((journal_store *)store)->memory;
+    return memory->type->undo(memory, job) && !has_changes(job);
+}
+
+static void finish(rn_store *store, rn_batch *batch)
+{
+    G_STATIC_ASSERT(sizeof(rn_commit) <= sizeof batch->room);
+    rn_commit *commit = (void *)batch->room;
+    *commit = (rn_commit){
+        .gather = gather, .done = end_commit, .context = batch, .now_us = batch->jobs->now_us};
+    rn_state_file_commit(rn_journal_store_file(store), commit);
+}
+
+static void check_health(rn_store *store, ration_store_health *health)
+{
+    health->is_up = !rn_state_file_health_of(rn_journal_store_file(store)).is_failing;
+}
+
+static void tidy(rn_store *store, int64_t now_us)
+{
+    rn_state_file_tidy(rn_journal_store_file(store), now_us);
+}
+
+static bool keep(rn_store *store, const GPtrArray *durable)
+{
+    journal_store *self = (journal_store *)store;
+    bool is_same = durable->len == self->durable->len;
+    for (guint i = 0; is_same && i < durable->len; i++)
+        is_same = durable->pdata[i] == self->durable->pdata[i];
+    if (is_same)
+        return false;
+    g_ptr_array_unref(self->durable);
+    self->durable = g_ptr_array_copy((GPtrArray *)durable, NULL, NULL);
+    rn_state_file_track(self->file, rn_saved_counters_of(durable));
+    return true;
+}
+
+static void settle(rn_store *store)
+{
+    rn_state_file_settle(rn_journal_store_file(store));
+}
+
+static char *close_store(rn_store *store, const GPtrArray *counters, int64_t now_us)
+{
+    journal_store *self = (journal_store *)store;
+    char *error = rn_state_file_close(self->file, rn_saved_counters_of(counters), now_us);
+    g_free(self->memory->type->close(self->memory, counters, now_us));
+    g_ptr_array_unref(self->durable);
+    g_free(self);
+    return error;
+}
+
+rn_store *rn_journal_store_new(rn_store *memory, rn_state_file *file, const GPtrArray *durable)
+{
+    static const rn_store_type type = {
+        "state",          .divide = divide,
+        .apply = apply,   .undo = undo,
+        .finish = finish, .check_health = check_health,
+        .tidy = tidy,     .keep = keep,
+        .settle = settle, .close = close_store,
+    };
+    journal_store *self = g_new(journal_store, 1);
+    *self = (journal_store){{&type, memory->room_per_claim},
+                            memory,
+                            file,
+                            g_ptr_array_copy((GPtrArray *)durable, NULL, NULL)};
+    return &self->store;
+}
+
+rn_state_file *rn_journal_store_file(rn_store *store)
+{
+    return ((journal_store *)store)->file;
+}

@@ -1,0 +1,149 @@
+#include "store/memory/store.h"
+
+#include "core/memory/transaction.h"
+
+#include <stdlib.h>
+
+#define EMPTIED_KEYS 4096
+
+/* A key that was emptied since a charge holds nothing of it, and its state has no room to say so.
+ * The store remembers the latest such keys instead, and a receipt how many there had been. */
+typedef struct memory_store {
+    rn_store store;
+    _Atomic uint64_t emptied_count;
+    _Atomic uint64_t emptied[EMPTIED_KEYS];
+} memory_store;
+
+static void note_emptied(memory_store *self, const rn_claim *claim)
+{
+    self->emptied[self->emptied_count++ % EMPTIED_KEYS] = rn_claim_hash(claim);
+}
+
+static bool may_have_been_emptied(memory_store *self, const rn_claim *claim)
+{
+    for (uint64_t index = claim->receipt_mark; index < self->emptied_count; index++) {
+        if (self->emptied[index % EMPTIED_KEYS] == rn_claim_hash(claim))
+            return true;
+    }
+    return self->emptied_count - claim->receipt_mark > EMPTIED_KEYS;
+}
+
+static int by_serial(const void *left, const void *right)
+{
+    const rn_claim *a = *(rn_claim *const *)left;
+    const rn_claim *b = *(rn_claim *const *)right;
+    if (a->counter == b->counter)
+        return (a > b) - (a < b);
+    return a->counter->table->serial > b->counter->table->serial ? 1 : -1;
+}
+
+/* A transaction locks tables in the order of their serials, and one key of each. Policy order is
+ * that order, unless a reload has moved or added rules. */
+static size_t divide(rn_store *store G_GNUC_UNUSED, rn_claim **claims, size_t count)
+{
+    size_t rising = 1;
+    while (rising < count &&
+           claims[rising - 1]->counter->table->serial < claims[rising]->counter->table->serial)
+        rising++;
+    if (rising < count)
+        qsort(claims, count, sizeof(void *), by_serial);
+    claims[0]->group = 0;
+    for (size_t i = 1; i < count; i++)
+        claims[i]->group =
+            claims[i]->counter == claims[i - 1]->counter ? claims[i - 1]->group + 1 : 0;
+    return rising < count ? rn_sort_by_group(claims, count) : 1;
+}
+
+static inline void fill_part(const rn_job *job, const rn_claim *claim, rn_part *part)
+{
+    part->table = claim->counter->table;
+    part->fingerprint = claim->fingerprint;
+    part->limit = &claim->limit;
+    part->cost = claim->cost;
+    part->block_for = claim->options.block_for;
+    part->shadow = rn_job_is_shadow(job, claim);
+    part->any_of = claim->options.any_of;
+    part->peeks = claim->options.peeks;
+    part->starts_no_block = job->starts_no_block;
+    part->allow_when_full = claim->options.allow_when_full;
+}
+
+static inline void read_part(const rn_part *part, rn_claim *claim, uint64_t mark)
+{
+    claim->answer = (rn_answer){part->outcome, part->reason, part->uncounted, RN_NO_FAILURE};
+    rn_claim_set_receipt(claim, part->charged, part->now, mark);
+}
+
+static bool check_alone(const rn_job *job, uint64_t mark)
+{
+    rn_claim *claim = job->claims[0];
+    rn_answer *answer = &claim->answer;
+    int64_t now_us = job->now_us;
+    if (job->op != RATION_CHECK || job->vetoed || claim->options.block_for ||
+        claim->options.peeks ||
+        !rn_check_known(claim->counter->table, claim->fingerprint, &claim->limit, &now_us,
+                        claim->cost, &answer->outcome))
+        return false;
+    answer->reason = rn_reason_of(&answer->outcome);
+    answer->uncounted = false;
+    answer->failure = RN_NO_FAILURE;
+    rn_claim_set_receipt(claim, !answer->reason, now_us, mark);
+    return true;
+}
+
+RN_NEVER_INLINE void transact(memory_store *self, const rn_job *job, uint64_t mark)
+{
+    rn_part *parts = job->room;
+    rn_part **pointers = (void *)(parts + job->count);
+    for (size_t i = 0; i < job->count; i++)
+        fill_part(job, job->claims[i], pointers[i] = &parts[i]);
+    rn_transaction transaction = {job->op, job->vetoed, job->now_us, job->hold};
+    rn_transact(&transaction, pointers, job->count);
+    for (size_t i = 0; i < job->count; i++) {
+        read_part(&parts[i], job->claims[i], mark);
+        if (rn_operation_of(job->op)->gives_back && parts[i].outcome.reset_after == 0 &&
+            !parts[i].table->algorithm->holds_slots)
+            note_emptied(self, job->claims[i]);
+    }
+}
+
+static bool apply(rn_store *store, rn_job *job)
+{
+    memory_store *self = (memory_store *)store;
+    uint64_t mark = RN_RELAXED(self->emptied_count);
+    if (job->count > 1 || !check_alone(job, mark))
+        transact(self, job, mark);
+    return true;
+}
+
+static bool undo(rn_store *store, rn_job *job)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        rn_claim *claim = job->claims[i];
+        rn_receipt receipt = claim->receipt;
+        if (!claim->counter->algorithm->holds_slots &&
+            may_have_been_emptied((memory_store *)store, claim))
+            receipt.cost = 0;
+        rn_part part;
+        fill_part(job, claim, &part);
+        rn_undo(&(rn_transaction){.now = job->now_us, .hold = job->hold}, &part, &receipt);
+        claim->answer = (rn_answer){.outcome = part.outcome};
+    }
+    return true;
+}
+
+static char *close_store(rn_store *store, const GPtrArray *counters G_GNUC_UNUSED,
+                         int64_t now_us G_GNUC_UNUSED)
+{
+    g_free(store);
+    return NULL;
+}
+
+rn_store *rn_memory_store_new(void)
+{
+    static const rn_store_type type = {"memory", .divide = divide, .apply = apply, .undo = undo,
+                                       .close = close_store};
+    memory_store *self = g_new0(memory_store, 1);
+    self->store = (rn_store){&type, sizeof(rn_part) + sizeof(void *)};
+    return &self->store;
+}
