@@ -2,6 +2,8 @@
 #include "engine/fixture.h"
 #include "support/threads.h"
 
+#include <limits.h>
+
 #define CAP ((size_t)1 << 20)
 #define FLOOD 6000
 #define RULE(name, fields)                                                                         \
@@ -69,6 +71,32 @@ TEST(what_drained_in_one_rule_serves_another)
     fill("a");
     now_ns += RATION_HOUR;
     assert_int_equal(flood("b", 12000), 12000);
+    stop();
+}
+
+static void *keep_counting_keys(void *scrapes)
+{
+    while (*(atomic_long *)scrapes >= 0) {
+        usage();
+        ++*(atomic_long *)scrapes;
+    }
+    return NULL;
+}
+
+TEST(it_does_so_while_another_thread_counts_the_keys)
+{
+    start_capped(FLOODED RULE(b, "limit: 1/h"));
+    fill("a");
+    now_ns += RATION_HOUR;
+    atomic_long scrapes = 0;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, keep_counting_keys, (void *)&scrapes), 0);
+    while (scrapes == 0)
+        sched_yield();
+    uint64_t allowed = flood("b", 12000);
+    scrapes = LONG_MIN;
+    pthread_join(thread, NULL);
+    assert_int_equal(allowed, 12000);
     stop();
 }
 
@@ -241,6 +269,7 @@ int main(void)
         cmocka_unit_test(a_flood_on_one_rule_starves_no_other),
         cmocka_unit_test(a_rule_that_was_once_flooded_keeps_its_own_room),
         cmocka_unit_test(what_drained_in_one_rule_serves_another),
+        cmocka_unit_test(it_does_so_while_another_thread_counts_the_keys),
         cmocka_unit_test(tidying_reclaims_without_traffic_and_keeps_blocks),
         cmocka_unit_test(the_few_keys_that_outlive_a_flood_take_few_pages),
         cmocka_unit_test(segments_that_merge_and_split_under_traffic_lose_no_key),

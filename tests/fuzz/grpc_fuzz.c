@@ -151,22 +151,6 @@ static void *unpack(const GString *bytes, const ProtobufCMessageDescriptor *type
                                      (const uint8_t *)bytes->str + PREFIX_SIZE);
 }
 
-/* Such a call, when denied, is charged and refunded, which others of the same read can see. */
-static bool may_be_taken_back(const Rls__Request *request)
-{
-    size_t quota_count = 0;
-    for (size_t i = 0; i < request->n_descriptors; i++) {
-        const Rls__Descriptor *descriptor = request->descriptors[i];
-        if (request->n_descriptors > 1 && envoy_hits(request, descriptor) == 0)
-            return true;
-        quota_count +=
-            descriptor->n_entries && rn_text_is(envoy_text(descriptor->entries[0]->key), "q");
-    }
-    return quota_count > 1;
-}
-
-static bool has_taken_back; /* in this input */
-
 static void check_verdict(const call *one)
 {
     Rls__Request *request = unpack(one->request, &rls__request__descriptor);
@@ -180,7 +164,6 @@ static void check_verdict(const call *one)
     }
     require(response->overall_code == RLS__CODE__OK ||
             (response->overall_code == RLS__CODE__OVER_LIMIT && over_count > 0));
-    has_taken_back |= response->overall_code == RLS__CODE__OVER_LIMIT && may_be_taken_back(request);
     rls__request__free_unpacked(request, NULL);
     rls__response__free_unpacked(response, NULL);
 }
@@ -251,10 +234,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         read_frames(out, NULL, 0);
         return 0;
     }
-    has_taken_back = false;
     g_autoptr(GString) whole = make_calls(settings, input, NULL);
     g_autoptr(GString) split = make_calls(settings, input, &seed);
-    if (!has_taken_back)
-        rig_require_same(whole, split);
+    rig_require_same(whole, split);
     return 0;
 }

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from harness import post, request, until
-from sharing_load import admitted, ask_admin, batch
+from sharing_load import admitted, ask_admin, batch, script_calls
 
 POLICY = """
 rules:
@@ -88,6 +88,15 @@ def test_an_override_ends_a_leased_denial_and_a_ban_ends_a_lease(nodes, store):
     assert admitted(batch(connection, 5, a="lease", k="k")) == 5
     put(node, "lease", kind="ban")
     assert admitted(batch(connection, 5, a="lease", k="k")) == 0
+
+
+def test_an_overridden_key_keeps_its_lease(nodes, own_store):
+    node, = nodes(1, own_store.url, POLICY)
+    put(node, "lease", limit="1000000/400d")
+    connection = node.connect()
+    before, start = script_calls(own_store), time.monotonic()
+    assert sum(admitted(batch(connection, 1, a="lease", k="k")) for _ in range(1000)) == 1000
+    assert script_calls(own_store) - before < 50 + 8 * (time.monotonic() - start)
 
 
 def test_overrides_hold_through_an_outage_and_go_with_the_data(nodes, own_store):

@@ -257,7 +257,7 @@ class Cluster(contextlib.ExitStack):
 
 
 class Relay(contextlib.ExitStack):
-    """Passes TCP connections on to a server, and can lose a reply as a broken network would."""
+    """Passes TCP connections on to a server, and can lose or delay replies as a network would."""
 
     def __init__(self, server):
         super().__init__()
@@ -266,6 +266,7 @@ class Relay(contextlib.ExitStack):
         self.port = self._listener.getsockname()[1]
         self.url = f"redis://{HOST}:{self.port}"
         self._loss = None
+        self._is_holding = False
         self._peers, self._clients, self._doomed = {}, set(), {}
         self._stopping = threading.Event()
         thread = threading.Thread(target=self._run)
@@ -280,12 +281,22 @@ class Relay(contextlib.ExitStack):
         self._loss = (to, hang_up, lost)
         return lost
 
+    @contextlib.contextmanager
+    def holding_replies(self):
+        """Inside, requests reach the server but its replies wait."""
+        self._is_holding = True
+        try:
+            yield
+        finally:
+            self._is_holding = False
+
     def _run(self):
         while not self._stopping.is_set():
-            for ready in select.select([self._listener, *self._peers], [], [], 0.02)[0]:
+            ends = [end for end in self._peers if end in self._clients or not self._is_holding]
+            for ready in select.select([self._listener, *ends], [], [], 0.02)[0]:
                 if ready is self._listener:
                     self._accept()
-                elif ready in self._peers:
+                elif ready in self._peers and (ready in self._clients or not self._is_holding):
                     self._pass_on(ready)
         for end in self._peers:
             end.close()

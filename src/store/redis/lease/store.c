@@ -12,7 +12,8 @@ typedef struct lease_store {
 
 static bool may_lease(const lease_store *self, const rn_claim *claim)
 {
-    return claim->options.may_lease && self->leases;
+    return claim->options.may_lease && !claim->options.peeks && !claim->options.any_of &&
+           self->leases;
 }
 
 /* How many units were asked for each claim's lease. They follow Redis's room. */
