@@ -7,7 +7,8 @@ import {RateHistory} from "./history.js";
  * @typedef {object} Reading
  * @property {import("./types.js").Status} status
  * @property {import("./types.js").Denials} denials
- * @property {Map<string, import("./types.js").Override>} overrides By key id, newest first
+ * @property {Map<string, import("./types.js").Override>} overrides By key id: the newest, and those of `page`
+ * @property {import("./types.js").OverridePage} page The one that the list of overrides is at
  * @property {Map<string, import("./types.js").Rule>} rules By name, in the policy's order
  */
 
@@ -22,6 +23,8 @@ export const feed = {
   history: new RateHistory(),
   paused: false,
   denialLimit: 50,
+  /** @type {string[]} The cursor of each page of overrides after the first, up to the one shown */
+  overrideCursors: [],
   onChange: () => {},
 };
 
@@ -43,17 +46,20 @@ async function readRules(status) {
 }
 
 async function readOverrides() {
-  /** @type {{overrides: import("./types.js").Override[]}} */
-  const {overrides} = await call("GET", "overrides");
-  return new Map(overrides.map(override => [override.id, override]));
+  const [cursor] = feed.overrideCursors.slice(-1);
+  /** @type {import("./types.js").OverridePage} */
+  const newest = await call("GET", "overrides");
+  /** @type {import("./types.js").OverridePage} */
+  const page = cursor ? await call("GET", `overrides?cursor=${encodeURIComponent(cursor)}`) : newest;
+  return {page, overrides: new Map([...newest.overrides, ...page.overrides].map(it => [it.id, it]))};
 }
 
 /** @returns {Promise<Reading>} */
 async function read() {
   const status = await call("GET", "status");
-  const [denials, overrides, rules] = await Promise.all(
+  const [denials, {overrides, page}, rules] = await Promise.all(
     [call("GET", `denials?limit=${feed.denialLimit}`), readOverrides(), readRules(status)]);
-  return {status, denials, overrides, rules};
+  return {status, denials, overrides, page, rules};
 }
 
 /** Polls now, and again after a pause unless the token is refused. A later call overtakes this. */

@@ -23,8 +23,8 @@ function draw() {
   drawBanners();
   const reading = feed.reading;
   if (!reading) return;
-  fill(part("override-count"), format.whole(reading.overrides.size));
-  part("override-count").hidden = reading.overrides.size === 0;
+  fill(part("override-count"), format.whole(reading.page.total));
+  part("override-count").hidden = reading.page.total === 0;
   offerAttributes(reading);
   PAINTERS[currentView()].forEach(paint => paint(reading));
 }

@@ -65,14 +65,34 @@ function makeRow(first) {
 }
 
 /** @param {import("./feed.js").Reading} reading */
-export function drawOverrides({overrides, rules}) {
+export function drawOverrides({page, rules}) {
+  const number = feed.overrideCursors.length + 1;
+  const isPaged = number > 1 || page.next !== null;
   find("new-override", HTMLButtonElement).hidden = rules.size === 0;
-  list.show([...overrides.values()].filter(it => fits(filter, [it.key, it.rule, it.note || ""])),
-    overrides.size ? "No override fits." :
+  part("override-pages").hidden = !isPaged;
+  find("newer-overrides", HTMLButtonElement).disabled = number === 1;
+  find("older-overrides", HTMLButtonElement).disabled = page.next === null;
+  fill(part("override-page"), `Page ${number} has ${format.whole(page.overrides.length)} of ` +
+    `${format.whole(page.total)} overrides. The search covers this page; Explain finds any key's.`);
+  list.show(page.overrides.filter(it => fits(filter, [it.key, it.rule, it.note || ""])),
+    isPaged ? "No override on this page fits." : page.overrides.length ? "No override fits." :
       "No overrides. One raises or lowers the limit of a key, exempts it or bans it, for a time.");
+}
+
+function showOlder() {
+  const next = feed.reading && feed.reading.page.next;
+  if (next && !feed.overrideCursors.includes(next)) feed.overrideCursors.push(next);
+  return refresh();
+}
+
+function showNewer() {
+  feed.overrideCursors.pop();
+  return refresh();
 }
 
 export function startOverrides() {
   filter.addEventListener("input", () => feed.onChange());
   part("new-override").addEventListener("click", overrideAnyKey);
+  part("older-overrides").addEventListener("click", showOlder);
+  part("newer-overrides").addEventListener("click", showNewer);
 }

@@ -58,6 +58,13 @@
 /** @typedef {{top: Denial[], recent: Denial[]}} Denials */
 
 /**
+ * @typedef {object} OverridePage
+ * @property {Override[]} overrides
+ * @property {number} total
+ * @property {?string} next
+ */
+
+/**
  * @typedef {object} Override
  * @property {string} id
  * @property {string} rule

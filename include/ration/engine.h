@@ -271,5 +271,6 @@ RATION_API const char *ration_reason_name(ration_reason reason);
 #endif
 
 #include <ration/direct.h>
+#include <ration/overrides.h>
 
 #endif

@@ -60,7 +60,9 @@ typedef enum ration_status {
     RATION_ERROR_POLICY = -9,
     RATION_ERROR_REQUEST = -10,
     RATION_ERROR_STORE = -11,
-    RATION_ERROR_FORK = -12 /* the engine is that of a parent process */
+    RATION_ERROR_FORK = -12, /* the engine is that of a parent process */
+    RATION_ERROR_FULL = -13,
+    RATION_ERROR_NOT_FOUND = -14
 } ration_status;
 
 /* A sentence that says what was wrong and what would be right. Static; never NULL. */

@@ -36,7 +36,6 @@ void ration_decision_clear(ration_decision *answer)
     *answer = (ration_decision){0};
     rn_engine_leave(decision->generation);
     decision->generation = NULL;
-    rn_override_set_leave(g_steal_pointer(&decision->overrides));
 }
 
 size_t ration_decision_size(const ration_decision *answer)
@@ -76,12 +75,9 @@ void rn_decision_begin(rn_decision *decision)
         rn_engine_leave(decision->generation);
         decision->generation = rn_engine_enter(decision->engine);
     }
-    if (decision->overrides != RN_RELAXED(decision->engine->overrides.current)) {
-        rn_override_set_leave(decision->overrides);
-        decision->overrides = rn_overrides_enter(&decision->engine->overrides);
-    }
+    decision->has_overrides = rn_has_overrides(&decision->engine->overrides.index);
     decision->selection->hints = decision->generation->hints;
-    decision->selection->keeps_unlimited = decision->overrides != NULL;
+    decision->selection->keeps_unlimited = decision->has_overrides;
     decision->answer.status = RATION_OK;
     decision->item_count = decision->any_of_count = 0;
     decision->holds_slots = false;

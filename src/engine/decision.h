@@ -29,8 +29,8 @@ typedef struct rn_item {
 typedef struct rn_decision {
     ration_decision answer; /* first, so that the public pointer is this one */
     ration_engine *engine;
-    rn_generation *generation;  /* kept from one use to the next, which saves a shared count */
-    rn_override_set *overrides; /* kept likewise; or NULL */
+    rn_generation *generation; /* kept from one use to the next, which saves a shared count */
+    bool has_overrides;
     rn_selection *selection;
     const char *error;
 

@@ -51,7 +51,8 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
         return RATION_ERROR_STORE;
     /* Only now, as a state file brings its own hash key. */
     engine->keyless_fingerprint = rn_memory_fingerprint(engine->memory, "", 0);
-    return RATION_OK;
+    rn_store *widest = engine->stores[rn_place_of(engine, RN_SHARING_EXACT)];
+    return rn_overrides_open(&engine->overrides, widest->records, options, cause);
 }
 
 ration_status ration_engine_new(ration_policy *policy, const ration_engine_options *options,
@@ -96,6 +97,7 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
 /* Returns why the state could not be saved, or NULL. */
 static char *destroy(ration_engine *engine)
 {
+    rn_overrides_stop(&engine->overrides);
     char *cause = rn_stores_close(engine);
     rn_overrides_destroy(&engine->overrides);
     g_hash_table_destroy(engine->direct_counters);
@@ -232,7 +234,7 @@ void ration_engine_tidy(ration_engine *engine)
     int64_t now_us = rn_engine_now_us(engine);
     for (int step = 0; step < TIDY_STEPS; step++)
         rn_memory_tidy(engine->memory, now_us, TIDY_LOOKS / TIDY_STEPS, TIDY_SWEEPS / TIDY_STEPS);
-    rn_overrides_tidy(&engine->overrides, now_us);
+    rn_override_index_tidy(&engine->overrides.index, now_us);
     for (size_t place = 0; place < RN_PLACE_COUNT; place++) {
         rn_store *store = engine->stores[place];
         if (store && store->type->tidy)

@@ -96,19 +96,7 @@ static void warn_of_losses(const loading *load, const ration_engine_options *opt
              options->state_path, used_bytes, pool->cap_bytes);
 }
 
-static void keep_overrides(ration_engine *engine, rn_state_file *file, const GPtrArray *texts,
-                           const ration_engine_options *options)
-{
-    engine->overrides.home = (rn_override_home){.put = rn_state_file_put_override, .context = file};
-    size_t unread =
-        rn_overrides_load(&engine->overrides, (const char *const *)texts->pdata, texts->len);
-    if (unread)
-        warn(options, "%zu of the overrides in the state file %s cannot be read, and do not apply",
-             unread, options->state_path);
-}
-
-static void warn_of_sharing(const ration_engine *engine, guint override_count,
-                            const ration_engine_options *options)
+static void warn_of_sharing(ration_engine *engine, const ration_engine_options *options)
 {
     const rn_generation *generation = engine->current;
     for (size_t i = 0; i < generation->policy->rule_count; i++) {
@@ -118,15 +106,16 @@ static void warn_of_sharing(const ration_engine *engine, guint override_count,
             warn(options, "rule \"%s\" counts in Redis, which does not get its use from %s",
                  rule->name, options->state_path);
     }
+    size_t override_count =
+        rn_overrides_stored_in(engine->stores[RN_LOCAL]->records, rn_engine_now_us(engine));
     if (override_count)
-        warn(options, "the overrides in %s (%u) do not apply, as Redis keeps overrides",
+        warn(options, "the overrides in %s (%zu) do not apply, as Redis keeps overrides",
              options->state_path, override_count);
 }
 
 bool rn_restore_state(ration_engine *engine, const ration_engine_options *options, char **error)
 {
     g_autoptr(GPtrArray) lost_names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) overrides = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) rules = rn_durable_counters(engine, engine->current);
     loading load = {engine, rn_saved_counters_of(rules), lost_names};
     rn_state_file_options settings = {.path = options->state_path,
@@ -135,7 +124,6 @@ bool rn_restore_state(ration_engine *engine, const ration_engine_options *option
                                       .durable = load.durable,
                                       .find = find_table,
                                       .find_context = &load,
-                                      .overrides = overrides,
                                       .log = options->log,
                                       .log_context = options->log_context};
     int64_t latest_us;
@@ -147,8 +135,6 @@ bool rn_restore_state(ration_engine *engine, const ration_engine_options *option
     catch_up(&engine->clock, RN_MAX(latest_us - rn_engine_now_us(engine), 0), options);
     warn_of_losses(&load, options);
     if (engine->stores[RN_SHARED])
-        warn_of_sharing(engine, overrides->len, options);
-    else
-        keep_overrides(engine, file, overrides, options);
+        warn_of_sharing(engine, options);
     return true;
 }

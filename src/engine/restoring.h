@@ -1,4 +1,4 @@
-/* Gives a new engine's counters, clock and overrides what its state file holds. */
+/* Gives a new engine's counters and clock what its state file holds. */
 #ifndef RATION_ENGINE_RESTORING_H
 #define RATION_ENGINE_RESTORING_H
 

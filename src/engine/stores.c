@@ -9,7 +9,7 @@ static bool open_shared(ration_engine *engine, const ration_engine_options *opti
 {
     if (!options->redis_url)
         return true;
-    rn_remote *remote = rn_remote_new(options, &engine->overrides, error);
+    rn_remote *remote = rn_remote_new(options, error);
     if (!remote)
         return false;
     bool is_virtual = options->clock.now_ns != NULL;

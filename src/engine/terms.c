@@ -18,9 +18,10 @@ static void set_limit(rn_item *item, uint64_t count, uint64_t burst)
     item->claim.limit.burst = item->claim.counter->algorithm->is_bucket ? burst : count;
 }
 
-static void override_limit(rn_item *item, const rn_override *override)
+static void override_limit(rn_item *item, const rn_override_effect *override)
 {
-    set_limit(item, override->count, rn_override_burst(override, item->tier));
+    const rn_limit *usual = item->tier->unlimited ? NULL : &item->tier->limit;
+    set_limit(item, override->count, rn_override_burst(override, usual));
     item->claim.options.revision = override->created_us;
 }
 
@@ -42,24 +43,26 @@ static void ban(rn_item *item, int64_t left_us)
 }
 
 /* A ban only denies, and neither it nor an exemption keeps a reset from the counter. */
-static bool takes_part(ration_op op, const rn_tier *tier, const rn_override *override)
+static bool takes_part(ration_op op, const rn_tier *tier, const rn_override_effect *override)
 {
     if (!override || op == RATION_RESET)
-        return !tier->unlimited || (override && override->kind == RN_OVERRIDE_LIMIT);
-    if (override->kind == RN_OVERRIDE_BAN)
+        return !tier->unlimited || (override && override->kind == RATION_OVERRIDE_LIMIT);
+    if (override->kind == RATION_OVERRIDE_BAN)
         return !tier->unlimited || rn_may_deny(op);
-    return override->kind == RN_OVERRIDE_LIMIT;
+    return override->kind == RATION_OVERRIDE_LIMIT;
 }
 
 rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
 {
     const rn_rule *rule = selected->rule;
     uint64_t scope = decision->generation->counters[rule->index]->override_scope;
-    const rn_override *override =
-        rn_override_set_find(decision->overrides, rule, scope, selected->key, decision->now_us);
+    rn_override_effect found;
+    bool has_override = rn_override_find(&decision->engine->overrides.index, scope, selected->key,
+                                         rn_period_identity(rule), decision->now_us, &found);
+    const rn_override_effect *override = has_override ? &found : NULL;
     if (!takes_part(decision->op, selected->tier, override))
         return NULL;
-    bool has_limit = override && override->kind == RN_OVERRIDE_LIMIT;
+    bool has_limit = override && override->kind == RATION_OVERRIDE_LIMIT;
     if (selected->tier->unlimited && has_limit && !rn_select_cost(decision->selection, selected)) {
         rn_decision_fail(decision, RATION_ERROR_REQUEST, decision->selection->error);
         return NULL;
@@ -67,27 +70,28 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
     rn_item *item = rn_decision_add_rule(decision, rule, selected->tier, selected->cost);
     if (has_limit)
         override_limit(item, override);
-    else if (override && override->kind == RN_OVERRIDE_BAN && rn_may_deny(decision->op))
+    else if (override && override->kind == RATION_OVERRIDE_BAN && rn_may_deny(decision->op))
         ban(item, override->expires_us - decision->now_us);
     else if (rn_is_adaptive(rule))
         adapt(item);
     return item;
 }
 
-const rn_override *rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule,
-                                       const rn_digest *key)
+bool rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule, const rn_digest *key,
+                         rn_override_effect *found)
 {
     rn_override_id id = {decision->generation->counters[rule->index]->override_scope, *key};
-    const rn_override *found =
-        rn_override_set_get(decision->overrides, rule, &id, decision->now_us);
-    return found && found->kind == RN_OVERRIDE_LIMIT ? found : NULL;
+    return decision->has_overrides &&
+           rn_override_find_id(&decision->engine->overrides.index, &id, rn_period_identity(rule),
+                               decision->now_us, found) &&
+           found->kind == RATION_OVERRIDE_LIMIT;
 }
 
 void rn_terms_change_released(const rn_decision *decision, rn_item *item)
 {
-    const rn_override *override = rn_terms_find_limit(decision, item->rule, &item->claim.digest);
-    if (override)
-        override_limit(item, override);
+    rn_override_effect override;
+    if (rn_terms_find_limit(decision, item->rule, &item->claim.digest, &override))
+        override_limit(item, &override);
     else if (rn_is_adaptive(item->rule))
         adapt(item);
 }

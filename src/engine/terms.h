@@ -11,15 +11,15 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected);
 
 static inline rn_item *rn_terms_add(rn_decision *decision, rn_selected *selected)
 {
-    if (decision->overrides || rn_is_adaptive(selected->rule))
+    if (decision->has_overrides || rn_is_adaptive(selected->rule))
         return rn_terms_add_changed(decision, selected);
     return rn_decision_add_rule(decision, selected->rule, selected->tier, selected->cost);
 }
 
-/* For a release, which knows its keys only by their digests: the override that sets a key's limit,
- * or NULL, and the change to a item that has been added under its tier. */
-const rn_override *rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule,
-                                       const rn_digest *key);
+/* For a release, which knows its keys only by their digests: whether an override sets a key's
+ * limit, and the change to an item that has been added under its tier. */
+bool rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule, const rn_digest *key,
+                         rn_override_effect *found);
 void rn_terms_change_released(const rn_decision *decision, rn_item *item);
 
 /* Tells the selected adaptive rules of a report. */

@@ -3,6 +3,7 @@
 #define RATION_STORE_STORE_H
 
 #include "store/claim.h"
+#include "store/records.h"
 
 #include <glib.h>
 
@@ -74,6 +75,7 @@ typedef struct rn_store_type {
 struct rn_store {
     const rn_store_type *type;
     size_t room_per_claim; /* a multiple of 8 */
+    rn_records *records;   /* which last until it is closed */
 };
 
 static inline bool rn_job_is_shadow(const rn_job *job, const rn_claim *claim)

@@ -1,5 +1,6 @@
 """/v1/overrides, and the commands that ask the admin listener."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -7,7 +8,7 @@ import subprocess
 
 import pytest
 from admin_peer import FREE, PRO
-from harness import PATIENCE_SECONDS, environment
+from harness import PATIENCE_SECONDS, Connection, environment, post, request
 
 
 @pytest.fixture
@@ -73,6 +74,8 @@ def test_a_secret_key_is_overridden_from_the_list(admin):
     ({"kind": "ban"}, "not two"),
     ({"limit": "5/s"}, "N/day"),
     ({"duration": None}, "expires"),
+    ({"duration": "60"}, "no unit"),
+    ({"burst": 0}, "above 0"),
     ({"duration": True}, '"duration" must be a string'),
     ({"note": "x" * 501}, "500 bytes"),
     ({"expiry": "1h"}, 'unknown field "expiry"'),
@@ -91,10 +94,10 @@ def test_a_body_that_is_no_object(admin, body):
 
 def test_the_way_from_a_denial_to_an_override_by_commands(serve, run, tmp_path):
     admin = serve()
-    request = [f"api_key={FREE}", "path=/api/x"]
-    assert run(admin, "explain", *request).startswith("ALLOWED: 2 remaining.\n")
+    pairs = [f"api_key={FREE}", "path=/api/x"]
+    assert run(admin, "explain", *pairs).startswith("ALLOWED: 2 remaining.\n")
     admin.check(5, api_key=FREE, path="/api/x")
-    text = run(admin, "explain", *request, "usr=\033[2J")
+    text = run(admin, "explain", *pairs, "usr=\033[2J")
     assert text.startswith('DENIED: The limit "api" is used up.') and FREE not in text
     for line in ("Rule api DENIES it", "key +api_key=sk_l...", "use +2 of 2 used",
                  "frees up +in 12h for this request, and fully in 1d", "3 times in 1s .limit.",
@@ -103,11 +106,11 @@ def test_the_way_from_a_denial_to_an_override_by_commands(serve, run, tmp_path):
 
     remedy = shlex.split(text.splitlines()[-1])[1:]
     assert "exempt for 1h, until " in run(admin, *remedy, "--note", "Ticket \033[2J4711")
-    assert "Rule api exempts this key" in run(admin, "explain", *request)
+    assert "Rule api exempts this key" in run(admin, "explain", *pairs)
     listed = run(admin, "override", "list")
     assert "Rule api, api_key=sk_l..." in listed and "4711" in listed and "\033" not in listed
     assert json.loads(run(admin, "override", "list", "--json"))["overrides"][0]["kind"] == "exempt"
-    assert json.loads(run(admin, "explain", "--json", *request))["decision"]["allowed"]
+    assert json.loads(run(admin, "explain", "--json", *pairs))["decision"]["allowed"]
 
     run(admin, "override", "set", "api", f"api_key={PRO}", "--limit", "9/day", "--for", "90min")
     assert run(admin, "override", "remove", "api", f"api_key={PRO}").startswith("Removed")
@@ -116,6 +119,32 @@ def test_the_way_from_a_denial_to_an_override_by_commands(serve, run, tmp_path):
     assert "NOT IN FORCE" in run(admin, "override", "list")
     run(admin, "override", "remove", "--key-id", remedy[4])
     assert run(admin, "override", "list") == "There are no overrides.\n"
+
+
+def test_a_long_list_comes_in_pages(serve, run, tmp_path):
+    (tmp_path / "token").write_text("open-sesame")
+    admin = serve()
+    keys = []
+    with contextlib.closing(Connection(admin.address)) as connection:
+        while len(keys) < 1003:
+            if len(keys) == 1000:
+                whole = admin.get("/v1/overrides")
+                assert (len(whole["overrides"]), whole["next"]) == (1000, None)
+            order = {"rule": "user", "attributes": {"user": len(keys)}, "kind": "ban"}
+            made = connection.ask(post("/v1/overrides", order | {"duration": "1h"}))
+            keys.insert(0, made.json["key"])
+    first = admin.get("/v1/overrides")
+    second = admin.get(f"/v1/overrides?limit=2&cursor={first['next']}")
+    last = admin.get(f"/v1/overrides?cursor={second['next']}")
+    assert [each["key"] for page in (first, second, last) for each in page["overrides"]] == keys
+    assert (first["total"], last["next"], admin.metrics()["overrides"]) == (1003, None, 1003)
+    for query in "limit=0", "limit=1001", "cursor=x":
+        assert admin.ask(request("GET", f"/v1/overrides?{query}")).problem(400)
+
+    command = ["override", "list", "--admin-token-file", tmp_path / "token"]
+    assert re.findall(r"^Rule user, (.*)", run(admin, *command), re.M) == keys
+    listed = json.loads(run(admin, *command, "--json"))["overrides"]
+    assert listed == first["overrides"] + second["overrides"] + last["overrides"]
 
 
 def test_explain_says_when_the_policy_replaces_what_was_given(admin, run):

@@ -1,5 +1,6 @@
 """The dashboard in Chromium, against real servers. One file, so that one browser serves all."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -208,6 +209,22 @@ def test_an_override_is_made_corrected_changed_and_removed(serve, page):
     page.await_text("#override-list", "No overrides")
     assert page.focused == "Overrides"
     assert check(server, user="pat", path="/api")
+
+
+def test_overrides_past_the_first_thousand_are_on_further_pages(serve, page):
+    server = serve()
+    with contextlib.closing(Connection(server.admin)) as admin:
+        for number in range(1002):
+            admin.ask(post("/v1/overrides", {"rule": "api", "attributes": {"user": f"u{number}."},
+                                             "kind": "ban", "duration": "1h"}))
+    page.open(server.admin, "overrides").await_text("#override-page", "1,000 of 1,002")
+    assert page.text("#override-count") == "1,002"
+    page.type("#override-filter", "u0.")
+    page.await_text("#override-list", "No override on this page")
+    page.click("#older-overrides")
+    page.await_text("#override-list li", "user=u0.")
+    page.click("#newer-overrides")
+    page.await_text("#override-page", "Page 1")
 
 
 def test_periods_are_spelled_as_in_a_policy_and_a_bare_count_gets_its_rules(serve, page):

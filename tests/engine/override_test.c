@@ -1,9 +1,9 @@
-#include "engine/engine.h"
-#include "policy/key_text.h"
-#include "policy/selection.h"
-
+/* Overrides through the shared library. */
 #include "fixture.h"
 
+#include <glib.h>
+
+#define HOUR_US (RATION_HOUR / 1000)
 #define PLANS                                                                                      \
     "attributes: {plan: {lookup: {'1': free, '2': free, '9': staff}, by: user}}\n"                 \
     "rules:\n"                                                                                     \
@@ -12,42 +12,53 @@
     "unlimited}], "
 #define POLICY PLANS "limit: 2/day}"
 
-static GString *shown;
+static const ration_override_terms ban = {RATION_OVERRIDE_BAN, .duration_us = HOUR_US};
+static GString *shown, *last_id;
 
-/* `pairs` is "name=value name=value". Gives NULL, and the cause in `shown`, for a mistake. */
-static rn_override *make(const char *rule_name, const char *pairs, rn_override_terms terms)
+/* `shown` gets the key as the override shows it, or the cause of an error. */
+static ration_status set_key(ration_override_key key, ration_override_terms terms)
+{
+    ration_override *made;
+    g_autofree char *error = NULL;
+    ration_status status = ration_engine_set_override(engine, &key, &terms, &made, &error);
+    g_string_assign(shown, made ? made->key : error);
+    if (made)
+        g_string_assign(last_id, made->id);
+    ration_override_free(made);
+    return status;
+}
+
+/* `pairs` is "name=value name=value". */
+static ration_status make(const char *rule, const char *pairs, ration_override_terms terms)
 {
     g_auto(GStrv) words = g_strsplit_set(pairs, "= ", -1);
     ration_attribute attributes[4];
-    ration_request request = {.attributes = attributes};
+    ration_override_key key = {rule, .attributes = attributes};
     for (char **word = words; *word; word += 2)
-        attributes[request.attribute_count++] =
+        attributes[key.attribute_count++] =
             (ration_attribute){ration_text_of(word[0]), ration_text_of(word[1])};
-    ration_policy *policy = ration_engine_policy(engine);
-    const rn_rule *rule = rn_policy_find_rule(policy, ration_text_of(rule_name));
-    rn_selection *selection = rn_selection_new();
-    rn_override *made = NULL;
-    g_autofree char *error = NULL;
-    if (rn_select_key(policy, rule, &request, selection)) {
-        rn_key_append_text(g_string_truncate(shown, 0), rule, selection->items[0].key);
-        made = rn_override_new(rule, rn_digest_of(selection->items[0].key), shown->str, &terms,
-                               now_ns / 1000, &error);
-    }
-    if (!made)
-        g_string_assign(shown, error ? error : selection->error);
-    rn_selection_free(selection);
-    ration_policy_free(policy);
-    return made;
+    return set_key(key, terms);
 }
 
-static rn_override_id set(const char *pairs, rn_override_kind kind, const char *limit)
+static void set(const char *pairs, ration_override_kind kind, const char *limit)
 {
-    rn_override *made = make("user", pairs, (rn_override_terms){kind, limit, .duration = "1h"});
-    assert_non_null(made);
-    assert_null(rn_overrides_put(&engine->overrides, made));
-    rn_override_id id = made->id;
-    rn_override_release(made);
-    return id;
+    ration_override_terms terms = {kind, limit, .duration_us = HOUR_US};
+    assert_int_equal(make("user", pairs, terms), RATION_OK);
+}
+
+static ration_status remove_last(void)
+{
+    return ration_engine_remove_override(engine, &(ration_override_key){.id = last_id->str}, NULL,
+                                         NULL);
+}
+
+static size_t total(void)
+{
+    ration_override_page *page;
+    assert_int_equal(ration_engine_list_overrides(engine, NULL, 1, &page, NULL), RATION_OK);
+    size_t count = page->total;
+    ration_override_page_free(page);
+    return count;
 }
 
 static int admitted(uint64_t user)
@@ -67,15 +78,14 @@ TEST(a_raised_limit_keeps_use_and_expires)
 {
     start(POLICY);
     assert_int_equal(admitted(1), 2);
-    set("user=1", RN_OVERRIDE_LIMIT, "5/day");
+    set("user=1", RATION_OVERRIDE_LIMIT, "5/day");
     assert_int_equal(admitted(1), 3);
     assert_int_equal(admitted(2), 2);
     now_ns = RATION_HOUR - 1000;
     assert_int_equal(ration_decision_rule(check("user", 1), 1)->limit, 5);
     now_ns = RATION_HOUR;
     assert_int_equal(ration_decision_rule(check("user", 1), 1)->limit, 2);
-    ration_engine_tidy(engine);
-    assert_null(engine->overrides.current);
+    assert_int_equal(total(), 0);
     stop();
 }
 
@@ -94,7 +104,7 @@ TEST(a_burst_that_is_left_out_moves_the_way_of_the_limit)
                  {PLANS "limit: 9/day, burst: 2}", "10/day", 10}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         start(cases[i].policy);
-        set("user=1", RN_OVERRIDE_LIMIT, cases[i].limit);
+        set("user=1", RATION_OVERRIDE_LIMIT, cases[i].limit);
         assert_int_equal(admitted(1), cases[i].burst);
         stop();
     }
@@ -103,10 +113,11 @@ TEST(a_burst_that_is_left_out_moves_the_way_of_the_limit)
 TEST(an_exempt_key_is_counted_by_the_other_rules_only)
 {
     start(POLICY);
-    rn_override_id id = set("user=1", RN_OVERRIDE_EXEMPT, NULL);
+    set("user=1", RATION_OVERRIDE_EXEMPT, NULL);
     assert_int_equal(admitted(1), 50);
     assert_int_equal(left_for_all(), 950);
-    assert_null(rn_overrides_remove(&engine->overrides, &id));
+    assert_int_equal(remove_last(), RATION_OK);
+    assert_int_equal(remove_last(), RATION_ERROR_NOT_FOUND);
     assert_int_equal(admitted(1), 2);
     stop();
 }
@@ -114,7 +125,7 @@ TEST(an_exempt_key_is_counted_by_the_other_rules_only)
 TEST(a_ban_denies_until_it_ends_and_charges_nothing)
 {
     start(POLICY);
-    set("user=1", RN_OVERRIDE_BAN, NULL);
+    set("user=1", RATION_OVERRIDE_BAN, NULL);
     now_ns = 20 * RATION_MINUTE;
     assert_int_equal(check("user", 1)->reason, RATION_REASON_BLOCKED);
     assert_int_equal(decision->retry_after_us, 40 * RATION_MINUTE / 1000);
@@ -131,21 +142,20 @@ TEST(a_ban_denies_until_it_ends_and_charges_nothing)
 TEST(an_unlimited_tier_can_be_limited_and_banned)
 {
     start(POLICY);
-    set("user=1", RN_OVERRIDE_BAN, NULL);
+    set("user=1", RATION_OVERRIDE_BAN, NULL);
     assert_int_equal(admitted(9), 50);
-    set("user=9", RN_OVERRIDE_LIMIT, "3/day");
+    set("user=9", RATION_OVERRIDE_LIMIT, "3/day");
     assert_int_equal(admitted(9), 3);
-    set("user=9", RN_OVERRIDE_BAN, NULL);
+    set("user=9", RATION_OVERRIDE_BAN, NULL);
     assert_int_equal(check("user", 9)->reason, RATION_REASON_BLOCKED);
-    g_autoptr(GPtrArray) all = rn_overrides_list(&engine->overrides, 0);
-    assert_int_equal(all->len, 2);
+    assert_int_equal(total(), 2);
     stop();
 }
 
 TEST(a_release_goes_by_the_override)
 {
     start("rules: [{name: user, key: [user], algorithm: concurrency, limit: unlimited}]");
-    set("user=1", RN_OVERRIDE_LIMIT, "2");
+    set("user=1", RATION_OVERRIDE_LIMIT, "2");
     g_autofree char *ticket = g_strdup(check("user", 1)->ticket);
     assert_int_equal(admitted(1), 1);
     assert_int_equal(release_into(decision, ticket)->remaining, 1);
@@ -156,8 +166,8 @@ TEST(a_release_goes_by_the_override)
 TEST(a_new_period_ends_a_limit_and_not_a_ban)
 {
     start(POLICY);
-    set("user=1", RN_OVERRIDE_LIMIT, "5/day");
-    set("user=2", RN_OVERRIDE_BAN, NULL);
+    set("user=1", RATION_OVERRIDE_LIMIT, "5/day");
+    set("user=2", RATION_OVERRIDE_BAN, NULL);
     reload(PLANS "limit: 3/h}", NULL);
     assert_int_equal(admitted(1), 3);
     assert_int_equal(admitted(2), 0);
@@ -166,13 +176,11 @@ TEST(a_new_period_ends_a_limit_and_not_a_ban)
 
 static void assert_named(const char *pairs, const char *text, const char *same_pairs)
 {
-    rn_override_terms ban = {RN_OVERRIDE_BAN, .duration = "1h"};
-    rn_override *first = make("r", pairs, ban);
+    assert_int_equal(make("r", pairs, ban), RATION_OK);
     assert_string_equal(shown->str, text);
-    rn_override *second = make("r", same_pairs, ban);
-    assert_memory_equal(&first->id, &second->id, sizeof first->id);
-    rn_override_release(first);
-    rn_override_release(second);
+    g_autofree char *first_id = g_strdup(last_id->str);
+    assert_int_equal(make("r", same_pairs, ban), RATION_OK);
+    assert_string_equal(last_id->str, first_id);
 }
 
 TEST(a_key_is_named_as_it_is_sent_or_shown)
@@ -184,7 +192,7 @@ TEST(a_key_is_named_as_it_is_sent_or_shown)
     assert_named(
         "team= ip=::ffff:10.0.0.1 user=", "team= ip=10.0.0.1 user=", "key=k2 ip=10.0.0.1 user=");
     assert_named("team=a\nb ip=x user=a", "team=a\\nb ip=x user=...", "team=a\nb ip=x user=A");
-    assert_null(make("r", "team=red user=a", (rn_override_terms){0}));
+    assert_int_equal(make("r", "team=red user=a", ban), RATION_ERROR_REQUEST);
     assert_non_null(strstr(shown->str, "counts by \"ip\""));
     stop();
 }
@@ -192,43 +200,140 @@ TEST(a_key_is_named_as_it_is_sent_or_shown)
 TEST(terms_that_do_not_suit_are_refused)
 {
     static const struct {
-        rn_override_terms terms;
+        ration_override_terms terms;
         const char *cause;
     } cases[] = {
-        {{.limit = "5/h", .duration = "1h"}, "write it as N/day"},
-        {{.limit = "five", .duration = "1h"}, "\"five\""},
+        {{.limit = "5/h", .duration_us = HOUR_US}, "write it as N/day"},
+        {{.limit = "five", .duration_us = HOUR_US}, "\"five\""},
         {{.limit = "5/day"}, "expires"},
-        {{.limit = "5/day", .duration = "60"}, "no unit"},
-        {{.limit = "5/day", .burst = "0", .duration = "1h"}, "above 0"},
-        {{.duration = "1h"}, "give a limit"},
-        {{RN_OVERRIDE_BAN, "5/day", .duration = "1h"}, "not two"},
-        {{RN_OVERRIDE_BAN, .duration = "1h", .note = "\xff"}, "UTF-8"},
+        {{.limit = "5/day", .duration_us = INT64_MAX}, "100 years"},
+        {{.limit = "0/day", .burst = 1, .duration_us = HOUR_US}, "above 0"},
+        {{.limit = "5/day", .burst = UINT64_MAX, .duration_us = HOUR_US}, "10^15"},
+        {{.duration_us = HOUR_US}, "give a limit"},
+        {{RATION_OVERRIDE_BAN, "5/day", .duration_us = HOUR_US}, "not two"},
+        {{RATION_OVERRIDE_BAN, .duration_us = HOUR_US, .note = "\xff"}, "UTF-8"},
     };
     start(POLICY);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        assert_null(make("user", "user=1", cases[i].terms));
+        assert_int_equal(make("user", "user=1", cases[i].terms), RATION_ERROR_REQUEST);
         if (!strstr(shown->str, cases[i].cause))
             fail_msg("%s lacks %s", shown->str, cases[i].cause);
     }
     stop();
 }
 
-/* Format 1, which stores hold: it must load in every later version. */
-#define STORED                                                                                     \
-    "('9c49e97459f3c394cea3878a334b240469d159ff840b6434', 'limit', 5, 7, 86400000000, 0, "         \
-    "3600000000, 'user', 'user=1', '5/day', \"é\\n'\\\"\")"
-
-TEST(the_stored_form_loads_and_damage_is_left_out)
+TEST(arguments_that_no_version_takes_are_refused)
 {
     start(POLICY);
-    rn_override *made = make("user", "user=1",
-                             (rn_override_terms){RN_OVERRIDE_LIMIT, "5/day", "7", "1h", "é\n'\""});
-    g_autofree char *text = rn_override_write(made);
-    rn_override_release(made);
-    assert_string_equal(text, STORED);
-    const char *texts[] = {"", "('a', 1)", STORED, "\xff"};
-    assert_int_equal(rn_overrides_load(&engine->overrides, texts, G_N_ELEMENTS(texts)), 3);
-    assert_int_equal(admitted(1), 7);
+    assert_int_equal(make("user", "user=1", (ration_override_terms){.kind = 3}),
+                     RATION_ERROR_ARGUMENT);
+    assert_int_equal(make("user", "user=1", (ration_override_terms){.reserved[4] = 1}),
+                     RATION_ERROR_ARGUMENT);
+    assert_int_equal(set_key((ration_override_key){"all", .reserved[0] = 1}, ban),
+                     RATION_ERROR_ARGUMENT);
+    assert_int_equal(set_key((ration_override_key){"user", .attribute_count = 1}, ban),
+                     RATION_ERROR_ARGUMENT);
+    assert_int_equal(ration_engine_get_override(engine, NULL, NULL, NULL), RATION_ERROR_ARGUMENT);
+    ration_override_page *page;
+    assert_int_equal(ration_engine_list_overrides(engine, "7-a", 0, &page, NULL),
+                     RATION_ERROR_REQUEST);
+    assert_null(page);
+    stop();
+}
+
+TEST(pages_give_each_once_and_newest_first_while_others_come_and_go)
+{
+    enum {
+        COUNT = 2500
+    };
+    start(POLICY);
+    for (int i = 0; i < COUNT; i++) {
+        g_autofree char *pairs = g_strdup_printf("user=%d", i);
+        now_ns = i / 7 * RATION_SECOND; /* so that pages end among those of one moment */
+        set(pairs, RATION_OVERRIDE_BAN, NULL);
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    char *cursor = NULL;
+    int64_t before_us = INT64_MAX;
+    do {
+        ration_override_page *page;
+        assert_int_equal(ration_engine_list_overrides(engine, cursor, 0, &page, NULL), RATION_OK);
+        assert_int_equal(page->count, page->next ? RATION_MAX_OVERRIDE_PAGE : 500);
+        for (size_t i = 0; i < page->count; i++) {
+            assert_true(g_hash_table_add(seen, g_strdup(page->overrides[i]->key)));
+            assert_true(page->overrides[i]->created_us <= before_us);
+            before_us = page->overrides[i]->created_us;
+        }
+        set("user=new", RATION_OVERRIDE_BAN, NULL);
+        g_string_assign(last_id, page->overrides[page->count - 1]->id);
+        assert_int_equal(remove_last(), RATION_OK);
+        g_free(cursor);
+        cursor = g_strdup(page->next);
+        ration_override_page_free(page);
+    } while (cursor);
+    assert_int_equal(g_hash_table_size(seen), COUNT);
+    stop();
+}
+
+#define HIDDEN "(holds a secret)"
+#define SECRETS "attributes: {key: {secret: true}}\n"
+#define RULES                                                                                      \
+    "rules: [{name: r, key: [user, key], limit: 1/s}, {name: user, key: [user], limit: 1/s}]"
+
+static void assert_shown(const char *id, const char *text)
+{
+    ration_override *found;
+    assert_int_equal(
+        ration_engine_get_override(engine, &(ration_override_key){.id = id}, &found, NULL),
+        RATION_OK);
+    assert_string_equal(found->key, text);
+    ration_override_free(found);
+}
+
+TEST(a_label_from_the_caller_shows_no_secret)
+{
+    static const struct {
+        const char *rule, *label;
+        bool is_shown;
+    } cases[] = {{"r", "user=a key=sk_l...", true},
+                 {"r", "user=a b=c d key=\\t\\x01\\u202eé...", true},
+                 {"r", "user= key=", true},
+                 {"r", "user=a key=sk_live_1", false},
+                 {"r", "user=a key=sk_li...", false},
+                 {"r", "user=a key=... sk_live_1", false},
+                 {"r", "user=a key=sk_live_1 key=...", false},
+                 {"r", "user=a key=... user=sk_live_1", false},
+                 {"r", "sk_live_1 user=a key=...", false},
+                 {"r", "user=a Key=sk_live_1", false},
+                 {"r", "user=a key=\\", false},
+                 {"r", "sk_live_1", false},
+                 {"user", "Ann's laptop", true},
+                 {"user", "user=a key=sk_live_1", false}};
+    start(SECRETS RULES);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        make(cases[i].rule, *cases[i].rule == 'r' ? "user=a key=b" : "user=a", ban);
+        g_autofree char *id = g_strdup(last_id->str);
+        set_key((ration_override_key){.id = id, .label = cases[i].label}, ban);
+        assert_string_equal(shown->str, cases[i].is_shown ? cases[i].label : HIDDEN);
+    }
+    reload(RULES, NULL);
+    assert_shown(last_id->str, HIDDEN); /* it was never stored */
+    stop();
+}
+
+TEST(a_label_shows_no_secret_after_its_attribute_or_rule_has_changed)
+{
+    start(RULES);
+    ration_attribute pairs[] = {{{"user", 4}, {"a", 1}},
+                                {{"key", 3}, ration_text_of("ab... b=cdef")}};
+    set_key((ration_override_key){"r", pairs, .attribute_count = 2}, ban);
+    g_autofree char *clear = g_strdup(last_id->str);
+    reload(SECRETS RULES, NULL);
+    assert_shown(clear, HIDDEN);
+    make("r", "user=a key=sk_live_12345678", ban);
+    reload(SECRETS "rules: []", NULL);
+    assert_shown(clear, HIDDEN);
+    assert_shown(last_id->str, "user=a key=sk_l...");
     stop();
 }
 
@@ -244,10 +349,15 @@ int main(void)
         cmocka_unit_test(a_new_period_ends_a_limit_and_not_a_ban),
         cmocka_unit_test(a_key_is_named_as_it_is_sent_or_shown),
         cmocka_unit_test(terms_that_do_not_suit_are_refused),
-        cmocka_unit_test(the_stored_form_loads_and_damage_is_left_out),
+        cmocka_unit_test(arguments_that_no_version_takes_are_refused),
+        cmocka_unit_test(pages_give_each_once_and_newest_first_while_others_come_and_go),
+        cmocka_unit_test(a_label_from_the_caller_shows_no_secret),
+        cmocka_unit_test(a_label_shows_no_secret_after_its_attribute_or_rule_has_changed),
     };
     shown = g_string_new(NULL);
+    last_id = g_string_new(NULL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     g_string_free(shown, TRUE);
+    g_string_free(last_id, TRUE);
     return failures;
 }

@@ -83,17 +83,16 @@ static void check_reply(ration_text reply)
 static void check_override(ration_text input)
 {
     g_autofree char *text = g_strndup(input.data, input.size);
-    rn_override *read = rn_override_read(text);
+    g_autofree rn_override *read = rn_override_read(text);
     if (!read)
         return;
     g_autofree char *written = rn_override_write(read);
-    rn_override *again = rn_override_read(written);
+    g_autofree rn_override *again = rn_override_read(written);
     require(again && !strchr(written, '\n'));
-    require(memcmp(&again->id, &read->id, sizeof read->id) == 0 && again->kind == read->kind);
-    require(again->count == read->count && again->expires_us == read->expires_us);
-    require(strcmp(again->key, read->key) == 0 && strcmp(again->note, read->note) == 0);
-    rn_override_release(again);
-    rn_override_release(read);
+    require(memcmp(&again->id, &read->id, sizeof read->id) == 0 && again->size == read->size);
+    require(again->effect.kind == read->effect.kind && again->effect.count == read->effect.count);
+    require(again->effect.expires_us == read->effect.expires_us);
+    require(memcmp(again->texts, read->texts, read->size - sizeof *read) == 0);
 }
 
 /* ---- Tickets ---- */

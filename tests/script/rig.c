@@ -97,6 +97,11 @@ int rig_stop(void **state G_GNUC_UNUSED)
     return 0;
 }
 
+const char *rig_socket_path(void)
+{
+    return rig.socket;
+}
+
 int64_t rig_now_us(void)
 {
     const redisReply *time = rig_command("TIME");

@@ -15,6 +15,8 @@
 int rig_start(void **state);
 int rig_stop(void **state);
 
+const char *rig_socket_path(void);
+
 /* Formats as redisCommand does. The reply lasts until the next command. */
 const redisReply *rig_command(const char *format, ...);
 

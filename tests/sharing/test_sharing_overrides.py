@@ -72,8 +72,8 @@ def test_an_override_expires_and_so_does_its_key(nodes, own_store):
 
     put(first, key="long", kind="ban")
     put(second, key="short", kind="ban", duration="1ms")
-    key, = own_store.client.keys("*overrides*")
-    assert 3500 < own_store.client.ttl(key) <= 3601
+    records, changes = own_store.client.keys("*overrides*")
+    assert all(3500 < own_store.client.ttl(key) <= 3601 for key in (records, changes))
     until(lambda: is_banned(second, "long") and not is_banned(second, "short"))
 
 
@@ -112,7 +112,7 @@ def test_overrides_hold_through_an_outage_and_go_with_the_data(nodes, own_store)
 def test_a_damaged_override_spoils_no_other(nodes, own_store):
     node, = nodes(1, own_store.url, POLICY)
     ban = put(node, kind="ban").json
-    key, = own_store.client.keys("*overrides*")
+    key, = own_store.client.keys("*{overrides}")
     own_store.client.hset(key, mapping={"a": "junk", "b": "99999999999999 junk", "version": "2"})
     node.await_log("an override in Redis is damaged")
     assert listed(node) == [ban]

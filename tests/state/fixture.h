@@ -160,4 +160,17 @@ static inline size_t check_keys(const char *name, size_t first, size_t end, size
     return allowed;
 }
 
+/* Stores an override on the policy's first rule. Returns NULL, or why it could not. */
+static inline char *ban_somebody(void)
+{
+    ration_policy *policy = ration_engine_policy(engine);
+    rn_override_id_text id =
+        rn_override_id_write(&(rn_override_id){.scope = rn_override_scope(policy->rules)});
+    ration_policy_free(policy);
+    ration_override_terms terms = {RATION_OVERRIDE_BAN, .duration_us = RATION_MAX_WAIT / 1000};
+    char *error;
+    ration_engine_set_override(engine, &(ration_override_key){.id = id.text}, &terms, NULL, &error);
+    return error;
+}
+
 #endif

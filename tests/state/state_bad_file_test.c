@@ -46,7 +46,7 @@ static void make_good_file(void)
     g_remove(path);
     open_file(POLICY);
     check_keys("user", 0, 3000, 1);
-    assert_null(rn_state_file_put_override(state_file(), "id", "ban", INT64_MAX));
+    assert_null(ban_somebody());
     close_file();
 }
 

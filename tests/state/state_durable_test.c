@@ -1,5 +1,4 @@
 /* Durable rules and overrides while an engine runs. */
-#include "policy/selection.h"
 #include "state/fixture.h"
 #include "support/threads.h"
 
@@ -172,32 +171,25 @@ TEST(racing_checks_and_reloads_lose_nothing)
     close_file();
 }
 
-static rn_override_id ban(const char *user, const char *duration)
+static ration_status ban(const char *user, int64_t duration_ns)
 {
-    const rn_rule *rule = &engine->current->policy->rules[0];
     ration_attribute attribute = {ration_text_of("user"), ration_text_of(user)};
-    rn_selection *selection = rn_selection_new();
-    assert_true(rn_select_key(engine->current->policy, rule,
-                              &(ration_request){.attributes = &attribute, .attribute_count = 1},
-                              selection));
-    rn_override_terms terms = {.kind = RN_OVERRIDE_BAN, .duration = duration, .note = "it's \"x\""};
-    char *error = NULL;
-    rn_override *override = rn_override_new(rule, rn_digest_of(selection->items[0].key), user,
-                                            &terms, now_ns / 1000, &error);
-    assert_null(rn_overrides_put(&engine->overrides, override));
-    rn_override_id id = override->id;
-    rn_override_release(override);
-    rn_selection_free(selection);
-    return id;
+    ration_override_key key = {.rule = "r", .attributes = &attribute, .attribute_count = 1};
+    ration_override_terms terms = {RATION_OVERRIDE_BAN, .duration_us = duration_ns / 1000,
+                                   .note = "it's \"x\""};
+    return ration_engine_set_override(engine, &key, &terms, NULL, NULL);
 }
 
 TEST(overrides_survive_a_crash_until_they_expire_or_are_removed)
 {
     open_file(PLAIN);
-    ban("1", "1h");
-    ban("2", "1min");
-    rn_override_id removed = ban("3", "1h");
-    assert_null(rn_overrides_remove(&engine->overrides, &removed));
+    assert_int_equal(ban("1", RATION_HOUR), RATION_OK);
+    assert_int_equal(ban("2", RATION_MINUTE), RATION_OK);
+    assert_int_equal(ban("3", RATION_HOUR), RATION_OK);
+    ration_override_key third = {.rule = "r",
+                                 .attributes = &(ration_attribute){{"user", 4}, {"3", 1}},
+                                 .attribute_count = 1};
+    assert_int_equal(ration_engine_remove_override(engine, &third, NULL, NULL), RATION_OK);
     crash();
     now_ns += 2 * RATION_MINUTE;
     open_file(PLAIN);

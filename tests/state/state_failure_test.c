@@ -102,7 +102,7 @@ TEST(otherwise_memory_decides_and_the_file_catches_up_by_itself)
     for (int i = 0; i < 5; i++, now_ns += RATION_SECOND)
         passed += check("user", 1)->allowed && decision->fell_back;
     bool refund_fell_back = ask_into(decision, RATION_REFUND, "user", 2)->fell_back;
-    char *error = rn_state_file_put_override(state_file(), "id", "text", INT64_MAX);
+    char *error = ban_somebody();
     await_recovery();
     assert_int_equal(passed, 3);
     assert_true(refund_fell_back);

@@ -33,6 +33,10 @@ const char *ration_status_text(ration_status status)
         return "the state file or the Redis settings cannot be used";
     case RATION_ERROR_FORK:
         return "the engine was made before a fork; make one in this process";
+    case RATION_ERROR_FULL:
+        return "there are as many overrides as there can be; remove one first";
+    case RATION_ERROR_NOT_FOUND:
+        return "that key has no override; it may have expired";
     }
     return "unknown status";
 }

@@ -1,23 +1,13 @@
-/* An override: other terms for one key of one rule, for a time. It names the key by its digest, so
- * it holds no secret, and means the same on every node. */
+/* An override: other terms for one key of one counter, for a time. It names the key by its digest,
+ * so it holds no secret, and means the same on every node. */
 #ifndef RATION_ENGINE_OVERRIDES_OVERRIDE_H
 #define RATION_ENGINE_OVERRIDES_OVERRIDE_H
 
 #include "policy/policy.h"
 #include "store/digest.h"
 
-#define RN_LONGEST_NOTE 500 /* bytes */
-
-typedef enum rn_override_kind {
-    RN_OVERRIDE_LIMIT, /* raised or lowered */
-    RN_OVERRIDE_EXEMPT,
-    RN_OVERRIDE_BAN
-} rn_override_kind;
-
-extern const char *const rn_override_kind_names[]; /* NULL-terminated */
-
 typedef struct rn_override_id {
-    uint64_t scope; /* from rn_override_scope */
+    uint64_t scope; /* from rn_scope_of */
     rn_digest key;
 } rn_override_id;
 
@@ -25,43 +15,57 @@ typedef struct rn_override_id_text {
     char text[2 * sizeof(rn_override_id) + 1];
 } rn_override_id_text;
 
-/* Immutable, and counted: see rn_override_hold. */
-typedef struct rn_override {
-    rn_override_id id;
-    rn_override_kind kind;
-    uint64_t count; /* these three are for RN_OVERRIDE_LIMIT */
+/* All that a decision needs. */
+typedef struct rn_override_effect {
+    ration_override_kind kind;
+    uint64_t count; /* these three are for RATION_OVERRIDE_LIMIT */
     uint64_t burst; /* 0 if none was given: see rn_override_burst */
     int64_t period; /* as rn_period_identity gives it */
     int64_t created_us, expires_us;
-    char *rule, *key, *limit, *note; /* for people; UTF-8, and never NULL */
-    char *stored;                    /* the text that it was read from, or NULL */
+} rn_override_effect;
+
+/* For people. */
+typedef enum rn_override_text {
+    RN_TEXT_RULE,
+    RN_TEXT_KEY, /* show it through rn_safe_label */
+    RN_TEXT_LIMIT,
+    RN_TEXT_NOTE,
+    RN_TEXT_COUNT
+} rn_override_text;
+
+/* One allocation, to g_free. */
+typedef struct rn_override {
+    struct rn_override *next; /* for the index, as is `load` */
+    rn_override_id id;
+    rn_override_effect effect;
+    uint32_t load;
+    uint32_t size; /* of the allocation */
+    char texts[];  /* UTF-8, each terminated */
 } rn_override;
 
-/* An override as a person writes it. A text is NULL if it was left out. */
-typedef struct rn_override_terms {
-    rn_override_kind kind;
-    const char *limit;    /* "500/min", in the rule's period; "unlimited" exempts */
-    const char *burst;    /* for a bucket */
-    const char *duration; /* "1h" */
-    const char *note;
-} rn_override_terms;
+/* Of a counter's name and the names of its key's parts, which are NULL-terminated. So an override
+ * outlives any other change to its rule. */
+uint64_t rn_scope_of(const char *name, char **key_names);
 
-/* Of a rule's name and key attributes, so an override outlives any other change to its rule. */
-uint64_t rn_override_scope(const rn_rule *rule);
+static inline uint64_t rn_override_scope(const rn_rule *rule)
+{
+    return rn_scope_of(rule->name, rule->key_names);
+}
 
-/* For the key with this digest, which `key_text` shows to people. NULL, with a sentence in `error`
- * to g_free, if the terms do not suit the rule. */
-rn_override *rn_override_new(const rn_rule *rule, rn_digest key, const char *key_text,
-                             const rn_override_terms *terms, int64_t now_us, char **error);
-rn_override *rn_override_hold(rn_override *override);
-void rn_override_release(void *override);
+rn_override *rn_override_new(const rn_override *figures, const char *const texts[RN_TEXT_COUNT]);
+const char *rn_override_text_of(const rn_override *override, rn_override_text which);
 
-/* False if it has expired, or is a limit in another period than the rule now has. */
-bool rn_override_applies(const rn_override *override, const rn_rule *rule, int64_t now_us);
+/* False if it has expired, or is a limit in another period than its counter now has. */
+static inline bool rn_override_applies(const rn_override_effect *effect, int64_t period,
+                                       int64_t now_us)
+{
+    return now_us < effect->expires_us &&
+           (effect->kind != RATION_OVERRIDE_LIMIT || effect->period == period);
+}
 
-/* The burst for a key in this tier. If none was given it is the count, but a raised limit never
- * makes the tier's bucket smaller, nor a lowered one larger. */
-uint64_t rn_override_burst(const rn_override *override, const rn_tier *tier);
+/* The burst for a key whose usual limit is this, or NULL for none. If no burst was given it is the
+ * count, but a raised limit never makes the bucket smaller, nor a lowered one larger. */
+uint64_t rn_override_burst(const rn_override_effect *effect, const rn_limit *usual);
 
 rn_override_id_text rn_override_id_write(const rn_override_id *id);
 bool rn_override_id_read(ration_text text, rn_override_id *id);

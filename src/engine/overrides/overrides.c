@@ -1,233 +1,234 @@
 #include "engine/overrides/overrides.h"
 
-static guint hash_id(const void *data)
-{
-    const rn_override_id *id = data;
-    guint hash;
-    memcpy(&hash, id->key.bytes, sizeof hash);
-    return hash ^ (guint)id->scope;
-}
+#include "util/io/thread.h"
 
-static gboolean ids_equal(const void *left, const void *right)
-{
-    return memcmp(left, right, sizeof(rn_override_id)) == 0;
-}
-
-static rn_override_set *set_new(void)
-{
-    rn_override_set *set = g_new0(rn_override_set, 1);
-    set->by_id = g_hash_table_new_full(hash_id, ids_equal, NULL, rn_override_release);
-    set->scopes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    set->next_expiry_us = INT64_MAX;
-    return set;
-}
-
-static void set_free(void *data)
-{
-    rn_override_set *set = data;
-    g_hash_table_destroy(set->scopes);
-    g_hash_table_destroy(set->by_id);
-    g_free(set);
-}
-
-/* Takes over the caller's hold. */
-static void set_add(rn_override_set *set, rn_override *override)
-{
-    g_hash_table_add(set->scopes, g_memdup2(&override->id.scope, sizeof override->id.scope));
-    set->next_expiry_us = MIN(set->next_expiry_us, override->expires_us);
-    g_hash_table_replace(set->by_id, &override->id, override);
-}
-
-/* These three are for the holder of `change_lock`. */
-
-static void free_unread_sets(rn_overrides *overrides)
-{
-    for (guint i = overrides->retired->len; i-- > 0;) {
-        const rn_override_set *set = overrides->retired->pdata[i];
-        if (set->holders == 0)
-            g_ptr_array_remove_index_fast(overrides->retired, i);
-    }
-}
-
-static void publish(rn_overrides *overrides, rn_override_set *next)
-{
-    if (g_hash_table_size(next->by_id) == 0)
-        g_clear_pointer(&next, set_free);
-    if (overrides->current)
-        g_ptr_array_add(overrides->retired, overrides->current);
-    rn_lock(&overrides->current_lock);
-    overrides->current = next;
-    rn_unlock(&overrides->current_lock);
-    free_unread_sets(overrides);
-}
-
-/* The current set without `id`, which may be NULL, and without what has expired by `now_us`. */
-static rn_override_set *copy_without(const rn_overrides *overrides, const rn_override_id *id,
-                                     int64_t now_us)
-{
-    rn_override_set *copy = set_new();
-    const rn_override_set *current = overrides->current;
-    if (!current)
-        return copy;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, current->by_id);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        rn_override *override = value;
-        if (override->expires_us > now_us && !(id && ids_equal(id, &override->id)))
-            set_add(copy, rn_override_hold(override));
-    }
-    return copy;
-}
+#define POLL_US (400 * RN_MILLISECOND_US)
+#define START_PATIENCE_US RN_SECOND_US
 
 void rn_overrides_init(rn_overrides *overrides)
 {
-    *overrides = (rn_overrides){.change_lock = PTHREAD_MUTEX_INITIALIZER,
-                                .put_lock = PTHREAD_MUTEX_INITIALIZER,
-                                .retired = g_ptr_array_new_with_free_func(set_free)};
+    *overrides = (rn_overrides){.most = RATION_MAX_OVERRIDES,
+                                .store_lock = PTHREAD_MUTEX_INITIALIZER,
+                                .turn_lock = PTHREAD_MUTEX_INITIALIZER,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .has_news = PTHREAD_COND_INITIALIZER,
+                                .progress_us = g_get_monotonic_time()};
+    rn_override_index_init(&overrides->index);
+}
+
+static void take_turn(rn_overrides *overrides)
+{
+    pthread_mutex_lock(&overrides->turn_lock);
+    pthread_mutex_lock(&overrides->store_lock);
+    pthread_mutex_unlock(&overrides->turn_lock);
+}
+
+/* These four are for the holder of `store_lock`. */
+
+static void warn_of_damage(rn_overrides *overrides)
+{
+    if (overrides->has_warned || !overrides->log)
+        return;
+    overrides->has_warned = true;
+    g_autofree char *line =
+        g_strdup_printf("an override in %s is damaged, and is left out", overrides->records->name);
+    overrides->log(overrides->log_context, true, line);
+}
+
+static void apply(rn_overrides *overrides, const rn_record *record)
+{
+    rn_override *override = record->text ? rn_override_read(record->text) : NULL;
+    rn_override_id id;
+    if (override)
+        rn_override_index_set(&overrides->index, &override->id, override);
+    else if (rn_override_id_read(ration_text_of(record->id), &id))
+        rn_override_index_set(&overrides->index, &id, NULL);
+    if (record->text && !override)
+        warn_of_damage(overrides);
+}
+
+/* An override has its own expiry, so the store is given no time. During a full load the old ones
+ * stay in force, and only at its end do those go that it did not bring. */
+static ration_status pull_page(rn_overrides *overrides, char **error)
+{
+    rn_record_page *page = &overrides->page;
+    ration_status status =
+        overrides->records->changes(overrides->records, RN_OVERRIDES_COLLECTION, 0, page, error);
+    if (status != RATION_OK)
+        return status;
+    if (page->starts_over) {
+        rn_override_index_begin_load(&overrides->index);
+        overrides->is_loading = true;
+    }
+    for (guint i = 0; i < page->records->len; i++)
+        apply(overrides, page->records->pdata[i]);
+    if (overrides->is_loading && !page->has_more) {
+        rn_override_index_end_load(&overrides->index);
+        overrides->is_loading = false;
+    }
+    return RATION_OK;
+}
+
+/* A shared store may lose the change and be back at the version that this node has, which would
+ * keep the change for itself alone. So the node moves past that version at once, or forgets it. */
+static void note_own_change(rn_overrides *overrides, const rn_override_id *id, rn_override *added)
+{
+    rn_override_index_set(&overrides->index, id, added);
+    g_autofree char *error = NULL;
+    if (overrides->records->is_shared && !overrides->is_loading &&
+        pull_page(overrides, &error) != RATION_OK)
+        rn_record_page_clear(&overrides->page);
+}
+
+/* False if the thread is to end. */
+static bool note_progress(rn_overrides *overrides)
+{
+    pthread_mutex_lock(&overrides->lock);
+    overrides->progress_us = g_get_monotonic_time();
+    bool goes_on = !overrides->is_stopping;
+    pthread_mutex_unlock(&overrides->lock);
+    return goes_on;
+}
+
+static ration_status pull(rn_overrides *overrides, char **error)
+{
+    ration_status status;
+    bool has_more;
+    do {
+        take_turn(overrides);
+        status = pull_page(overrides, error);
+        has_more = status == RATION_OK && overrides->page.has_more;
+        pthread_mutex_unlock(&overrides->store_lock);
+    } while (has_more && note_progress(overrides));
+    return status;
+}
+
+/* With `lock` held. False once that monotonic time has come. */
+static bool await_news(rn_overrides *overrides, int64_t until_us)
+{
+    struct timespec until = {until_us / RN_SECOND_US, until_us % RN_SECOND_US * 1000};
+    pthread_cond_clockwait(&overrides->has_news, &overrides->lock, CLOCK_MONOTONIC, &until);
+    return g_get_monotonic_time() < until_us;
+}
+
+static void *keep_pulling(void *context)
+{
+    rn_overrides *overrides = context;
+    for (bool goes_on = true; goes_on;) {
+        g_autofree char *error = NULL; /* the store logs its own failures */
+        pull(overrides, &error);
+        int64_t next_us = g_get_monotonic_time() + POLL_US;
+        pthread_mutex_lock(&overrides->lock);
+        overrides->has_pulled = true;
+        pthread_cond_broadcast(&overrides->has_news);
+        while (!overrides->is_stopping && await_news(overrides, next_us))
+            continue;
+        goes_on = !overrides->is_stopping;
+        pthread_mutex_unlock(&overrides->lock);
+    }
+    return NULL;
+}
+
+ration_status rn_overrides_open(rn_overrides *overrides, rn_records *records,
+                                const ration_engine_options *options, char **error)
+{
+    overrides->records = records;
+    overrides->log = options->log;
+    overrides->log_context = options->log_context;
+    if (!records->is_shared)
+        return pull(overrides, error);
+    int cause = rn_thread_start(&overrides->thread, keep_pulling, overrides);
+    if (cause) {
+        *error = g_strdup_printf("cannot start a thread for overrides: %s", g_strerror(cause));
+        return RATION_ERROR_STORE;
+    }
+    overrides->has_thread = true;
+    pthread_mutex_lock(&overrides->lock);
+    while (!overrides->has_pulled &&
+           g_get_monotonic_time() < overrides->progress_us + START_PATIENCE_US)
+        await_news(overrides, overrides->progress_us + START_PATIENCE_US);
+    pthread_mutex_unlock(&overrides->lock);
+    return RATION_OK;
+}
+
+void rn_overrides_stop(rn_overrides *overrides)
+{
+    if (!overrides->has_thread)
+        return;
+    pthread_mutex_lock(&overrides->lock);
+    overrides->is_stopping = true;
+    pthread_cond_broadcast(&overrides->has_news);
+    pthread_mutex_unlock(&overrides->lock);
+    pthread_join(overrides->thread, NULL);
 }
 
 void rn_overrides_destroy(rn_overrides *overrides)
 {
-    if (overrides->current)
-        set_free(overrides->current);
-    g_ptr_array_unref(overrides->retired);
+    rn_record_page_clear(&overrides->page);
+    rn_override_index_destroy(&overrides->index);
 }
 
-size_t rn_overrides_load(rn_overrides *overrides, const char *const *texts, size_t count)
+ration_status rn_overrides_put(rn_overrides *overrides, const rn_override *override, int64_t now_us,
+                               char **error)
 {
-    rn_override_set *next = set_new();
-    g_autoptr(GPtrArray) old = rn_overrides_list(overrides, 0);
-    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal); /* parsing is slow */
-    for (guint i = 0; i < old->len; i++) {
-        rn_override *override = old->pdata[i];
-        if (override->stored)
-            g_hash_table_insert(known, override->stored, override);
-    }
-    size_t unread = 0;
-    for (size_t i = 0; i < count; i++) {
-        rn_override *override = g_hash_table_lookup(known, texts[i]);
-        override = override ? rn_override_hold(override) : rn_override_read(texts[i]);
-        if (override)
-            set_add(next, override);
-        else
-            unread++;
-    }
-    pthread_mutex_lock(&overrides->change_lock);
-    publish(overrides, next);
-    pthread_mutex_unlock(&overrides->change_lock);
-    return unread;
+    rn_override_id_text id = rn_override_id_write(&override->id);
+    g_autofree char *text = rn_override_write(override);
+    rn_record record = {id.text, text, override->effect.expires_us};
+    rn_records *records = overrides->records;
+    ration_status status = RATION_ERROR_FULL;
+
+    take_turn(overrides);
+    g_autofree rn_override *old = rn_override_copy(&overrides->index, &override->id, now_us);
+    if (old || rn_override_count(&overrides->index, now_us) < overrides->most)
+        status = records->put(records, RN_OVERRIDES_COLLECTION, &record, now_us, error);
+    else
+        *error = g_strdup_printf("there are %zu overrides, which is the most; remove one first",
+                                 overrides->most);
+    if (status == RATION_OK)
+        note_own_change(overrides, &override->id, g_memdup2(override, override->size));
+    pthread_mutex_unlock(&overrides->store_lock);
+    return status;
 }
 
-static bool has_room(rn_overrides *overrides, const rn_override_id *id)
+/* One that another node has just set is in the store, and not yet in the index. */
+static ration_status find_anywhere(rn_overrides *overrides, const rn_override_id *id,
+                                   int64_t now_us, rn_override **found, char **error)
 {
-    rn_override_set *set = rn_overrides_enter(overrides);
-    bool fits = !set || g_hash_table_size(set->by_id) < RN_MAX_OVERRIDES ||
-                g_hash_table_contains(set->by_id, id);
-    rn_override_set_leave(set);
-    return fits;
+    rn_records *records = overrides->records;
+    g_autofree rn_record *record = NULL;
+    ration_status status = RATION_OK;
+    *found = rn_override_copy(&overrides->index, id, now_us);
+    if (!*found)
+        status = records->get(records, RN_OVERRIDES_COLLECTION, rn_override_id_write(id).text,
+                              now_us, &record, error);
+    if (record)
+        *found = rn_override_read(record->text);
+    return status == RATION_OK && !*found ? RATION_ERROR_NOT_FOUND : status;
 }
 
-static char *send_home(rn_overrides *overrides, const rn_override_id *id,
-                       const rn_override *override)
+ration_status rn_overrides_remove(rn_overrides *overrides, const rn_override_id *id, int64_t now_us,
+                                  rn_override **removed, char **error)
 {
-    if (override && !has_room(overrides, id))
-        return g_strdup_printf("there are %d overrides, which is the most; remove some, or use "
-                               "tiers and a lookup for lasting terms",
-                               RN_MAX_OVERRIDES);
-    if (!overrides->home.put)
-        return NULL;
-    g_autofree char *text = override ? rn_override_write(override) : NULL;
-    return overrides->home.put(overrides->home.context, rn_override_id_write(id).text, text,
-                               override ? override->expires_us : 0);
+    take_turn(overrides);
+    ration_status status = find_anywhere(overrides, id, now_us, removed, error);
+    if (status == RATION_OK)
+        status = overrides->records->remove(overrides->records, RN_OVERRIDES_COLLECTION,
+                                            rn_override_id_write(id).text, now_us, error);
+    if (status == RATION_OK)
+        note_own_change(overrides, id, NULL);
+    else
+        g_clear_pointer(removed, g_free);
+    pthread_mutex_unlock(&overrides->store_lock);
+    return status;
 }
 
-static char *change(rn_overrides *overrides, const rn_override_id *id, rn_override *override)
+size_t rn_overrides_stored_in(rn_records *records, int64_t now_us)
 {
-    pthread_mutex_lock(&overrides->put_lock);
-    char *error = send_home(overrides, id, override);
-    if (!error && !overrides->home.loads_changes) {
-        pthread_mutex_lock(&overrides->change_lock);
-        rn_override_set *next = copy_without(overrides, id, 0);
-        if (override)
-            set_add(next, rn_override_hold(override));
-        publish(overrides, next);
-        pthread_mutex_unlock(&overrides->change_lock);
-    }
-    pthread_mutex_unlock(&overrides->put_lock);
-    return error;
-}
-
-char *rn_overrides_put(rn_overrides *overrides, rn_override *override)
-{
-    return change(overrides, &override->id, override);
-}
-
-char *rn_overrides_remove(rn_overrides *overrides, const rn_override_id *id)
-{
-    return change(overrides, id, NULL);
-}
-
-void rn_overrides_tidy(rn_overrides *overrides, int64_t now_us)
-{
-    pthread_mutex_lock(&overrides->change_lock);
-    const rn_override_set *current = overrides->current;
-    if (current && current->next_expiry_us <= now_us)
-        publish(overrides, copy_without(overrides, NULL, now_us));
-    free_unread_sets(overrides);
-    pthread_mutex_unlock(&overrides->change_lock);
-}
-
-static int newest_first(const void *left, const void *right)
-{
-    int64_t a = (*(rn_override *const *)left)->created_us;
-    int64_t b = (*(rn_override *const *)right)->created_us;
-    return (a < b) - (a > b);
-}
-
-GPtrArray *rn_overrides_list(rn_overrides *overrides, int64_t now_us)
-{
-    GPtrArray *list = g_ptr_array_new_with_free_func(rn_override_release);
-    rn_override_set *set = rn_overrides_enter(overrides);
-    if (!set)
-        return list;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, set->by_id);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        if (((rn_override *)value)->expires_us > now_us)
-            g_ptr_array_add(list, rn_override_hold(value));
-    }
-    rn_override_set_leave(set);
-    g_ptr_array_sort(list, newest_first);
-    return list;
-}
-
-rn_override_set *rn_overrides_enter(rn_overrides *overrides)
-{
-    rn_lock(&overrides->current_lock);
-    rn_override_set *set = overrides->current;
-    if (set)
-        set->holders++;
-    rn_unlock(&overrides->current_lock);
-    return set;
-}
-
-void rn_override_set_leave(rn_override_set *set)
-{
-    if (set)
-        set->holders--;
-}
-
-const rn_override *rn_override_set_get(const rn_override_set *set, const rn_rule *rule,
-                                       const rn_override_id *id, int64_t now_us)
-{
-    const rn_override *found = set ? g_hash_table_lookup(set->by_id, id) : NULL;
-    return found && rn_override_applies(found, rule, now_us) ? found : NULL;
-}
-
-const rn_override *rn_override_set_find(const rn_override_set *set, const rn_rule *rule,
-                                        uint64_t scope, ration_text key, int64_t now_us)
-{
-    if (!set || !g_hash_table_contains(set->scopes, &scope))
-        return NULL;
-    return rn_override_set_get(set, rule, &(rn_override_id){scope, rn_digest_of(key)}, now_us);
+    g_auto(rn_record_page) page = {.has_more = true};
+    g_autofree char *error = NULL;
+    size_t count = 0;
+    while (page.has_more &&
+           records->changes(records, RN_OVERRIDES_COLLECTION, now_us, &page, &error) == RATION_OK)
+        count += page.records->len;
+    return count;
 }

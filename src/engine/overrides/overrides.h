@@ -1,66 +1,52 @@
-/* An engine's overrides. Any thread may call. Deciding threads read a set that never changes, and
- * each change makes a new one. */
+/* Keeps the index of overrides in step with a store's records. Any thread may call. */
 #ifndef RATION_ENGINE_OVERRIDES_OVERRIDES_H
 #define RATION_ENGINE_OVERRIDES_OVERRIDES_H
 
-#include "core/base/spinlock.h"
-#include "engine/overrides/override.h"
+#include "engine/overrides/index.h"
+#include "store/records.h"
 
-#include <pthread.h>
-
-#define RN_MAX_OVERRIDES 1000 /* with Redis, every node reads them all after each change */
-
-typedef struct rn_override_set {
-    atomic_size_t holders;
-    GHashTable *by_id;
-    GHashTable *scopes;
-    int64_t next_expiry_us;
-} rn_override_set;
-
-/* Where overrides are stored: the state file or Redis. Without one they last as the process does.
- */
-typedef struct rn_override_home {
-    /* Stores the text under the id until `expires_us`, or with a NULL text removes the id. It may
-     * block. Returns NULL, or a sentence to g_free. */
-    char *(*put)(void *context, const char *id, const char *text, int64_t expires_us);
-    void *context;
-    bool loads_changes; /* a put has called rn_overrides_load by the time that it returns */
-} rn_override_home;
+#define RN_OVERRIDES_COLLECTION "overrides"
 
 typedef struct rn_overrides {
-    rn_override_home home;            /* set before any other thread calls */
-    rn_override_set *_Atomic current; /* NULL while there are none */
-    rn_spinlock current_lock;         /* makes reading `current` and holding it one step */
-    pthread_mutex_t change_lock;      /* for making the next set */
-    pthread_mutex_t put_lock;         /* keeps changes in one order here and at home */
-    GPtrArray *retired;               /* so that no deciding thread frees a set */
+    rn_override_index index;
+    size_t most; /* RATION_MAX_OVERRIDES */
+    rn_records *records;
+    void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
+    void *log_context;
+
+    /* Held from a call of the store until its outcome is in the index, so that an older answer
+     * never overwrites a newer. The second lock gives changes their turn during a long load. */
+    pthread_mutex_t store_lock, turn_lock;
+    rn_record_page page;
+    bool is_loading, has_warned;
+
+    pthread_t thread; /* pulls the changes of a shared store */
+    bool has_thread;
+    pthread_mutex_t lock; /* for all below */
+    pthread_cond_t has_news;
+    int64_t progress_us; /* monotonic: when the engine began, or the last page came */
+    bool has_pulled, is_stopping;
 } rn_overrides;
 
+/* These four are for the owning thread. Call the first before the stores are opened. */
 void rn_overrides_init(rn_overrides *overrides);
+
+/* Loads the overrides from `records`, which must last until rn_overrides_stop. It waits for a
+ * shared store until that fails or has been silent for a second, and then goes on in the
+ * background. */
+ration_status rn_overrides_open(rn_overrides *overrides, rn_records *records,
+                                const ration_engine_options *options, char **error);
+void rn_overrides_stop(rn_overrides *overrides); /* the index can still be read */
 void rn_overrides_destroy(rn_overrides *overrides);
 
-/* For the home: replaces all by the stored texts. Returns how many of those could not be read. */
-size_t rn_overrides_load(rn_overrides *overrides, const char *const *texts, size_t count);
+/* These two wait for the store. After a failure nothing has changed here, and `error` may have a
+ * sentence to g_free. What `removed` gets is to g_free too. */
+ration_status rn_overrides_put(rn_overrides *overrides, const rn_override *override, int64_t now_us,
+                               char **error);
+ration_status rn_overrides_remove(rn_overrides *overrides, const rn_override_id *id, int64_t now_us,
+                                  rn_override **removed, char **error);
 
-/* These two wait for the home. They return NULL, or a sentence to g_free and change nothing here.
- * An override replaces the one with its id. */
-char *rn_overrides_put(rn_overrides *overrides, rn_override *override);
-char *rn_overrides_remove(rn_overrides *overrides, const rn_override_id *id);
-
-/* Drops the expired ones, and frees the sets that nobody reads. */
-void rn_overrides_tidy(rn_overrides *overrides, int64_t now_us);
-
-/* Those that have not expired, newest first, in an array to unref. */
-GPtrArray *rn_overrides_list(rn_overrides *overrides, int64_t now_us);
-
-/* The set in force, which lasts until it is left. It may be NULL. */
-rn_override_set *rn_overrides_enter(rn_overrides *overrides);
-void rn_override_set_leave(rn_override_set *set);
-
-/* The override that applies to a key of a rule, by its id or by the rule's scope, or NULL. */
-const rn_override *rn_override_set_get(const rn_override_set *set, const rn_rule *rule,
-                                       const rn_override_id *id, int64_t now_us);
-const rn_override *rn_override_set_find(const rn_override_set *set, const rn_rule *rule,
-                                        uint64_t scope, ration_text key, int64_t now_us);
+/* How many a store holds, for one that is not in use. */
+size_t rn_overrides_stored_in(rn_records *records, int64_t now_us);
 
 #endif

@@ -48,6 +48,20 @@ json_t *recent_denials_json(const GPtrArray *keys, const rn_override_id *id, siz
     return list;
 }
 
+char *denied_key_label(monitor *watching, const char *id)
+{
+    rn_override_id read;
+    if (!rn_override_id_read(ration_text_of(id), &read))
+        return NULL;
+    g_autoptr(GPtrArray) keys = denials_read(watching);
+    for (guint i = 0; i < keys->len; i++) {
+        const denied_key *key = keys->pdata[i];
+        if (denied_key_is(key, &read))
+            return g_strdup(key->identity.label);
+    }
+    return NULL;
+}
+
 static json_t *top_json(const GPtrArray *keys, size_t limit)
 {
     json_t *list = json_array();

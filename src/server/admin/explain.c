@@ -28,7 +28,7 @@ typedef struct finding {
     const rn_tier *tier;
     const ration_text *key;
     const rn_item *part;
-    const rn_override *override;
+    ration_override *override;
 } finding;
 
 static const char *status_of(const finding *found)
@@ -37,7 +37,8 @@ static const char *status_of(const finding *found)
         return found->part->answer.allowed ? "allows" : "denies";
     if (!found->tier)
         return "unmatched";
-    return found->override && found->override->kind == RN_OVERRIDE_EXEMPT ? "exempt" : "unlimited";
+    return found->override && found->override->kind == RATION_OVERRIDE_EXEMPT ? "exempt"
+                                                                              : "unlimited";
 }
 
 static json_t *limit_json(const finding *found)
@@ -45,7 +46,7 @@ static json_t *limit_json(const finding *found)
     rn_tier terms = found->tier ? *found->tier : *rn_own_terms(found->rule);
     if (found->part) {
         terms.limit.count = found->part->answer.limit;
-        terms.unlimited &= found->override && found->override->kind == RN_OVERRIDE_BAN;
+        terms.unlimited &= found->override && found->override->kind == RATION_OVERRIDE_BAN;
         terms.limit.period = found->rule->period_us;
     }
     return admin_take_text(rn_limit_text(found->rule, &terms));
@@ -75,8 +76,7 @@ static void add_key(json_t *object, const inquiry *self, const finding *found)
     json_object_set_new(object, "denials",
                         recent_denials_json(self->denied_keys, &id, MOST_DENIALS));
     if (found->override)
-        json_object_set_new(object, "override",
-                            override_json(found->override, self->policy, self->peek->now_us));
+        json_object_set_new(object, "override", override_json(found->override));
 }
 
 static json_t *rule_json(inquiry *self, const finding *found)
@@ -96,6 +96,19 @@ static json_t *rule_json(inquiry *self, const finding *found)
     return object;
 }
 
+static ration_override *override_in_force(ration_engine *engine, const rn_rule *rule,
+                                          ration_text key)
+{
+    rn_override_id_text id =
+        rn_override_id_write(&(rn_override_id){rn_override_scope(rule), rn_digest_of(key)});
+    ration_override *found;
+    ration_engine_get_override(engine, &(ration_override_key){.rule = rule->name, .id = id.text},
+                               &found, NULL);
+    if (found && !found->in_force)
+        g_clear_pointer(&found, ration_override_free);
+    return found;
+}
+
 /* The selection and the parts are both in policy order, so each is gone through once. */
 static json_t *rules_json(inquiry *self)
 {
@@ -113,10 +126,9 @@ static json_t *rules_json(inquiry *self)
         if (part < peek->item_count && peek->items[part].rule == found.rule)
             found.part = &peek->items[part++];
         if (found.key)
-            found.override =
-                rn_override_set_find(peek->overrides, found.rule, rn_override_scope(found.rule),
-                                     *found.key, peek->now_us);
+            found.override = override_in_force(peek->engine, found.rule, *found.key);
         json_array_append_new(list, rule_json(self, &found));
+        ration_override_free(found.override);
     }
     return list;
 }

@@ -1,81 +1,72 @@
 #include "server/admin/overrides_api.h"
 
-#include "engine/engine.h"
+#include "policy/policy.h"
+#include "server/admin/denials_json.h"
 #include "server/admin/override_order.h"
-#include "util/quantity/quantity.h"
 
-/* Whether the label has more of the attribute's value than a prefix, whose bytes may be escaped. */
-static bool gives_away(const char *label, const rn_attribute *secret)
+json_t *override_json(const ration_override *override)
 {
-    g_autofree char *name = g_regex_escape_string(secret->name.data, -1);
-    g_autofree char *pattern =
-        g_strdup_printf("(^| )%s=(?!$| \\S+=|(\\\\x..|\\\\u.{4}|\\\\?.){0,4}\\.\\.\\.($| ))", name);
-    return g_regex_match_simple(pattern, label, 0, 0);
-}
-
-/* The stored label may be from before an attribute became secret, or the caller's own. */
-static const char *safe_label(const rn_override *override, const ration_policy *policy)
-{
-    for (guint i = 0; i < policy->attributes->len; i++) {
-        const rn_attribute *attribute = policy->attributes->pdata[i];
-        if (attribute->secret && strstr(override->key, attribute->name.data) &&
-            gives_away(override->key, attribute))
-            return "(holds a secret)";
-    }
-    return override->key;
-}
-
-json_t *override_json(const rn_override *override, const ration_policy *policy, int64_t now_us)
-{
-    const rn_rule *rule = rn_policy_find_rule(policy, ration_text_of(override->rule));
-    bool is_in_force = rule && rn_override_scope(rule) == override->id.scope &&
-                       rn_override_applies(override, rule, now_us);
-    bool has_limit = override->kind == RN_OVERRIDE_LIMIT;
-    bool has_burst = override->burst && rule && rn_is_bucket(rule->algorithm);
-    return json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:s, s:b}", "id",
-                     rn_override_id_write(&override->id).text, "rule", override->rule, "key",
-                     safe_label(override, policy), "kind", rn_override_kind_names[override->kind],
-                     "limit", has_limit ? override->limit : NULL, "burst",
-                     has_burst ? admin_count(override->burst) : json_null(), "created",
+    return json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:s, s:b}", "id", override->id,
+                     "rule", override->rule, "key", override->key, "kind",
+                     ration_override_kind_name(override->kind), "limit", override->limit, "burst",
+                     override->burst ? admin_count(override->burst) : json_null(), "created",
                      admin_time(override->created_us), "expires", admin_time(override->expires_us),
-                     "note", override->note, "in_force", is_in_force);
+                     "note", override->note, "in_force", override->in_force);
+}
+
+/* Takes `error`. */
+static json_t *refuse(admin_call *call, ration_status status, char *error)
+{
+    g_autofree char *cause = error;
+    return admin_refuse(call,
+                        status == RATION_ERROR_REQUEST     ? STATUS_BAD_REQUEST
+                        : status == RATION_ERROR_NOT_FOUND ? STATUS_NOT_FOUND
+                        : status == RATION_ERROR_FULL      ? STATUS_CONFLICT
+                                                           : STATUS_UNAVAILABLE,
+                        "%s", cause);
 }
 
 json_t *admin_list_overrides(admin_call *call)
 {
-    ration_engine *engine = call->admin->engine;
-    int64_t now_us = rn_engine_now_us(engine);
-    ration_policy *policy = ration_engine_policy(engine);
-    g_autoptr(GPtrArray) overrides = rn_overrides_list(&engine->overrides, now_us);
+    g_auto(GStrv) pairs = g_strsplit(call->query.data, "&", -1);
+    const char *cursor = NULL;
+    guint64 limit = 0;
+    for (char **pair = pairs; *pair; pair++) {
+        if (g_str_has_prefix(*pair, "cursor="))
+            cursor = strchr(*pair, '=') + 1;
+        else if (g_str_has_prefix(*pair, "limit=") &&
+                 !g_ascii_string_to_unsigned(strchr(*pair, '=') + 1, 10, 1,
+                                             RATION_MAX_OVERRIDE_PAGE, &limit, NULL))
+            return admin_refuse(call, STATUS_BAD_REQUEST, "the limit must be from 1 to %d",
+                                RATION_MAX_OVERRIDE_PAGE);
+    }
+    ration_override_page *page;
+    char *error;
+    ration_status status = ration_engine_list_overrides(
+        call->admin->engine, cursor && *cursor ? cursor : NULL, limit, &page, &error);
+    if (status != RATION_OK)
+        return refuse(call, status, error);
     json_t *list = json_array();
-    for (guint i = 0; i < overrides->len; i++)
-        json_array_append_new(list, override_json(overrides->pdata[i], policy, now_us));
-    ration_policy_free(policy);
-    return json_pack("{s:o, s:o}", "time", admin_time(now_us), "overrides", list);
+    for (size_t i = 0; i < page->count; i++)
+        json_array_append_new(list, override_json(page->overrides[i]));
+    json_t *reply =
+        json_pack("{s:o, s:o, s:o, s:s?}", "time", admin_time(page->now_us), "overrides", list,
+                  "total", admin_count(page->total), "next", page->next);
+    ration_override_page_free(page);
+    return reply;
 }
 
-static void log_change(const admin_call *call, const char *message, const rn_override *override,
-                       const ration_policy *policy)
+/* Logs it, and frees the override. */
+static json_t *answer_change(const admin_call *call, const char *message, ration_override *override)
 {
     g_autofree char *duration = rn_duration_text(override->expires_us - override->created_us);
-    call->admin->log(message, json_pack("{s:s, s:s, s:s, s:s*, s:s, s:s*}", "rule", override->rule,
-                                        "key", safe_label(override, policy), "kind",
-                                        rn_override_kind_names[override->kind], "limit",
-                                        *override->limit ? override->limit : NULL, "duration",
-                                        duration, "note", *override->note ? override->note : NULL));
-}
-
-/* Takes `error`, which is NULL if the change is stored. */
-static json_t *answer_change(admin_call *call, const char *message, const rn_override *override,
-                             char *error)
-{
-    g_autofree char *cause = error;
-    if (cause)
-        return admin_refuse(call, STATUS_UNAVAILABLE, "%s", cause);
-    ration_policy *policy = ration_engine_policy(call->admin->engine);
-    log_change(call, message, override, policy);
-    json_t *reply = override_json(override, policy, rn_engine_now_us(call->admin->engine));
-    ration_policy_free(policy);
+    call->admin->log(message,
+                     json_pack("{s:s, s:s, s:s, s:s*, s:s, s:s*}", "rule", override->rule, "key",
+                               override->key, "kind", ration_override_kind_name(override->kind),
+                               "limit", override->limit, "duration", duration, "note",
+                               *override->note ? override->note : NULL));
+    json_t *reply = override_json(override);
+    ration_override_free(override);
     return reply;
 }
 
@@ -85,37 +76,31 @@ json_t *admin_set_override(admin_call *call)
     g_auto(override_order) order = {0};
     if (!override_order_read(call, true, &order))
         return NULL;
-    if (!order.rule)
-        return admin_refuse(call, STATUS_BAD_REQUEST,
-                            "the key id fits no rule; its rule is gone, or counts by another key");
-    g_autofree char *mistake = NULL;
-    rn_override *override = rn_override_new(order.rule, order.id.key, order.label->str,
-                                            &order.terms, rn_engine_now_us(engine), &mistake);
-    if (!override)
-        return admin_refuse(call, STATUS_BAD_REQUEST, "%s", mistake);
-    json_t *reply = answer_change(call, "override set", override,
-                                  rn_overrides_put(&engine->overrides, override));
-    rn_override_release(override);
-    return reply;
+
+    /* What this node knows of a key comes before what the caller says of it. */
+    g_autofree char *label =
+        order.key.id ? denied_key_label(call->admin->monitor, order.key.id) : NULL;
+    if (label ||
+        (order.key.id && ration_engine_get_override(engine, &order.key, NULL, NULL) == RATION_OK))
+        order.key.label = label;
+
+    ration_override *override;
+    char *error;
+    ration_status status =
+        ration_engine_set_override(engine, &order.key, &order.terms, &override, &error);
+    return status == RATION_OK ? answer_change(call, "override set", override)
+                               : refuse(call, status, error);
 }
 
 json_t *admin_remove_override(admin_call *call)
 {
-    ration_engine *engine = call->admin->engine;
-    g_auto(override_order) order = {0};
-    if (call->rest.size ? !override_id_read(call, call->rest, &order.id)
-                        : !override_order_read(call, false, &order))
+    g_auto(override_order) order = {.key.id = call->rest.data};
+    if (!call->rest.size && !override_order_read(call, false, &order))
         return NULL;
-    g_autoptr(GPtrArray) overrides =
-        rn_overrides_list(&engine->overrides, rn_engine_now_us(engine));
-    for (guint i = 0; i < overrides->len; i++) {
-        const rn_override *override = overrides->pdata[i];
-        if (memcmp(&override->id, &order.id, sizeof order.id) != 0)
-            continue;
-        json_t *reply = answer_change(call, "override removed", override,
-                                      rn_overrides_remove(&engine->overrides, &order.id));
-        json_object_set_new(reply, "in_force", json_false());
-        return reply;
-    }
-    return admin_refuse(call, STATUS_NOT_FOUND, "that key has no override; it may have expired");
+    ration_override *override;
+    char *error;
+    ration_status status =
+        ration_engine_remove_override(call->admin->engine, &order.key, &override, &error);
+    return status == RATION_OK ? answer_change(call, "override removed", override)
+                               : refuse(call, status, error);
 }

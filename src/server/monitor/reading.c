@@ -99,8 +99,7 @@ static void read_stores(ration_engine *engine, monitor_reading *reading)
          ration_engine_store_health(engine, reading->store_count, &store);)
         reading->stores[reading->store_count++] =
             (store_reading){store.name, store.is_up, store.node_count};
-    g_autoptr(GPtrArray) overrides = rn_overrides_list(&engine->overrides, reading->now_us);
-    reading->override_count = overrides->len;
+    reading->override_count = rn_override_count(&engine->overrides.index, reading->now_us);
 }
 
 void reading_take(monitor *watching, monitor_reading *reading)

@@ -26,8 +26,7 @@ static const char schema[] =
     " checksum INTEGER NOT NULL);"
     "CREATE TABLE journal (sequence INTEGER PRIMARY KEY, counter INTEGER NOT NULL,"
     " written_us INTEGER NOT NULL, checksum INTEGER NOT NULL, records BLOB NOT NULL);"
-    "CREATE TABLE overrides (id TEXT PRIMARY KEY, text TEXT NOT NULL,"
-    " expires_us INTEGER NOT NULL, checksum INTEGER NOT NULL);";
+    "CREATE TABLE overrides " RN_RECORD_COLUMNS ";";
 
 /* The rows of the journal are checked as they are loaded. */
 static const char count_damaged_rows[] =

@@ -10,6 +10,11 @@
 #include <glib.h>
 #include <sqlite3.h>
 
+/* Of a table that holds a collection of records. */
+#define RN_RECORD_COLUMNS                                                                          \
+    "(id TEXT PRIMARY KEY, text TEXT NOT NULL, expires_us INTEGER NOT NULL,"                       \
+    " checksum INTEGER NOT NULL)"
+
 typedef struct rn_database {
     char *path;
     char *error; /* a sentence that names the file, or NULL */
@@ -28,7 +33,7 @@ void rn_database_close(rn_database *database);
 /* Completes "the state file PATH ...". Returns false. */
 bool rn_database_fail(rn_database *database, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Starts a statement whose text is a literal. Each letter of `types` binds arguments, which must
+/* Starts a statement whose text lasts for good. Each letter of `types` binds arguments, which must
  * outlast it: `i` an int64_t, `t` a string, `b` a pointer and a size_t. NULL after a failure. */
 sqlite3_stmt *rn_query(rn_database *database, const char *sql, const char *types, ...);
 

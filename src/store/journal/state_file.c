@@ -9,18 +9,17 @@
 #define RETRY_NS (RATION_SECOND / 2)
 #define RELAPSE_US (INT64_C(60) * G_USEC_PER_SEC)
 
-typedef struct override_put {
-    const char *id;
-    const char *text;
-    int64_t expires_us;
+typedef struct waiting_write {
+    rn_statements_fn *run;
+    void *context;
     char *error;
     bool is_done;
-} override_put;
+} waiting_write;
 
 /* What the next commit is to hold. */
 typedef struct group {
     GQueue commits;
-    GQueue overrides;
+    GQueue writes;
     GArray *durable; /* NULL if they stay */
 } group;
 
@@ -33,6 +32,7 @@ struct rn_state_file {
     void (*log)(void *context, bool is_warning, const char *line);
     void *log_context;
     pthread_t thread;
+    pthread_mutex_t database_lock; /* lets others read between commits */
 
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t has_work;
@@ -43,15 +43,6 @@ struct rn_state_file {
     bool is_closing;
     rn_state_file_health health;
 };
-
-static void write_override(rn_database *database, const override_put *put)
-{
-    if (put->text)
-        RN_EXECUTE(database, "REPLACE INTO overrides VALUES (?1, ?2, ?3, checksum(?1, ?2, ?3))",
-                   "tti", put->id, put->text, put->expires_us);
-    else
-        RN_EXECUTE(database, "DELETE FROM overrides WHERE id = ?", "t", put->id);
-}
 
 static bool write_group(rn_state_file *file, const group *taken)
 {
@@ -64,11 +55,13 @@ static bool write_group(rn_state_file *file, const group *taken)
         commit->gather(commit->context, file->changes);
     }
     rn_journal_begin(journal);
-    if (taken->durable || taken->overrides.head)
+    if (taken->durable)
         RN_EXECUTE(&journal->database, "DELETE FROM overrides WHERE expires_us <= ?", "i",
                    journal->now_us);
-    for (const GList *link = taken->overrides.head; link; link = link->next)
-        write_override(&journal->database, link->data);
+    for (const GList *link = taken->writes.head; link; link = link->next) {
+        const waiting_write *write = link->data;
+        write->run(&journal->database, write->context);
+    }
     return rn_journal_commit(journal, file->changes);
 }
 
@@ -110,9 +103,9 @@ static void publish(rn_state_file *file, group *taken, bool is_on_disk)
     file->health.failed_commits += !is_on_disk;
     file->is_settled =
         !file->next.durable && (!is_on_disk || rn_journal_is_complete(&file->journal));
-    for (override_put *put; (put = g_queue_pop_head(&taken->overrides));) {
-        put->error = g_strdup(file->journal.database.error);
-        put->is_done = true;
+    for (waiting_write *write; (write = g_queue_pop_head(&taken->writes));) {
+        write->error = g_strdup(file->journal.database.error);
+        write->is_done = true;
     }
     pthread_cond_broadcast(&file->has_committed);
     pthread_mutex_unlock(&file->lock);
@@ -120,7 +113,9 @@ static void publish(rn_state_file *file, group *taken, bool is_on_disk)
 
 static void commit_group(rn_state_file *file, group *taken)
 {
+    pthread_mutex_lock(&file->database_lock);
     bool is_on_disk = write_group(file, taken);
+    pthread_mutex_unlock(&file->database_lock);
     log_health(file, is_on_disk);
     publish(file, taken, is_on_disk);
     for (GList *link; (link = g_queue_pop_head_link(&taken->commits));) {
@@ -141,7 +136,7 @@ static bool wait_for_work(rn_state_file *file)
     struct timespec retry_at = file->health.is_failing ? retry_time() : (struct timespec){0};
     for (;;) {
         file->journal.now_us = file->now_us;
-        if (file->next.commits.head || file->next.overrides.head || file->next.durable)
+        if (file->next.commits.head || file->next.writes.head || file->next.durable)
             return true;
         if (file->is_closing)
             return false;
@@ -156,7 +151,7 @@ static bool wait_for_work(rn_state_file *file)
     }
 }
 
-static void *run(void *context)
+static void *run_commits(void *context)
 {
     rn_state_file *file = context;
     pthread_mutex_lock(&file->lock);
@@ -173,7 +168,7 @@ static void *run(void *context)
 
 static bool start_thread(rn_state_file *file)
 {
-    int cause = rn_thread_start(&file->thread, run, file);
+    int cause = rn_thread_start(&file->thread, run_commits, file);
     return !cause ||
            rn_database_fail(&file->journal.database, "gets no thread: %s", strerror(cause));
 }
@@ -181,16 +176,10 @@ static bool start_thread(rn_state_file *file)
 static bool load(rn_journal *journal, const rn_state_file_options *options)
 {
     rn_database *database = &journal->database;
-    if (!rn_database_open(database, options->path, options->store) ||
-        !rn_load(journal, options->store, options->now_us, options->find, options->find_context))
-        return false;
-    sqlite3_stmt *query =
-        rn_query(database, "SELECT text FROM overrides WHERE expires_us > ?", "i", journal->now_us);
-    while (rn_next_row(database, query)) {
-        const char *text = (const char *)sqlite3_column_text(query, 0);
-        g_ptr_array_add(options->overrides, g_strdup(text ? text : ""));
-    }
-    return rn_database_accept(database);
+    return rn_database_open(database, options->path, options->store) &&
+           rn_load(journal, options->store, options->now_us, options->find,
+                   options->find_context) &&
+           rn_database_accept(database);
 }
 
 /* Returns the error that the file ends with. */
@@ -203,6 +192,7 @@ static char *destroy(rn_state_file *file)
     pthread_cond_destroy(&file->has_committed);
     pthread_cond_destroy(&file->has_work);
     pthread_mutex_destroy(&file->lock);
+    pthread_mutex_destroy(&file->database_lock);
     g_free(file);
     return error;
 }
@@ -216,6 +206,7 @@ rn_state_file *rn_state_file_open(const rn_state_file_options *options, int64_t 
     file->log = options->log;
     file->log_context = options->log_context;
     pthread_mutex_init(&file->lock, NULL);
+    pthread_mutex_init(&file->database_lock, NULL);
     pthread_cond_init(&file->has_work, NULL);
     pthread_cond_init(&file->has_committed, NULL);
 
@@ -276,18 +267,26 @@ void rn_state_file_settle(rn_state_file *file)
     pthread_mutex_unlock(&file->lock);
 }
 
-char *rn_state_file_put_override(void *context, const char *id, const char *text,
-                                 int64_t expires_us)
+char *rn_state_file_read(rn_state_file *file, rn_statements_fn *run, void *context)
 {
-    rn_state_file *file = context;
-    override_put put = {.id = id, .text = text, .expires_us = expires_us};
+    pthread_mutex_lock(&file->database_lock);
+    rn_database database = file->journal.database;
+    database.error = NULL; /* a file that cannot be written can still be read */
+    run(&database, context);
+    pthread_mutex_unlock(&file->database_lock);
+    return database.error;
+}
+
+char *rn_state_file_write(rn_state_file *file, rn_statements_fn *run, void *context)
+{
+    waiting_write write = {.run = run, .context = context};
     pthread_mutex_lock(&file->lock);
-    g_queue_push_tail(&file->next.overrides, &put);
+    g_queue_push_tail(&file->next.writes, &write);
     pthread_cond_signal(&file->has_work);
-    while (!put.is_done)
+    while (!write.is_done)
         pthread_cond_wait(&file->has_committed, &file->lock);
     pthread_mutex_unlock(&file->lock);
-    return put.error;
+    return write.error;
 }
 
 void rn_state_file_tidy(rn_state_file *file, int64_t now_us)

@@ -7,6 +7,7 @@
 #define RATION_STORE_JOURNAL_STATE_FILE_H
 
 #include "store/journal/counter.h"
+#include "store/journal/database.h"
 #include "store/journal/record.h"
 
 typedef struct rn_state_file rn_state_file;
@@ -18,7 +19,6 @@ typedef struct rn_state_file_options {
     GArray *durable; /* counters, to which `find` may add; the file forgets all others */
     rn_find_table_fn find;
     void *find_context;
-    GPtrArray *overrides; /* gets the text of each, to g_free */
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
     void *log_context;
 } rn_state_file_options;
@@ -48,8 +48,11 @@ void rn_state_file_commit(rn_state_file *file, rn_commit *commit);
 void rn_state_file_track(rn_state_file *file, GArray *durable);
 void rn_state_file_settle(rn_state_file *file);
 
-/* As rn_override_home's `put`. */
-char *rn_state_file_put_override(void *file, const char *id, const char *text, int64_t expires_us);
+/* These run statements that only read, or others as part of the next commit, and wait for them.
+ * They return NULL, or a sentence to g_free. */
+typedef void rn_statements_fn(rn_database *database, void *context);
+char *rn_state_file_read(rn_state_file *file, rn_statements_fn *run, void *context);
+char *rn_state_file_write(rn_state_file *file, rn_statements_fn *run, void *context);
 
 /* Tells the time, so that drained keys leave a file that is idle. */
 void rn_state_file_tidy(rn_state_file *file, int64_t now_us);

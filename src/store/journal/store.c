@@ -1,5 +1,7 @@
 #include "store/journal/store.h"
 
+#include "store/journal/file_records.h"
+
 typedef struct journal_store {
     rn_store store;
     rn_store *memory;
@@ -146,6 +148,7 @@ static void settle(rn_store *store)
 static char *close_store(rn_store *store, const GPtrArray *counters, int64_t now_us)
 {
     journal_store *self = (journal_store *)store;
+    store->records->free(store->records);
     char *error = rn_state_file_close(self->file, rn_saved_counters_of(counters), now_us);
     g_free(self->memory->type->close(self->memory, counters, now_us));
     g_ptr_array_unref(self->durable);
@@ -163,7 +166,7 @@ rn_store *rn_journal_store_new(rn_store *memory, rn_state_file *file, const GPtr
         .settle = settle, .close = close_store,
     };
     journal_store *self = g_new(journal_store, 1);
-    *self = (journal_store){{&type, memory->room_per_claim},
+    *self = (journal_store){{&type, memory->room_per_claim, rn_file_records_new(file)},
                             memory,
                             file,
                             g_ptr_array_copy((GPtrArray *)durable, NULL, NULL)};

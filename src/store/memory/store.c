@@ -1,6 +1,7 @@
 #include "store/memory/store.h"
 
 #include "core/memory/transaction.h"
+#include "store/memory/memory_records.h"
 
 #include <stdlib.h>
 
@@ -135,6 +136,7 @@ static bool undo(rn_store *store, rn_job *job)
 static char *close_store(rn_store *store, const GPtrArray *counters G_GNUC_UNUSED,
                          int64_t now_us G_GNUC_UNUSED)
 {
+    store->records->free(store->records);
     g_free(store);
     return NULL;
 }
@@ -144,6 +146,6 @@ rn_store *rn_memory_store_new(void)
     static const rn_store_type type = {"memory", .divide = divide, .apply = apply, .undo = undo,
                                        .close = close_store};
     memory_store *self = g_new0(memory_store, 1);
-    self->store = (rn_store){&type, sizeof(rn_part) + sizeof(void *)};
+    self->store = (rn_store){&type, sizeof(rn_part) + sizeof(void *), rn_memory_records_new()};
     return &self->store;
 }

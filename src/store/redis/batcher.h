@@ -9,7 +9,7 @@
 enum {
     RN_DECIDE_SCRIPT,
     RN_HEARTBEAT_SCRIPT,
-    RN_OVERRIDES_SCRIPT
+    RN_RECORDS_SCRIPT
 };
 
 typedef struct rn_batcher {

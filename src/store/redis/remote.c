@@ -1,5 +1,5 @@
 #include "store/redis/batcher.h"
-#include "store/redis/board.h"
+#include "store/redis/redis_records.h"
 #include "util/io/thread.h"
 
 #include <errno.h>
@@ -29,7 +29,7 @@ struct rn_remote {
     rn_task stop;
     sem_t started;
     rn_batcher batcher;
-    rn_board board;
+    rn_records *records;
     uint64_t timeout_ns;
 
     uv_timer_t pulse;
@@ -121,7 +121,6 @@ static void start_pulse(void *context)
     if (remote->stopping)
         return;
     uv_timer_start(&remote->pulse, send_heartbeat, 0, HEARTBEAT_MS);
-    rn_board_start(&remote->board, &remote->started);
 }
 
 static void close_handles(uv_timer_t *pulse)
@@ -130,7 +129,6 @@ static void close_handles(uv_timer_t *pulse)
     if (remote->batcher.redis)
         rn_redis_close(remote->batcher.redis);
     rn_batcher_close(&remote->batcher);
-    rn_board_close(&remote->board);
     uv_close((uv_handle_t *)&remote->pulse, NULL);
     uv_close((uv_handle_t *)&remote->mailbox.wakeup, NULL);
 }
@@ -161,6 +159,7 @@ static void *run_loop(void *loop)
 static void destroy(rn_remote *remote)
 {
     uv_loop_close(&remote->loop);
+    remote->records->free(remote->records);
     rn_script_writer_free(remote->batcher.writer);
     sem_destroy(&remote->started);
     g_free(remote);
@@ -175,10 +174,8 @@ static char *start_thread(rn_remote *remote)
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec++;
-    for (int answer = 0; answer < 2; answer++) { /* the first heartbeat, and the overrides */
-        while (sem_timedwait(&remote->started, &until) != 0 && errno == EINTR)
-            continue;
-    }
+    while (sem_timedwait(&remote->started, &until) != 0 && errno == EINTR)
+        continue;
     return NULL;
 }
 
@@ -223,12 +220,11 @@ static rn_remote *make(const ration_engine_options *options, const char *prefix,
     return remote;
 }
 
-rn_remote *rn_remote_new(const ration_engine_options *options, rn_overrides *overrides,
-                         char **error)
+rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
 {
     static const char *const scripts[] = {[RN_DECIDE_SCRIPT] = rn_decide_lua,
                                           [RN_HEARTBEAT_SCRIPT] = rn_heartbeat_lua,
-                                          [RN_OVERRIDES_SCRIPT] = rn_overrides_lua,
+                                          [RN_RECORDS_SCRIPT] = rn_records_lua,
                                           NULL};
     const char *prefix =
         options->redis_prefix ? options->redis_prefix : RATION_DEFAULT_REDIS_PREFIX;
@@ -247,14 +243,8 @@ rn_remote *rn_remote_new(const ration_engine_options *options, rn_overrides *ove
                                .turned_down = note_turned_down,
                                .context = remote};
     remote->batcher.redis = rn_redis_new(&remote->loop, &client, error);
-    remote->board = (rn_board){.redis = remote->batcher.redis,
-                               .script = RN_OVERRIDES_SCRIPT,
-                               .writer = remote->batcher.writer,
-                               .mailbox = &remote->mailbox,
-                               .overrides = overrides,
-                               .warn = warn_seldom,
-                               .context = remote};
-    rn_board_init(&remote->board, &remote->loop);
+    remote->records =
+        rn_redis_records_new(remote->batcher.redis, RN_RECORDS_SCRIPT, &remote->mailbox, prefix);
     if (remote->batcher.redis)
         *error = start_thread(remote);
     if (!*error)
@@ -275,6 +265,11 @@ void rn_remote_free(rn_remote *remote)
 void rn_remote_post(rn_remote *remote, rn_task *task)
 {
     rn_mailbox_post(&remote->mailbox, task);
+}
+
+rn_records *rn_remote_records(const rn_remote *remote)
+{
+    return remote->records;
 }
 
 uint64_t rn_remote_deadline_ns(const rn_remote *remote)

@@ -3,7 +3,7 @@
 #ifndef RATION_STORE_REDIS_REMOTE_H
 #define RATION_STORE_REDIS_REMOTE_H
 
-#include "engine/overrides/overrides.h"
+#include "store/records.h"
 #include "store/redis/script/script.h"
 #include "util/io/mailbox.h"
 
@@ -20,14 +20,14 @@ typedef struct rn_remote_job {
 } rn_remote_job;
 
 /* From the owning thread. Waits up to a second for the first connection. NULL, with `error` to be
- * freed, if the settings are wrong. Redis becomes the home of `overrides`. */
-rn_remote *rn_remote_new(const ration_engine_options *options, rn_overrides *overrides,
-                         char **error);
+ * freed, if the settings are wrong. */
+rn_remote *rn_remote_new(const ration_engine_options *options, char **error);
 
 /* From the owning thread. Runs the posted tasks, waits for their jobs, and ends the thread. */
 void rn_remote_free(rn_remote *remote);
 
-/* These five are for any thread. */
+/* These six are for any thread. */
+rn_records *rn_remote_records(const rn_remote *remote); /* which the remote owns */
 void rn_remote_post(rn_remote *remote, rn_task *task);
 uint64_t rn_remote_deadline_ns(const rn_remote *remote);
 unsigned rn_remote_node_count(const rn_remote *remote);  /* as last seen; at least 1 */

@@ -156,7 +156,8 @@ rn_store *rn_redis_store_new(rn_remote *remote, bool sends_time)
         .close = close_store,
     };
     redis_store *self = g_new(redis_store, 1);
-    *self = (redis_store){{&type, sizeof(job_room) + sizeof(rn_script_claim) + sizeof(void *)},
+    *self = (redis_store){{&type, sizeof(job_room) + sizeof(rn_script_claim) + sizeof(void *),
+                           rn_remote_records(remote)},
                           remote,
                           .sends_time = sends_time};
     return &self->store;

@@ -43,6 +43,7 @@ json_t *admin_client_ask(admin_client *client, const http_request *request, cons
 {
     if (!secret_read(client->syntax, "admin-token", client->token_path, &client->server.token))
         return NULL;
+    client->token_path = NULL; /* the token is read, for later calls too */
     http_answer answer;
     g_autoptr(GError) error = NULL;
     if (!http_client_send(&client->server, request, &answer, &error)) {

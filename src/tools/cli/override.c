@@ -95,21 +95,43 @@ static int remove_override(override_flags *flags, char **words, size_t count)
     return override ? EXIT_YES : EXIT_USAGE;
 }
 
+static void print_listed(const json_t *override, double now, bool is_first, bool as_json)
+{
+    fputs(is_first ? "" : as_json ? "," : "\n", stdout);
+    if (as_json)
+        json_dumpf(override, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    else
+        print_override("Rule", override, now);
+}
+
+/* It prints each page as it comes. With --json they make one answer, as of a single page. */
 static int list(override_flags *flags, size_t count)
 {
     if (count || flags->key_id)
         return options_error(flags->client.syntax, "list takes no rule or key");
-    http_request request = {"GET", "/v1/overrides", "application/json", ""};
-    g_autoptr(json_t) reply = admin_client_ask(&flags->client, &request, "overrides");
-    if (!reply || flags->client.json)
-        return reply ? EXIT_YES : EXIT_USAGE;
-    const json_t *overrides = json_object_get(reply, "overrides");
-    if (json_array_size(overrides) == 0)
-        puts("There are no overrides.");
-    for (size_t i = 0; i < json_array_size(overrides); i++) {
-        fputs(i ? "\n" : "", stdout);
-        print_override("Rule", json_array_get(overrides, i), number_at(reply, "time"));
+    bool as_json = flags->client.json;
+    flags->client.json = false;
+    g_autofree char *target = g_strdup("/v1/overrides");
+    size_t listed = 0;
+    for (size_t pages = 0; target && !ferror(stdout); pages++) {
+        http_request request = {"GET", target, "application/json", ""};
+        g_autoptr(json_t) page = admin_client_ask(&flags->client, &request, "overrides");
+        if (!page)
+            return EXIT_USAGE;
+        double now = number_at(page, "time");
+        if (as_json && pages == 0)
+            printf("{\"time\":%.3f,\"overrides\":[", now);
+        const json_t *overrides = json_object_get(page, "overrides");
+        for (size_t i = 0; i < json_array_size(overrides); i++)
+            print_listed(json_array_get(overrides, i), now, listed++ == 0, as_json);
+        g_autofree char *next = g_uri_escape_string(text_at(page, "next"), NULL, FALSE);
+        g_free(target);
+        target = *next ? g_strconcat("/v1/overrides?cursor=", next, NULL) : NULL;
     }
+    if (as_json)
+        printf("],\"total\":%zu,\"next\":null}\n", listed);
+    else if (listed == 0)
+        puts("There are no overrides.");
     return EXIT_YES;
 }
 

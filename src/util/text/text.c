@@ -2,7 +2,6 @@
 
 #define LONGEST_ESCAPE sizeof "\\U0010ffff"
 #define QUOTED_BYTES 64
-#define SECRET_PREFIX_BYTES 4
 
 /* Writes the first character of `text` as it may be shown, and returns how many bytes it took. */
 static size_t escape_first(ration_text text, char shown[LONGEST_ESCAPE])
@@ -55,7 +54,7 @@ void rn_append_escaped(GString *out, ration_text text)
 
 ration_text rn_secret_prefix(ration_text secret)
 {
-    size_t size = MIN(secret.size / 4, SECRET_PREFIX_BYTES);
+    size_t size = MIN(secret.size / 4, RN_SECRET_PREFIX_BYTES);
     while (size > 0 && ((unsigned char)secret.data[size] & 0xc0) == 0x80)
         size--;
     return (ration_text){secret.data, size};

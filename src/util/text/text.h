@@ -16,6 +16,7 @@ typedef struct rn_quoted {
 rn_quoted rn_quote(ration_text text);
 
 /* How much of a secret may be shown: a few bytes from its start, and never all of it. */
+#define RN_SECRET_PREFIX_BYTES 4 /* at most */
 ration_text rn_secret_prefix(ration_text secret);
 
 /* Appends all of `text`, escaped as by rn_quote. */

@@ -122,7 +122,7 @@ rn_store *rn_lease_store_new(rn_store *redis, rn_memory *memory, rn_clock *clock
     };
     lease_store *self = g_new(lease_store, 1);
     rn_table *leases = rn_memory_add_table(memory, &rn_lease_demand);
-    *self = (lease_store){{&type, redis->room_per_claim + sizeof(uint64_t)},
+    *self = (lease_store){{&type, redis->room_per_claim + sizeof(uint64_t), redis->records},
                           redis,
                           leases,
                           rn_lease_keeper_new(rn_redis_store_remote(redis), leases, clock)};

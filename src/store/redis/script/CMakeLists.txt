@@ -21,4 +21,3 @@ add_glue(end "end})")
 
 ration_embed(ration-script rn_decide_lua ${parts})
 ration_embed(ration-script rn_heartbeat_lua heartbeat.lua)
-ration_embed(ration-script rn_overrides_lua overrides.lua)

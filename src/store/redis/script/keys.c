@@ -10,7 +10,7 @@ enum {
 };
 
 /* Redis Cluster takes the CRC-16/XMODEM of what stands between a key's braces. */
-static unsigned slot_of(const char *tag)
+unsigned rn_tag_slot(const char *tag)
 {
     uint16_t crc = 0;
     for (; *tag; tag++) {
@@ -24,18 +24,13 @@ static unsigned slot_of(const char *tag)
 unsigned rn_digest_slot(const rn_digest *digest)
 {
     char tag[RN_DIGEST_TEXT_SIZE + 1];
-    return slot_of(
+    return rn_tag_slot(
         sodium_bin2base64(tag, sizeof tag, digest->bytes, sizeof digest->bytes, ENCODING));
 }
 
 unsigned rn_heartbeat_slot(void)
 {
-    return slot_of(RN_NODES_TAG);
-}
-
-unsigned rn_overrides_slot(void)
-{
-    return slot_of(RN_OVERRIDES_TAG);
+    return rn_tag_slot(RN_NODES_TAG);
 }
 
 static void append_base64(GString *out, const void *bytes, size_t size)

@@ -8,8 +8,6 @@
 #define RN_NODES_TAG "nodes"
 #define RN_NODES_NAME RN_FORMAT_VERSION ":{" RN_NODES_TAG "}"
 #define RN_NEWER_NODES_NAME "2:{" RN_NODES_TAG "}" /* of the next format; only looked for */
-#define RN_OVERRIDES_TAG "overrides"
-#define RN_OVERRIDES_NAME RN_FORMAT_VERSION ":{" RN_OVERRIDES_TAG "}"
 
 enum {
     RN_DIGEST_TEXT_SIZE = 22,
@@ -21,6 +19,9 @@ typedef struct rn_key_id {
     rn_digest digest;
     uint64_t rule_id;
 } rn_key_id;
+
+/* The Cluster slot of the keys that have this text between their braces. */
+unsigned rn_tag_slot(const char *tag);
 
 /* Appends RN_KEY_NAME_SIZE bytes. */
 void rn_append_key_name(GString *out, const rn_key_id *key);

@@ -84,10 +84,4 @@ extern const char rn_heartbeat_lua[];
 size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leaving, GString *out);
 unsigned rn_heartbeat_slot(void);
 
-/* A third reads the overrides, having changed one if `id` is not NULL. See overrides.lua. */
-extern const char rn_overrides_lua[];
-size_t rn_overrides_call_write(rn_script_writer *writer, const char *known_version, const char *id,
-                               const char *text, int64_t lifetime_us, GString *out);
-unsigned rn_overrides_slot(void);
-
 #endif

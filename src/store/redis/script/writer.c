@@ -272,20 +272,3 @@ size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leavi
     append_bulk(out, leaving ? "leaving" : "alive", "");
     return 5;
 }
-
-size_t rn_overrides_call_write(rn_script_writer *writer, const char *known_version, const char *id,
-                               const char *text, int64_t lifetime_us, GString *out)
-{
-    append_bulk(out, "1", "");
-    append_bulk(out, writer->prefix, RN_OVERRIDES_NAME);
-    append_bulk(out, known_version, "");
-    if (id)
-        append_bulk(out, id, "");
-    if (!text)
-        return id ? 4 : 3;
-    char lifetime_ms[24];
-    g_snprintf(lifetime_ms, sizeof lifetime_ms, "%" PRId64, MAX(lifetime_us, 0) / 1000 + 1);
-    append_bulk(out, lifetime_ms, "");
-    append_bulk(out, text, "");
-    return 6;
-}

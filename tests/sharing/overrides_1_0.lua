@@ -1,3 +1,5 @@
+-- The script with which Ration 1.0 reads and changes overrides. It never changes.
+--
 -- KEYS[1] is a hash from an override's id to "EXPIRY_MS TEXT", with a field "version" that changes
 -- whenever another does. ARGV[1] is the version that the caller has. An id may follow, alone to
 -- remove it, or with a lifetime in milliseconds and a text to store it.

@@ -1,0 +1,238 @@
+#include "engine/overrides/index.h"
+
+/* A chain for each override that there can be, so the table never grows. Its 8 MiB take memory only
+ * where they are written. */
+#define CHAIN_BITS 20
+#define DROPS_PER_TIDY 2048
+
+/* Never freed before the index, so decisions read these without a lock. */
+typedef struct rn_scope_count {
+    uint64_t scope;
+    atomic_size_t count;
+    struct rn_scope_count *next;
+} rn_scope_count;
+
+static int compare_ids(const rn_override *left, const rn_override *right)
+{
+    return memcmp(&left->id, &right->id, sizeof left->id);
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    int64_t a = ((const rn_override *)left)->effect.created_us;
+    int64_t b = ((const rn_override *)right)->effect.created_us;
+    return a == b ? compare_ids(left, right) : (a < b) - (a > b);
+}
+
+static int soonest_first(const void *left, const void *right)
+{
+    int64_t a = ((const rn_override *)left)->effect.expires_us;
+    int64_t b = ((const rn_override *)right)->effect.expires_us;
+    return a == b ? compare_ids(left, right) : (a > b) - (a < b);
+}
+
+void rn_override_index_init(rn_override_index *index)
+{
+    *index = (rn_override_index){.multiplier = (uint64_t)g_random_int() << 32 | g_random_int() | 1,
+                                 .chains = g_malloc0(sizeof *index->chains << CHAIN_BITS),
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .by_age = g_tree_new(newest_first),
+                                 .by_expiry = g_tree_new(soonest_first)};
+}
+
+void rn_override_index_destroy(rn_override_index *index)
+{
+    for (GTreeNode *node = g_tree_node_first(index->by_age); node; node = g_tree_node_next(node))
+        g_free(g_tree_node_key(node));
+    g_tree_unref(index->by_age);
+    g_tree_unref(index->by_expiry);
+    for (size_t i = 0; i < RN_INDEX_SCOPE_CHAINS; i++) {
+        for (rn_scope_count *each = index->scopes[i], *next; each; each = next) {
+            next = each->next;
+            g_free(each);
+        }
+    }
+    g_free((void *)index->chains);
+    pthread_mutex_destroy(&index->lock);
+}
+
+static size_t chain_of(const rn_override_index *index, const rn_override_id *id)
+{
+    uint64_t words[2];
+    memcpy(words, id->key.bytes, sizeof words);
+    uint64_t hash = (id->scope ^ words[0]) * index->multiplier;
+    return (hash ^ hash >> 32 ^ words[1]) * index->multiplier >> (64 - CHAIN_BITS);
+}
+
+static rn_override *in_chain(rn_override *each, const rn_override_id *id)
+{
+    while (each && memcmp(&each->id, id, sizeof *id) != 0)
+        each = each->next;
+    return each;
+}
+
+static rn_scope_count *find_scope(const rn_override_index *index, uint64_t scope)
+{
+    rn_scope_count *each = index->scopes[scope % RN_INDEX_SCOPE_CHAINS];
+    while (each && each->scope != scope)
+        each = each->next;
+    return each;
+}
+
+bool rn_override_find_id(rn_override_index *index, const rn_override_id *id, int64_t period,
+                         int64_t now_us, rn_override_effect *effect)
+{
+    size_t chain = chain_of(index, id);
+    if (!index->chains[chain])
+        return false;
+    rn_spinlock *lock = &index->stripes[chain % RN_INDEX_LOCKS].lock;
+    rn_lock(lock);
+    const rn_override *found = in_chain(index->chains[chain], id);
+    bool applies = found && rn_override_applies(&found->effect, period, now_us);
+    if (applies)
+        *effect = found->effect;
+    rn_unlock(lock);
+    return applies;
+}
+
+bool rn_override_find(rn_override_index *index, uint64_t scope, ration_text key, int64_t period,
+                      int64_t now_us, rn_override_effect *effect)
+{
+    const rn_scope_count *in_scope = find_scope(index, scope);
+    return in_scope && in_scope->count &&
+           rn_override_find_id(index, &(rn_override_id){scope, rn_digest_of(key)}, period, now_us,
+                               effect);
+}
+
+/* These four are for the holder of the mutex. */
+
+static void count_change(rn_override_index *index, uint64_t scope, int change)
+{
+    rn_scope_count *in_scope = find_scope(index, scope);
+    if (!in_scope) {
+        in_scope = g_new(rn_scope_count, 1);
+        *in_scope = (rn_scope_count){scope, 0, index->scopes[scope % RN_INDEX_SCOPE_CHAINS]};
+        index->scopes[scope % RN_INDEX_SCOPE_CHAINS] = in_scope;
+    }
+    in_scope->count += (size_t)change;
+    index->count += (size_t)change;
+}
+
+/* In one step, so that a key whose override is replaced is never without one. */
+static rn_override *relink(rn_override_index *index, const rn_override_id *id, rn_override *added)
+{
+    size_t chain = chain_of(index, id);
+    rn_override *before = NULL, *old = index->chains[chain];
+    for (; old && memcmp(&old->id, id, sizeof *id) != 0; old = old->next)
+        before = old;
+    rn_override *rest = old ? old->next : NULL;
+    if (added)
+        added->next = rest;
+    rn_spinlock *lock = &index->stripes[chain % RN_INDEX_LOCKS].lock;
+    rn_lock(lock);
+    if (before)
+        before->next = added ? added : rest;
+    else
+        index->chains[chain] = added ? added : rest;
+    rn_unlock(lock);
+    return old;
+}
+
+static void replace(rn_override_index *index, const rn_override_id *id, rn_override *added)
+{
+    rn_override *old = relink(index, id, added);
+    if (!old != !added)
+        count_change(index, id->scope, added ? 1 : -1);
+    if (old) {
+        g_tree_remove(index->by_age, old);
+        g_tree_remove(index->by_expiry, old);
+    }
+    if (added) {
+        added->load = index->load;
+        g_tree_insert(index->by_age, added, NULL);
+        g_tree_insert(index->by_expiry, added, NULL);
+    }
+    g_free(old);
+}
+
+static void drop_expired(rn_override_index *index, int64_t now_us, size_t most)
+{
+    for (GTreeNode *first; most-- > 0 && (first = g_tree_node_first(index->by_expiry));) {
+        const rn_override *override = g_tree_node_key(first);
+        if (override->effect.expires_us > now_us)
+            return;
+        replace(index, &override->id, NULL);
+    }
+}
+
+void rn_override_index_set(rn_override_index *index, const rn_override_id *id,
+                           rn_override *override)
+{
+    pthread_mutex_lock(&index->lock);
+    replace(index, id, override);
+    pthread_mutex_unlock(&index->lock);
+}
+
+void rn_override_index_begin_load(rn_override_index *index)
+{
+    pthread_mutex_lock(&index->lock);
+    index->load++;
+    pthread_mutex_unlock(&index->lock);
+}
+
+void rn_override_index_end_load(rn_override_index *index)
+{
+    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    pthread_mutex_lock(&index->lock);
+    for (GTreeNode *node = g_tree_node_first(index->by_age); node; node = g_tree_node_next(node)) {
+        rn_override *override = g_tree_node_key(node);
+        if (override->load != index->load)
+            g_ptr_array_add(gone, &override->id);
+    }
+    for (guint i = 0; i < gone->len; i++)
+        replace(index, gone->pdata[i], NULL);
+    pthread_mutex_unlock(&index->lock);
+}
+
+void rn_override_index_tidy(rn_override_index *index, int64_t now_us)
+{
+    if (pthread_mutex_trylock(&index->lock) != 0)
+        return;
+    drop_expired(index, now_us, DROPS_PER_TIDY);
+    pthread_mutex_unlock(&index->lock);
+}
+
+size_t rn_override_count(rn_override_index *index, int64_t now_us)
+{
+    pthread_mutex_lock(&index->lock);
+    drop_expired(index, now_us, SIZE_MAX);
+    size_t count = index->count;
+    pthread_mutex_unlock(&index->lock);
+    return count;
+}
+
+rn_override *rn_override_copy(rn_override_index *index, const rn_override_id *id, int64_t now_us)
+{
+    pthread_mutex_lock(&index->lock);
+    const rn_override *found = in_chain(index->chains[chain_of(index, id)], id);
+    rn_override *copy =
+        found && now_us < found->effect.expires_us ? g_memdup2(found, found->size) : NULL;
+    pthread_mutex_unlock(&index->lock);
+    return copy;
+}
+
+GPtrArray *rn_override_list(rn_override_index *index, const rn_override *after, size_t most,
+                            int64_t now_us)
+{
+    GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
+    pthread_mutex_lock(&index->lock);
+    drop_expired(index, now_us, SIZE_MAX);
+    GTreeNode *node =
+        after ? g_tree_upper_bound(index->by_age, after) : g_tree_node_first(index->by_age);
+    for (; node && list->len < most; node = g_tree_node_next(node)) {
+        const rn_override *override = g_tree_node_key(node);
+        g_ptr_array_add(list, g_memdup2(override, override->size));
+    }
+    pthread_mutex_unlock(&index->lock);
+    return list;
+}

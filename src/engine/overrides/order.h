@@ -1,0 +1,21 @@
+/* From a caller's key and terms to an override. A function returns NULL, or a mistake to g_free. */
+#ifndef RATION_ENGINE_OVERRIDES_ORDER_H
+#define RATION_ENGINE_OVERRIDES_ORDER_H
+
+#include "engine/overrides/override.h"
+
+/* Start from zero. */
+typedef struct rn_named_key {
+    const rn_rule *rule; /* NULL if the key is named by an id that fits no rule */
+    rn_override_id id;
+    char *label; /* to g_free; NULL for an id that came without one */
+} rn_named_key;
+
+char *rn_order_read_key(const ration_policy *policy, const ration_override_key *key,
+                        rn_named_key *named);
+
+/* For a key that has a label. */
+char *rn_order_read_terms(const rn_named_key *key, const ration_override_terms *terms,
+                          int64_t now_us, rn_override **override);
+
+#endif

@@ -1,0 +1,66 @@
+/* What a store keeps besides use: named collections of records, each a text under an id until it
+ * expires. Any thread may call, and a call may block.
+ *
+ * A collection's name is a lower-case word of the program's choosing. It names a table of the state
+ * file and a key in Redis, so it must not be one that those formats use for something else.
+ *
+ * A call that fails gives its kind as a status, and in `error` a sentence to g_free. Times are the
+ * caller's, but a shared store lets records run out by its own clock. */
+#ifndef RATION_STORE_RECORDS_H
+#define RATION_STORE_RECORDS_H
+
+#include <glib.h>
+#include <ration/engine.h>
+
+#define RN_RECORDS_PER_PAGE 256 /* about */
+
+typedef struct rn_record {
+    const char *id;
+    const char *text; /* NULL if the id has no record any more */
+    int64_t expires_us;
+} rn_record;
+
+/* One allocation, to g_free. */
+rn_record *rn_record_new(ration_text id, ration_text text, int64_t expires_us);
+
+/* A reader's place among the changes of one collection, and the page that took it there. Start from
+ * zero. A record that expires is no change. One may be given more than once. */
+typedef struct rn_record_page {
+    char *version;      /* means something only to the store */
+    GPtrArray *records; /* of rn_record, as they are now */
+    bool has_more;
+
+    /* The store cannot tell what changed since that version, so it gives all records again. Those
+     * that are on no page from this one to the first without `has_more` are gone. */
+    bool starts_over;
+} rn_record_page;
+
+void rn_record_page_clear(rn_record_page *page);
+void rn_record_page_replace(rn_record_page *page, rn_record_page *next); /* empties `next` */
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rn_record_page, rn_record_page_clear)
+
+typedef struct rn_records rn_records;
+
+struct rn_records {
+    const char *name; /* of the store, for messages */
+    bool is_shared;   /* other processes change it too */
+
+    /* `record` gets one to g_free, or NULL. */
+    ration_status (*get)(rn_records *records, const char *collection, const char *id,
+                         int64_t now_us, rn_record **record, char **error);
+
+    /* A change that fails may still have been made, if the store's answer was lost. To remove what
+     * is not there is no error. */
+    ration_status (*put)(rn_records *records, const char *collection, const rn_record *record,
+                         int64_t now_us, char **error);
+    ration_status (*remove)(rn_records *records, const char *collection, const char *id,
+                            int64_t now_us, char **error);
+
+    /* Replaces `page` by the next, or leaves it as it is and fails. */
+    ration_status (*changes)(rn_records *records, const char *collection, int64_t now_us,
+                             rn_record_page *page, char **error);
+
+    void (*free)(rn_records *records);
+};
+
+#endif

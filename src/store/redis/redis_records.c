@@ -1,0 +1,212 @@
+#include "store/redis/redis_records.h"
+
+#include "store/redis/script/keys.h"
+#include "util/text/text.h"
+
+#include <semaphore.h>
+
+#define PATIENCE_NS (2 * RATION_SECOND)
+#define LONGEST_LIFETIME_MS (RATION_MAX_WAIT / RATION_MILLISECOND)
+#define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum {
+    STARTS_OVER = 1,
+    HAS_MORE = 2
+};
+
+typedef struct redis_records {
+    rn_records records; /* first, as callers hand back this pointer */
+    rn_redis *redis;
+    unsigned script;
+    rn_mailbox *mailbox;
+    char *prefix;
+} redis_records;
+
+typedef struct records_call {
+    rn_redis_call call; /* first, as the client hands back this pointer */
+    rn_redis *redis;
+    GString *request, *reply;
+    size_t argument_count;
+    char *failure;
+    sem_t finished;
+} records_call;
+
+typedef struct item {
+    int64_t number;
+    ration_text first, second;
+} item;
+
+static size_t write_call(rn_redis_call *call, int64_t now_us G_GNUC_UNUSED,
+                         int64_t deadline_us G_GNUC_UNUSED, GString *out)
+{
+    const records_call *self = (records_call *)call;
+    g_string_append_len(out, self->request->str, (gssize)self->request->len);
+    return self->argument_count;
+}
+
+static void finish_call(rn_redis_call *call, const rn_redis_reply *reply)
+{
+    records_call *self = (records_call *)call;
+    self->failure = g_strdup(reply->failure);
+    if (!reply->failure)
+        g_string_append_len(self->reply, reply->text.data, (gssize)reply->text.size);
+    sem_post(&self->finished);
+}
+
+static void send_call(void *context)
+{
+    records_call *self = context;
+    rn_redis_run(self->redis, &self->call);
+}
+
+static void add_arguments(records_call *call, const char *const *arguments)
+{
+    for (; *arguments; arguments++, call->argument_count++)
+        g_string_append_printf(call->request, "$%zu\r\n%s\r\n", strlen(*arguments), *arguments);
+}
+
+/* The script's reply; or NULL, with `error` made of `trouble` and the cause. */
+static GString *ask(rn_records *records, const char *collection, const char *const *arguments,
+                    const char *trouble, char **error)
+{
+    const redis_records *self = (redis_records *)records;
+    g_autofree char *hash =
+        g_strdup_printf("%s" RN_FORMAT_VERSION ":{%s}", self->prefix, collection);
+    g_autofree char *log = g_strconcat(hash, ":changes", NULL);
+    g_autoptr(GString) request = g_string_new(NULL);
+    g_autoptr(GString) reply = g_string_new(NULL);
+    records_call call = {.call = {.script = self->script,
+                                  .slot = rn_tag_slot(collection),
+                                  .deadline_ns = uv_hrtime() + PATIENCE_NS,
+                                  .write = write_call,
+                                  .done = finish_call},
+                         .redis = self->redis,
+                         .request = request,
+                         .reply = reply};
+    add_arguments(&call, ARGUMENTS("2", hash, log));
+    add_arguments(&call, arguments);
+    sem_init(&call.finished, 0, 0);
+    rn_task task = {.run = send_call, .context = &call};
+    rn_mailbox_post(self->mailbox, &task);
+    while (sem_wait(&call.finished) != 0)
+        continue;
+    sem_destroy(&call.finished);
+    *error = call.failure ? g_strdup_printf("%s: %s", trouble, call.failure) : NULL;
+    g_free(call.failure);
+    return *error ? NULL : g_steal_pointer(&reply);
+}
+
+static bool take_item(ration_text *reply, item *taken)
+{
+    union {
+        uint64_t words[2];
+        double number;
+    } head;
+    if (reply->size < sizeof head)
+        return false;
+    memcpy(&head, reply->data, sizeof head);
+    head.words[0] = GUINT64_FROM_LE(head.words[0]);
+    uint64_t sizes = GUINT64_FROM_LE(head.words[1]);
+    ration_text texts = rn_text_after(*reply, sizeof head);
+    size_t first_size = (uint32_t)sizes, second_size = sizes >> 32;
+    if (first_size + second_size > texts.size || !(head.number >= 0))
+        return false;
+    int64_t longest = LONGEST_LIFETIME_MS;
+    *taken = (item){(int64_t)MIN(head.number, (double)longest),
+                    {texts.data, first_size},
+                    {texts.data + first_size, second_size}};
+    *reply = rn_text_after(texts, first_size + second_size);
+    return true;
+}
+
+static rn_record *record_of(const item *found, int64_t now_us)
+{
+    return rn_record_new(found->first, found->number ? found->second : (ration_text){0},
+                         now_us + found->number * 1000);
+}
+
+static ration_status refuse_reply(char **error)
+{
+    *error = g_strdup("Redis sent a reply that is not the script's");
+    return RATION_ERROR_STORE;
+}
+
+static ration_status get(rn_records *records, const char *collection, const char *id,
+                         int64_t now_us, rn_record **record, char **error)
+{
+    *record = NULL;
+    g_autoptr(GString) reply =
+        ask(records, collection, ARGUMENTS("get", id), "cannot read from Redis", error);
+    item found;
+    if (!reply)
+        return RATION_ERROR_STORE;
+    if (!take_item(&(ration_text){reply->str, reply->len}, &found))
+        return refuse_reply(error);
+    *record = found.number ? record_of(&found, now_us) : NULL;
+    return RATION_OK;
+}
+
+static ration_status change(rn_records *records, const char *collection,
+                            const char *const *arguments, char **error)
+{
+    g_autofree char *trouble = g_strdup_printf(
+        "Redis did not confirm the change, so list the %s before trying again", collection);
+    g_autoptr(GString) reply = ask(records, collection, arguments, trouble, error);
+    return reply ? RATION_OK : RATION_ERROR_STORE;
+}
+
+static ration_status put(rn_records *records, const char *collection, const rn_record *record,
+                         int64_t now_us, char **error)
+{
+    int64_t lifetime_ms = (MAX(record->expires_us, now_us) - now_us) / 1000 + 1;
+    g_autofree char *lifetime =
+        g_strdup_printf("%" G_GINT64_FORMAT, MIN(lifetime_ms, LONGEST_LIFETIME_MS));
+    return change(records, collection, ARGUMENTS("put", record->id, lifetime, record->text), error);
+}
+
+static ration_status remove_record(rn_records *records, const char *collection, const char *id,
+                                   int64_t now_us G_GNUC_UNUSED, char **error)
+{
+    return change(records, collection, ARGUMENTS("remove", id), error);
+}
+
+static ration_status changes(rn_records *records, const char *collection, int64_t now_us,
+                             rn_record_page *page, char **error)
+{
+    const char *version = page->version ? page->version : "";
+    g_autoptr(GString) reply =
+        ask(records, collection, ARGUMENTS("changes", version), "cannot read from Redis", error);
+    if (!reply)
+        return RATION_ERROR_STORE;
+    ration_text rest = {reply->str, reply->len};
+    item head = {.first = ration_text_of(version)}; /* an empty reply says that nothing changed */
+    take_item(&rest, &head);
+    g_auto(rn_record_page) read = {.version = g_strndup(head.first.data, head.first.size),
+                                   .records = g_ptr_array_new_with_free_func(g_free),
+                                   .has_more = head.number & HAS_MORE,
+                                   .starts_over = head.number & STARTS_OVER};
+    for (item found; take_item(&rest, &found);)
+        g_ptr_array_add(read.records, record_of(&found, now_us));
+    if (rest.size)
+        return refuse_reply(error);
+    rn_record_page_replace(page, &read);
+    return RATION_OK;
+}
+
+static void free_records(rn_records *records)
+{
+    g_free(((redis_records *)records)->prefix);
+    g_free(records);
+}
+
+rn_records *rn_redis_records_new(rn_redis *redis, unsigned script, rn_mailbox *mailbox,
+                                 const char *prefix)
+{
+    redis_records *self = g_new(redis_records, 1);
+    *self = (redis_records){{"Redis", true, get, put, remove_record, changes, free_records},
+                            redis,
+                            script,
+                            mailbox,
+                            g_strdup(prefix)};
+    return &self->records;
+}
