@@ -271,6 +271,7 @@ RATION_API const char *ration_reason_name(ration_reason reason);
 #endif
 
 #include <ration/direct.h>
+#include <ration/explain.h>
 #include <ration/overrides.h>
 
 #endif

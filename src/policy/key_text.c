@@ -37,13 +37,22 @@ void rn_value_append_text(GString *out, const rn_attribute *attribute, ration_te
         g_string_append(out, "...");
 }
 
-void rn_key_append_text(GString *out, const rn_rule *rule, ration_text key)
+bool rn_pair_append_text(GString *out, const rn_attribute *attribute, ration_text value)
 {
-    for (size_t i = 0; i < rule->key_count; i++) {
-        if (i > 0)
-            g_string_append_c(out, ' ');
-        rn_append_escaped(out, rule->key[i]->name);
-        g_string_append_c(out, '=');
-        rn_value_append_text(out, rule->key[i], rn_key_take_part(rule, i, &key));
-    }
+    size_t start = out->len;
+    rn_value_append_text(out, &(rn_attribute){0}, attribute->name);
+    bool has_whole_name =
+        attribute->name.size <= RN_LONGEST_SHOWN && !strchr(out->str + start, '=');
+    rn_value_append_text(g_string_append_c(out, '='), attribute, value);
+    return has_whole_name && !attribute->secret && value.size <= RN_LONGEST_SHOWN &&
+           !strpbrk(out->str + start, " \\");
+}
+
+bool rn_key_append_text(GString *out, const rn_rule *rule, ration_text key)
+{
+    bool is_whole = true;
+    for (size_t i = 0; i < rule->key_count; i++)
+        is_whole &= rn_pair_append_text(g_string_append(out, i ? " " : ""), rule->key[i],
+                                        rn_key_take_part(rule, i, &key));
+    return is_whole;
 }

@@ -31,7 +31,13 @@ static int newest_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-json_t *recent_denials_json(const GPtrArray *keys, const rn_override_id *id, size_t limit)
+static bool denied_key_is(const denied_key *key, const char *id)
+{
+    return !key->identity.is_direct &&
+           g_ascii_strcasecmp(rn_override_id_write(&key->identity.id).text, id) == 0;
+}
+
+json_t *recent_denials_json(const GPtrArray *keys, const char *id, size_t limit)
 {
     g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(run_of_key));
     for (guint i = 0; i < keys->len; i++) {
@@ -50,13 +56,10 @@ json_t *recent_denials_json(const GPtrArray *keys, const rn_override_id *id, siz
 
 char *denied_key_label(monitor *watching, const char *id)
 {
-    rn_override_id read;
-    if (!rn_override_id_read(ration_text_of(id), &read))
-        return NULL;
     g_autoptr(GPtrArray) keys = denials_read(watching);
     for (guint i = 0; i < keys->len; i++) {
         const denied_key *key = keys->pdata[i];
-        if (denied_key_is(key, &read))
+        if (denied_key_is(key, id))
             return g_strdup(key->identity.label);
     }
     return NULL;

@@ -8,14 +8,9 @@
 admin_handler admin_get_denials;
 
 /* The newest runs, up to `limit`, of an array from denials_read. With an `id`, of that key only. */
-json_t *recent_denials_json(const GPtrArray *keys, const rn_override_id *id, size_t limit);
+json_t *recent_denials_json(const GPtrArray *keys, const char *id, size_t limit);
 
 /* The label of the key with this id, to g_free, or NULL if the record lacks it. */
 char *denied_key_label(monitor *watching, const char *id);
-
-static inline bool denied_key_is(const denied_key *key, const rn_override_id *id)
-{
-    return !key->identity.is_direct && memcmp(&key->identity.id, id, sizeof *id) == 0;
-}
 
 #endif

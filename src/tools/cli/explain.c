@@ -173,7 +173,7 @@ static void print_attributes(const json_t *attributes)
 static void print_remedy(const json_t *rule)
 {
     const char *key = text_at(rule, "key");
-    bool is_plain = !strstr(key, "...") &&
+    bool is_plain = is_set(rule, "key_is_whole") &&
                     g_regex_match_simple("^(\\w+=[\\w.:/@+-]+)( (?1))*$", key, G_REGEX_RAW, 0);
     print_safely(stdout, "  ration override set %s %s%s --exempt --for 1h%s", text_at(rule, "name"),
                  is_plain ? "" : "--key-id ", is_plain ? key : text_at(rule, "key_id"),

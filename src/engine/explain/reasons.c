@@ -1,26 +1,11 @@
-#include "server/admin/reasons.h"
+#include "engine/explain/reasons.h"
 
 #include "policy/key_text.h"
 #include "policy/patterns.h"
-#include "policy/request.h"
 
 #define MOST_PATTERNS_SHOWN 5
 
-rn_values *reasons_begin(const ration_policy *policy, const ration_request *request)
-{
-    rn_values *values = g_new0(rn_values, 1);
-    values->takes_derived = true;
-    rn_values_begin(values, policy, request);
-    return values;
-}
-
-void reasons_end(rn_values *values)
-{
-    rn_values_clear(values);
-    g_free(values);
-}
-
-void reasons_append_value(GString *out, const rn_attribute *attribute, ration_text value)
+void rn_reasons_append_value(GString *out, const rn_attribute *attribute, ration_text value)
 {
     rn_attribute whole = *attribute;
     whole.ipv6_prefix = 128;
@@ -57,7 +42,7 @@ static void append_clause(GString *out, const rn_clause *clause, const rn_value 
     rn_append_escaped(out, clause->attribute->name);
     if (value->text.size) {
         g_string_append(out, " is \"");
-        reasons_append_value(out, clause->attribute, fitting ? *fitting : value->text);
+        rn_reasons_append_value(out, clause->attribute, fitting ? *fitting : value->text);
         g_string_append_c(out, '"');
     } else {
         g_string_append(out, " is missing");
@@ -79,7 +64,7 @@ static bool holds(const rn_condition *condition, rn_values *values)
 }
 
 /* A sentence for each clause of a condition that holds, or else for each that fails. */
-static void add_clauses(json_t *list, const char *opening, const rn_condition *condition,
+static void add_clauses(GPtrArray *list, const char *opening, const rn_condition *condition,
                         rn_values *values)
 {
     bool all_hold = holds(condition, values);
@@ -88,20 +73,22 @@ static void add_clauses(json_t *list, const char *opening, const rn_condition *c
         const rn_value *value = rn_values_get(values, clause->attribute);
         if (!all_hold && fitting_text(clause, value))
             continue;
-        g_autoptr(GString) sentence = g_string_new(opening);
+        GString *sentence = g_string_new(opening);
         append_clause(sentence, clause, value);
-        json_array_append_new(list, json_string(sentence->str));
+        g_ptr_array_add(list, g_string_free(sentence, FALSE));
     }
 }
 
-static void add_tiers(json_t *list, const rn_rule *rule, const rn_tier *chosen, rn_values *values)
+static void add_tiers(GPtrArray *list, const rn_rule *rule, const rn_tier *chosen,
+                      rn_values *values)
 {
     for (const rn_tier *tier = rule->tiers; tier <= chosen && tier->match; tier++) {
         g_autofree char *opening =
             g_strdup_printf("%stier %td: ", tier == chosen ? "" : "not ", tier - rule->tiers + 1);
         if (tier != chosen && holds(tier->match, values))
-            json_array_append_new(
-                list, json_sprintf("%sthe path has \"..\", so the stricter terms hold", opening));
+            g_ptr_array_add(
+                list,
+                g_strdup_printf("%sthe path has \"..\", so the stricter terms hold", opening));
         else
             add_clauses(list, opening, tier->match, values);
     }
@@ -116,27 +103,27 @@ static bool is_wanted(const rn_rule *rule, const ration_request *request)
     return request->rule_count == 0;
 }
 
-json_t *reasons_json(const rn_rule *rule, const rn_tier *tier, rn_values *values)
+void rn_reasons_add(GPtrArray *list, const rn_rule *rule, const rn_tier *tier, rn_values *values)
 {
-    if (!is_wanted(rule, values->request))
-        return json_pack("[s]", "the request names other rules");
-    json_t *list = json_array();
+    if (!is_wanted(rule, values->request)) {
+        g_ptr_array_add(list, g_strdup("the request names other rules"));
+        return;
+    }
     bool matches = !rule->match || holds(rule->match, values);
     if (!tier && matches && rule->except) {
         add_clauses(list, "excepted: ", rule->except, values);
-        return list;
+        return;
     }
     if (rule->match)
         add_clauses(list, "", rule->match, values);
     else if (!rule->except)
-        json_array_append_new(list, json_string("the rule matches every request"));
+        g_ptr_array_add(list, g_strdup("the rule matches every request"));
     if (!tier)
-        return list;
+        return;
     if (rule->except && holds(rule->except, values))
-        json_array_append_new(list, json_string("not excepted: the path has \"..\", and only one "
-                                                "reading of it is excepted"));
+        g_ptr_array_add(list, g_strdup("not excepted: the path has \"..\", and only one "
+                                       "reading of it is excepted"));
     else if (rule->except)
         add_clauses(list, "not excepted: ", rule->except, values);
     add_tiers(list, rule, tier, values);
-    return list;
 }

@@ -1,14 +1,14 @@
-#include "server/admin/attributes_json.h"
+#include "engine/explain/attributes.h"
 
+#include "engine/explain/reasons.h"
 #include "policy/countries.h"
 #include "policy/key_text.h"
-#include "policy/request.h"
 
-static json_t *name_json(ration_text name)
+static const char *name_text(GStringChunk *texts, ration_text name)
 {
     g_autoptr(GString) shown = g_string_new(NULL);
     rn_value_append_text(shown, &(rn_attribute){0}, name);
-    return json_string(shown->str);
+    return g_string_chunk_insert(texts, shown->str);
 }
 
 static ration_text given_value(const ration_request *request, ration_text name)
@@ -33,11 +33,11 @@ static bool is_replaced(const rn_attribute *attribute, rn_values *values)
     return differs;
 }
 
-static json_t *root_json(const rn_attribute *attribute)
+static ration_text root_name(const rn_attribute *attribute)
 {
     while (attribute->by)
         attribute = attribute->by;
-    return name_json(attribute->name);
+    return attribute->name;
 }
 
 static const char *source_of(const rn_attribute *attribute, rn_values *values)
@@ -53,14 +53,12 @@ static const char *source_of(const rn_attribute *attribute, rn_values *values)
     return g_hash_table_contains(attribute->lookup, &by->text) ? "lookup" : "default";
 }
 
-static json_t *attribute_json(const rn_attribute *attribute, rn_values *values)
+static ration_explained_attribute *add(GPtrArray *list, const char *name, const char *source)
 {
-    g_autoptr(GString) value = g_string_new(NULL);
-    reasons_append_value(value, attribute, rn_values_get(values, attribute)->text);
-    return json_pack("{s:o, s:s, s:s, s:o*, s:o*}", "name", name_json(attribute->name), "value",
-                     value->str, "source", source_of(attribute, values), "by",
-                     attribute->by ? name_json(attribute->by->name) : NULL, "ignored_for",
-                     is_replaced(attribute, values) ? root_json(attribute) : NULL);
+    ration_explained_attribute *added = g_new(ration_explained_attribute, 1);
+    *added = (ration_explained_attribute){.name = name, .source = source};
+    g_ptr_array_add(list, added);
+    return added;
 }
 
 static bool is_read(const ration_policy *policy, ration_text name)
@@ -72,17 +70,24 @@ static bool is_read(const ration_policy *policy, ration_text name)
     return false;
 }
 
-/* An unused attribute may be a secret one misspelt, so its value is left out. */
-json_t *attributes_json(const ration_policy *policy, rn_values *values)
+void rn_explain_attributes(GPtrArray *list, GStringChunk *texts, const ration_policy *policy,
+                           rn_values *values)
 {
-    json_t *list = json_array();
-    for (guint i = 0; i < policy->attributes->len; i++)
-        json_array_append_new(list, attribute_json(policy->attributes->pdata[i], values));
+    for (guint i = 0; i < policy->attributes->len; i++) {
+        const rn_attribute *attribute = policy->attributes->pdata[i];
+        ration_explained_attribute *added =
+            add(list, name_text(texts, attribute->name), source_of(attribute, values));
+        g_autoptr(GString) value = g_string_new(NULL);
+        rn_reasons_append_value(value, attribute, rn_values_get(values, attribute)->text);
+        added->value = g_string_chunk_insert(texts, value->str);
+        if (attribute->by)
+            added->by = name_text(texts, attribute->by->name);
+        if (is_replaced(attribute, values))
+            added->ignored_for = name_text(texts, root_name(attribute));
+    }
     for (size_t i = 0; i < values->request->attribute_count; i++) {
         ration_text name = values->request->attributes[i].name;
         if (!is_read(policy, name))
-            json_array_append_new(list, json_pack("{s:o, s:n, s:s}", "name", name_json(name),
-                                                  "value", "source", "unused"));
+            add(list, name_text(texts, name), "unused");
     }
-    return list;
 }
