@@ -1,6 +1,8 @@
 """Builds each program when it is first asked for, and returns its path."""
 
 import os
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +13,17 @@ from runner.process import run
 BENCH = Path(__file__).resolve().parent.parent
 BUILD = BENCH.parent / "build-bench"
 
+_checkout = ContextVar("checkout", default=BENCH.parent)
+
+
+def in_checkout(checkout: Path, measure: Callable[[], float]) -> float:
+    """Measures with the programs of another checkout of Ration."""
+    before = _checkout.set(checkout)
+    try:
+        return measure()
+    finally:
+        _checkout.reset(before)
+
 
 def _folly_prefix() -> str:
     try:
@@ -20,27 +33,27 @@ def _folly_prefix() -> str:
 
 
 @cache
-def _configure() -> None:
+def _configure(checkout: Path) -> Path:
     """Names no build type, so as to get the one that users get."""
-    run(["cmake", "-S", str(BENCH.parent), "-B", str(BUILD), "-DRATION_BENCH=ON",
+    run(["cmake", "-S", str(checkout), "-B", str(checkout / BUILD.name), "-DRATION_BENCH=ON",
          f"-DRATION_BENCH_FOLLY={_folly_prefix()}"])
+    return checkout / BUILD.name
 
 
 @cache
-def _make(target: str) -> None:
-    _configure()
-    run(["cmake", "--build", str(BUILD), "--parallel", str(os.cpu_count() or 1),
+def _make(checkout: Path, target: str) -> Path:
+    folder = _configure(checkout)
+    run(["cmake", "--build", str(folder), "--parallel", str(os.cpu_count() or 1),
          "--target", target])
+    return folder
 
 
 def benchmark(name: str) -> Path:
-    _make(f"bench-{name}")
-    return BUILD / "bench" / f"bench-{name}"
+    return _make(_checkout.get(), f"bench-{name}") / "bench" / f"bench-{name}"
 
 
 def ration() -> Path:
-    _make("ration-cli")
-    return BUILD / "ration"
+    return _make(_checkout.get(), "ration-cli") / "ration"
 
 
 def folly() -> Path:

@@ -3,9 +3,12 @@
 import argparse
 import sys
 import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from runner import machine, peers, report, rounds
-from runner.model import Failure, Subject
+from runner import build, machine, peers, report, rounds
+from runner.model import Failure, Row, Subject
 from suites import SUITES
 
 DEFAULT_ROUNDS = 3
@@ -23,6 +26,8 @@ def _parse() -> argparse.Namespace:
                         help="short runs, which show only that the benchmarks work")
     parser.add_argument("--skip-missing", action="store_true",
                         help="run every suite even if some peers are not installed")
+    parser.add_argument("--baseline", type=Path, metavar="CHECKOUT",
+                        help="compare with another checkout of Ration, in place of the peers")
     arguments = parser.parse_intermixed_args()
     for name in arguments.suites:
         if name not in SUITES:
@@ -40,16 +45,26 @@ def _require_peers() -> None:
         sys.exit("\n".join([*missing, "Get these, name the suites to run, or add --skip-missing."]))
 
 
+def _against(checkout: Path, ours: list[Row], theirs: list[Row]) -> list[Row]:
+    pairs = {row.ration: (row.work, twin.ration) for row, twin in zip(ours, theirs)}
+    return [Row(work, subject, replace(twin, name=f"{twin.name}, baseline",
+                                       measure=partial(build.in_checkout, checkout, twin.measure)))
+            for subject, (work, twin) in pairs.items()]
+
+
 def main() -> int:
     """Returns 1 if a benchmark failed. A missed target or a skipped subject is only reported."""
     arguments = _parse()
-    if not arguments.suites and not arguments.skip_missing:
+    if not (arguments.suites or arguments.skip_missing or arguments.baseline):
         _require_peers()
     rows = []
     outcomes: dict[Subject, rounds.Outcome] = {}
     for name in dict.fromkeys(arguments.suites or SUITES):
         started_s = time.monotonic()
         suite_rows = SUITES[name](arguments.quick)
+        if arguments.baseline:
+            suite_rows = _against(arguments.baseline.resolve(), suite_rows,
+                                  SUITES[name](arguments.quick))
         rows += suite_rows
         outcomes.update(rounds.measure(suite_rows, arguments.rounds))
         print(f"The suite {name} took {time.monotonic() - started_s:.0f} s", file=sys.stderr)
