@@ -145,9 +145,9 @@ char *rn_order_read_terms(const rn_named_key *key, const ration_override_terms *
     const rn_rule *rule = key->rule;
     const char *note = terms->note ? terms->note : "";
     rn_override made = {.id = key->id, .effect = {terms->kind, .created_us = now_us}};
-    char *mistake =
-        rule ? read_limit(rule, terms, &made.effect)
-             : g_strdup("the key id fits no rule; its rule is gone, or counts by another key");
+    if (!rule)
+        return g_strdup("the key id fits no rule; its rule is gone, or counts by another key");
+    char *mistake = read_limit(rule, terms, &made.effect);
     if (mistake)
         return mistake;
     if (terms->duration_us <= 0 || terms->duration_us > RN_LONGEST_WAIT_US)

@@ -3,6 +3,7 @@
 #include "util/io/thread.h"
 
 #define POLL_US (400 * RN_MILLISECOND_US)
+#define WARNING_GAP_US (10 * RN_SECOND_US)
 #define START_PATIENCE_US RN_SECOND_US
 
 void rn_overrides_init(rn_overrides *overrides)
@@ -27,9 +28,9 @@ static void take_turn(rn_overrides *overrides)
 
 static void warn_of_damage(rn_overrides *overrides)
 {
-    if (overrides->has_warned || !overrides->log)
+    if (!overrides->log || g_get_monotonic_time() < overrides->quiet_until_us)
         return;
-    overrides->has_warned = true;
+    overrides->quiet_until_us = g_get_monotonic_time() + WARNING_GAP_US;
     g_autofree char *line =
         g_strdup_printf("an override in %s is damaged, and is left out", overrides->records->name);
     overrides->log(overrides->log_context, true, line);

@@ -18,7 +18,8 @@ typedef struct rn_overrides {
      * never overwrites a newer. The second lock gives changes their turn during a long load. */
     pthread_mutex_t store_lock, turn_lock;
     rn_record_page page;
-    bool is_loading, has_warned;
+    bool is_loading;
+    int64_t quiet_until_us;
 
     pthread_t thread; /* pulls the changes of a shared store */
     bool has_thread;
