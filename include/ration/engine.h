@@ -234,6 +234,13 @@ RATION_API bool ration_decision_detail(const ration_decision *decision, size_t i
  * start of a secret. It lasts until the next such call. NULL from `rule_count` on. */
 RATION_API const char *ration_decision_key_label(ration_decision *decision, size_t index);
 
+/* The id by which overrides know that key. It lasts until the next such call, or one for a label.
+ * NULL for a direct limit, in a release, and from `rule_count` on. */
+RATION_API const char *ration_decision_key_id(ration_decision *decision, size_t index);
+
+/* The policy under which it was decided, which the decision holds; NULL if it has no rules. */
+RATION_API const ration_policy *ration_decision_policy(const ration_decision *decision);
+
 /* About how many bytes the decision needed, for a caller that bounds how many it keeps. */
 RATION_API size_t ration_decision_size(const ration_decision *decision);
 
@@ -273,5 +280,6 @@ RATION_API const char *ration_reason_name(ration_reason reason);
 #include <ration/direct.h>
 #include <ration/explain.h>
 #include <ration/overrides.h>
+#include <ration/statistics.h>
 
 #endif

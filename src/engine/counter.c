@@ -34,7 +34,8 @@ ration_counter *rn_counter_new(rn_memory *memory, uint64_t id, const char *name,
     if (!table)
         return NULL;
     ration_counter *counter = g_new(ration_counter, 1);
-    *counter = (ration_counter){{id, g_strdup(name), algorithm, .table = table}, .holders = 1};
+    *counter = (ration_counter){
+        {id, g_strdup(name), algorithm, .table = table}, .tally_id = id, .holders = 1};
     return counter;
 }
 

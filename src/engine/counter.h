@@ -7,8 +7,8 @@
 #include "store/claim.h"
 
 struct ration_counter {
-    rn_counter stored;            /* first, so that a claim leads here */
-    _Atomic uint64_t named_since; /* the generation since which a rule has had this one's name */
+    rn_counter stored;         /* first, so that a claim leads here */
+    _Atomic uint64_t tally_id; /* a rule's is the same for as long as its name stays */
     size_t holders;
     uint64_t override_scope;
     rn_controller controller;            /* of an adaptive rule */

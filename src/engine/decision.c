@@ -69,6 +69,11 @@ bool ration_decision_detail(const ration_decision *answer, size_t index, ration_
     return true;
 }
 
+const ration_policy *ration_decision_policy(const ration_decision *answer)
+{
+    return answer->rule_count ? ((const rn_decision *)answer)->generation->policy : NULL;
+}
+
 void rn_decision_begin(rn_decision *decision)
 {
     if (decision->generation != RN_RELAXED(decision->engine->current)) {
@@ -157,6 +162,8 @@ void rn_decision_sum_up(rn_decision *decision)
     uint64_t retry_after_us = 0;
     ration_decision answer = {.rule_count = decision->item_count};
     const rn_item *speaker = decision->any_of_count ? any_of_speaker(decision) : NULL;
+    if (decision->any_of_count)
+        decision->any_of_denies = speaker != NULL;
     RN_EACH_ITEM (item, decision) {
         const rn_claim *claim = &item->claim;
         const rn_outcome *outcome = &claim->answer.outcome;

@@ -39,6 +39,7 @@ typedef struct rn_decision {
     rn_item *items; /* in the order of the policy, or of the request's direct limits */
     size_t item_count;
     size_t any_of_count; /* of those that are no shadows */
+    bool any_of_denies;  /* if there are some, in a complete decision */
     size_t item_capacity;
 
     bool holds_slots;

@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "engine/meter.h"
 #include "engine/stores.h"
 
 /* At one call a second, this goes through ten million keys in about a minute. */
@@ -76,6 +77,7 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
     made->log = options->log;
     made->log_context = options->log_context;
     made->retired = g_ptr_array_new_with_free_func((GDestroyNotify)rn_generation_free);
+    made->meters = g_ptr_array_new_with_free_func(rn_meter_free);
     made->direct_counters =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, rn_counter_release);
     pthread_mutex_init(&made->reload_lock, NULL);
@@ -100,6 +102,7 @@ static char *destroy(ration_engine *engine)
     rn_overrides_stop(&engine->overrides);
     char *cause = rn_stores_close(engine);
     rn_overrides_destroy(&engine->overrides);
+    g_ptr_array_unref(engine->meters);
     g_hash_table_destroy(engine->direct_counters);
     g_ptr_array_free(engine->retired, TRUE);
     if (engine->current)

@@ -32,6 +32,7 @@ struct ration_engine {
     rn_spinlock current_lock;    /* makes reading `current` and counting a user one step */
     pthread_mutex_t reload_lock; /* for making and freeing generations, and for `retired` */
     GHashTable *direct_counters; /* by their ids; also under `reload_lock` */
+    GPtrArray *meters;           /* likewise */
     GPtrArray *retired;          /* replaced generations that may still have users */
 };
 

@@ -72,12 +72,11 @@ static ration_counter *hold_counter(rn_memory *memory, const rn_rule *rule,
     return counter;
 }
 
-static uint64_t named_since(const rn_rule *rule, const rn_generation *previous)
+static uint64_t tally_id(const rn_rule *rule, const rn_generation *previous, uint64_t number)
 {
-    if (!previous)
-        return 0;
-    const rn_rule *old = rn_policy_find_rule(previous->policy, ration_text_of(rule->name));
-    return old ? previous->counters[old->index]->named_since : previous->number + 1;
+    const rn_rule *old =
+        previous ? rn_policy_find_rule(previous->policy, ration_text_of(rule->name)) : NULL;
+    return old ? previous->counters[old->index]->tally_id : number * RATION_MAX_RULES + rule->index;
 }
 
 static void set_aside_leavers(const rn_generation *previous, rn_generation *next)
@@ -127,7 +126,7 @@ rn_generation *rn_generation_new(rn_memory *memory, bool sets_aside, ration_poli
             rn_generation_free(generation);
             return NULL;
         }
-        counter->named_since = named_since(&policy->rules[i], previous);
+        counter->tally_id = tally_id(&policy->rules[i], previous, generation->number);
         g_hash_table_insert(generation->rules_by_id, &counter->stored.id, &policy->rules[i]);
     }
     if (policy->rule_count > FEW_RULES)

@@ -1,4 +1,4 @@
-/* A decision's keys, for people. */
+/* A decision's keys, for people and for overrides. */
 #include "engine/decision.h"
 #include "policy/key_text.h"
 
@@ -39,4 +39,15 @@ const char *ration_decision_key_label(ration_decision *answer, size_t index)
     else if (!rn_takes_ticket(decision->op))
         rn_key_append_text(out, item->rule, item->claim.key);
     return out->str;
+}
+
+const char *ration_decision_key_id(ration_decision *answer, size_t index)
+{
+    rn_decision *decision = rn_decision_of(answer);
+    if (index >= answer->rule_count || !decision->items[index].rule ||
+        rn_takes_ticket(decision->op))
+        return NULL;
+    const rn_claim *claim = &decision->items[index].claim;
+    rn_override_id id = {rn_counter_of(claim)->override_scope, rn_digest_of(claim->key)};
+    return g_string_assign(decision->label, rn_override_id_write(&id).text)->str;
 }

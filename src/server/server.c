@@ -48,6 +48,7 @@ static admin_settings admin_settings_of(ration_engine *engine, reloader *reloadi
 {
     bool is_read = options->addresses[LISTENER_ADMIN] || options->denial_lines;
     return (admin_settings){.engine = engine,
+                            .shadow = options->engine.shadow,
                             .monitor = is_read ? monitor_new(engine) : NULL,
                             .log = log_event,
                             .reload = reload,

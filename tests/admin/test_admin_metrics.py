@@ -84,6 +84,51 @@ descriptors: [{key: api_key, rate_limit: {unit: year, requests_per_unit: 1}}]"""
         ("user", "user=erin", False), ("edge.api_key", "domain=edge api_key=sk_l...", True)}
 
 
+def serve_quotas(serve, folder):
+    """A server with two Envoy quotas and a plain limit, and a function that asks it."""
+    (folder / "envoy").mkdir()
+    (folder / "envoy/edge.yaml").write_text("""domain: edge
+descriptors:
+  - {key: small, quota_mode: true, rate_limit: {unit: year, requests_per_unit: 1}}
+  - {key: other, quota_mode: true, rate_limit: {unit: year, requests_per_unit: 1}}
+  - {key: large, quota_mode: true, rate_limit: {unit: year, requests_per_unit: 9}}
+  - {key: plain, rate_limit: {unit: year, requests_per_unit: 9}}""")
+    admin = serve("--envoy-config", folder / "envoy")
+
+    def ask(**hits):
+        descriptors = [{"entries": [{"key": key, "value": "1"}], "hits_addend": count}
+                       for key, count in hits.items()]
+        return admin.server.post("/json", {"domain": "edge", "descriptors": descriptors}).status
+    return admin, ask
+
+
+def top_denials(admin):
+    return {key["rule"]: (key["shadow"], key["count"]) for key in admin.get("/v1/denials")["top"]}
+
+
+def test_what_envoys_quotas_deny_counts_as_denied(serve, tmp_path):
+    admin, ask = serve_quotas(serve, tmp_path)
+    assert [ask(small=1, other=1) for _ in range(5)] == [200, 429, 429, 429, 429]
+    metrics = admin.metrics()
+    assert metrics.items() >= {"checks_total{outcome=allowed}": 1,
+                               "checks_total{outcome=denied}": 4,
+                               "denials_total{reason=limit}": 4}.items()
+    assert outcomes(metrics, "edge.small") == outcomes(metrics, "edge.other") == [1, 0, 0, 4, 0]
+    assert admin.get("/v1/status")["checks"] == {
+        "allowed": 1, "degraded": 0, "delayed": 0, "denied": 4}
+    assert top_denials(admin) == {"edge.small": (False, 4), "edge.other": (False, 4)}
+
+
+def test_a_quota_that_another_outvotes_is_a_shadow_and_no_hits_count_nothing(serve, tmp_path):
+    admin, ask = serve_quotas(serve, tmp_path)
+    assert [ask(small=1, large=1, plain=0) for _ in range(3)] == [200] * 3
+    metrics = admin.metrics()
+    assert outcomes(metrics, "edge.small") == [1, 0, 0, 0, 2]
+    assert outcomes(metrics, "edge.large") == [3, 0, 0, 0, 0]
+    assert outcomes(metrics, "edge.plain") == [0, 0, 0, 0, 0]
+    assert top_denials(admin) == {"edge.small": (True, 2)}
+
+
 def test_counts_are_exact_across_threads_and_reloads(serve, tmp_path):
     admin = serve()
     with ThreadPoolExecutor(4) as pool:

@@ -7,6 +7,8 @@
 
 #define POLICY "rules: [{name: r, limit: 5/day, durable: true}]"
 
+static ration_meter *meter;
+
 /* A child may not assert, so it counts what is wrong. */
 static int use_in_child(void)
 {
@@ -18,6 +20,10 @@ static int use_in_child(void)
     wrong += ration_engine_reload(engine, policy, NULL) != RATION_ERROR_FORK;
     wrong += ration_engine_counter(engine, "c", RATION_TOKEN_BUCKET, NULL, &counter) !=
              RATION_ERROR_FORK;
+    ration_statistics *statistics = NULL;
+    ration_meter_count(meter, &decision, 1);
+    wrong += ration_engine_add_meter(engine, NULL, NULL, &meter) != RATION_ERROR_FORK;
+    wrong += ration_engine_statistics(engine, &statistics) != RATION_ERROR_FORK;
     wrong += usage().keys != 0;
     ration_engine_tidy(engine);
     wrong += ration_engine_close(engine, NULL) != RATION_ERROR_FORK;
@@ -32,6 +38,7 @@ static void fork_with(ration_engine_options options)
 {
     start_with(POLICY, options);
     ration_reason reason = check("user", 1)->reason;
+    assert_int_equal(ration_engine_add_meter(engine, NULL, NULL, &meter), RATION_OK);
     pid_t child = fork();
     if (child == 0)
         _exit(use_in_child());

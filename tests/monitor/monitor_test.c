@@ -1,4 +1,5 @@
 /* The record of denials and the histograms, on a virtual clock. */
+#include "engine/meter.h"
 #include "server/monitor/denials.h"
 #include "server/monitor/probe.h"
 #include "server/monitor/reading.h"
@@ -174,10 +175,16 @@ TEST(a_bucket_of_a_histogram_includes_its_bound)
     reading_take(watching, &reading);
     histogram latency = {{2, 1, [HISTOGRAM_BOUNDS] = 2}, 4000003001};
     histogram store_latency = {{1, [HISTOGRAM_BOUNDS - 1] = 1}, 1e9};
-    assert_memory_equal(&reading.counts.latency, &latency, sizeof latency);
-    assert_memory_equal(&reading.counts.store_latency, &store_latency, sizeof latency);
+    assert_memory_equal(&reading.latency, &latency, sizeof latency);
+    assert_memory_equal(&reading.store_latency, &store_latency, sizeof latency);
     reading_clear(&reading);
     unwatch();
+}
+
+static uint64_t denials_of_rule(const monitor_reading *reading, size_t index)
+{
+    return ration_rule_statistics_checks(ration_statistics_rule(reading->statistics, index),
+                                         RATION_OUTCOME_DENIED);
 }
 
 TEST(rules_that_come_and_go_leave_nothing_behind)
@@ -194,18 +201,16 @@ TEST(rules_that_come_and_go_leave_nothing_behind)
         deny(0, number);
         monitor_reading reading;
         reading_take(watching, &reading);
-        const rule_reading *closed = reading.rules->pdata[0];
-        const rule_reading *passing = reading.rules->pdata[1];
-        assert_int_equal(reading.rules->len, 2);
-        assert_int_equal(closed->counts.outcomes[OUTCOME_DENIED], number);
-        assert_int_equal(passing->counts.outcomes[OUTCOME_DENIED], 1);
+        assert_int_equal(reading.statistics->rule_count, 2);
+        assert_int_equal(denials_of_rule(&reading, 0), number);
+        assert_int_equal(denials_of_rule(&reading, 1), 1);
         reading_clear(&reading);
         if (number == 100) {
             g_autoptr(GPtrArray) keys = denials_read(watching);
             assert_string_equal(find(keys, 0)->identity.rule, "passing-0");
         }
     }
-    assert_in_range(((monitor_probe *)probes[0])->tallies->len, 2, 100);
+    assert_in_range(g_hash_table_size(((monitor_probe *)probes[0])->meter->tallies), 2, 100);
     unwatch();
 }
 
@@ -213,7 +218,7 @@ static uint64_t denials_of_first_rule(void)
 {
     monitor_reading reading;
     reading_take(watching, &reading);
-    uint64_t count = ((rule_reading *)reading.rules->pdata[0])->counts.outcomes[OUTCOME_DENIED];
+    uint64_t count = denials_of_rule(&reading, 0);
     reading_clear(&reading);
     return count;
 }

@@ -9,6 +9,7 @@
 /* The `route_context` of those routes. Its functions are called on threads of libuv's pool. */
 typedef struct admin_settings {
     ration_engine *engine;
+    bool shadow; /* as in the engine's options */
     monitor *monitor;
     event_logger *log;
 

@@ -10,7 +10,7 @@ typedef struct run_of_key {
 
 static json_t *item_json(const key_identity *key, uint64_t count, int64_t first_us, int64_t last_us)
 {
-    json_t *id = key->is_direct ? json_null() : json_string(rn_override_id_write(&key->id).text);
+    json_t *id = *key->id ? json_string(key->id) : json_null();
     return json_pack("{s:s, s:s, s:o, s:b, s:o, s:o, s:o}", "rule", key->rule, "key", key->label,
                      "key_id", id, "shadow", key->is_shadow, "count", admin_count(count), "since",
                      admin_time(first_us), "time", admin_time(last_us));
@@ -33,8 +33,7 @@ static int newest_first(const void *left, const void *right)
 
 static bool denied_key_is(const denied_key *key, const char *id)
 {
-    return !key->identity.is_direct &&
-           g_ascii_strcasecmp(rn_override_id_write(&key->identity.id).text, id) == 0;
+    return *id && g_ascii_strcasecmp(key->identity.id, id) == 0;
 }
 
 json_t *recent_denials_json(const GPtrArray *keys, const char *id, size_t limit)
@@ -88,7 +87,7 @@ json_t *admin_get_denials(admin_call *call)
         return admin_refuse(call, STATUS_BAD_REQUEST, "the query may only be limit=N, from 1 to %d",
                             MAX_ITEMS);
     g_autoptr(GPtrArray) keys = denials_read(call->admin->monitor);
-    return json_pack("{s:o, s:o, s:o}", "time", admin_time(rn_engine_now_us(call->admin->engine)),
-                     "top", top_json(keys, limit), "recent",
-                     recent_denials_json(keys, NULL, limit));
+    return json_pack("{s:o, s:o, s:o}", "time",
+                     admin_time(ration_engine_now_ns(call->admin->engine) / 1000), "top",
+                     top_json(keys, limit), "recent", recent_denials_json(keys, NULL, limit));
 }

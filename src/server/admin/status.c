@@ -1,6 +1,5 @@
 #include "server/admin/status.h"
 
-#include "engine/engine.h"
 #include "server/monitor/metrics.h"
 #include "server/request/limits_json.h"
 #include "util/text/append.h"
@@ -11,33 +10,41 @@ static void take_reading(const admin_settings *admin, monitor_reading *reading)
     reading->reload = admin->read_reload(admin->reload_context);
 }
 
-static json_t *add_outcomes(json_t *object, const uint64_t *outcomes, size_t count)
+static json_t *checks_json(const ration_statistics *statistics)
 {
-    for (size_t i = 0; i < count; i++)
-        json_object_set_new(object, outcome_names[i], admin_count(outcomes[i]));
+    json_t *object = json_object();
+    for (ration_outcome each = RATION_OUTCOME_ALLOWED; ration_outcome_name(each); each++) {
+        if (each != RATION_OUTCOME_SHADOW)
+            json_object_set_new(object, ration_outcome_name(each),
+                                admin_count(ration_statistics_checks(statistics, each)));
+    }
     return object;
 }
 
-static json_t *rule_json(const rule_reading *reading)
+static json_t *rule_json(const rn_rule *rule, const ration_rule_statistics *counts)
 {
-    const rn_rule *rule = reading->rule;
     const rn_tier *own = rule ? rn_own_terms(rule) : NULL;
     bool has_count = own && !own->unlimited;
-    json_t *object = json_pack(
-        "{s:s, s:b, s:o, s:o, s:o, s:b, s:o, s:o}", "name", reading->name, "direct", !rule, "limit",
-        admin_take_text(rule ? rn_limit_text(rule, own) : NULL), "count",
-        has_count ? admin_count(own->limit.count) : json_null(), "current_count",
-        has_count ? admin_count(reading->current_count) : json_null(), "adaptive",
-        rule && rn_is_adaptive(rule), "empty_keys", admin_count(reading->counts.empty_keys),
-        "fallbacks", admin_count(reading->counts.fallbacks));
-    return add_outcomes(object, reading->counts.outcomes, OUTCOME_COUNT);
+    json_t *object =
+        json_pack("{s:s, s:b, s:o, s:o, s:o, s:b, s:o, s:o}", "name", counts->name, "direct", !rule,
+                  "limit", admin_take_text(rule ? rn_limit_text(rule, own) : NULL), "count",
+                  has_count ? admin_count(own->limit.count) : json_null(), "current_count",
+                  has_count ? admin_count(counts->current_count) : json_null(), "adaptive",
+                  rule && rn_is_adaptive(rule), "empty_keys", admin_count(counts->empty_keys),
+                  "fallbacks", admin_count(counts->fallbacks));
+    for (ration_outcome each = RATION_OUTCOME_ALLOWED; ration_outcome_name(each); each++)
+        json_object_set_new(object, ration_outcome_name(each),
+                            admin_count(ration_rule_statistics_checks(counts, each)));
+    return object;
 }
 
-static json_t *rules_json(const GPtrArray *rules)
+static json_t *rules_json(const ration_statistics *statistics)
 {
     json_t *list = json_array();
-    for (guint i = 0; i < rules->len; i++)
-        json_array_append_new(list, rule_json(rules->pdata[i]));
+    for (size_t i = 0; i < statistics->rule_count; i++) {
+        const ration_rule_statistics *counts = ration_statistics_rule(statistics, i);
+        json_array_append_new(list, rule_json(reading_rule(statistics, counts), counts));
+    }
     return list;
 }
 
@@ -45,7 +52,7 @@ static json_t *stores_json(const monitor_reading *reading)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < reading->store_count; i++) {
-        const store_reading *store = &reading->stores[i];
+        const ration_store_health *store = &reading->stores[i];
         json_t *nodes = store->node_count ? admin_count(store->node_count) : NULL;
         json_array_append_new(list, json_pack("{s:s, s:b, s:o*}", "name", store->name, "up",
                                               store->is_up, "nodes", nodes));
@@ -56,7 +63,8 @@ static json_t *stores_json(const monitor_reading *reading)
 static json_t *memory_json(const monitor_reading *reading)
 {
     return json_pack("{s:o, s:o, s:o}", "keys", admin_count(reading->usage.keys), "bytes",
-                     admin_count(reading->usage.bytes), "cap", admin_count(reading->memory_cap));
+                     admin_count(reading->usage.bytes), "cap",
+                     admin_count(reading->statistics->memory_cap_bytes));
 }
 
 static json_t *reload_json(const reload_reading *reload)
@@ -80,15 +88,13 @@ json_t *admin_get_status(admin_call *call)
     json_t *status =
         json_pack("{s:s, s:o, s:o, s:o, s:b}", "version", ration_version(), "time",
                   admin_time(now.now_us), "started", admin_time(now.started_us), "threads",
-                  admin_count(now.thread_count), "shadow", call->admin->engine->shadow);
-    json_object_set_new(
-        status, "checks",
-        add_outcomes(json_object(), now.counts.checks, G_N_ELEMENTS(now.counts.checks)));
-    json_object_set_new(status, "rules", rules_json(now.rules));
+                  admin_count(now.thread_count), "shadow", call->admin->shadow);
+    json_object_set_new(status, "checks", checks_json(now.statistics));
+    json_object_set_new(status, "rules", rules_json(now.statistics));
     json_object_set_new(status, "memory", memory_json(&now));
     json_object_set_new(status, "stores", stores_json(&now));
-    json_object_set_new(status, "fallbacks", admin_count(now.counts.fallbacks));
-    json_object_set_new(status, "overrides", admin_count(now.override_count));
+    json_object_set_new(status, "fallbacks", admin_count(now.statistics->fallbacks));
+    json_object_set_new(status, "overrides", admin_count(now.statistics->override_count));
     json_object_set_new(status, "reload", reload_json(&now.reload));
     reading_clear(&now);
     return status;
@@ -106,7 +112,7 @@ json_t *admin_get_metrics(admin_call *call)
 
 json_t *admin_get_limits(admin_call *call)
 {
-    limits_json_append_in_force(call->output, call->admin->engine, call->admin->engine->shadow);
+    limits_json_append_in_force(call->output, call->admin->engine, call->admin->shadow);
     text_append(call->output, "\n");
     return NULL;
 }

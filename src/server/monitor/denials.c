@@ -1,6 +1,5 @@
 #include "server/monitor/denials.h"
 
-#include "server/monitor/key_label.h"
 #include "server/monitor/probe.h"
 
 typedef struct gathering {
@@ -109,9 +108,9 @@ static int most_denied_first(const void *left, const void *right)
 static GPtrArray *gather(monitor *watching, gathering *self)
 {
     ration_policy *policy = ration_engine_policy(watching->engine);
-    self->secrecy = key_label_secrecy(policy);
+    self->secrecy = record_secrecy(policy);
     ration_policy_free(policy);
-    self->now_us = rn_engine_now_us(watching->engine);
+    self->now_us = ration_engine_now_ns(watching->engine) / 1000;
     self->by_tag = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     self->keys = g_ptr_array_new_with_free_func(free_key);
     for (guint i = 0; i < watching->probes->len; i++) {

@@ -59,17 +59,21 @@ static void write_histogram(page *self, const char *name, const char *help, cons
     write_sample(self, "_count", LABELS(NULL), (double)count);
 }
 
-static void write_node_counts(page *self, const node_counts *counts)
+static void write_node_counts(page *self, const monitor_reading *reading)
 {
+    const ration_statistics *counts = reading->statistics;
     begin(self, "checks_total", "counter", "Checks, by outcome.");
-    for (size_t i = 0; i < G_N_ELEMENTS(counts->checks); i++)
-        SAMPLE(self, counts->checks[i], "outcome", outcome_names[i]);
+    for (ration_outcome each = RATION_OUTCOME_ALLOWED; ration_outcome_name(each); each++) {
+        if (each != RATION_OUTCOME_SHADOW)
+            SAMPLE(self, ration_statistics_checks(counts, each), "outcome",
+                   ration_outcome_name(each));
+    }
     begin(self, "denials_total", "counter", "Denied checks, by reason.");
-    for (ration_reason reason = RATION_REASON_LIMIT; reason <= RATION_REASON_STORE; reason++)
-        SAMPLE(self, counts->denials[reason], "reason", ration_reason_name(reason));
+    for (ration_reason each = RATION_REASON_LIMIT; ration_reason_name(each); each++)
+        SAMPLE(self, ration_statistics_denials(counts, each), "reason", ration_reason_name(each));
     begin(self, "operations_total", "counter", "Requests decided, by operation.");
-    for (ration_op op = RATION_CHECK; op <= RATION_REPORT; op++)
-        SAMPLE(self, counts->operations[op], "op", ration_op_name(op));
+    for (ration_op op = RATION_CHECK; ration_op_name(op); op++)
+        SAMPLE(self, ration_statistics_operations(counts, op), "op", ration_op_name(op));
     single(self, "request_errors_total", "counter", "Requests that the policy could not decide.",
            (double)counts->errors);
     single(self, "uncounted_total", "counter",
@@ -78,55 +82,59 @@ static void write_node_counts(page *self, const node_counts *counts)
     single(self, "fallbacks_total", "counter", "Requests that on_store_error decided.",
            (double)counts->fallbacks);
     write_histogram(self, "decision_duration_seconds",
-                    "Time from a parsed request to its decision.", &counts->latency);
+                    "Time from a parsed request to its decision.", &reading->latency);
     write_histogram(self, "store_duration_seconds",
                     "Time that a group of requests waited for Redis or the state file.",
-                    &counts->store_latency);
+                    &reading->store_latency);
 }
 
-static void write_outcomes(page *self, const rule_reading *rule)
+static void write_outcomes(page *self, G_GNUC_UNUSED const rn_rule *rule,
+                           const ration_rule_statistics *counts)
 {
-    for (size_t i = 0; i < OUTCOME_COUNT; i++)
-        SAMPLE(self, rule->counts.outcomes[i], "rule", rule->name, "outcome", outcome_names[i]);
+    for (ration_outcome each = RATION_OUTCOME_ALLOWED; ration_outcome_name(each); each++)
+        SAMPLE(self, ration_rule_statistics_checks(counts, each), "rule", counts->name, "outcome",
+               ration_outcome_name(each));
 }
 
-static void write_empty_keys(page *self, const rule_reading *rule)
+static void write_empty_keys(page *self, const rn_rule *rule, const ration_rule_statistics *counts)
 {
-    if (rule->rule && rule->rule->key_count)
-        SAMPLE(self, rule->counts.empty_keys, "rule", rule->name);
+    if (rule && rule->key_count)
+        SAMPLE(self, counts->empty_keys, "rule", counts->name);
 }
 
-static void write_fallbacks(page *self, const rule_reading *rule)
+static void write_fallbacks(page *self, G_GNUC_UNUSED const rn_rule *rule,
+                            const ration_rule_statistics *counts)
 {
-    SAMPLE(self, rule->counts.fallbacks, "rule", rule->name);
+    SAMPLE(self, counts->fallbacks, "rule", counts->name);
 }
 
-static bool has_limit(const rule_reading *rule)
+static bool has_limit(const rn_rule *rule)
 {
-    return rule->rule && !rn_own_terms(rule->rule)->unlimited;
+    return rule && !rn_own_terms(rule)->unlimited;
 }
 
-static void write_limit(page *self, const rule_reading *rule)
-{
-    if (has_limit(rule))
-        SAMPLE(self, rn_own_terms(rule->rule)->limit.count, "rule", rule->name);
-}
-
-static void write_current_limit(page *self, const rule_reading *rule)
+static void write_limit(page *self, const rn_rule *rule, const ration_rule_statistics *counts)
 {
     if (has_limit(rule))
-        SAMPLE(self, rule->current_count, "rule", rule->name);
+        SAMPLE(self, rn_own_terms(rule)->limit.count, "rule", counts->name);
 }
 
-static void write_period(page *self, const rule_reading *rule)
+static void write_current_limit(page *self, const rn_rule *rule,
+                                const ration_rule_statistics *counts)
 {
-    if (has_limit(rule) && rule->rule->period_us)
-        SAMPLE(self, (double)rule->rule->period_us / 1e6, "rule", rule->name);
+    if (has_limit(rule))
+        SAMPLE(self, counts->current_count, "rule", counts->name);
+}
+
+static void write_period(page *self, const rn_rule *rule, const ration_rule_statistics *counts)
+{
+    if (has_limit(rule) && rule->period_us)
+        SAMPLE(self, (double)rule->period_us / 1e6, "rule", counts->name);
 }
 
 static const struct {
     const char *name, *type, *help;
-    void (*write)(page *self, const rule_reading *rule);
+    void (*write)(page *self, const rn_rule *rule, const ration_rule_statistics *counts);
 } rule_metrics[] = {
     {"decisions_total", "counter", "Checks, by rule and outcome.", write_outcomes},
     {"empty_keys_total", "counter", "Checks whose key had an empty part.", write_empty_keys},
@@ -137,12 +145,14 @@ static const struct {
     {"limit_period_seconds", "gauge", "The rule's period.", write_period},
 };
 
-static void write_rules(page *self, const GPtrArray *rules)
+static void write_rules(page *self, const ration_statistics *statistics)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(rule_metrics); i++) {
         begin(self, rule_metrics[i].name, rule_metrics[i].type, rule_metrics[i].help);
-        for (guint j = 0; j < rules->len; j++)
-            rule_metrics[i].write(self, rules->pdata[j]);
+        for (size_t j = 0; j < statistics->rule_count; j++) {
+            const ration_rule_statistics *counts = ration_statistics_rule(statistics, j);
+            rule_metrics[i].write(self, reading_rule(statistics, counts), counts);
+        }
     }
 }
 
@@ -152,9 +162,9 @@ static void write_stores(page *self, const monitor_reading *reading)
     single(self, "memory_bytes", "gauge", "Memory that counters use.",
            (double)reading->usage.bytes);
     single(self, "memory_cap_bytes", "gauge", "The most memory that counters may use.",
-           (double)reading->memory_cap);
+           (double)reading->statistics->memory_cap_bytes);
     single(self, "overrides", "gauge", "Overrides that have not expired.",
-           (double)reading->override_count);
+           (double)reading->statistics->override_count);
     begin(self, "store_up", "gauge", "Whether the store answers.");
     for (size_t i = 0; i < reading->store_count; i++)
         SAMPLE(self, reading->stores[i].is_up, "store", reading->stores[i].name);
@@ -182,8 +192,8 @@ static void write_reloads(page *self, const reload_reading *reload)
 void metrics_append(GString *out, const monitor_reading *reading)
 {
     page self = {.out = out};
-    write_rules(&self, reading->rules);
-    write_node_counts(&self, &reading->counts);
+    write_rules(&self, reading->statistics);
+    write_node_counts(&self, reading);
     write_stores(&self, reading);
     write_reloads(&self, &reading->reload);
     single(&self, "start_time_seconds", "gauge", "When the server started.",

@@ -1,5 +1,5 @@
-/* Watches the decisions of a server. Each serving thread counts in a probe of its own, which
- * allocates only when it first meets a rule; reading.h and denials.h add the probes up. */
+/* Watches the decisions of a server. Each serving thread has a probe of its own: one of the
+ * engine's meters, its times and its denials. reading.h and denials.h add the probes up. */
 #ifndef RATION_SERVER_MONITOR_MONITOR_H
 #define RATION_SERVER_MONITOR_MONITOR_H
 

@@ -1,6 +1,8 @@
 #include "server/monitor/record.h"
 
-#include "server/monitor/key_label.h"
+#include "core/base/spinlock.h"
+#include "policy/policy.h"
+#include "store/digest.h"
 
 #define INTAKE_INTERVAL_US RN_MILLISECOND_US
 #define INTAKE_BURST 250
@@ -14,7 +16,8 @@ void record_init(denial_record *record)
         (denial_record){.tips = g_aligned_alloc0(RECORD_SETS, sizeof *record->tips, RN_CACHE_LINE),
                         .keys = g_malloc0(RECORD_SETS * sizeof *record->keys),
                         .intake_at_us = INT64_MIN,
-                        .label = g_string_sized_new(4 * RECORD_LABEL_SIZE)};
+                        .names = g_hash_table_new_full(g_str_hash, g_str_equal,
+                                                       (GDestroyNotify)shared_name_release, NULL)};
 }
 
 void record_destroy(denial_record *record)
@@ -23,7 +26,7 @@ void record_destroy(denial_record *record)
         for (size_t way = 0; way < RECORD_WAYS; way++)
             record_forget(record, set, way);
     }
-    g_string_free(record->label, TRUE);
+    g_hash_table_destroy(record->names);
     g_free(record->keys);
     g_aligned_free(record->tips);
 }
@@ -79,55 +82,128 @@ static size_t choose_way(const recorded_key *ways, int64_t now_us)
     return chosen;
 }
 
-static void copy_label(char room[RECORD_LABEL_SIZE], GString *label)
+static size_t set_of(uint64_t tag)
 {
-    if (label->len >= RECORD_LABEL_SIZE) {
-        const char *end = g_utf8_prev_char(label->str + RECORD_LABEL_SIZE - strlen("..."));
-        g_string_append(g_string_truncate(label, (size_t)(end - label->str)), "...");
-    }
-    memcpy(room, label->str, label->len + 1);
+    return (tag >> 32) % RECORD_SETS;
 }
 
-record_tip *record_take_in(denial_record *record, uint64_t tag, const rn_decision *check,
-                           const rn_item *part, shared_name *rule_name)
+static uint64_t mark_of(uint64_t tag)
 {
-    int64_t saved_up_us = check->now_us - (INTAKE_BURST - 1) * INTAKE_INTERVAL_US;
+    return tag >> 56;
+}
+
+/* It compares all marks at once, as a branch for each way could not be foreseen. */
+static record_tip *find(denial_record *record, uint64_t tag)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    size_t set = set_of(tag);
+    uint64_t differences = record->marks[set] ^ mark_of(tag) * ones;
+    for (uint64_t ways = (differences - ones) & ~differences & ones << 7; ways; ways &= ways - 1) {
+        record_tip *tip = &record->tips[set][__builtin_ctzll(ways) / 8];
+        if (G_LIKELY(tip->tag == tag))
+            return tip;
+    }
+    return NULL;
+}
+
+static void copy_label(char room[RECORD_LABEL_SIZE], const char *label)
+{
+    if (g_strlcpy(room, label, RECORD_LABEL_SIZE) >= RECORD_LABEL_SIZE)
+        memcpy(g_utf8_prev_char(room + RECORD_LABEL_SIZE - strlen("...")), "...", sizeof "...");
+}
+
+/* Keys hold their own names, so the set can be emptied before rules that have left pile up. */
+static shared_name *hold_name(denial_record *record, const char *text)
+{
+    shared_name *name = g_hash_table_lookup(record->names, text);
+    if (!name) {
+        if (g_hash_table_size(record->names) == RECORD_SETS * RECORD_WAYS)
+            g_hash_table_remove_all(record->names);
+        g_hash_table_add(record->names, name = shared_name_new(text));
+    }
+    return g_atomic_rc_box_acquire(name);
+}
+
+uint64_t record_secrecy(const ration_policy *policy)
+{
+    uint64_t sum = 0;
+    for (guint i = 0; i < policy->attributes->len; i++) {
+        const rn_attribute *attribute = policy->attributes->pdata[i];
+        uint64_t hash = 0;
+        if (attribute->secret)
+            memcpy(&hash, rn_digest_of(attribute->name).bytes, sizeof hash);
+        sum += hash;
+    }
+    return sum;
+}
+
+static record_tip *take_in(denial_record *record, uint64_t tag, const ration_denial *denial)
+{
+    int64_t saved_up_us = denial->time_us - (INTAKE_BURST - 1) * INTAKE_INTERVAL_US;
     record->intake_at_us = MAX(record->intake_at_us, saved_up_us) + INTAKE_INTERVAL_US;
 
-    size_t set = record_set_of(tag);
+    size_t set = set_of(tag);
     for (size_t each = 0; each < RECORD_WAYS; each++)
         record_settle(record, set, each);
-    size_t way = choose_way(record->keys[set], check->now_us);
+    size_t way = choose_way(record->keys[set], denial->time_us);
     record_forget(record, set, way);
     record->tips[set][way].tag = tag;
     record->marks[set] &= ~(UINT64_C(0xff) << 8 * way);
-    record->marks[set] |= record_mark_of(tag) << 8 * way;
+    record->marks[set] |= mark_of(tag) << 8 * way;
 
-    const ration_policy *policy = check->generation->policy;
     recorded_key *key = &record->keys[set][way];
-    key->first_us = check->now_us;
-    key->secrecy = key_label_secrecy(policy);
-    key->identity.rule = g_atomic_rc_box_acquire(rule_name);
-    key->identity.is_shadow = part->answer.shadow;
-    key->identity.is_direct = !part->tier;
-    if (part->tier)
-        key->identity.id = (rn_override_id){rn_counter_of(&part->claim)->override_scope,
-                                            rn_digest_of(part->claim.key)};
-    g_string_assign(record->label, ration_decision_key_label((ration_decision *)&check->answer,
-                                                             (size_t)(part - check->items)));
-    copy_label(key->identity.label, record->label);
+    key->first_us = denial->time_us;
+    key->secrecy = record_secrecy(ration_decision_policy(denial->decision));
+    key->identity.rule =
+        hold_name(record, ration_decision_rule(denial->decision, denial->index)->name);
+    key->identity.is_shadow = denial->shadow;
+    const char *id = ration_decision_key_id(denial->decision, denial->index);
+    g_strlcpy(key->identity.id, id ? id : "", RECORD_ID_SIZE);
+    copy_label(key->identity.label, ration_decision_key_label(denial->decision, denial->index));
     return &record->tips[set][way];
 }
 
-void record_begin_run(denial_record *record, record_tip *tip, int64_t now_us, ration_reason reason)
+static void extend_run(record_tip *tip, const ration_denial *denial)
 {
-    size_t set = record_set_of(tip->tag);
+    tip->unsettled++;
+    tip->last_us = MAX(tip->last_us, denial->time_us);
+    tip->retry_after_us = denial->retry_after_us;
+}
+
+/* A key with no `tip` is taken in first. */
+static G_GNUC_NO_INLINE void begin_run(denial_record *record, uint64_t tag, record_tip *tip,
+                                       const ration_denial *denial)
+{
+    int64_t now_us = denial->time_us;
+    if (!tip)
+        tip = take_in(record, tag, denial);
+    size_t set = set_of(tag);
     recorded_key *key = record_settle(record, set, (size_t)(tip - record->tips[set]));
-    tip->reason = reason;
+    tip->reason = denial->reason;
     if (weight_of(key, now_us) == 0) {
         key->count = 0;
         key->first_us = now_us;
     }
     memmove(key->runs + 1, key->runs, (RECORD_RUNS - 1) * sizeof(denial_run));
-    key->runs[0] = (denial_run){.first_us = now_us, .last_us = now_us, .reason = reason};
+    key->runs[0] = (denial_run){.first_us = now_us, .last_us = now_us, .reason = denial->reason};
+    extend_run(tip, denial);
+}
+
+static bool is_in_run(const record_tip *tip, const ration_denial *denial)
+{
+    return tip->reason == denial->reason && tip->unsettled < UINT32_MAX &&
+           denial->time_us - tip->last_us <= RECORD_RUN_GAP_US;
+}
+
+void record_denial(void *context, const ration_denial *denial)
+{
+    denial_record *record = context;
+    uint64_t tag = (denial->key_hash & ~UINT64_C(3)) | 2 | denial->shadow;
+    record_tip *tip = find(record, tag);
+    if (tip && G_LIKELY(is_in_run(tip, denial)))
+        extend_run(tip, denial);
+    else if (tip || denial->time_us >= record->intake_at_us)
+        begin_run(record, tag, tip, denial);
+    else
+        record->unlogged++;
 }
