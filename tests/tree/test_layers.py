@@ -38,6 +38,14 @@ def test_a_folder_includes_only_those_below_it():
             if points_up(str(path.parent), header)] == []
 
 
+def test_the_server_and_the_tools_use_the_engine_as_an_embedder_does():
+    """Digests and the Redis client know nothing of limits, so any folder may use them."""
+    private = re.compile(r"engine/.*|store/(?!digest\.h$|redis/client/).*")
+    outside = [folder for folder in DEPTH if folder.split("/")[0] in ("server", "tools")]
+    assert [f"{path}: {header}" for path, header in includes(outside)
+            if private.fullmatch(header)] == []
+
+
 def test_the_core_includes_no_library_but_libsodium():
     own = "|".join([*CORE, "sodium", "sys"])
     allowed = re.compile(rf"(({own})/.*|ration/ration|std\w+|\w+intrin|assert|cpuid|errno|fcntl|"
