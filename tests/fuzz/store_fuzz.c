@@ -6,6 +6,7 @@
 #include "fuzz/fuzz.h"
 #include "store/journal/restore.h"
 #include "store/redis/client/url.h"
+#include "store/redis/script/script.h"
 #include "support/virtual_clock.h"
 #include "util/quantity/quantity.h"
 
