@@ -175,7 +175,8 @@ static void check_records(const rn_algorithm *algorithm, ration_text records)
         return;
     g_autoptr(GByteArray) second = restored(algorithm, first->data, first->len);
     require(second);
-    if (algorithm == &rn_sliding_log) /* its entries may be out of order, as no writer has them */
+    /* A log's entries may be out of order, as no writer has them. */
+    if (algorithm == rn_algorithm_of(RATION_SLIDING_LOG))
         return;
     require(second->len == first->len);
     int64_t difference = 0;
