@@ -127,12 +127,15 @@ def command_for(name, folder):
 
 
 @contextlib.contextmanager
-def running(name, folder, ration_port, app_port, edit=lambda text: text):
-    """Only the addresses in the example's files change, and whatever `edit` does."""
+def running(name, folder, ration_port, app_port, edit=lambda text: text, patient=True):
+    """Only the addresses in the example's files change, and whatever `edit` does. A `patient` proxy
+    has the timeouts of a policy that delays, so a busy machine does not make it fail open."""
     with reserved_port() as port, reserved_port() as inner_port:
         places = {":8080": f":{port}", ":3000": f":{app_port}", ":7429": f":{ration_port}",
                   ":7431": f":{inner_port}", "abns@ration": f"abns@ration{port}",
                   f"/etc/{name}/": f"{folder}/", "/var/www/html": str(folder)}
+        if patient:
+            places |= {"250ms": "5s", "700ms": "25s"}
         for source in (EXAMPLES / name).iterdir():
             text = re.sub("|".join(places), lambda found: places[found[0]],
                           edit(source.read_text()))

@@ -1,6 +1,7 @@
 """What an end user sees through each proxy. Set TRAEFIK to its program to include Traefik."""
 
 import re
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -90,6 +91,19 @@ def test_a_client_cannot_forge_its_request(proxy, ration):
     assert ration.remaining("path=/address&ip=127.0.2.1") == 0
 
 
+def assert_the_app_gets_no_forged_header(proxy):
+    forged = {f"X-Forwarded-{name}": "forged"
+              for name in ("For", "Host", "Proto", "Method", "Port", "Prefix", "Uri")}
+    reply = proxy.ask("/", forged | {"Ration-Degraded": "forged", "Host": "shop.example"})
+    assert b"forged" not in reply.body
+    assert [reply.json["headers"][f"x-forwarded-{name}"] for name in ("for", "host", "proto")] == [
+        "127.0.0.2", "shop.example", "http"]
+
+
+def test_a_client_cannot_forge_what_the_app_is_told(proxy):
+    assert_the_app_gets_no_forged_header(proxy)
+
+
 def test_method_host_path_query_and_cookie_reach_the_policy(proxy):
     def post(target, session="a", **headers):
         headers = {"Host": "Shop.example:8080", "Cookie": f"x=1; session={session}"} | headers
@@ -174,18 +188,31 @@ def test_one_line_says_what_happens_when_ration_is_down(name, app, tmp_path):
         with running(name, tmp_path, nobody, app.port) as proxy:
             reply = proxy.ask("/down?open", method="POST", body="an=order")
             assert (reply.json["target"], reply.json["body"]) == ("/down?open", "an=order")
+            assert_the_app_gets_no_forged_header(proxy)
         with running(name, tmp_path, nobody, app.port, fail_closed) as proxy:
             assert proxy.ask(f"/down?{name}").status in (500, 502, 503)
     assert f"/down?{name}" not in app.seen
 
 
-def impatient(text):
-    return re.sub(r"\b(30|25)s\b", "200ms", text)
+def test_a_hung_ration_holds_a_request_for_less_than_a_second(name, serve, app, tmp_path):
+    ration = serve(policy=POLICY)
+
+    def seconds_to_pass():
+        start = time.monotonic()
+        assert proxy.ask("/hung").json["target"] == "/hung"
+        return time.monotonic() - start
+
+    with running(name, tmp_path, port_of(ration), app.port, patient=False) as proxy:
+        ration.process.send_signal(signal.SIGSTOP)
+        try:
+            until(lambda: 0.5 < seconds_to_pass() < 1)
+        finally:
+            ration.process.send_signal(signal.SIGCONT)
 
 
 def test_a_call_that_times_out_is_not_repeated(name, app, tmp_path):
     with serving(Silence) as ration:
-        with running(name, tmp_path, ration.port, app.port, impatient) as proxy:
+        with running(name, tmp_path, ration.port, app.port, patient=False) as proxy:
             assert proxy.ask("/slow").status == 200
             until(lambda: any(b"/slow" in call for call in ration.seen))
         assert sum(b"/slow" in call for call in ration.seen) == 1

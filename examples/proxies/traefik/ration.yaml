@@ -42,5 +42,5 @@ http:
 
   serversTransports:
     ration:
-      # The second must be above the policy's longest delay. forwardAuth gives up after 30s.
-      forwardingTimeouts: {dialTimeout: 1s, responseHeaderTimeout: 25s}
+      # If the policy delays, add its longest delay to the second. forwardAuth gives up after 30s.
+      forwardingTimeouts: {dialTimeout: 250ms, responseHeaderTimeout: 700ms}
