@@ -117,6 +117,32 @@ TEST(a_level_tries_the_value_then_patterns_in_order_then_the_key)
     stop();
 }
 
+TEST(a_star_in_a_key_is_matched_with_key_and_value_joined)
+{
+    start("- {key: tenant, " LIMIT(10) "}\n"
+          "- {key: tenant, value: 'a*', " LIMIT(20) "}\n"
+          "- {key: 'ten*', " LIMIT(30) "}\n"
+          "- {key: tenant, value: 'b*', " LIMIT(40) "}\n"
+          "- {key: tenant, value: c, " LIMIT(50) "}\n"
+          "- {key: 'x-*', value: gold, descriptors: [{key: '*', " LIMIT(60) "}]}\n"
+          "- {key: 'user_a*', share_threshold: true, " LIMIT(70) "}\n");
+    expect("tenant=a1 tenant=b1 tenant=c tenant=d tent=d te=n", "ok 19/20 29/30 49/50 29/30 29/30 0");
+    expect("tenant=d", "ok 28/30");
+    expect("x-plan=gold,k=1 x-plan=golden,k=1 y-plan=gold,k=1", "ok 59/60 0 0");
+    expect("user=ann user=bob", "ok 69/70 0");
+    expect("user=abe", "ok 68/70");
+    stop();
+}
+
+TEST(numbers_are_read_as_helm_prints_them)
+{
+    start("- {key: a, " LIMIT(1e+06) "}\n- {key: b, " LIMIT(4.294967295e+09) "}\n"
+          "- {key: c, rate_limit: {unit: day, algorithm: token_bucket, requests_per_unit: 10.0,\n"
+          "   burst: 2.5e+06}}\n");
+    expect("a=1 b=1 c=1", "ok 999999/1000000 4294967294/4294967295 2499999/10");
+    stop();
+}
+
 TEST(only_the_last_entry_gives_a_limit_and_nothing_is_tried_twice)
 {
     start("- {key: a, " LIMIT(10) ", descriptors: [{key: b, " LIMIT(20) "}]}\n"
@@ -276,6 +302,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_level_tries_the_value_then_patterns_in_order_then_the_key),
+        cmocka_unit_test(a_star_in_a_key_is_matched_with_key_and_value_joined),
+        cmocka_unit_test(numbers_are_read_as_helm_prints_them),
         cmocka_unit_test(only_the_last_entry_gives_a_limit_and_nothing_is_tried_twice),
         cmocka_unit_test(values_count_apart_unless_they_share_a_threshold),
         cmocka_unit_test(a_denied_request_charges_nothing),

@@ -25,6 +25,7 @@ static void free_domain(void *data)
 {
     envoy_domain *domain = data;
     g_clear_pointer(&domain->top.branches, g_hash_table_unref);
+    g_clear_pointer(&domain->top.key_patterns, g_ptr_array_unref);
     g_ptr_array_unref(domain->limits);
     g_string_chunk_free(domain->texts);
     g_free(domain);

@@ -23,17 +23,20 @@ typedef struct envoy_limit {
 typedef struct envoy_node {
     const struct envoy_node *parent; /* NULL at the top */
     ration_text key;
-    ration_text value; /* empty for a key alone */
+    ration_text value;  /* empty for a key alone */
+    ration_text joined; /* "key_value", or the key alone, if the key has a `*` */
+    size_t place;       /* among its parent's children */
     bool share_threshold;
     const envoy_limit *limit; /* or NULL */
     GHashTable *branches;     /* key to envoy_branch; NULL without children */
+    GPtrArray *key_patterns;  /* the children that have `joined`, in file order; or NULL */
 } envoy_node;
 
 /* The children of a node that have one key. */
 typedef struct envoy_branch {
     ration_text key;
     GHashTable *by_value; /* all of them */
-    GPtrArray *patterns;  /* those with a `*`, in file order */
+    GPtrArray *patterns;  /* those with a `*` in the value, in file order */
 } envoy_branch;
 
 typedef struct envoy_domain {

@@ -20,20 +20,51 @@ static bool fits(ration_text pattern, ration_text value)
            rn_text_equal(rn_text_after(value, value.size - piece.size), piece);
 }
 
-static const envoy_node *find_child(const envoy_node *parent, ration_text key, ration_text value)
+static const envoy_node *fit_value(const envoy_branch *branch, ration_text value)
 {
-    const envoy_branch *branch =
-        parent->branches ? g_hash_table_lookup(parent->branches, &key) : NULL;
-    if (!branch)
-        return NULL;
-    const envoy_node *exact = value.size ? g_hash_table_lookup(branch->by_value, &value) : NULL;
-    if (exact)
-        return exact;
     for (guint i = 0; i < branch->patterns->len; i++) {
         const envoy_node *node = branch->patterns->pdata[i];
         if (fits(node->value, value))
             return node;
     }
+    return NULL;
+}
+
+/* envoyproxy/ratelimit holds a pattern against "key_value", so a `*` in the key reaches into the
+ * value. The two are joined at the end of `scratch`, which is left as it was. */
+static const envoy_node *fit_key(const GPtrArray *patterns, ration_text key, ration_text value,
+                                 GString *scratch)
+{
+    size_t start = scratch->len;
+    text_append_bytes(scratch, key.data, key.size);
+    text_append(scratch, "_");
+    text_append_bytes(scratch, value.data, value.size);
+    ration_text joined = {scratch->str + start, scratch->len - start};
+    const envoy_node *found = NULL;
+    for (guint i = 0; !found && i < patterns->len; i++) {
+        const envoy_node *node = patterns->pdata[i];
+        found = fits(node->joined, joined) ? node : NULL;
+    }
+    g_string_truncate(scratch, start);
+    return found;
+}
+
+static const envoy_node *find_child(const envoy_node *parent, ration_text key, ration_text value,
+                                    GString *scratch)
+{
+    const envoy_branch *branch =
+        parent->branches ? g_hash_table_lookup(parent->branches, &key) : NULL;
+    const envoy_node *exact =
+        branch && value.size ? g_hash_table_lookup(branch->by_value, &value) : NULL;
+    if (exact)
+        return exact;
+    const envoy_node *by_value = branch ? fit_value(branch, value) : NULL;
+    const envoy_node *by_key =
+        parent->key_patterns ? fit_key(parent->key_patterns, key, value, scratch) : NULL;
+    if (by_key && (!by_value || by_key->place < by_value->place))
+        return by_key;
+    if (by_value || !branch)
+        return by_value;
     return g_hash_table_lookup(branch->by_value, &(ration_text){"", 0});
 }
 
@@ -53,7 +84,7 @@ const envoy_limit *envoy_match(const envoy_domain *domain, const Rls__Descriptor
     for (size_t i = 0; i < descriptor->n_entries; i++) {
         ration_text name = envoy_text(descriptor->entries[i]->key);
         ration_text value = envoy_text(descriptor->entries[i]->value);
-        node = find_child(node, name, value);
+        node = find_child(node, name, value, key);
         if (!node)
             return NULL;
         append_part(key, name);

@@ -80,7 +80,19 @@ static ration_text read_text(const reader *self, const rn_pair *field)
     return text;
 }
 
-/* A YAML 1.1 integer, which may be written 1_000 or 0x10. */
+/* A YAML 1.1 integer, such as 0x10, or a float, as Helm prints a million: 1e+06. Else -1. */
+static double number_in(const GString *digits)
+{
+    if (!g_ascii_isdigit(digits->str[0]))
+        return -1;
+    char *end;
+    double number = (double)g_ascii_strtoull(digits->str, &end, 0);
+    if (*end && strspn(digits->str, G_CSET_DIGITS ".eE+-") == digits->len)
+        number = g_ascii_strtod(digits->str, &end);
+    return end == digits->str + digits->len ? number : -1;
+}
+
+/* It may be written 1_000. */
 static uint32_t read_number(const reader *self, const rn_pair *field, uint32_t least)
 {
     if (!envoy_given(field) ||
@@ -92,10 +104,8 @@ static uint32_t read_number(const reader *self, const rn_pair *field, uint32_t l
         if (written.data[i] != '_')
             g_string_append_c(digits, written.data[i]);
     }
-    char *end;
-    uint64_t number = g_ascii_strtoull(digits->str, &end, 0);
-    bool is_number = g_ascii_isdigit(digits->str[0]) && end == digits->str + digits->len;
-    if (is_number && number >= least && number <= UINT32_MAX)
+    double number = number_in(digits);
+    if (number >= least && number <= UINT32_MAX && number == (uint32_t)number)
         return (uint32_t)number;
     rn_mistake(self->mistakes, field->value.place,
                "%s is %s; it must be a whole number from %u to %u", field->key.text.data,
@@ -199,6 +209,7 @@ static void free_node(void *data)
 {
     envoy_node *node = data;
     g_clear_pointer(&node->branches, g_hash_table_unref);
+    g_clear_pointer(&node->key_patterns, g_ptr_array_unref);
     g_free(node);
 }
 
@@ -213,6 +224,16 @@ static void free_branch(void *data)
 static bool is_pattern(ration_text value)
 {
     return memchr(value.data, '*', value.size);
+}
+
+static ration_text join(const reader *self, ration_text key, ration_text value)
+{
+    g_autoptr(GString) joined = g_string_new_len(key.data, (gssize)key.size);
+    if (value.size)
+        g_string_append_len(g_string_append_c(joined, '_'), value.data, (gssize)value.size);
+    return (ration_text){
+        g_string_chunk_insert_len(self->domain->texts, joined->str, (gssize)joined->len),
+        joined->len};
 }
 
 /* False if the parent has such a child already. */
@@ -230,6 +251,10 @@ static bool adopt(envoy_node *parent, envoy_node *child)
         return false;
     if (is_pattern(child->value))
         g_ptr_array_add(branch->patterns, child);
+    if (child->joined.size && !parent->key_patterns)
+        parent->key_patterns = g_ptr_array_new();
+    if (child->joined.size)
+        g_ptr_array_add(parent->key_patterns, child);
     g_hash_table_insert(branch->by_value, &child->value, child);
     return true;
 }
@@ -270,7 +295,7 @@ static void read_terms(const reader *self, const rn_pair *const *fields, envoy_n
     }
     node->limit = limit;
     node->share_threshold = read_flag(self, fields[SHARE_THRESHOLD]);
-    if (node->share_threshold && !is_pattern(node->value))
+    if (node->share_threshold && !is_pattern(node->value) && !is_pattern(node->key))
         rn_mistake(self->mistakes, fields[SHARE_THRESHOLD]->key.place,
                    "share_threshold needs a value with a *, as in \"value: files/*\"");
 
@@ -284,7 +309,8 @@ static void read_terms(const reader *self, const rn_pair *const *fields, envoy_n
 static void read_children(const reader *self, const rn_node *list, envoy_node *parent);
 
 /* NOLINTNEXTLINE(misc-no-recursion): a document nests at most RN_MAX_NESTING deep */
-static void read_descriptor(const reader *self, const rn_node *map, envoy_node *parent)
+static void read_descriptor(const reader *self, const rn_node *map, envoy_node *parent,
+                            size_t place)
 {
     const rn_pair *fields[DESCRIPTOR_FIELD_COUNT];
     if (!rn_node_fields(map, "a descriptor", descriptor_fields, DESCRIPTOR_FIELD_COUNT, fields,
@@ -294,6 +320,9 @@ static void read_descriptor(const reader *self, const rn_node *map, envoy_node *
     node->parent = parent;
     node->key = read_text(self, fields[KEY]);
     node->value = read_text(self, fields[VALUE]);
+    node->place = place;
+    if (is_pattern(node->key))
+        node->joined = join(self, node->key, node->value);
     g_string_append_printf(self->keys, ".%s", node->key.data);
     read_terms(self, fields, node);
     read_children(self, envoy_given(fields[DESCRIPTORS]), node);
@@ -317,7 +346,7 @@ static void read_children(const reader *self, const rn_node *list, envoy_node *p
         return;
     size_t keys_size = self->keys->len;
     for (size_t i = 0; i < list->count && self->domain->limits->len <= RATION_MAX_RULES; i++) {
-        read_descriptor(self, &list->items[i], parent);
+        read_descriptor(self, &list->items[i], parent, i);
         g_string_truncate(self->keys, keys_size);
     }
 }
