@@ -1,6 +1,7 @@
 #include "policy/reader.h"
 #include "util/quantity/calendar.h"
 #include "util/quantity/quantity.h"
+#include "util/quantity/zone.h"
 
 #define LONGEST_NAME 255
 #define DEFAULT_HOLD_FOR_US (60 * RN_SECOND_US)
@@ -177,13 +178,13 @@ static void read_calendar(rn_reader *reader, const rn_pair *written, bool has_pe
     char *zone = written ? rn_read_string(reader, &written->value, "timezone")
                          : rn_policy_keep(reader->policy, ration_text_of("UTC"));
     rn_calendar *calendar = zone ? rn_calendar_new(zone, rule->calendar_unit) : NULL;
-    if (calendar)
+    if (calendar) {
         rn_policy_own(reader->policy, calendar, rn_calendar_free);
-    else if (zone && written)
-        rn_mistake(reader->mistakes, written->value.place,
-                   "unknown time zone %s; write a name from the tzdata package, like "
-                   "Europe/Tallinn, or an offset, like +05:30",
-                   rn_quote(written->value.text).text);
+    } else if (zone && written) {
+        g_autofree char *advice = rn_zone_advice();
+        rn_mistake(reader->mistakes, written->value.place, "unknown time zone %s; %s",
+                   rn_quote(written->value.text).text, advice);
+    }
     if (!follows_calendar)
         return;
     rule->timezone = zone;

@@ -1,6 +1,7 @@
 #include "util/quantity/calendar.h"
 
 #include "util/quantity/quantity.h"
+#include "util/quantity/zone.h"
 
 #include <stdatomic.h>
 
@@ -20,19 +21,9 @@ struct ration_calendar {
     _Atomic int64_t last_window;
 };
 
-/* GLib would also take a file's path, or a POSIX rule, in which UTC+3 is three hours behind UTC. */
-static bool is_name_or_offset(const char *zone)
-{
-    return g_regex_match_simple("^([+-]\\d\\d:\\d\\d|[A-Z][A-Za-z_-]*(/[A-Z][\\w+-]*)*)\\z", zone,
-                                0, 0);
-}
-
 rn_calendar *rn_calendar_new(const char *zone, rn_calendar_unit unit)
 {
-    bool is_utc = g_ascii_strcasecmp(zone, "UTC") == 0;
-    if (!is_utc && !is_name_or_offset(zone))
-        return NULL;
-    GTimeZone *found = is_utc ? g_time_zone_new_utc() : g_time_zone_new_identifier(zone);
+    GTimeZone *found = rn_zone_find(zone);
     if (!found)
         return NULL;
     rn_calendar *calendar = g_new0(rn_calendar, 1);
