@@ -191,20 +191,24 @@ def test_redis_goes_down(pace, tmp_path):
         assert_outage_loses_nothing(worker, store.stop, store.start)
 
 
-def test_the_redis_behind_the_server_goes_down(pace, serve, tmp_path):
+@pytest.mark.parametrize("way", ["http", "resp"])
+def test_the_redis_behind_the_server_goes_down(pace, serve, tmp_path, way):
     with Redis(tmp_path) as store:
-        server = serve("--limit", "1k/s", "--redis", store.url, "--redis-timeout", "5s",
-                       policy=None)
-        worker = pace("1k/s", "--key", "k", "--server", server.address)
-        assert_outage_loses_nothing(worker, store.stop, store.start)
+        server = serve("--limit", "1k/s", "--resp", "127.0.0.1:0", "--redis", store.url,
+                       "--redis-timeout", "5s", policy=None)
+        url = server.address if way == "http" else resp_url(server)
+        assert_outage_loses_nothing(pace("1k/s", "--key", "k", "--server", url),
+                                    store.stop, store.start)
 
 
-def test_over_the_redis_protocol_a_server_without_its_redis_counts_alone(pace, serve, tmp_path):
+def test_a_worker_waits_for_a_server_that_starts_without_its_redis(pace, serve, tmp_path):
     with Redis(tmp_path) as store:
         store.stop()
-        server = serve("--resp", "127.0.0.1:0", "--redis", store.url)
-        workers = [pace("50/s", "--key", "k", "--server", resp_url(server)) for _ in range(3)]
-        assert seconds_for(workers, lines(4)) >= 11 / 50
+        server = serve("--resp", "127.0.0.1:0", "--redis", store.url, "--redis-timeout", "5s")
+        worker = pace("1/h", "--key", "k", "--server", resp_url(server))
+        assert b"for want of Redis" in worker.await_bytes(worker.stderr, b"retrying\n")
+        store.start()
+        assert worker.finish(b"a\n")[:2] == (0, b"a\n")
 
 
 @pytest.mark.parametrize("scheme, other", [("http", "resp"), ("resp", "http")])

@@ -107,6 +107,7 @@ def test_a_long_pipeline_is_answered_in_order(wire):
     ("RATION.TAKE hal 5 ALGORITHM concurrency", "needs a rule in the policy"),
     ("RATION.TAKE hal 5/day ALGORITHM gcra", 'unknown algorithm "gcra"'),
     ("RATION.TAKE hal 5/day ALGORITHM sliding_log BURST 2", "BURST goes only with"),
+    ("RATION.TAKE hal 5/day FALLBACK never", "use answer or error"),
     ("RATION.TAKE hal 5/day BURST 0", "BURST of 0"),
     ("RATION.TAKE hal 0/day BURST 1", "takes no BURST"),
     ("RATION.TAKE hal 5/day COST 0.5", "COST"),

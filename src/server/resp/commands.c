@@ -11,8 +11,9 @@
 const resp_command resp_commands[] = {
     {NAME("CL.THROTTLE"), "key max_burst count period [quantity]", 4, 5, resp_throttle,
      "Take from a token bucket, as redis-cell does", .flags = RESP_ONE_KEY},
-    {NAME("RATION.TAKE"), "key limit [ALGORITHM name] [BURST count] [COST count]", 2, 8, resp_take,
-     "Check a key against a limit such as 100/min", .flags = RESP_ONE_KEY},
+    {NAME("RATION.TAKE"),
+     "key limit [ALGORITHM name] [BURST count] [COST count] [FALLBACK answer|error]", 2, 10,
+     resp_take, "Check a key against a limit such as 100/min", .flags = RESP_ONE_KEY},
     {NAME("RATION.CHECK"), PAIRS, 0, ANY, resp_decide,
      "Decide by the policy, and charge if allowed", .op = RATION_CHECK},
     {NAME("RATION.PEEK"), PAIRS, 0, ANY, resp_decide, "Say whether a check would be allowed",

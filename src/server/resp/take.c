@@ -6,10 +6,11 @@ enum {
     ALGORITHM,
     BURST,
     COST,
+    FALLBACK,
     OPTION_COUNT
 };
 
-static const char *const option_names[OPTION_COUNT] = {"ALGORITHM", "BURST", "COST"};
+static const char *const option_names[OPTION_COUNT] = {"ALGORITHM", "BURST", "COST", "FALLBACK"};
 
 /* An option that is not given keeps NULL data. */
 static bool find_options(resp_call *call, ration_text options[OPTION_COUNT])
@@ -108,13 +109,12 @@ size_t resp_read_take_key(ration_text key, ration_attribute parts[RATION_MAX_KEY
     return resp_read_scoped_key(key, sizeof(uint64_t), parts);
 }
 
-static bool read_terms(resp_call *call, rn_rate *rate, ration_direct_limit *direct)
+static bool read_terms(resp_call *call, const ration_text *options, rn_rate *rate,
+                       ration_direct_limit *direct)
 {
-    ration_text options[OPTION_COUNT] = {0};
     ration_algorithm algorithm = RATION_TOKEN_BUCKET;
     GString *out = call->out;
-    if (!find_options(call, options) ||
-        (options[ALGORITHM].data && !read_algorithm(out, options[ALGORITHM], &algorithm)) ||
+    if ((options[ALGORITHM].data && !read_algorithm(out, options[ALGORITHM], &algorithm)) ||
         !read_limit(call, call->arguments[1], algorithm, rate))
         return false;
 
@@ -129,12 +129,33 @@ static bool read_terms(resp_call *call, rn_rate *rate, ration_direct_limit *dire
            (!options[COST].data || read_count(out, "COST", options[COST], &direct->cost));
 }
 
+static bool read_fallback(GString *out, ration_text word, bool *is_error)
+{
+    *is_error = word.data && rn_text_spells(word, "error");
+    return !word.data || *is_error || rn_text_spells(word, "answer") ||
+           resp_write_error(out, "ERR unknown FALLBACK %s; use answer or error",
+                            rn_quote(word).text);
+}
+
+static void write_unless_fallen_back(const resp_deferred *reply, const decision_round *round,
+                                     size_t first, GString *out)
+{
+    ration_decision *decision = round_decision(round, first);
+    if (decision->fell_back || decision->uncounted)
+        resp_write_error(out, "FELLBACK the server cannot count, for want of Redis or of memory");
+    else if (!resp_write_refusal(out, decision))
+        resp_write_decision(out, reply->version, decision);
+}
+
 void resp_take(resp_call *call)
 {
     static const ration_decision unlimited = {.allowed = true, .remaining = RATION_UNLIMITED};
     rn_rate rate;
     ration_direct_limit direct;
-    if (!read_terms(call, &rate, &direct))
+    ration_text options[OPTION_COUNT] = {0};
+    bool fallback_is_error;
+    if (!find_options(call, options) || !read_terms(call, options, &rate, &direct) ||
+        !read_fallback(call->out, options[FALLBACK], &fallback_is_error))
         return;
     if (rate.unlimited) {
         resp_write_decision(call->out, call->client->version, &unlimited);
@@ -142,5 +163,8 @@ void resp_take(resp_call *call)
     }
     request_list_add(call->requests, RATION_CHECK);
     request_list_add_direct(call->requests, &direct);
-    resp_defer_decision(call);
+    if (fallback_is_error)
+        resp_defer(call, write_unless_fallen_back, 1, 0);
+    else
+        resp_defer_decision(call);
 }

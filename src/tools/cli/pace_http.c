@@ -32,6 +32,11 @@ pace_turn pace_failure_to_ask(const char *server, const GError *error)
                         error->message);
 }
 
+pace_turn pace_failure_to_count(const char *server)
+{
+    return pace_no_turn(PACE_DOWN, "%s cannot count, for want of Redis or of memory", server);
+}
+
 static int64_t time_us(const json_t *answer, const char *name)
 {
     double length_us = number_at(answer, name) * RN_SECOND_US;
@@ -76,9 +81,10 @@ static pace_turn read_answer(http_source *self, int status, const json_t *answer
 {
     if (!json_is_boolean(json_object_get(answer, "allowed")))
         return read_problem(self, status, answer);
-    if (is_set(answer, "fell_back") || is_set(answer, "uncounted"))
-        return pace_no_turn(PACE_DOWN, "%s cannot count, for want of Redis or of memory",
-                            self->server->url);
+    if (is_set(answer, "fell_back") || is_set(answer, "uncounted")) {
+        self->peeks_first = true; /* as a check that falls back is still charged */
+        return pace_failure_to_count(self->server->url);
+    }
     if (!is_set(answer, "allowed"))
         return read_denial(self, answer, cost);
     if (!json_is_number(json_object_get(answer, "remaining")))

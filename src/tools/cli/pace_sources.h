@@ -15,5 +15,6 @@ pace_source *pace_resp_source(const http_server *server, const pace_queue *queue
 
 /* A mistake is a refusal, and an outage is waited out. */
 pace_turn pace_failure_to_ask(const char *server, const GError *error);
+pace_turn pace_failure_to_count(const char *server);
 
 #endif
