@@ -74,6 +74,24 @@ const ration_policy *ration_decision_policy(const ration_decision *answer)
     return answer->rule_count ? ((const rn_decision *)answer)->generation->policy : NULL;
 }
 
+int64_t ration_decision_refill_after_us(const ration_decision *answer, size_t index)
+{
+    if (index >= answer->rule_count)
+        return RATION_NEVER;
+    const rn_decision *decision = (const rn_decision *)answer;
+    const rn_claim *claim = &decision->items[index].claim;
+    const rn_outcome *outcome = &claim->answer.outcome;
+    const rn_algorithm *algorithm = claim->counter->algorithm;
+    if (claim->answer.reason)
+        return outcome->retry_after;
+    bool may_be_blocked =
+        claim->options.block_for && !outcome->remaining && !rn_may_deny(decision->op);
+    if (!algorithm->refill_after || may_be_blocked || !claim->limit.count ||
+        outcome->remaining >= claim->limit.burst)
+        return outcome->reset_after;
+    return algorithm->refill_after(&claim->limit, decision->op, outcome);
+}
+
 void rn_decision_begin(rn_decision *decision)
 {
     if (decision->generation != RN_RELAXED(decision->engine->current)) {

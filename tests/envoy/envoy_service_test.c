@@ -170,7 +170,7 @@ TEST(a_denied_request_charges_nothing)
     rig.now_ns = 15 * RATION_SECOND;
     expect("a=1 b=1", "over 4/5 0/1!");
     assert_string_equal(header("Retry-After"), "45");
-    assert_string_equal(header("RateLimit"), "\"d.b\";r=0;t=45");
+    assert_string_equal(header("RateLimit"), "\"d.b\";r=0;t=45;a=0;w=45");
     expect("b=2 b=1", "over 1/1 0/1!");
     expect("b=2 b=2", "over 1/1! 1/1!");
     expect("a=1,#hits=18446744073709549568 a=1,#hits=9000", "over 4/5! 4/5!");
@@ -197,7 +197,7 @@ TEST(a_shadow_counts_but_never_denies)
     start("- {key: s, shadow_mode: true, quota_mode: true, " LIMIT(1) "}\n- {key: a, " LIMIT(5) "}\n");
     expect("s=1 a=1", "ok 0/1 4/5");
     expect("s=1 s=1,#hits=0 a=1", "ok 0/1 0/1 3/5");
-    assert_string_equal(header("RateLimit"), "\"d.a\";r=3;t=60");
+    assert_string_equal(header("RateLimit"), "\"d.a\";r=3;t=60;a=3;w=60");
     stop();
 }
 
@@ -210,7 +210,7 @@ TEST(quotas_deny_only_when_all_are_over)
     expect("p=1 q=1 a=1", "ok 0/1! 0/2 7/9");
     expect("p=1 q=1 a=1 a=1", "over 0/1! 0/2! 7/9 7/9");
     assert_string_equal(header("Retry-After"), "60");
-    assert_string_equal(header("RateLimit"), "\"d.q\";r=0;t=60");
+    assert_string_equal(header("RateLimit"), "\"d.q\";r=0;t=60;a=0;w=60");
     expect("p=1,#hits=0 q=1,#hits=0", "over 0/1! 0/2!");
     expect("p=1 a=1", "over 0/1! 7/9");
     expect("p=2 q=2 a=1,#hits=8", "over 1/1 2/2 7/9!");

@@ -24,7 +24,7 @@ def test_a_client_is_limited(server):
     [status] = first.statuses
     assert (status.code, status.limit, status.remaining) == (OK, (2, YEAR, "per-user"), 1)
     assert first.headers == {"RateLimit-Policy": '"per-user";q=2;w=31536000',
-                             "RateLimit": f'"per-user";r=1;t={status.reset}'}
+                             "RateLimit": f'"per-user";r=1;t={status.reset};a=1;w={status.reset}'}
     assert third.statuses[0].code == OVER_LIMIT
     assert int(third.headers["Retry-After"]) == third.statuses[0].reset > 0
 

@@ -1,10 +1,12 @@
 """The headers of a reply, and the request headers that keep browsers out."""
 
+import re
 import time
 from email.utils import parsedate_to_datetime
 
 import pytest
 from harness import request
+from redis_servers import Redis
 
 PLAIN_HEADERS = {"Date", "Content-Type", "Content-Length", "Cache-Control"}
 
@@ -24,7 +26,8 @@ def test_an_allowed_check_lists_its_rules_tightest_first(server):
     assert rate_headers(server.post("/v1/check", "team=a&user=a&job=a")) == {
         "RateLimit-Policy": '"slots";q=1;qu="concurrent-requests", "user";q=5;w=86400, '
                             '"team";q=1000;w=34560000',
-        "RateLimit": '"slots";r=0;t=60, "user";r=4;t=17280, "team";r=999;t=34560'}
+        "RateLimit": '"slots";r=0;t=60;a=0;w=60, "user";r=4;t=17280;a=4;w=17280, '
+                     '"team";r=999;t=34560;a=999;w=34560'}
 
 
 def test_a_denial_lists_only_the_denying_rules_with_their_waits(server):
@@ -35,14 +38,46 @@ def test_a_denial_lists_only_the_denying_rules_with_their_waits(server):
     assert rate_headers(reply) == {
         "Retry-After": str(wait),
         "RateLimit-Policy": '"user";q=5;w=86400, "team";q=1000;w=34560000',
-        "RateLimit": f'"user";r=1;t={wait}'}
+        "RateLimit": f'"user";r=1;t={wait};a=1;w={wait}'}
+
+
+@pytest.mark.parametrize("sharing", ["local", "exact", "lease"])
+def test_the_last_allowed_request_says_when_the_next_will_pass(serve, tmp_path, sharing):
+    with Redis(tmp_path) as store:
+        server = serve("--legacy-headers", "--redis", store.url, "--redis-timeout", "20s",
+                       policy=f"rules: [{{name: daily, limit: 5000/day, sharing: {sharing}}}]")
+        start = time.monotonic()
+        server.post("/v1/check", "cost=4700")
+        batch = server.post("/v1/batch", [{}] * 100).json
+        replies = [server.post("/v1/check") for _ in range(200)]
+        least = 17.28 - (time.monotonic() - start)
+        assert all(answer["allowed"] for answer in batch)
+        for reply in replies:
+            found = re.fullmatch(r'"daily";r=(\d+);t=(\d+);a=\1;w=\2', reply.headers["RateLimit"])
+            assert least <= int(found[2]) <= 18
+        last = [reply for reply in replies if reply.status == 200][-1]
+        assert int(last.headers["X-RateLimit-Reset"]) > 86000
+        server.stop()
+
+
+def test_of_names_that_are_equal_ignoring_case_the_tightest_is_listed(serve):
+    server = serve(policy="""
+rules:
+  - {name: api, limit: 9/day}
+  - {name: other, limit: 7/day}
+  - {name: API, limit: 5/day}
+  - {name: Api, limit: 6/day}
+""")
+    headers = server.post("/v1/check").headers
+    assert headers["RateLimit-Policy"] == '"API";q=5;w=86400, "other";q=7;w=86400'
+    assert headers["RateLimit"].split('"')[1::2] == ["API", "other"]
 
 
 def test_a_request_that_can_never_pass_has_no_wait(server):
     reply = server.post("/v1/check", "user=c&cost=6")
     assert (reply.status, reply.json["retry_after"]) == (429, None)
     assert rate_headers(reply) == {"RateLimit-Policy": '"user";q=5;w=86400',
-                                   "RateLimit": '"user";r=5'}
+                                   "RateLimit": '"user";r=5;a=5'}
 
 
 def test_odd_limits_fit_structured_fields(serve):
@@ -58,7 +93,8 @@ rules:
     assert reply.json["shadow_denied_by"] == ["watch"]
     assert rate_headers(reply) == {
         "RateLimit-Policy": f'"uneven";q=4;w=2, "fast";q=50;w=1, "huge";q={most};w=1',
-        "RateLimit": f'"uneven";r=3;t=0, "fast";r=5;t=0, "huge";r={most};t=0'}
+        "RateLimit": '"uneven";r=3;t=0;a=3;w=0, "fast";r=5;t=0;a=5;w=0, '
+                     f'"huge";r={most};t=0;a={most};w=0'}
 
 
 @pytest.mark.parametrize("padding, listed", [(0, 8), (250, 4)])

@@ -117,6 +117,10 @@ typedef struct rn_algorithm {
     void (*undo)(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                  const rn_receipt *receipt);
 
+    /* The wait until `remaining` grows, from the outcome of an `op` that left some use. It may be
+     * late, but not early. NULL if nothing sooner than `reset_after` is known. */
+    int64_t (*refill_after)(const rn_limit *limit, ration_op op, const rn_outcome *outcome);
+
     /* From this time on the state is as good as new. INT64_MAX for never. */
     int64_t (*drained_at)(const rn_state *state);
 

@@ -134,6 +134,20 @@ static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
     store_debt(state, ask->now, rn_excess(debt_at(state, ask->now), left));
 }
 
+/* All that drains after the next unit is whole units. An outcome from a lease, from an earlier
+ * rate or with a saturated wait may not add up, but no unit takes longer than its own time. */
+static int64_t refill_after(const rn_limit *limit, ration_op op, const rn_outcome *outcome)
+{
+    (void)op;
+    uint64_t period = (uint64_t)limit->period;
+    rn_wide later =
+        rn_divide((rn_wide)(limit->burst - outcome->remaining - 1) * period, limit->count);
+    bool adds_up =
+        later < (rn_wide)outcome->reset_after && outcome->reset_after < limit->longest_wait;
+    int64_t wait = outcome->reset_after - (adds_up ? (int64_t)later : 0);
+    return outcome->remaining ? RN_MIN(wait, rn_drain_time(limit, period, limit->count)) : wait;
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     rn_wide debt = stored_debt(state);
@@ -145,6 +159,7 @@ static int64_t drained_at(const rn_state *state)
 
 #define BUCKET                                                                                     \
     .is_bucket = true, .scales_use = true, .peak = peak, .undo = undo, .drained_at = drained_at,   \
+    .refill_after = refill_after,                                                                  \
     .saved = {3, {RN_AT(bucket.debt_low), RN_AT(bucket.debt_high), RN_AT(bucket.rate)}}
 
 const rn_algorithm rn_token_bucket = {

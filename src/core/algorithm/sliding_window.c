@@ -70,6 +70,17 @@ static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
         state->sliding.drained_at = state->sliding.previous ? start + limit->period : state->at;
 }
 
+/* At the latest, all the use is of the last window that has any, and fades evenly until the reset.
+ */
+static int64_t refill_after(const rn_limit *limit, ration_op op, const rn_outcome *outcome)
+{
+    if (!outcome->remaining && !rn_may_deny(op))
+        return outcome->reset_after; /* it may be overdrawn by any amount */
+    uint64_t used = limit->count - outcome->remaining;
+    uint64_t fading = (uint64_t)RN_MIN(outcome->reset_after, limit->period);
+    return outcome->reset_after - (int64_t)rn_divide((rn_wide)fading * (used - 1), used);
+}
+
 static int64_t drained_at(const rn_state *state)
 {
     return state->sliding.drained_at;
@@ -84,5 +95,6 @@ const rn_algorithm rn_sliding_window = {
     .saved = {3, {RN_AT(sliding.previous), RN_AT(sliding.current), RN_AT(sliding.drained_at)}},
     .decide = decide,
     .undo = undo,
+    .refill_after = refill_after,
     .drained_at = drained_at,
 };

@@ -12,7 +12,11 @@
 
 /* Tightest first, and otherwise in policy order. */
 typedef struct listed_rules {
-    const ration_rule_decision *rules[MAX_LISTED_RULES];
+    const ration_decision *decision;
+    struct {
+        const ration_rule_decision *rule;
+        size_t index; /* in the decision */
+    } items[MAX_LISTED_RULES];
     size_t count;
 } listed_rules;
 
@@ -26,23 +30,43 @@ static bool is_tighter(const ration_rule_decision *rule, const ration_rule_decis
     return (uint64_t)rule->retry_after_us > (uint64_t)other->retry_after_us;
 }
 
-static void consider(listed_rules *listed, const ration_rule_decision *rule)
+/* Clients tell items apart by name, some of them ignoring case, so only the tightest of a name is
+ * listed. False if that is not `rule`. */
+static bool displace_namesake(listed_rules *listed, const ration_rule_decision *rule)
 {
-    size_t place = listed->count;
-    for (; place > 0 && is_tighter(rule, listed->rules[place - 1]); place--) {
-        if (place < MAX_LISTED_RULES)
-            listed->rules[place] = listed->rules[place - 1];
+    for (size_t i = 0; i < listed->count; i++) {
+        if (g_ascii_strcasecmp(rule->name, listed->items[i].rule->name) != 0)
+            continue;
+        if (!is_tighter(rule, listed->items[i].rule))
+            return false;
+        listed->count--;
+        memmove(listed->items + i, listed->items + i + 1,
+                (listed->count - i) * sizeof *listed->items);
+        break;
     }
-    if (place < MAX_LISTED_RULES)
-        listed->rules[place] = rule;
+    return true;
+}
+
+static void consider(listed_rules *listed, size_t index)
+{
+    const ration_rule_decision *rule = ration_decision_rule(listed->decision, index);
+    bool is_full = listed->count == MAX_LISTED_RULES;
+    if (rule->shadow || (is_full && !is_tighter(rule, listed->items[MAX_LISTED_RULES - 1].rule)) ||
+        !displace_namesake(listed, rule))
+        return;
     listed->count = MIN(listed->count + 1, MAX_LISTED_RULES);
+    size_t place = listed->count - 1;
+    for (; place > 0 && is_tighter(rule, listed->items[place - 1].rule); place--)
+        listed->items[place] = listed->items[place - 1];
+    listed->items[place].rule = rule;
+    listed->items[place].index = index;
 }
 
 static size_t count_that_fit(const listed_rules *listed)
 {
     size_t names_size = 0;
     for (size_t i = 0; i < listed->count; i++) {
-        names_size += strlen(listed->rules[i]->name);
+        names_size += strlen(listed->items[i].rule->name);
         if (names_size > MAX_LISTED_NAMES_SIZE)
             return i;
     }
@@ -80,17 +104,18 @@ static void append_quota(GString *out, const ration_rule_decision *rule)
     append_parameter(out, ";w=", window);
 }
 
-static int64_t wait_us(const ration_rule_decision *rule)
+/* Drafts 8 to 11 call the pair r and t, and draft 12 calls it a and w. */
+static void append_standing(GString *out, const listed_rules *listed, size_t place)
 {
-    return rule->allowed ? rule->reset_after_us : rule->retry_after_us;
-}
-
-static void append_standing(GString *out, const ration_rule_decision *rule, size_t place)
-{
+    static const char *const pairs[][2] = {{";r=", ";t="}, {";a=", ";w="}};
+    const ration_rule_decision *rule = listed->items[place].rule;
+    int64_t wait_us = ration_decision_refill_after_us(listed->decision, listed->items[place].index);
     append_name(out, rule, place);
-    append_parameter(out, ";r=", (uint64_t)rule->remaining);
-    if (wait_us(rule) != RATION_NEVER)
-        append_parameter(out, ";t=", rate_whole_seconds(wait_us(rule)));
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        append_parameter(out, pairs[i][0], (uint64_t)rule->remaining);
+        if (wait_us != RATION_NEVER)
+            append_parameter(out, pairs[i][1], rate_whole_seconds(wait_us));
+    }
 }
 
 static void append_lists(GString *out, const listed_rules *listed, bool allowed)
@@ -100,12 +125,12 @@ static void append_lists(GString *out, const listed_rules *listed, bool allowed)
         return;
     text_append(out, "RateLimit-Policy: ");
     for (size_t i = 0; i < count; i++) {
-        append_name(out, listed->rules[i], i);
-        append_quota(out, listed->rules[i]);
+        append_name(out, listed->items[i].rule, i);
+        append_quota(out, listed->items[i].rule);
     }
     text_append(out, "\r\nRateLimit: ");
-    for (size_t i = 0; i < count && (i == 0 || allowed || !listed->rules[i]->allowed); i++)
-        append_standing(out, listed->rules[i], i);
+    for (size_t i = 0; i < count && (i == 0 || allowed || !listed->items[i].rule->allowed); i++)
+        append_standing(out, listed, i);
     text_append(out, "\r\n");
 }
 
@@ -120,8 +145,9 @@ static void append_legacy(GString *out, const ration_rule_decision *rule)
 {
     append_header(out, "X-RateLimit-Limit: ", rule->limit);
     append_header(out, "X-RateLimit-Remaining: ", (uint64_t)rule->remaining);
-    if (wait_us(rule) != RATION_NEVER)
-        append_header(out, "X-RateLimit-Reset: ", rate_whole_seconds(wait_us(rule)));
+    int64_t wait_us = rule->allowed ? rule->reset_after_us : rule->retry_after_us;
+    if (wait_us != RATION_NEVER)
+        append_header(out, "X-RateLimit-Reset: ", rate_whole_seconds(wait_us));
 }
 
 static void append_retry_after(GString *out, int64_t retry_after_us)
@@ -135,13 +161,10 @@ void rate_headers_append(GString *out, const ration_decision *decision, bool leg
     if (!decision->allowed)
         append_retry_after(out, decision->retry_after_us);
 
-    listed_rules listed = {.count = 0};
-    for (size_t i = 0; i < decision->rule_count; i++) {
-        const ration_rule_decision *rule = ration_decision_rule(decision, i);
-        if (!rule->shadow)
-            consider(&listed, rule);
-    }
+    listed_rules listed = {.decision = decision};
+    for (size_t i = 0; i < decision->rule_count; i++)
+        consider(&listed, i);
     append_lists(out, &listed, decision->allowed);
     if (legacy && listed.count)
-        append_legacy(out, listed.rules[0]);
+        append_legacy(out, listed.items[0].rule);
 }
