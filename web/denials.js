@@ -14,17 +14,12 @@ const USUAL_LIMIT = feed.denialLimit;
 const SEARCH_LIMIT = 1000;
 
 const filter = find("denial-filter", HTMLInputElement);
-const mostDenied = new List(part("top"), PAGE_SIZE, keyOf, makeRow);
+const mostDenied = new List(part("top"), PAGE_SIZE, (/** @type {Denial} */ denial) => denial.key_id, makeRow);
 const recent = new List(part("recent"), PAGE_SIZE, runOf, makeRow);
 
 /** @param {Denial} denial */
-function keyOf(denial) {
-  return denial.key_id || `${denial.rule} ${denial.key}`;
-}
-
-/** @param {Denial} denial */
 function runOf(denial) {
-  return `${keyOf(denial)} ${denial.reason} ${denial.since}`;
+  return `${denial.key_id} ${denial.reason} ${denial.since}`;
 }
 
 /**
@@ -32,12 +27,12 @@ function runOf(denial) {
  * @param {import("./feed.js").Reading} reading
  */
 function describe(denial, {status, overrides}) {
-  const override = overrides.get(denial.key_id || "");
+  const override = overrides.get(denial.key_id);
   const details = [denial.rule, format.counted(denial.count, "time"),
     denial.reason && format.reason(denial.reason), format.ago(denial.time, status.time)];
   return [
     element("div", "line", element("span", "key", format.key(denial.key)),
-      denial.shadow && badge("shadow", "shadow"), denial.key_id === null && badge("direct"),
+      denial.shadow && badge("shadow", "shadow"), denial.direct && badge("direct"),
       override && override.in_force && badge(format.effect(override), override.kind === "ban" ? "bad" : "info")),
     element("p", "hint", details.filter(Boolean).join(" · ")),
   ];
@@ -66,7 +61,7 @@ function makeRow(first) {
     node: element("li", "row", text, actions),
     update(latest) {
       denial = latest;
-      actions.hidden = denial.key_id === null || !policy().has(denial.rule);
+      actions.hidden = !denial.direct && !policy().has(denial.rule);
       if (feed.reading) fill(text, ...describe(denial, feed.reading));
     },
   };

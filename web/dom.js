@@ -101,3 +101,13 @@ export function meter(share, tone) {
 export function fact(term, ...description) {
   return description.some(Boolean) ? [element("dt", "", term), element("dd", "", ...description)] : [];
 }
+
+/**
+ * A disabled field is not checked when the form is sent.
+ * @param {string} id
+ * @param {boolean} shown
+ */
+export function showFields(id, shown) {
+  const fields = find(id, HTMLFieldSetElement);
+  fields.hidden = fields.disabled = !shown;
+}

@@ -1,10 +1,10 @@
 /** @file The form that asks what the policy makes of a request. */
 
 import {call, messageOf} from "./api.js";
-import {banner, button, element, fill, find, part} from "./dom.js";
+import {banner, button, element, fill, find, part, showFields} from "./dom.js";
 import {explanationParts} from "./explanation.js";
 import {policy} from "./feed.js";
-import {sampleRequest} from "./sample-request.js";
+import {directKeyParts, sampleRequest} from "./sample-request.js";
 import {goTo} from "./views.js";
 
 /** @typedef {import("./types.js").Denial} Denial */
@@ -13,9 +13,11 @@ import {goTo} from "./views.js";
 const USUAL_HINT = "Give the attributes as the client sends them. Nothing is charged.";
 const FIRST_ROWS = 4;
 const NAMES_OFFERED = 200;
+const COMMANDS = ["CL.THROTTLE", "RATION.TAKE"];
 
 const rows = part("attributes");
-const cost = find("cost", HTMLInputElement);
+const kind = find("explain-kind", HTMLSelectElement);
+const [cost, command, database] = ["cost", "command", "database"].map(id => find(id, HTMLInputElement));
 const placeholder = [...part("explanation").children];
 
 let latestQuestion = 0;
@@ -53,7 +55,7 @@ function addRow(name = "", value = "") {
 }
 
 /** An empty value is left out, as the policy takes it for a missing one anyway. */
-function typedRequest() {
+function typedAttributes() {
   const attributes = new Map();
   for (const row of rows.children) {
     const [typedName, value] = [...row.querySelectorAll("input")].map(input => input.value);
@@ -63,7 +65,22 @@ function typedRequest() {
     if (attributes.has(name)) throw new Error(`The attribute "${name}" is given twice.`);
     attributes.set(name, value);
   }
-  return {attributes: Object.fromEntries(attributes), cost: cost.value ? cost.valueAsNumber : undefined};
+  return attributes;
+}
+
+function typedRequest() {
+  if (kind.value === "command") return {command: command.value, database: Number(database.value)};
+  const attributes = typedAttributes();
+  const typedCost = cost.value ? cost.valueAsNumber : undefined;
+  if (kind.value === "check") return {attributes: Object.fromEntries(attributes), cost: typedCost};
+  if (!attributes.has("domain")) throw new Error('Give the domain, under the name "domain".');
+  const entries = [...attributes].filter(([key]) => key !== "domain").map(([key, value]) => ({key, value}));
+  return {envoy: {domain: attributes.get("domain"), descriptors: [{entries}], hitsAddend: typedCost}};
+}
+
+function drawKind() {
+  showFields("command-fields", kind.value === "command");
+  showFields("attribute-fields", kind.value !== "command");
 }
 
 /**
@@ -117,18 +134,38 @@ function sampleHint(sampled) {
   ].filter(Boolean).join(" ");
 }
 
+/**
+ * The record has a command's key, but not its limit.
+ * @param {string} name
+ * @param {import("./sample-request.js").Sampled[]} sampled
+ */
+function startCommand(name, [key, ...rest]) {
+  const isShortened = key.source === "shortened";
+  command.value = isShortened ? `${name} ` : `${name} "${key.value.replace(/["\\]/g, "\\$&")}" `;
+  database.value = rest.length ? rest[rest.length - 1].value : "";
+  fill(part("explain-hint"), "Type the rest of the command as the client sends it",
+    isShortened ? ", with all of its key." : ".");
+  command.focus();
+}
+
 /** @param {Denial} denial */
 export function explainKey(denial) {
-  const rule = policy().get(denial.rule);
-  if (!rule) return;
-  const sampled = sampleRequest(rule, denial.key);
+  const rule = denial.direct ? undefined : policy().get(denial.rule);
+  if (!rule && !denial.direct) return;
+  const sampled = rule ? sampleRequest(rule, denial.key) : directKeyParts(denial.key);
+  kind.value = rule ? "check" : COMMANDS.includes(denial.rule) ? "command" : "envoy";
+  drawKind();
   goTo("explain");
   latestQuestion++;
+  fill(part("explain-error"));
+  part("explanation").replaceChildren(...placeholder);
+  if (kind.value === "command") {
+    startCommand(denial.rule, sampled);
+    return;
+  }
   rows.replaceChildren();
   cost.value = "";
-  fill(part("explain-error"));
   fill(part("explain-hint"), sampleHint(sampled));
-  part("explanation").replaceChildren(...placeholder);
   const unknown = sampled.flatMap(({name, value, source}) => {
     const {valueField} = addRow(name, source === "shortened" ? "" : value);
     if (source !== "shortened") return [];
@@ -159,6 +196,7 @@ export function offerAttributes({rules}) {
 
 export function startExplain() {
   fill(part("explain-hint"), USUAL_HINT);
+  kind.addEventListener("change", drawKind);
   part("add-attribute").addEventListener("click", () => addRow().nameField.focus());
   part("explain-form").addEventListener("submit", event => {
     event.preventDefault();

@@ -58,6 +58,7 @@ function ruleFacts({key, limit, tier, use, override, why, denials}, now) {
     ...fact("Limit", limit, tier !== null && ` (tier ${tier})`),
     ...use ? useFacts(use) : [],
     ...fact("Override", override && `${format.effect(override)} for another ${format.span(override.expires - now)}`,
+      override && !override.in_force && ", not in force",
       override && override.note && `: ${override.note}`),
     ...fact("Why", ...why.map(line)),
     ...fact("Denied", ...denials.map(({count, reason, time}) => line(
@@ -73,30 +74,30 @@ function statusWords(rule) {
 
 /**
  * @param {ExplainedRule} rule
- * @param {number} now
+ * @param {Explanation} explanation
  * @param {() => void} onOverride
  */
-function ruleRow(rule, now, onOverride) {
+function ruleRow(rule, {time, direct}, onOverride) {
   const {name, key_id, use} = rule;
-  const target = {rule: name, key: rule.key || "", key_id, reason: use && use.reason};
+  const target = {rule: name, key: rule.key || "", key_id, direct, reason: use && use.reason};
   const [words, tone] = statusWords(rule);
   return element("li", "row", element("div", "stack tight",
     element("div", "heading", element("div", "line", element("h2", "", name), badge(words, tone)),
       key_id && button("Override", `${format.key(target.key)} of rule ${name}`,
         () => overrideKey(target, onOverride), tone === "bad" || tone === "warn" ? "primary" : "tinted")),
-    element("dl", "facts fixed", ...ruleFacts(rule, now))));
+    element("dl", "facts fixed", ...ruleFacts(rule, time))));
 }
 
 /**
  * @param {ExplainedRule[]} rules
- * @param {number} now
+ * @param {Explanation} explanation
  * @param {() => void} onOverride
  */
-function ruleList(rules, now, onOverride) {
+function ruleList(rules, explanation, onOverride) {
   const parent = element("div");
   /** @type {List<ExplainedRule>} */
   const list = new List(parent, 25, rule => rule.name,
-    rule => ({node: ruleRow(rule, now, onOverride), update() {}}));
+    rule => ({node: ruleRow(rule, explanation, onOverride), update() {}}));
   list.show(rules, "No rule applies to this request.");
   return parent;
 }
@@ -117,7 +118,7 @@ function attributeFact({name, value, source, by}) {
  * @param {() => void} onOverride Called once an override is saved
  */
 export function explanationParts(explanation, onOverride) {
-  const {rules, attributes, time} = explanation;
+  const {rules, attributes} = explanation;
   const order = Object.keys(STATUSES);
   /** @param {ExplainedRule} rule */
   const matters = rule => rule.status !== "unmatched" ||
@@ -126,7 +127,7 @@ export function explanationParts(explanation, onOverride) {
     Number(deniedLately(b)) - Number(deniedLately(a)) || Number(a.shadow) - Number(b.shadow));
   const others = rules.filter(rule => !matters(rule));
   /** @type {HTMLElement[]} */
-  const parts = [verdict(explanation), element("div", "card", ruleList(main, time, onOverride))];
+  const parts = [verdict(explanation), element("div", "card", ruleList(main, explanation, onOverride))];
   if (attributes.length) {
     parts.push(element("section", "card padded stack tight", element("h2", "", "As the policy sees it"),
       element("dl", "facts", ...attributes.flatMap(attributeFact))));
@@ -134,7 +135,7 @@ export function explanationParts(explanation, onOverride) {
   if (others.length) {
     parts.push(element("details", "card",
       element("summary", "", `Not applied: ${format.counted(others.length, "rule")}`),
-      ruleList(others, time, onOverride)));
+      ruleList(others, explanation, onOverride)));
   }
   return parts;
 }

@@ -1,14 +1,14 @@
 /** @file The dialog that sets an override. */
 
 import {call, messageOf} from "./api.js";
-import {element, fill, find, part} from "./dom.js";
+import {element, fill, find, part, showFields} from "./dom.js";
 import {feed, policy, refresh} from "./feed.js";
 import * as format from "./format.js";
 import {toast} from "./toast.js";
 import {focusView} from "./views.js";
 
 /** @typedef {import("./types.js").Rule} Rule */
-/** @typedef {{rule: string, key: string, key_id: ?string, reason?: ?string}} Target */
+/** @typedef {{rule: string, key: string, key_id: ?string, direct: boolean, reason?: ?string}} Target */
 
 const dialog = find("override-dialog", HTMLDialogElement);
 const form = find("override-form", HTMLFormElement);
@@ -21,6 +21,7 @@ let target = null;
 let onSaved = () => {};
 
 function chosenRule() {
+  if (target && target.direct) return undefined;
   return policy().get(target ? target.rule : ruleField.value);
 }
 
@@ -33,20 +34,11 @@ function kindField(kind) {
   return find(`kind-${kind}`, HTMLInputElement);
 }
 
-/**
- * A disabled field is not checked when the form is sent.
- * @param {string} id
- * @param {boolean} shown
- */
-function showFields(id, shown) {
-  const fields = find(id, HTMLFieldSetElement);
-  fields.hidden = fields.disabled = !shown;
-}
-
-/** @param {Rule} rule */
+/** @param {Rule} [rule] None for a direct limit */
 function hint(rule) {
   if (chosenKind() === "exempt") return "This rule lets the key through, even if blocked. Other rules still apply.";
   if (chosenKind() === "ban") return "This rule denies every request of the key.";
+  if (!rule) return "Such as 500/min. It holds where it comes to a whole count in the request's period.";
   const tiers = [...new Set(rule.tiers.map(tier => format.limit(tier.limit, rule)))];
   return `The rule gives ${format.limit(rule.limit, rule)}` +
     (tiers.length ? `, or by tier ${tiers.slice(0, 5).join(", ")}` : "") + ". Use so far is kept." +
@@ -56,10 +48,9 @@ function hint(rule) {
 function drawTerms() {
   const rule = chosenRule();
   showFields("override-terms", chosenKind() === "limit");
-  if (!rule) return;
-  const period = format.period(rule);
+  const period = rule ? format.period(rule) : "";
   fill(part("override-limit-label"), period ? `Limit per ${period === "/s" ? "second" : period.slice(1)}` : "Limit");
-  part("override-burst-field").hidden = burst.disabled = !rule.algorithm.endsWith("_bucket");
+  part("override-burst-field").hidden = burst.disabled = rule ? !rule.algorithm.endsWith("_bucket") : false;
   fill(part("override-hint"), hint(rule));
 }
 

@@ -58,7 +58,7 @@ function makeRow(first) {
       element("div", "actions", edit, button("Remove", subject, () => remove(override)))),
     update(latest) {
       override = latest;
-      edit.hidden = !policy().has(override.rule);
+      edit.hidden = !override.direct && !policy().has(override.rule);
       if (feed.reading) fill(text, ...describe(override, feed.reading.status.time));
     },
   };

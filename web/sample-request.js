@@ -33,6 +33,14 @@ function keyParts(names, text) {
 }
 
 /**
+ * The named values of a direct limit's key, whose names only its text tells.
+ * @param {string} text
+ */
+export function directKeyParts(text) {
+  return keyParts([...text.matchAll(/(?:^| )([^ =]+)=/g)].map(found => found[1]), text);
+}
+
+/**
  * A value that the pattern fits.
  * @param {string} name
  * @param {string} pattern

@@ -47,7 +47,8 @@
  * @typedef {object} Denial
  * @property {string} rule
  * @property {string} key
- * @property {?string} key_id
+ * @property {string} key_id
+ * @property {boolean} direct
  * @property {boolean} shadow
  * @property {number} count
  * @property {number} since
@@ -76,6 +77,7 @@
  * @property {number} expires
  * @property {?string} note
  * @property {boolean} in_force
+ * @property {boolean} direct
  */
 
 /**
@@ -105,6 +107,7 @@
 
 /**
  * @typedef {object} Explanation
+ * @property {boolean} direct
  * @property {number} time
  * @property {{allowed: boolean, delay: number, degraded: boolean, denied_by: string[], message?: string}} decision
  * @property {{name: string, value: ?string, source: string, by?: string, ignored_for?: string}[]} attributes

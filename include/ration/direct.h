@@ -15,8 +15,9 @@ typedef struct ration_counter ration_counter;
 
 #define RATION_MAX_KEY_PARTS (RATION_MAX_ATTRIBUTES + 1)
 
-/* Takes one of a counter's keys apart into named values for people, and returns how many. They
- * point into the key or to static text. Any thread may call it. */
+/* Takes one of a counter's keys apart into named values, and returns how many. They point into the
+ * key or to static text. Any thread may call it. People see them, and an override names them: it
+ * holds for all keys with the same values, in any order, in all counters of the same name. */
 typedef size_t ration_key_reader(ration_text key, ration_attribute parts[RATION_MAX_KEY_PARTS]);
 
 /* Finds or makes a counter of any algorithm but concurrency. It takes a lock, so keep the result.
@@ -25,6 +26,18 @@ RATION_API ration_status ration_engine_counter(ration_engine *engine, const char
                                                ration_algorithm algorithm,
                                                ration_key_reader *read_key,
                                                ration_counter **counter);
+
+/* Says whether a key of the counters called `name` can have these values, in some order: NULL if
+ * so, and else a sentence from malloc. With NULL `parts` it says whether they can have any key. If
+ * it knows the period of such keys, it sets `period_us`. Any thread may call it. */
+typedef char *ration_key_checker(void *context, const char *name, const ration_attribute *parts,
+                                 size_t count, int64_t *period_us);
+
+/* Has the overrides under a counter's name checked when they are set. Without this, a counter with
+ * a `read_key` takes any values. `context` must last as long as overrides are set or read. */
+RATION_API ration_status ration_engine_check_keys(ration_engine *engine,
+                                                  const ration_counter *counter,
+                                                  ration_key_checker *check, void *context);
 
 /* Windows that are the days, weeks, months or years of a time zone. */
 typedef struct ration_calendar ration_calendar;
@@ -43,14 +56,16 @@ typedef struct ration_direct_limit {
     ration_calendar *calendar; /* for a fixed window; default: aligned to the Unix epoch */
     uint64_t cost;             /* 0 counts as 1, unless `exact_cost` */
     bool exact_cost;
-    bool shadow; /* count, but never deny */
-    bool any_of; /* such limits deny only if all of them do; each that has room is charged */
-    bool peeks;  /* have a say in a check, but charge nothing */
+    bool shadow;    /* count, but never deny */
+    bool any_of;    /* such limits deny only if all of them do; each that has room is charged */
+    bool peeks;     /* have a say in a check, but charge nothing */
+    bool unlimited; /* count nothing, so that only a ban denies; it needs no period */
     uint64_t reserved[2];
 } ration_direct_limit;
 
 /* The limits of one request, which are decided all or nothing. No two have the same counter and
- * key. The decision has a rule for each, in this order, under its counter's name. */
+ * key. The decision has a rule for each, in this order, under its counter's name. That
+ * of an exempt key allows, with its whole limit remaining. */
 typedef struct ration_direct {
     const ration_direct_limit *limits;
     size_t count;

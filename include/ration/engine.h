@@ -240,7 +240,7 @@ RATION_API int64_t ration_decision_refill_after_us(const ration_decision *decisi
 RATION_API const char *ration_decision_key_label(ration_decision *decision, size_t index);
 
 /* The id by which overrides know that key. It lasts until the next such call, or one for a label.
- * NULL for a direct limit, in a release, and from `rule_count` on. */
+ * NULL in a release, and from `rule_count` on. */
 RATION_API const char *ration_decision_key_id(ration_decision *decision, size_t index);
 
 /* The policy under which it was decided, which the decision holds; NULL if it has no rules. */

@@ -19,7 +19,7 @@ typedef enum ration_finding_kind {
     RATION_FINDING_DENIES = 4
 } ration_finding_kind;
 
-/* What is known of one rule. */
+/* What is known of one rule or direct limit. */
 typedef struct ration_finding {
     const char *name;
     ration_algorithm algorithm;
@@ -33,7 +33,7 @@ typedef struct ration_finding {
     bool key_is_whole; /* the NAME=VALUE words of `key` name it: nothing is masked or escaped */
     const char *key;
     const char *key_id;
-    const struct ration_override *override; /* or NULL */
+    const struct ration_override *override; /* or NULL; in force, but for a direct limit */
 
     /* For a rule that allows or denies. Else NULL and 0. */
     const ration_rule_decision *decision;
@@ -64,6 +64,14 @@ typedef struct ration_explanation {
  * for its source, so it is for an operator's question and not for a client's. */
 RATION_API ration_status ration_engine_explain(ration_engine *engine, const ration_request *request,
                                                ration_explanation **explanation, char **error);
+
+/* The same for direct limits, of which there may be none. It has a finding for each, in order, and
+ * no attributes. An override's `in_force` says whether it holds for that limit. */
+struct ration_direct;
+RATION_API ration_status ration_engine_explain_direct(ration_engine *engine,
+                                                      const struct ration_direct *direct,
+                                                      ration_explanation **explanation,
+                                                      char **error);
 
 /* Before its engine is freed. */
 RATION_API void ration_explanation_free(ration_explanation *explanation);

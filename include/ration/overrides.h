@@ -4,6 +4,10 @@
  * Redis, or else in the state file, or else for as long as the engine lives. Setting and removing
  * wait for that store, so a `done` callback must do neither.
  *
+ * Direct   The name of a direct limit's counter stands for a rule, and the named values of its key
+ *          for attributes. If a rule has that name and takes those attributes, they name its key.
+ *          A limit may be in any period, and holds where it comes to a whole count in the direct
+ *          limit's.
  * Errors   RATION_ERROR_REQUEST for a key, terms or a cursor that are wrong, and RATION_ERROR_STORE
  *          if the store did not confirm a change. `error` gets a sentence.
  * Structs  ration_override and ration_override_page may grow at their end, so use them through the
@@ -59,6 +63,7 @@ typedef struct ration_override {
     int64_t created_us;
     int64_t expires_us;
     const char *note;
+    bool is_direct; /* `rule` is the name of a direct limit's counter */
 } ration_override;
 
 typedef struct ration_override_page {

@@ -13,11 +13,21 @@ struct ration_counter {
     uint64_t override_scope;
     rn_controller controller;            /* of an adaptive rule */
     ration_key_reader *_Atomic read_key; /* of direct limits, or NULL */
+    const atomic_size_t *override_count; /* of direct limits: how many have this scope */
 };
 
 static inline ration_counter *rn_counter_of(const rn_claim *claim)
 {
     return (ration_counter *)claim->counter;
+}
+
+/* The named values of a direct limit's key. Returns how many. */
+static inline size_t rn_read_direct_key(const rn_claim *claim,
+                                        ration_attribute parts[RATION_MAX_KEY_PARTS])
+{
+    ration_key_reader *read_key = rn_counter_of(claim)->read_key;
+    parts[0] = (ration_attribute){ration_text_of("key"), claim->key};
+    return read_key ? read_key(claim->key, parts) : 1;
 }
 
 /* Hashes that are the same in every process and version, as stores keep them. A rule's is of its

@@ -114,6 +114,9 @@ static inline void rn_item_answer(rn_item *item, rn_answer answer)
     item->is_open = false;
 }
 
+/* Not for a release, which has no keys. */
+rn_override_id rn_item_key_id(const rn_item *item);
+
 /* Each of these completes the answer: from an error that outlives it, or from the claims. */
 void rn_decision_fail(rn_decision *decision, ration_status status, const char *error);
 void rn_decision_sum_up(rn_decision *decision);

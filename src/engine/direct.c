@@ -1,5 +1,6 @@
 #include "engine/direct.h"
 
+#include "engine/terms.h"
 #include "util/quantity/calendar.h"
 
 ration_status ration_engine_counter(ration_engine *engine, const char *name,
@@ -21,12 +22,34 @@ ration_status ration_engine_counter(ration_engine *engine, const char *name,
     *counter = g_hash_table_lookup(engine->direct_counters, &id);
     if (!*counter && (*counter = rn_counter_new(engine->memory, id, name, traits))) {
         (*counter)->stored.is_direct = true;
+        (*counter)->override_scope = rn_direct_scope(name);
+        (*counter)->override_count =
+            rn_override_scope_count(&engine->overrides.index, (*counter)->override_scope);
         g_hash_table_insert(engine->direct_counters, &(*counter)->stored.id, *counter);
     }
     if (*counter && read_key)
         (*counter)->read_key = read_key;
     pthread_mutex_unlock(&engine->reload_lock);
-    return *counter ? RATION_OK : RATION_ERROR_MEMORY;
+    if (!*counter)
+        return RATION_ERROR_MEMORY;
+    rn_direct_names_learn(&engine->overrides.direct_names,
+                          (rn_direct_name){(*counter)->override_scope, (*counter)->stored.name,
+                                           .has_bucket = traits->is_bucket,
+                                           .has_reader = read_key});
+    return RATION_OK;
+}
+
+ration_status ration_engine_check_keys(ration_engine *engine, const ration_counter *counter,
+                                       ration_key_checker *check, void *context)
+{
+    if (!engine || !counter || !check || counter->stored.table->memory != engine->memory)
+        return RATION_ERROR_ARGUMENT;
+    if (rn_engine_is_inherited(engine))
+        return RATION_ERROR_FORK;
+    rn_direct_names_learn(&engine->overrides.direct_names,
+                          (rn_direct_name){counter->override_scope, counter->stored.name,
+                                           .check = check, .context = context});
+    return RATION_OK;
 }
 
 ration_calendar *ration_calendar_new(const char *unit, const char *zone)
@@ -46,7 +69,8 @@ void ration_calendar_free(ration_calendar *calendar)
 }
 
 /* NULL, or what is wrong. */
-static inline const char *check(const ration_engine *engine, const ration_direct_limit *limit)
+static inline const char *find_mistake(const ration_engine *engine,
+                                       const ration_direct_limit *limit)
 {
     if (!limit->counter || limit->counter->stored.table->memory != engine->memory)
         return "a direct limit needs a counter of this engine";
@@ -55,7 +79,9 @@ static inline const char *check(const ration_engine *engine, const ration_direct
     if (limit->count > RATION_MAX_COUNT || limit->burst > RATION_MAX_COUNT ||
         limit->cost > RATION_MAX_COUNT)
         return "a direct limit's count, burst or cost is too large; use at most 10^15";
-    if (limit->period_us < RATION_MIN_PERIOD / 1000 || limit->period_us > RATION_MAX_PERIOD / 1000)
+    if ((limit->period_us < RATION_MIN_PERIOD / 1000 ||
+         limit->period_us > RATION_MAX_PERIOD / 1000) &&
+        !limit->unlimited)
         return "a direct limit's period is out of range; use 1 ms to 400 days, in microseconds";
     const rn_algorithm *algorithm = limit->counter->stored.algorithm;
     if (limit->burst && limit->burst != limit->count && (!algorithm->is_bucket || !limit->count))
@@ -81,6 +107,8 @@ static inline void add(rn_decision *decision, const ration_direct_limit *limit, 
                     rn_fingerprint_of(decision->engine, limit->key));
     if (limit->key.size)
         memcpy(key, limit->key.data, limit->key.size);
+    if (G_UNLIKELY(RN_RELAXED(*limit->counter->override_count) | limit->unlimited))
+        rn_terms_change_direct(decision, item, limit->unlimited);
 }
 
 void rn_plan_direct(rn_decision *decision, const ration_direct *direct)
@@ -93,7 +121,7 @@ void rn_plan_direct(rn_decision *decision, const ration_direct *direct)
         mistake = "the direct limits are NULL, or more than " G_STRINGIFY(RATION_MAX_RULES);
     size_t keys_size = 0;
     for (size_t i = 0; !mistake && i < direct->count; i++) {
-        mistake = check(decision->engine, &direct->limits[i]);
+        mistake = find_mistake(decision->engine, &direct->limits[i]);
         keys_size += direct->limits[i].key.size;
     }
     if (mistake) {

@@ -13,6 +13,7 @@ typedef struct shown_override {
 
 /* One call that names a key. */
 typedef struct override_call {
+    ration_engine *engine;
     ration_policy *policy;
     int64_t now_us;
     rn_named_key key;
@@ -20,12 +21,26 @@ typedef struct override_call {
     char *cause;
 } override_call;
 
+static bool holds_for_direct(ration_engine *engine, const rn_override *override, int64_t now_us)
+{
+    rn_direct_name direct =
+        rn_direct_names_find(&engine->overrides.direct_names, override->id.scope);
+    rn_override_effect effect = override->effect;
+    int64_t period_us = 0;
+    g_autofree char *mistake =
+        direct.name ? rn_direct_name_check(&direct, NULL, 0, &period_us) : NULL;
+    return direct.name && !mistake && rn_override_applies(&effect, RN_ANY_PERIOD, now_us) &&
+           (!period_us || rn_override_convert(&effect, period_us));
+}
+
 /* Takes over `source`. */
-static ration_override *show(rn_override *source, const ration_policy *policy, int64_t now_us)
+static ration_override *show(ration_engine *engine, rn_override *source,
+                             const ration_policy *policy, int64_t now_us)
 {
     const rn_override_effect *effect = &source->effect;
     const char *name = rn_override_text_of(source, RN_TEXT_RULE);
     const rn_rule *rule = rn_override_rule(policy, name, source->id.scope);
+    bool is_direct = !rule && source->id.scope == rn_direct_scope(name);
     bool has_limit = effect->kind == RATION_OVERRIDE_LIMIT;
     shown_override *self = g_new(shown_override, 1);
     self->id = rn_override_id_write(&source->id);
@@ -36,12 +51,15 @@ static ration_override *show(rn_override *source, const ration_policy *policy, i
         .key =
             rn_safe_label(policy, name, source->id.scope, rn_override_text_of(source, RN_TEXT_KEY)),
         .kind = effect->kind,
-        .in_force = rule && rn_override_applies(effect, rn_period_identity(rule), now_us),
+        .in_force = is_direct
+                        ? holds_for_direct(engine, source, now_us)
+                        : rule && rn_override_applies(effect, rn_period_identity(rule), now_us),
         .limit = has_limit ? rn_override_text_of(source, RN_TEXT_LIMIT) : NULL,
-        .burst = rule && rn_is_bucket(rule->algorithm) ? effect->burst : 0,
+        .burst = is_direct || (rule && rn_is_bucket(rule->algorithm)) ? effect->burst : 0,
         .created_us = effect->created_us,
         .expires_us = effect->expires_us,
-        .note = rn_override_text_of(source, RN_TEXT_NOTE)};
+        .note = rn_override_text_of(source, RN_TEXT_NOTE),
+        .is_direct = is_direct};
     return &self->shown;
 }
 
@@ -59,7 +77,7 @@ static ration_status begin(override_call *call, ration_engine *engine,
                            const ration_override_key *key)
 {
     static const ration_override_key zero;
-    *call = (override_call){0};
+    *call = (override_call){.engine = engine};
     if (!engine || !key || (key->attribute_count && !key->attributes) ||
         memcmp(key->reserved, zero.reserved, sizeof zero.reserved) != 0)
         return RATION_ERROR_ARGUMENT;
@@ -67,7 +85,7 @@ static ration_status begin(override_call *call, ration_engine *engine,
         return RATION_ERROR_FORK;
     call->policy = ration_engine_policy(engine);
     call->now_us = rn_engine_now_us(engine);
-    call->cause = rn_order_read_key(call->policy, key, &call->key);
+    call->cause = rn_order_read_key(call->policy, &engine->overrides.direct_names, key, &call->key);
     return call->cause ? RATION_ERROR_REQUEST : RATION_OK;
 }
 
@@ -75,9 +93,9 @@ static ration_status end(override_call *call, ration_status status, ration_overr
                          char **error)
 {
     if (result)
-        *result = status == RATION_OK
-                      ? show(g_steal_pointer(&call->override), call->policy, call->now_us)
-                      : NULL;
+        *result = status == RATION_OK ? show(call->engine, g_steal_pointer(&call->override),
+                                             call->policy, call->now_us)
+                                      : NULL;
     g_free(call->override);
     g_free(call->key.label);
     ration_policy_free(call->policy);
@@ -172,7 +190,7 @@ ration_status ration_engine_list_overrides(ration_engine *engine, const char *cu
     const ration_override **shown = g_new(const ration_override *, count);
     ration_policy *policy = ration_engine_policy(engine);
     for (size_t i = 0; i < count; i++)
-        shown[i] = show(g_steal_pointer(&found->pdata[i]), policy, now_us);
+        shown[i] = show(engine, g_steal_pointer(&found->pdata[i]), policy, now_us);
     ration_policy_free(policy);
     *page = g_new(ration_override_page, 1);
     **page = (ration_override_page){shown, count, rn_override_count(index, now_us), NULL, now_us};

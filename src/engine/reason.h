@@ -8,18 +8,16 @@ typedef struct rn_reason {
     const char *name;
     int rank;              /* where several hold, the highest is given */
     bool is_clients_doing; /* so a rule's own message fits, and the key's use is the cause */
-    const char *complaint; /* completes "The limit NAME ..." */
     bool hides_use;        /* the figures of the answer do not say how much is used */
+    const char *complaint; /* completes "The limit NAME ..." */
 } rn_reason;
 
 static const rn_reason rn_reasons[] = {
-    [RATION_REASON_LIMIT] = {"limit", 1, true, .complaint = "is used up."},
-    [RATION_REASON_BLOCKED] = {"blocked", 2, true,
-                               "was exceeded, and further requests are blocked.",
-                               .hides_use = true},
-    [RATION_REASON_CAPACITY] = {"capacity", 3, false, "has no room to count a new client.",
-                                .hides_use = true},
-    [RATION_REASON_STORE] = {"store", 4, false, "cannot be checked just now.", .hides_use = true},
+    [RATION_REASON_LIMIT] = {"limit", 1, true, false, "is used up."},
+    [RATION_REASON_BLOCKED] = {"blocked", 2, true, true,
+                               "was exceeded, and further requests are blocked."},
+    [RATION_REASON_CAPACITY] = {"capacity", 3, false, true, "has no room to count a new client."},
+    [RATION_REASON_STORE] = {"store", 4, false, true, "cannot be checked just now."},
 };
 
 #endif

@@ -20,7 +20,7 @@ static void set_limit(rn_item *item, uint64_t count, uint64_t burst)
 
 static void override_limit(rn_item *item, const rn_override_effect *override)
 {
-    const rn_limit *usual = item->tier->unlimited ? NULL : &item->tier->limit;
+    const rn_limit *usual = item->tier && item->tier->unlimited ? NULL : &item->claim.limit;
     set_limit(item, override->count, rn_override_burst(override, usual));
     item->claim.options.revision = override->created_us;
 }
@@ -94,6 +94,36 @@ void rn_terms_change_released(const rn_decision *decision, rn_item *item)
         override_limit(item, &override);
     else if (rn_is_adaptive(item->rule))
         adapt(item);
+}
+
+bool rn_terms_find_direct(const rn_decision *decision, const rn_item *item,
+                          rn_override_effect *found)
+{
+    if (!RN_RELAXED(*rn_counter_of(&item->claim)->override_count))
+        return false;
+    rn_override_id id = rn_item_key_id(item);
+    return rn_override_find_id(&decision->engine->overrides.index, &id, RN_ANY_PERIOD,
+                               decision->now_us, found) &&
+           rn_override_convert(found, item->claim.limit.period);
+}
+
+/* An exempt key keeps its item, as callers find a direct limit's answer by its place. */
+void rn_terms_change_direct(const rn_decision *decision, rn_item *item, bool is_unlimited)
+{
+    if (is_unlimited)
+        item->claim.limit = (rn_limit){0};
+    rn_override_effect override;
+    bool is_found = rn_terms_find_direct(decision, item, &override);
+    if (is_found && override.kind == RATION_OVERRIDE_BAN && rn_may_deny(decision->op))
+        ban(item, override.expires_us - decision->now_us);
+    else if (is_unlimited)
+        rn_item_answer(item, (rn_answer){{.remaining = (uint64_t)RATION_UNLIMITED},
+                                         .reason = RATION_REASON_NONE});
+    else if (is_found && override.kind == RATION_OVERRIDE_LIMIT)
+        override_limit(item, &override);
+    else if (is_found && override.kind == RATION_OVERRIDE_EXEMPT && decision->op != RATION_RESET)
+        rn_item_answer(item, (rn_answer){{.remaining = item->claim.limit.burst},
+                                         .reason = RATION_REASON_NONE});
 }
 
 void rn_terms_learn(const rn_decision *decision, const ration_request *report)

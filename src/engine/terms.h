@@ -22,6 +22,12 @@ bool rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule, const
                          rn_override_effect *found);
 void rn_terms_change_released(const rn_decision *decision, rn_item *item);
 
+/* For a direct limit's item, which has its limit and its key: the override that holds for it, in
+ * its period, and the change that this or being unlimited makes. */
+bool rn_terms_find_direct(const rn_decision *decision, const rn_item *item,
+                          rn_override_effect *found);
+void rn_terms_change_direct(const rn_decision *decision, rn_item *item, bool is_unlimited);
+
 /* Tells the selected adaptive rules of a report. */
 void rn_terms_learn(const rn_decision *decision, const ration_request *report);
 

@@ -37,7 +37,7 @@ void rn_value_append_text(GString *out, const rn_attribute *attribute, ration_te
         g_string_append(out, "...");
 }
 
-bool rn_pair_append_text(GString *out, const rn_attribute *attribute, ration_text value)
+static bool append_pair(GString *out, const rn_attribute *attribute, ration_text value)
 {
     size_t start = out->len;
     rn_value_append_text(out, &(rn_attribute){0}, attribute->name);
@@ -52,7 +52,31 @@ bool rn_key_append_text(GString *out, const rn_rule *rule, ration_text key)
 {
     bool is_whole = true;
     for (size_t i = 0; i < rule->key_count; i++)
-        is_whole &= rn_pair_append_text(g_string_append(out, i ? " " : ""), rule->key[i],
-                                        rn_key_take_part(rule, i, &key));
+        is_whole &= append_pair(g_string_append(out, i ? " " : ""), rule->key[i],
+                                rn_key_take_part(rule, i, &key));
+    return is_whole;
+}
+
+static bool is_secret(const ration_policy *policy, ration_text name)
+{
+    for (guint i = 0; i < policy->attributes->len; i++) {
+        const rn_attribute *attribute = policy->attributes->pdata[i];
+        if (attribute->secret && rn_text_equal(attribute->name, name))
+            return true;
+    }
+    return false;
+}
+
+bool rn_parts_append_text(GString *out, const ration_policy *policy, const ration_attribute *parts,
+                          size_t count)
+{
+    bool is_whole = true;
+    for (size_t i = 0; i < count; i++) {
+        rn_attribute attribute = {.name = parts[i].name,
+                                  .secret = is_secret(policy, parts[i].name)};
+        is_whole &= append_pair(g_string_append(out, i ? " " : ""), &attribute, parts[i].value);
+        for (size_t j = 0; j < i; j++)
+            is_whole &= !rn_text_equal(parts[j].name, parts[i].name);
+    }
     return is_whole;
 }

@@ -25,10 +25,12 @@ static inline ration_text rn_key_take_part(const rn_rule *rule, size_t index, ra
 /* A value in the form of value.h. */
 void rn_value_append_text(GString *out, const rn_attribute *attribute, ration_text value);
 
-/* These two return whether the words can be read back: nothing is masked, cut or escaped, and no
- * name or value has a space. The first appends "user=ann", and the second "user=ann
- * ip=203.0.113.7", or nothing for a rule without a key. */
-bool rn_pair_append_text(GString *out, const rn_attribute *attribute, ration_text value);
+/* These two append "user=ann ip=203.0.113.7", or nothing for no key. They return whether the words
+ * can be read back: nothing is masked, cut or escaped, and no name or value has a space. */
 bool rn_key_append_text(GString *out, const rn_rule *rule, ration_text key);
+
+/* For a direct limit's key, where a value is secret if the policy's attribute of its name is. */
+bool rn_parts_append_text(GString *out, const ration_policy *policy, const ration_attribute *parts,
+                          size_t count);
 
 #endif

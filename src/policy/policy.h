@@ -172,5 +172,6 @@ static inline bool rn_is_reserved_name(ration_text name)
 /* Texts that parse back to the same value, for the caller to g_free. */
 char *rn_period_text(const rn_rule *rule);                     /* "min", "15min", "month" */
 char *rn_limit_text(const rn_rule *rule, const rn_tier *tier); /* "100/min", "20", "unlimited" */
+char *rn_rate_text(const rn_rate *rate, ration_algorithm algorithm);
 
 #endif

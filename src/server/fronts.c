@@ -79,6 +79,8 @@ static void *new_admin_context(const void *settings, decider *thread_decider)
 
 static worker_front admin_front(server_fronts *self, const net_socket *listening)
 {
+    self->admin->envoy = envoy_settings_for(self, true);
+    self->admin->serves_resp = self->options->addresses[LISTENER_RESP] != NULL;
     self->admin_http = (http_settings){.engine = self->engine,
                                        .is_loopback = listening->is_loopback,
                                        .token = self->options->admin_token,

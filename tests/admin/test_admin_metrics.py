@@ -79,7 +79,7 @@ descriptors: [{key: api_key, rate_limit: {unit: year, requests_per_unit: 1}}]"""
     assert not re.search("carol|dave|erin|sk_l", admin.metrics_text())
     promtool("check", "metrics", text=admin.metrics_text())
     top = admin.get("/v1/denials")["top"]
-    assert {(key["rule"], key["key"], key["key_id"] is None) for key in top} == {
+    assert {(key["rule"], key["key"], key["direct"]) for key in top} == {
         ("CL.THROTTLE", "key=carol", True), ("RATION.TAKE", "key=dave", True),
         ("user", "user=erin", False), ("edge.api_key", "domain=edge api_key=sk_l...", True)}
 

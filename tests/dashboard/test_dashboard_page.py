@@ -94,6 +94,39 @@ def test_the_keyboard_leads_from_a_denied_key_to_its_cause_and_a_lifted_limit(se
     assert override["expires"] - override["created"] == pytest.approx(3600, abs=0.01)
 
 
+def test_a_denied_command_is_explained_and_overridden(serve, page):
+    server = serve("--resp", "127.0.0.1:0")
+    resp = Connection(server.await_log(r"protocol on (\S+)")[1])
+    server.connections.append(resp)
+    resp.send(b"SELECT 3\r\n" + b"CL.THROTTLE 'ann \"a' 0 1 86400\r\n" * 2)
+    page.open(server.admin).await_text("#top li", "database=3", "direct")
+    page.click("#top [aria-label^=Explain]")
+    assert page.focused == "Command"
+    page.press("0 1 86400", Keys.ENTER)
+    page.await_text("#explanation", "Denied by CL.THROTTLE", "1 of 1")
+    assert "not the denied key" not in page.text("#explanation")
+    page.click("#explanation [aria-label^=Override]")
+    page.press("1/h", Keys.ENTER)
+    page.await_text("#explanation", "Allowed", "1 of 24")
+
+
+def test_an_envoy_limit_with_a_rules_name_is_explained_and_overridden(serve, page, tmp_path):
+    (tmp_path / "envoy").mkdir()
+    (tmp_path / "envoy/edge.yaml").write_text("""domain: edge
+descriptors: [{key: user, rate_limit: {name: api, unit: hour, requests_per_unit: 0}}]""")
+    server = serve("--envoy-config", tmp_path / "envoy")
+    call = {"domain": "edge", "descriptors": [{"entries": [{"key": "user", "value": "ann"}]}]}
+    assert server.post("/json", call).status == 429
+    page.open(server.admin).click("#top [aria-label^=Explain]")
+    page.await_text("#explanation", "Denied by api", "domain=edge user=ann", "0/h")
+    page.click("nav [href='#overview']")
+    page.click("#top [aria-label^=Override]")
+    assert page.focused == "Limit"
+    page.press("5/min", Keys.ENTER)
+    page.await_text("#top li", "limit 5/min")
+    assert server.post("/json", call).status == 200
+
+
 def test_a_link_on_another_site_opens_the_rules(serve, page, tmp_path):
     server = serve("--state", tmp_path / "state.db",
                    policy="rules: [{name: quota, limit: 5/day, durable: true}]")

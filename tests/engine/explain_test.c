@@ -91,9 +91,14 @@ TEST(a_wrong_call_and_an_inherited_engine_are_errors)
     assert_int_equal(ration_engine_explain(NULL, &request, &explanation, NULL),
                      RATION_ERROR_ARGUMENT);
     assert_int_equal(ration_engine_explain(engine, NULL, NULL, NULL), RATION_ERROR_ARGUMENT);
+    const ration_direct wrong = {.count = 1};
+    assert_int_equal(ration_engine_explain_direct(engine, &wrong, &explanation, NULL),
+                     RATION_ERROR_REQUEST);
     pid_t child = fork();
     if (child == 0)
-        _exit(ration_engine_explain(engine, &request, &explanation, NULL) != RATION_ERROR_FORK);
+        _exit(ration_engine_explain(engine, &request, &explanation, NULL) != RATION_ERROR_FORK ||
+              ration_engine_explain_direct(engine, &wrong, &explanation, NULL) !=
+                  RATION_ERROR_FORK);
     int status = -1;
     waitpid(child, &status, 0);
     assert_int_equal(status, 0);

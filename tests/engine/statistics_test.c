@@ -144,7 +144,7 @@ TEST(direct_limits_count_by_name_from_their_first_use)
         limit_of("twin", RATION_FIXED_WINDOW, 1), limit_of("twin", RATION_TOKEN_BUCKET, 1),
         limit_of("r", RATION_TOKEN_BUCKET, 1), limit_of("unused", RATION_TOKEN_BUCKET, 1)};
     check_direct(limits, 3);
-    assert_null(ration_decision_key_id(decision, 0));
+    assert_int_equal(strlen(ration_decision_key_id(decision, 0)), 48);
     read_statistics();
     assert_int_equal(statistics->rule_count, 2);
     assert_rule(0, "r", 1, 0, 0);

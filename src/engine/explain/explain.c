@@ -3,7 +3,9 @@
 #include "engine/explain/attributes.h"
 #include "engine/explain/reasons.h"
 #include "engine/reason.h"
+#include "engine/terms.h"
 #include "policy/key_text.h"
+#include "util/quantity/calendar.h"
 
 typedef struct inquiry {
     ration_explanation shown; /* first, as callers hand back this pointer */
@@ -135,6 +137,46 @@ static void explain_policy(inquiry *self, const ration_request *request)
     rn_selection_free(named);
 }
 
+static char *direct_limit_text(const ration_direct_limit *limit, uint64_t count)
+{
+    rn_rate rate = {limit->unlimited, count, limit->period_us,
+                    rn_calendar_unit_of(limit->calendar)};
+    return rn_rate_text(&rate, limit->counter->stored.algorithm->id);
+}
+
+static void add_direct(inquiry *self, const ration_direct_limit *limit, const rn_item *item)
+{
+    const ration_policy *policy = self->peek->generation->policy;
+    ration_finding *found =
+        add_finding(self, item->answer.name, item->answer.algorithm, limit->shadow);
+    ration_attribute parts[RATION_MAX_KEY_PARTS];
+    g_autoptr(GString) label = g_string_new(NULL);
+    found->key_is_whole =
+        rn_parts_append_text(label, policy, parts, rn_read_direct_key(&item->claim, parts)) &&
+        !rn_policy_find_rule(policy, ration_text_of(found->name));
+    ration_override *override = name_key(self, found, label->str, rn_item_key_id(item));
+    if ((found->override = override))
+        override->in_force = rn_terms_find_direct(self->peek, item, &(rn_override_effect){0});
+
+    if (has_override(found, RATION_OVERRIDE_EXEMPT))
+        found->kind = RATION_FINDING_EXEMPT;
+    else if (limit->unlimited && !item->is_banned)
+        found->kind = RATION_FINDING_UNLIMITED;
+    else
+        note_use(found, item);
+    found->limit = direct_limit_text(limit, item->answer.limit);
+
+    char **why = g_new0(char *, 4);
+    found->why = (const char **)why;
+    g_autofree char *brought = direct_limit_text(limit, limit->count);
+    *why++ = g_strconcat("the request comes with the limit ", brought, NULL);
+    if (item->claim.options.any_of)
+        *why++ = g_strdup("it is one of several limits that deny only if all of them do");
+    if (override && !override->in_force)
+        *why =
+            g_strdup("the override is not in force, as it comes to no whole count in that period");
+}
+
 static inquiry *begin(ration_engine *engine)
 {
     inquiry *self = g_new0(inquiry, 1);
@@ -181,6 +223,26 @@ ration_status ration_engine_explain(ration_engine *engine, const ration_request 
     if (status == RATION_OK)
         explain_policy(self, &peek);
     return end(self, status, explanation, error);
+}
+
+ration_status ration_engine_explain_direct(ration_engine *engine, const ration_direct *direct,
+                                           ration_explanation **explanation, char **error)
+{
+    inquiry *self = begin(engine);
+    if (!engine || !direct || !explanation)
+        return end(self, RATION_ERROR_ARGUMENT, explanation, error);
+    if (rn_engine_is_inherited(engine))
+        return end(self, RATION_ERROR_FORK, explanation, error);
+    if (direct->count) {
+        ration_engine_submit_direct(engine, &(ration_request){.op = RATION_PEEK}, direct,
+                                    &self->shown.decision, 1, NULL, NULL);
+    } else { /* to submit none would be to ask the policy */
+        self->peek->now_us = rn_engine_now_us(engine);
+        self->peek->answer = (ration_decision){.allowed = true, .remaining = RATION_UNLIMITED};
+    }
+    for (size_t i = 0; i < self->peek->answer.rule_count; i++)
+        add_direct(self, &direct->limits[i], &self->peek->items[i]);
+    return end(self, self->peek->answer.status, explanation, error);
 }
 
 void ration_explanation_free(ration_explanation *explanation)

@@ -165,6 +165,14 @@ static void drop_expired(rn_override_index *index, int64_t now_us, size_t most)
     }
 }
 
+const atomic_size_t *rn_override_scope_count(rn_override_index *index, uint64_t scope)
+{
+    pthread_mutex_lock(&index->lock);
+    count_change(index, scope, 0);
+    pthread_mutex_unlock(&index->lock);
+    return &find_scope(index, scope)->count;
+}
+
 void rn_override_index_set(rn_override_index *index, const rn_override_id *id,
                            rn_override *override)
 {

@@ -42,6 +42,9 @@ bool rn_override_find(rn_override_index *index, uint64_t scope, ration_text key,
 bool rn_override_find_id(rn_override_index *index, const rn_override_id *id, int64_t period,
                          int64_t now_us, rn_override_effect *effect);
 
+/* How many the scope has, at an address that lasts as long as the index. */
+const atomic_size_t *rn_override_scope_count(rn_override_index *index, uint64_t scope);
+
 /* Takes over `override`, in place of any with that id. With NULL, it removes the id. */
 void rn_override_index_set(rn_override_index *index, const rn_override_id *id,
                            rn_override *override);

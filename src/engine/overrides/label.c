@@ -1,8 +1,11 @@
 /* A label is read back into the pairs that rn_key_append_text writes. An id's scope is a hash of
  * the names in its key, so it proves that the pairs are the key's own: none missing, none added,
  * and no value taken for a name. Where the key may hold a secret, a label is shown only with that
- * proof. And in any label, the value of a secret attribute must be no more than a mask. */
+ * proof. And in any label, the value of a secret attribute must be no more than a mask. A direct
+ * limit's scope has no names, so its label need only be made of pairs. */
 #include "engine/overrides/label.h"
+
+#include "engine/overrides/direct_names.h"
 
 const rn_rule *rn_override_rule(const ration_policy *policy, const char *name, uint64_t scope)
 {
@@ -68,6 +71,8 @@ const char *rn_safe_label(const ration_policy *policy, const char *rule_name, ui
         g_ptr_array_add(names,
                         size ? g_strndup(pair, size) : g_strdup("=")); /* no key has that name */
     }
+    if (scope == rn_direct_scope(rule_name))
+        return names->len && strcmp(names->pdata[0], "=") == 0 ? hidden : label;
     g_ptr_array_add(names, NULL);
     bool needs_proof = !rule || has_secret(rule->key, rule->key_count);
     return !needs_proof || rn_scope_of(rule_name, (char **)names->pdata) == scope ? label : hidden;

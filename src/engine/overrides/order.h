@@ -2,17 +2,19 @@
 #ifndef RATION_ENGINE_OVERRIDES_ORDER_H
 #define RATION_ENGINE_OVERRIDES_ORDER_H
 
-#include "engine/overrides/override.h"
+#include "engine/overrides/direct_names.h"
 
 /* Start from zero. */
 typedef struct rn_named_key {
-    const rn_rule *rule; /* NULL if the key is named by an id that fits no rule */
+    const rn_rule *rule;   /* or NULL */
+    rn_direct_name direct; /* or without a name; an id may fit neither */
+    int64_t period_us;     /* of a direct limit, if its counter knows it for these values */
     rn_override_id id;
     char *label; /* to g_free; NULL for an id that came without one */
 } rn_named_key;
 
-char *rn_order_read_key(const ration_policy *policy, const ration_override_key *key,
-                        rn_named_key *named);
+char *rn_order_read_key(const ration_policy *policy, rn_direct_names *names,
+                        const ration_override_key *key, rn_named_key *named);
 
 /* For a key that has a label. */
 char *rn_order_read_terms(const rn_named_key *key, const ration_override_terms *terms,

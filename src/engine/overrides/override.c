@@ -1,5 +1,7 @@
 #include "engine/overrides/override.h"
 
+#include "core/base/arithmetic.h"
+
 #include <sodium/utils.h>
 
 const char *ration_override_kind_name(ration_override_kind kind)
@@ -37,6 +39,18 @@ const char *rn_override_text_of(const rn_override *override, rn_override_text wh
     for (unsigned i = 0; i < which; i++)
         text += strlen(text) + 1;
     return text;
+}
+
+bool rn_override_convert(rn_override_effect *effect, int64_t period_us)
+{
+    if (effect->kind != RATION_OVERRIDE_LIMIT)
+        return true;
+    rn_wide scaled = (rn_wide)effect->count * (uint64_t)period_us;
+    if (period_us <= 0 || effect->period <= 0 || scaled % (uint64_t)effect->period != 0)
+        return false;
+    effect->count = (uint64_t)MIN(scaled / (uint64_t)effect->period, RATION_MAX_COUNT);
+    effect->period = period_us;
+    return true;
 }
 
 uint64_t rn_override_burst(const rn_override_effect *effect, const rn_limit *usual)

@@ -20,7 +20,7 @@ typedef struct rn_override_effect {
     ration_override_kind kind;
     uint64_t count; /* these three are for RATION_OVERRIDE_LIMIT */
     uint64_t burst; /* 0 if none was given: see rn_override_burst */
-    int64_t period; /* as rn_period_identity gives it */
+    int64_t period; /* as rn_period_identity gives it; for a direct limit, its length */
     int64_t created_us, expires_us;
 } rn_override_effect;
 
@@ -55,13 +55,19 @@ static inline uint64_t rn_override_scope(const rn_rule *rule)
 rn_override *rn_override_new(const rn_override *figures, const char *const texts[RN_TEXT_COUNT]);
 const char *rn_override_text_of(const rn_override *override, rn_override_text which);
 
+/* For a direct limit, which converts a limit to its own period. */
+#define RN_ANY_PERIOD INT64_MIN
+
 /* False if it has expired, or is a limit in another period than its counter now has. */
 static inline bool rn_override_applies(const rn_override_effect *effect, int64_t period,
                                        int64_t now_us)
 {
-    return now_us < effect->expires_us &&
-           (effect->kind != RATION_OVERRIDE_LIMIT || effect->period == period);
+    return now_us < effect->expires_us && (effect->kind != RATION_OVERRIDE_LIMIT ||
+                                           effect->period == period || period == RN_ANY_PERIOD);
 }
+
+/* Restates a direct limit's override in this period. False if its count is not whole there. */
+bool rn_override_convert(rn_override_effect *effect, int64_t period_us);
 
 /* The burst for a key whose usual limit is this, or NULL for none. If no burst was given it is the
  * count, but a raised limit never makes the bucket smaller, nor a lowered one larger. */

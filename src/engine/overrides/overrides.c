@@ -15,6 +15,7 @@ void rn_overrides_init(rn_overrides *overrides)
                                 .has_news = PTHREAD_COND_INITIALIZER,
                                 .progress_us = g_get_monotonic_time()};
     rn_override_index_init(&overrides->index);
+    rn_direct_names_init(&overrides->direct_names);
 }
 
 static void take_turn(rn_overrides *overrides)
@@ -167,6 +168,7 @@ void rn_overrides_destroy(rn_overrides *overrides)
 {
     rn_record_page_clear(&overrides->page);
     rn_override_index_destroy(&overrides->index);
+    rn_direct_names_destroy(&overrides->direct_names);
 }
 
 ration_status rn_overrides_put(rn_overrides *overrides, const rn_override *override, int64_t now_us,

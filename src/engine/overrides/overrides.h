@@ -2,6 +2,7 @@
 #ifndef RATION_ENGINE_OVERRIDES_OVERRIDES_H
 #define RATION_ENGINE_OVERRIDES_OVERRIDES_H
 
+#include "engine/overrides/direct_names.h"
 #include "engine/overrides/index.h"
 #include "store/records.h"
 
@@ -9,6 +10,7 @@
 
 typedef struct rn_overrides {
     rn_override_index index;
+    rn_direct_names direct_names;
     size_t most; /* RATION_MAX_OVERRIDES */
     rn_records *records;
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */

@@ -2,6 +2,7 @@
 #ifndef RATION_SERVER_ADMIN_ADMIN_H
 #define RATION_SERVER_ADMIN_ADMIN_H
 
+#include "server/envoy/service.h"
 #include "server/http/http.h"
 #include "server/monitor/denial_log.h"
 #include "server/monitor/reading.h"
@@ -12,6 +13,8 @@ typedef struct admin_settings {
     bool shadow; /* as in the engine's options */
     monitor *monitor;
     event_logger *log;
+    envoy_settings envoy; /* these two are for explaining */
+    bool serves_resp;
 
     bool (*reload)(void *context); /* waits for it; false if there is no file to read */
     reload_reading (*read_reload)(void *context);

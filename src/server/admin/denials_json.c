@@ -10,10 +10,10 @@ typedef struct run_of_key {
 
 static json_t *item_json(const key_identity *key, uint64_t count, int64_t first_us, int64_t last_us)
 {
-    json_t *id = *key->id ? json_string(key->id) : json_null();
-    return json_pack("{s:s, s:s, s:o, s:b, s:o, s:o, s:o}", "rule", key->rule, "key", key->label,
-                     "key_id", id, "shadow", key->is_shadow, "count", admin_count(count), "since",
-                     admin_time(first_us), "time", admin_time(last_us));
+    return json_pack("{s:s, s:s, s:s, s:b, s:b, s:o, s:o, s:o}", "rule", key->rule, "key",
+                     key->label, "key_id", key->id, "direct", key->is_direct, "shadow",
+                     key->is_shadow, "count", admin_count(count), "since", admin_time(first_us),
+                     "time", admin_time(last_us));
 }
 
 static json_t *run_json(const denied_key *key, const denial_run *run)
@@ -33,7 +33,7 @@ static int newest_first(const void *left, const void *right)
 
 static bool denied_key_is(const denied_key *key, const char *id)
 {
-    return *id && g_ascii_strcasecmp(key->identity.id, id) == 0;
+    return g_ascii_strcasecmp(key->identity.id, id) == 0;
 }
 
 json_t *recent_denials_json(const GPtrArray *keys, const char *id, size_t limit)

@@ -2,8 +2,8 @@
 
 #include "server/admin/denials_json.h"
 #include "server/admin/overrides_api.h"
+#include "server/admin/question.h"
 #include "server/request/answer_json.h"
-#include "server/request/input.h"
 
 #define MOST_DENIALS 10
 
@@ -48,7 +48,8 @@ static json_t *decision_json(ration_decision *peek)
     return json_loadb(text->str, text->len, 0, NULL);
 }
 
-static json_t *explanation_json(const admin_call *call, const ration_explanation *explanation)
+static json_t *explanation_json(const admin_call *call, const ration_explanation *explanation,
+                                bool is_direct)
 {
     g_autoptr(GPtrArray) denied_keys = denials_read(call->admin->monitor);
     json_t *attributes = json_array(), *rules = json_array();
@@ -56,40 +57,26 @@ static json_t *explanation_json(const admin_call *call, const ration_explanation
         json_array_append_new(attributes, attribute_json(explanation->attributes[i]));
     for (size_t i = 0; explanation->findings[i]; i++)
         json_array_append_new(rules, rule_json(explanation->findings[i], denied_keys));
-    return json_pack("{s:o, s:o, s:o, s:o}", "time", admin_time(explanation->now_us), "decision",
-                     decision_json(explanation->decision), "attributes", attributes, "rules",
-                     rules);
-}
-
-static bool read_request(admin_call *call, request_list *list)
-{
-    g_autoptr(GString) scratch = g_string_new(NULL);
-    http_problem problem;
-    request_reader reader = {.list = list, .scratch = scratch, .problem = &problem};
-    if (request_begin(&reader, RATION_PEEK) && request_read_form(&reader, call->query) &&
-        (request_looks_like_json(call->body) ? request_read_json(&reader, call->body)
-                                             : request_read_form(&reader, call->body)))
-        return true;
-    admin_refuse(call, problem.status, "%s", problem.detail);
-    return false;
-}
-
-static json_t *explain(admin_call *call, const ration_request *request)
-{
-    ration_explanation *explanation;
-    g_autofree char *error = NULL;
-    if (ration_engine_explain(call->admin->engine, request, &explanation, &error) != RATION_OK)
-        return admin_refuse(call, STATUS_BAD_REQUEST, "%s", error);
-    json_t *reply = explanation_json(call, explanation);
-    ration_explanation_free(explanation);
-    return reply;
+    return json_pack("{s:o, s:b, s:o, s:o, s:o}", "time", admin_time(explanation->now_us), "direct",
+                     is_direct, "decision", decision_json(explanation->decision), "attributes",
+                     attributes, "rules", rules);
 }
 
 json_t *admin_explain(admin_call *call)
 {
-    request_list list;
-    request_list_init(&list);
-    json_t *reply = read_request(call, &list) ? explain(call, request_list_seal(&list)) : NULL;
-    request_list_destroy(&list);
+    g_auto(admin_question) question = {0};
+    if (!admin_question_read(call, &question))
+        return NULL;
+    ration_engine *engine = call->admin->engine;
+    ration_explanation *explanation;
+    g_autofree char *error = NULL;
+    ration_status status =
+        question.request
+            ? ration_engine_explain(engine, question.request, &explanation, &error)
+            : ration_engine_explain_direct(engine, &question.direct, &explanation, &error);
+    if (status != RATION_OK)
+        return admin_refuse(call, STATUS_BAD_REQUEST, "%s", error);
+    json_t *reply = explanation_json(call, explanation, !question.request);
+    ration_explanation_free(explanation);
     return reply;
 }

@@ -1,4 +1,4 @@
-/* The route that says what the policy makes of a request, and why. */
+/* The route that says what a request comes to, and why. */
 #ifndef RATION_SERVER_ADMIN_EXPLAIN_H
 #define RATION_SERVER_ADMIN_EXPLAIN_H
 

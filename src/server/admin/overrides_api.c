@@ -6,12 +6,13 @@
 
 json_t *override_json(const ration_override *override)
 {
-    return json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:s, s:b}", "id", override->id,
+    return json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:s, s:b, s:b}", "id", override->id,
                      "rule", override->rule, "key", override->key, "kind",
                      ration_override_kind_name(override->kind), "limit", override->limit, "burst",
                      override->burst ? admin_count(override->burst) : json_null(), "created",
                      admin_time(override->created_us), "expires", admin_time(override->expires_us),
-                     "note", override->note, "in_force", override->in_force);
+                     "note", override->note, "in_force", override->in_force, "direct",
+                     override->is_direct);
 }
 
 /* Takes `error`. */

@@ -28,6 +28,7 @@ static void free_domain(void *data)
     g_clear_pointer(&domain->top.key_patterns, g_ptr_array_unref);
     g_ptr_array_unref(domain->limits);
     g_string_chunk_free(domain->texts);
+    g_free(domain->label);
     g_free(domain);
 }
 
@@ -65,6 +66,7 @@ static void read_domain(envoy_config *config, const rn_node *root, rn_mistakes *
     g_ptr_array_add(config->domains, domain);
 
     name_domain(config, domain, root, envoy_given(fields[DOMAIN]), mistakes);
+    domain->label = envoy_label(domain->name.data);
     envoy_read_descriptors(domain, envoy_given(fields[DESCRIPTORS]), mistakes);
     config->limit_count += domain->limits->len;
     if (config->limit_count > RATION_MAX_RULES)
@@ -122,8 +124,7 @@ static bool find_counters(envoy_domain *domain, ration_engine *engine)
                                   &limit->counter) != RATION_OK)
             return false;
     }
-    g_autofree char *label = envoy_label(domain->name.data);
-    return ration_engine_counter(engine, label, RATION_FIXED_WINDOW, envoy_read_key,
+    return ration_engine_counter(engine, domain->label, RATION_FIXED_WINDOW, envoy_read_key,
                                  &domain->own_limits) == RATION_OK;
 }
 
@@ -132,6 +133,7 @@ envoy_config *envoy_config_read(const char *folder, ration_engine *engine, char 
 {
     envoy_config *config = g_atomic_rc_box_new0(envoy_config);
     config->domains = g_ptr_array_new_with_free_func(free_domain);
+    config->engine = engine;
     config->domains_by_name = rn_text_table_new(NULL);
     rn_mistakes *mistakes = rn_mistakes_new();
     if (sources)

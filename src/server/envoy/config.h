@@ -41,6 +41,7 @@ typedef struct envoy_branch {
 
 typedef struct envoy_domain {
     ration_text name; /* terminated */
+    char *label;      /* names `own_limits` */
     char *file;
     envoy_node top;
     GPtrArray *limits;          /* in file order */
@@ -52,6 +53,7 @@ typedef struct envoy_config {
     GPtrArray *domains; /* in the order of their files' names */
     GHashTable *domains_by_name;
     size_t limit_count;
+    ration_engine *engine; /* of its counters, or NULL */
 } envoy_config;
 
 /* Reads every file under `folder` but dot files. On failure it gives NULL, and `errors` has a line

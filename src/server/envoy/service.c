@@ -1,4 +1,5 @@
 #include "server/envoy/context.h"
+#include "server/envoy/key_check.h"
 #include "util/quantity/calendar.h"
 #include "util/quantity/quantity.h"
 
@@ -30,8 +31,35 @@ void envoy_service_free(envoy_service *service)
     g_free(service);
 }
 
+static envoy_config *hold_config(envoy_service *service)
+{
+    pthread_mutex_lock(&service->lock);
+    envoy_config *config = service->config ? envoy_config_hold(service->config) : NULL;
+    pthread_mutex_unlock(&service->lock);
+    return config;
+}
+
+static char *check_key(void *service, const char *name, const ration_attribute *parts, size_t count,
+                       int64_t *period_us)
+{
+    envoy_config *config = hold_config(service);
+    char *mistake = config ? envoy_check_key(config, name, parts, count, period_us)
+                           : g_strdup("there is no Envoy config");
+    g_clear_pointer(&config, envoy_config_release);
+    return mistake;
+}
+
 void envoy_service_configure(envoy_service *service, envoy_config *config)
 {
+    for (guint i = 0; config && i < config->domains->len; i++) {
+        const envoy_domain *domain = config->domains->pdata[i];
+        ration_engine_check_keys(config->engine, domain->own_limits, check_key, service);
+        for (guint j = 0; j < domain->limits->len; j++) {
+            const envoy_limit *limit = domain->limits->pdata[j];
+            if (limit->counter)
+                ration_engine_check_keys(config->engine, limit->counter, check_key, service);
+        }
+    }
     pthread_mutex_lock(&service->lock);
     envoy_config *old = atomic_exchange(&service->config, config);
     pthread_mutex_unlock(&service->lock);
@@ -71,8 +99,6 @@ const envoy_config *envoy_context_config(envoy_context *context)
     if (context->config == atomic_load_explicit(&service->config, memory_order_relaxed))
         return context->config;
     g_clear_pointer(&context->config, envoy_config_release);
-    pthread_mutex_lock(&service->lock);
-    context->config = service->config ? envoy_config_hold(service->config) : NULL;
-    pthread_mutex_unlock(&service->lock);
+    context->config = hold_config(service);
     return context->config;
 }

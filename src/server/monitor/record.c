@@ -157,8 +157,11 @@ static record_tip *take_in(denial_record *record, uint64_t tag, const ration_den
     key->identity.rule =
         hold_name(record, ration_decision_rule(denial->decision, denial->index)->name);
     key->identity.is_shadow = denial->shadow;
-    const char *id = ration_decision_key_id(denial->decision, denial->index);
-    g_strlcpy(key->identity.id, id ? id : "", RECORD_ID_SIZE);
+    ration_rule_detail detail;
+    ration_decision_detail(denial->decision, denial->index, &detail);
+    key->identity.is_direct = detail.rule_index == RATION_DIRECT;
+    g_strlcpy(key->identity.id, ration_decision_key_id(denial->decision, denial->index),
+              RECORD_ID_SIZE);
     copy_label(key->identity.label, ration_decision_key_label(denial->decision, denial->index));
     return &record->tips[set][way];
 }

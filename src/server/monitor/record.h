@@ -31,7 +31,8 @@ typedef struct denial_run {
 typedef struct key_identity {
     shared_name *rule; /* each copy holds it */
     bool is_shadow;
-    char id[RECORD_ID_SIZE]; /* empty for a direct limit */
+    bool is_direct;
+    char id[RECORD_ID_SIZE];
     char label[RECORD_LABEL_SIZE];
 } key_identity;
 

@@ -8,7 +8,6 @@
 #include "server/resp/resp.h"
 #include "util/quantity/calendar.h"
 
-#define RESP_DATABASES 256
 #define RESP_IDLE_TIMEOUT_S 86400 /* pools keep connections, and seldom check them */
 
 /* The Redis whose handshake this is. Clients choose what to send by it. */
@@ -82,22 +81,14 @@ static inline bool resp_is_word(const resp_call *call, size_t index, const char 
     return index < call->argument_count && rn_text_spells(call->arguments[index], word);
 }
 
-/* A key behind a prefix that keeps it apart from others. It lasts until the next. */
+/* A key behind a prefix that keeps it apart from others, and starts with the database. It lasts
+ * until the next. */
 static inline ration_text resp_scoped_key(resp_call *call, const void *scope, size_t scope_size,
                                           ration_text key)
 {
     char *scoped = memcpy(call->context->scoped_key, scope, scope_size);
     memcpy(scoped + scope_size, key.data, key.size);
     return (ration_text){scoped, scope_size + key.size};
-}
-
-/* For a ration_key_reader: the client's own key, behind that prefix. */
-static inline size_t resp_read_scoped_key(ration_text key, size_t scope_size,
-                                          ration_attribute *parts)
-{
-    parts[0] =
-        (ration_attribute){ration_text_of("key"), rn_text_after(key, MIN(scope_size, key.size))};
-    return 1;
 }
 
 /* A whole number with an optional sign, no further from 0 than RATION_MAX_COUNT. */

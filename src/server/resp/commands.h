@@ -62,6 +62,8 @@ void resp_write_decision(GString *out, resp_version version, const ration_decisi
 /* take.c and throttle.c */
 resp_handler resp_take, resp_throttle, resp_del;
 
+/* keys.c */
 ration_key_reader resp_read_take_key, resp_read_throttle_key;
+ration_key_checker resp_check_key;
 
 #endif

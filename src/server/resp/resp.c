@@ -21,6 +21,7 @@ static ration_counter *get_counter(ration_engine *engine, const char *name,
     ration_counter *counter;
     if (ration_engine_counter(engine, name, algorithm, read_key, &counter) != RATION_OK)
         g_error("no memory for the counters of %s", name);
+    ration_engine_check_keys(engine, counter, resp_check_key, NULL);
     return counter;
 }
 

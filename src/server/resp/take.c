@@ -104,11 +104,6 @@ static ration_text scoped_key(resp_call *call, const rn_rate *rate)
     return resp_scoped_key(call, &scope, sizeof scope, call->arguments[0]);
 }
 
-size_t resp_read_take_key(ration_text key, ration_attribute parts[RATION_MAX_KEY_PARTS])
-{
-    return resp_read_scoped_key(key, sizeof(uint64_t), parts);
-}
-
 static bool read_terms(resp_call *call, const ration_text *options, rn_rate *rate,
                        ration_direct_limit *direct)
 {
@@ -124,7 +119,8 @@ static bool read_terms(resp_call *call, const ration_text *options, rn_rate *rat
                                     .period_us = rate->period_us,
                                     .calendar = call->context->calendars[rate->calendar_unit],
                                     .cost = 1,
-                                    .exact_cost = true};
+                                    .exact_cost = true,
+                                    .unlimited = rate->unlimited};
     return (!options[BURST].data || read_burst(out, options[BURST], algorithm, direct)) &&
            (!options[COST].data || read_count(out, "COST", options[COST], &direct->cost));
 }
@@ -149,7 +145,6 @@ static void write_unless_fallen_back(const resp_deferred *reply, const decision_
 
 void resp_take(resp_call *call)
 {
-    static const ration_decision unlimited = {.allowed = true, .remaining = RATION_UNLIMITED};
     rn_rate rate;
     ration_direct_limit direct;
     ration_text options[OPTION_COUNT] = {0};
@@ -157,10 +152,6 @@ void resp_take(resp_call *call)
     if (!find_options(call, options) || !read_terms(call, options, &rate, &direct) ||
         !read_fallback(call->out, options[FALLBACK], &fallback_is_error))
         return;
-    if (rate.unlimited) {
-        resp_write_decision(call->out, call->client->version, &unlimited);
-        return;
-    }
     request_list_add(call->requests, RATION_CHECK);
     request_list_add_direct(call->requests, &direct);
     if (fallback_is_error)

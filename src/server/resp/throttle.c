@@ -43,18 +43,14 @@ static inline void add_request(resp_call *call, ration_op op, ration_text key,
     request_list_add_direct(call->requests, terms);
 }
 
-size_t resp_read_throttle_key(ration_text key, ration_attribute parts[RATION_MAX_KEY_PARTS])
-{
-    return resp_read_scoped_key(key, sizeof(uint8_t), parts);
-}
-
 /* A rest of less than a millisecond is dropped, and any other makes one more second. */
 static int64_t seconds(int64_t time_us)
 {
     return (time_us + RN_SECOND_US - RN_MILLISECOND_US) / RN_SECOND_US;
 }
 
-/* Use is read from the rule, which has it under --shadow too. */
+/* Use is read from the rule, which has it under --shadow too. So is the size, which an override may
+ * have changed; but without its store, a rule has only this node's share of that. */
 static void write_throttled(const resp_deferred *reply, const decision_round *round, size_t first,
                             GString *out)
 {
@@ -62,7 +58,8 @@ static void write_throttled(const resp_deferred *reply, const decision_round *ro
     if (resp_write_refusal(out, decision))
         return;
     const ration_rule_decision *rule = ration_decision_rule(decision, 0);
-    int64_t numbers[] = {!decision->allowed, reply->detail, rule->remaining,
+    int64_t size = MAX((int64_t)rule->burst, decision->fell_back ? reply->detail : 0);
+    int64_t numbers[] = {!decision->allowed, size, rule->remaining,
                          decision->retry_after_us > 0 ? seconds(decision->retry_after_us) : -1,
                          seconds(rule->reset_after_us)};
     text_append(out, "*5\r\n");

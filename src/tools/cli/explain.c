@@ -112,7 +112,7 @@ static void print_rule(const json_t *rule, double now)
     if (is_set(rule, "override")) {
         const json_t *override = json_object_get(rule, "override");
         g_autofree char *terms = override_text(override, now);
-        print_item("override", "%s", terms);
+        print_item("override", "%s%s", terms, is_set(override, "in_force") ? "" : "; NOT IN FORCE");
         if (*text_at(override, "note"))
             print_item("note", "%s", text_at(override, "note"));
     }
@@ -209,7 +209,58 @@ static void print_explanation(const json_t *reply)
     }
     print_unmatched(rules);
     print_attributes(json_object_get(reply, "attributes"));
-    print_remedies(rules);
+    if (!is_set(json_object_get(reply, "decision"), "allowed"))
+        print_remedies(rules);
+}
+
+typedef struct explain_flags {
+    const char *cost, *rules, *domain, *command, *database;
+} explain_flags;
+
+/* These three give a body to free, or NULL after reporting a mistake. */
+
+static char *dump(const cli_syntax *syntax, json_t *body)
+{
+    char *text = json_dumps(body, JSON_COMPACT);
+    json_decref(body);
+    if (!text)
+        options_error(syntax, "the request is not UTF-8; in a command, write such a byte as "
+                              "\"\\xff\"");
+    return text;
+}
+
+static char *command_body(const cli_syntax *syntax, const explain_flags *given)
+{
+    size_t database = 0;
+    if (given->database && !options_read_number(syntax, "database", given->database, 0, UINT8_MAX,
+                                                "a number from 0 to 255", &database))
+        return NULL;
+    return dump(syntax,
+                json_pack("{s:s, s:i}", "command", given->command, "database", (int)database));
+}
+
+/* A comma ends a descriptor. */
+static char *envoy_body(const cli_syntax *syntax, const cli_line *line, const explain_flags *given)
+{
+    g_autoptr(json_t) descriptors = json_array();
+    json_t *entries = NULL;
+    for (size_t i = 0; i < line->argument_count; i++) {
+        if (strcmp(line->arguments[i], ",") == 0) {
+            entries = NULL;
+            continue;
+        }
+        g_auto(GStrv) pair = form_read_pair(syntax, line->arguments[i]);
+        if (!pair)
+            return NULL;
+        if (!entries)
+            json_array_append_new(descriptors,
+                                  json_pack("{s:o}", "entries", entries = json_array()));
+        if (json_array_append_new(entries,
+                                  json_pack("{s:s, s:s}", "key", pair[0], "value", pair[1])))
+            return dump(syntax, NULL);
+    }
+    return dump(syntax, json_pack("{s:{s:s, s:O, s:s*}}", "envoy", "domain", given->domain,
+                                  "descriptors", descriptors, "hitsAddend", given->cost));
 }
 
 int explain_command(int argc, char **argv)
@@ -219,14 +270,23 @@ int explain_command(int argc, char **argv)
         .arguments = "NAME=VALUE ...",
         .about = "Asks a server which rules and tiers match a request with these attributes and\n"
                  "why, how much of each is used, when it frees up, and when its key was denied.\n"
-                 "It changes nothing.",
+                 "It changes nothing. With --domain, the arguments are the entries of an Envoy\n"
+                 "descriptor, and a comma between spaces starts another. With --command there\n"
+                 "are none.",
         .example = "ration explain user=ann path=/api/items",
     };
     admin_client client = admin_client_of(&syntax);
-    const char *cost = NULL, *rules = NULL;
+    explain_flags given = {0};
     const cli_flag flags[] = {
-        {"cost", "The request's cost (default: 1)", .value = &cost, .value_name = "N"},
-        {"rules", "Use only these of the matching rules", .value = &rules, .value_name = "A,B"},
+        {"cost", "The request's cost (default: 1)", .value = &given.cost, .value_name = "N"},
+        {"rules", "Use only these of the matching rules", .value = &given.rules,
+         .value_name = "A,B"},
+        {"domain", "Explain a request of Envoy's in this domain", .value = &given.domain,
+         .value_name = "NAME"},
+        {"command", "Explain this CL.THROTTLE or RATION.TAKE command", .value = &given.command,
+         .value_name = "TEXT"},
+        {"database", "The command's database (default: 0)", .value = &given.database,
+         .value_name = "N"},
         ADMIN_CLIENT_FLAGS(client),
         {0},
     };
@@ -235,10 +295,22 @@ int explain_command(int argc, char **argv)
     if (!options_parse(&syntax, argc, argv, &line))
         return line.exit_code;
 
-    g_autofree char *form = form_from_line(&syntax, &line, cost, rules);
-    if (!form)
+    if (given.command && (given.domain || given.cost || given.rules || line.argument_count))
+        return options_error(&syntax, "--command takes the whole request, in quotes; only "
+                                      "--database goes with it");
+    if ((given.database && !given.command) || (given.domain && given.rules))
+        return options_error(&syntax,
+                             "--database goes only with --command, and --rules not with --domain");
+
+    g_autofree char *body = given.command ? command_body(&syntax, &given)
+                            : given.domain
+                                ? envoy_body(&syntax, &line, &given)
+                                : form_from_line(&syntax, &line, given.cost, given.rules);
+    if (!body)
         return EXIT_USAGE;
-    http_request request = {"POST", "/v1/explain", HTTP_FORM_TYPE, form};
+    http_request request = {"POST", "/v1/explain",
+                            given.command || given.domain ? "application/json" : HTTP_FORM_TYPE,
+                            body};
     g_autoptr(json_t) reply = admin_client_ask(&client, &request, "decision");
     if (reply && !client.json)
         print_explanation(reply);

@@ -16,7 +16,12 @@ static void print_override(const char *opening, const json_t *override, double n
     print_safely(stdout, "%s %s, %s", opening, text_at(override, "rule"), key_at(override));
     print_item("terms", "%s", terms);
     if (!is_set(override, "in_force"))
-        print_item("", "NOT IN FORCE: its rule is gone, or has another key or period now");
+        print_item("", "NOT IN FORCE: %s",
+                   is_set(override, "direct")
+                       ? "this server has no such limit now, or one in another period"
+                       : "its rule is gone, or has another key or period now");
+    else if (is_set(override, "direct") && is_set(override, "limit"))
+        print_item("", "it holds where it comes to a whole count in the request's period");
     if (*text_at(override, "note"))
         print_item("note", "%s", text_at(override, "note"));
     print_item("key id", "%s", text_at(override, "id"));
@@ -158,13 +163,14 @@ int override_command(int argc, char **argv)
         .name = "override",
         .arguments = "set|list|remove [RULE NAME=VALUE ...]",
         .about = "Raises or lowers the limit of one key of one rule, exempts it or bans it, for a\n"
-                 "time. Name the key by a value for each of its attributes, or by --key-id.",
+                 "time. Name the key by a value for each of its attributes, or by --key-id.\n"
+                 "RULE may also be CL.THROTTLE, RATION.TAKE or the name of an Envoy limit.",
         .example =
             "ration override set api user=ann --limit 500/min --for 1h --note \"Ticket 4711\"",
     };
     override_flags given = {.client = admin_client_of(&syntax)};
     const cli_flag flags[] = {
-        {"limit", "The key's limit, in the rule's own period", .value = &given.limit,
+        {"limit", "The key's limit; for a rule, in its own period", .value = &given.limit,
          .value_name = "LIMIT"},
         {"burst", "The size of its bucket (default: follows the limit)", .value = &given.burst,
          .value_name = "N"},

@@ -32,6 +32,11 @@ rn_calendar *rn_calendar_new(const char *zone, rn_calendar_unit unit)
     return calendar;
 }
 
+rn_calendar_unit rn_calendar_unit_of(const rn_calendar *calendar)
+{
+    return calendar ? calendar->unit : RN_CALENDAR_NONE;
+}
+
 void rn_calendar_free(void *calendar)
 {
     g_time_zone_unref(((rn_calendar *)calendar)->zone);

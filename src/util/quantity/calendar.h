@@ -10,6 +10,9 @@ typedef ration_calendar rn_calendar;
 rn_calendar *rn_calendar_new(const char *zone, rn_calendar_unit unit);
 void rn_calendar_free(void *calendar);
 
+/* RN_CALENDAR_NONE for NULL. */
+rn_calendar_unit rn_calendar_unit_of(const rn_calendar *calendar);
+
 /* The `window_end` of an rn_limit, in microseconds. */
 int64_t rn_calendar_window_end(void *calendar, int64_t now_us);
 
