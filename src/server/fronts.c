@@ -82,6 +82,7 @@ static worker_front admin_front(server_fronts *self, const net_socket *listening
     self->admin->envoy = envoy_settings_for(self, true);
     self->admin->serves_resp = self->options->addresses[LISTENER_RESP] != NULL;
     self->admin_http = (http_settings){.engine = self->engine,
+                                       .all_shadow = self->options->engine.shadow,
                                        .is_loopback = listening->is_loopback,
                                        .token = self->options->admin_token,
                                        .token_flag = "--admin-token",
@@ -125,19 +126,13 @@ static void free_grpc_context(void *context)
     grpc_context_free(context);
 }
 
-static void drain_grpc_context(void *context)
-{
-    grpc_context_drain(context);
-}
-
 static worker_front grpc_front(server_fronts *self, const net_socket *listening)
 {
     self->grpc = envoy_settings_for(self, listening->is_loopback);
     return (worker_front){.protocol = &grpc_protocol,
                           .context_new = new_grpc_context,
                           .context_free = free_grpc_context,
-                          .settings = &self->grpc,
-                          .context_drain = drain_grpc_context};
+                          .settings = &self->grpc};
 }
 
 typedef struct listener_kind {

@@ -1,5 +1,6 @@
 #include "server/reload.h"
 
+#include "server/heap.h"
 #include "server/log.h"
 #include "server/watch.h"
 
@@ -132,6 +133,8 @@ static bool reload(reloader *self, bool only_changes)
             log_info("reloaded %s", read[i]->path);
     }
     pthread_mutex_unlock(&self->work_lock);
+    if (count)
+        heap_note_release();
     return count > 0;
 }
 

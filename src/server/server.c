@@ -2,18 +2,17 @@
 #include "server/server.h"
 
 #include "server/fronts.h"
+#include "server/heap.h"
 #include "server/log.h"
 #include "server/reload.h"
 #include "server/request/json_arena.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 
 enum {
     TICK_MS = 250,
-    TICKS_PER_SECOND = 4,
-    TICKS_PER_TRIM = 10 * TICKS_PER_SECOND
+    TICKS_PER_SECOND = 4
 };
 
 /* Threads inherit the mask, so these signals reach only sigtimedwait. It stays in place until the
@@ -76,10 +75,8 @@ static void supervise(const admin_settings *admin, reloader *reloading,
         if (ticks % TICKS_PER_SECOND == 0) {
             ration_engine_tidy(admin->engine);
             log_denials(admin, options);
+            heap_tidy();
         }
-        /* Otherwise one allocation in use keeps all that a burst has freed below it. */
-        if (ticks % TICKS_PER_TRIM == 0)
-            malloc_trim(0);
     }
     log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
 }
@@ -103,6 +100,7 @@ static bool close_engine(ration_engine *engine, char **error)
 bool server_run(ration_policy *policy, const server_options *options, char **error)
 {
     sigset_t signals = take_signals();
+    heap_configure();
     json_arena_install(); /* before the engine's threads, which write the log with jansson */
     ration_engine_options engine_options = options->engine;
     engine_options.log = log_engine_line;
@@ -127,6 +125,7 @@ bool server_run(ration_policy *policy, const server_options *options, char **err
     if (started) {
         if (options->engine.shadow)
             log_info("every rule is a shadow, so nothing is denied or delayed");
+        heap_note_release();
         supervise(&admin, reloading, options, &signals);
         fronts_close(fronts);
         log_denials(&admin, options);

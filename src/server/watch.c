@@ -1,5 +1,7 @@
 #include "server/watch.h"
 
+#include "server/log.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -7,6 +9,9 @@
 #include <unistd.h>
 
 #define QUIET_US 500000
+
+/* With the time between two looks on either side, a change waits for two seconds at most. */
+#define LONGEST_WAIT_US 1500000
 
 void watch_set(file_watch *watch, rn_sources *sources)
 {
@@ -47,11 +52,22 @@ bool watch_is_due(file_watch *watch)
                                           : g_str_equal(stamp, watch->sources->stamp->str))
         return false;
     int64_t now_us = g_get_monotonic_time();
+    if (!watch->seen)
+        watch->waits_since_us = now_us;
     if (g_strcmp0(stamp, watch->seen) != 0) {
         g_free(watch->seen);
         watch->seen = g_steal_pointer(&stamp);
         watch->seen_since_us = now_us;
     }
-    return now_us - watch->seen_since_us >= QUIET_US &&
-           !g_ptr_array_find_with_equal_func(watch->sources->paths, NULL, is_being_written, NULL);
+    bool is_overdue = now_us - watch->waits_since_us >= LONGEST_WAIT_US;
+    if (!is_overdue && now_us - watch->seen_since_us < QUIET_US)
+        return false;
+    const GPtrArray *paths = watch->sources->paths;
+    guint index;
+    if (!g_ptr_array_find_with_equal_func((GPtrArray *)paths, NULL, is_being_written, &index))
+        return true;
+    if (is_overdue && !watch->has_warned)
+        log_warning("a reload waits until %s is closed by its writer", (char *)paths->pdata[index]);
+    watch->has_warned |= is_overdue;
+    return false;
 }

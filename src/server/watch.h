@@ -10,6 +10,8 @@ typedef struct file_watch {
     rn_sources *sources;
     char *seen; /* their stamp at the last look, if it was a new one */
     int64_t seen_since_us;
+    int64_t waits_since_us; /* when the first change was seen */
+    bool has_warned;
 } file_watch;
 
 /* Takes over the caller's hold. NULL ends the watch. */

@@ -63,11 +63,6 @@ static void *serve(void *context)
 static void drain_worker(void *context)
 {
     const worker *self = context;
-    const worker_pool *pool = self->pool;
-    for (const open_front *open = pool->fronts; open < pool->fronts + pool->front_count; open++) {
-        if (open->front->context_drain)
-            open->front->context_drain(open->contexts[self - pool->workers]);
-    }
     net_loop_drain(self->loop);
 }
 

@@ -18,9 +18,6 @@ typedef struct worker_front {
     void *(*context_new)(const void *settings, decider *thread_decider);
     void (*context_free)(void *context);
     const void *settings;
-
-    /* Or NULL. Runs on the context's thread, just before its connections drain. */
-    void (*context_drain)(void *context);
 } worker_front;
 
 typedef struct worker_pool worker_pool;

@@ -141,13 +141,13 @@ TEST(a_token_is_asked_of_all_but_open_routes)
     assert_replies(5, "200 OK", "401", "401", "removed", "200 OK");
 }
 
-TEST(health_fails_while_the_server_drains)
+TEST(a_server_that_drains_lives_and_is_not_ready)
 {
-    rig_send(GET("/healthz"));
-    rig_send("GET /healthz HTTP/1.1\r\n");
+    rig_send(GET("/readyz"));
+    rig_send("GET /readyz HTTP/1.1\r\n");
     net_connection_drain(g_queue_peek_head(&rig.loop->connections));
-    rig_send("Host: localhost\r\n\r\n" POST("/v1/check"));
-    assert_replies(3, "200 OK", "503", "stopping", "200 OK");
+    rig_send("Host: localhost\r\n\r\n" GET("/healthz") POST("/v1/check"));
+    assert_replies(4, "200 OK", "503", "stopping", "200 OK", "200 OK");
 }
 
 #define WITH(name, ...)                                                                            \
@@ -163,7 +163,7 @@ int main(void)
         WITH(a_job_outlives_its_connection, .is_loopback = true),
         WITH(off_loopback_a_route_may_need_a_token, .token_flag = "--admin-token"),
         WITH(a_token_is_asked_of_all_but_open_routes, .token = "sesame"),
-        WITH(health_fails_while_the_server_drains, .is_loopback = true),
+        WITH(a_server_that_drains_lives_and_is_not_ready, .is_loopback = true),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

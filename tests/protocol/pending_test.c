@@ -74,7 +74,8 @@ TEST(a_drain_waits_for_the_store)
     net_loop_drain(rig.loop);
     rig_turn();
     rig_complete();
-    assert_replies(1, "r=2");
+    assert_replies(1, "Connection: close", "r=2");
+    rig_advance(NET_QUIET_MS);
     assert_false(rig_is_open());
 }
 

@@ -55,7 +55,7 @@ TEST(each_request_of_a_stream_gets_the_full_time)
 
 TEST(a_client_that_does_not_read_is_held_back_and_then_closed)
 {
-    static const char request[] = GET("/v1/limits");
+    static const char request[] = GET("/v1/openapi.json");
     int sent = 0;
     for (; write(rig.client, request, strlen(request)) > 0; sent++) {
         assert_in_range(sent, 0, 100000);
@@ -70,6 +70,24 @@ TEST(a_drain_serves_a_request_that_has_not_been_read_yet)
     net_loop_drain(rig.loop);
     rig_turn();
     assert_replies(1, "200 OK", "Connection: close");
+    assert_closes_after(NET_QUIET_MS);
+}
+
+TEST(a_drain_waits_for_the_next_request_of_a_busy_client)
+{
+    rig_send(GET("/v1/peek"));
+    net_loop_drain(rig.loop);
+    rig_advance(NET_QUIET_MS - 1);
+    rig_send(GET("/v1/peek"));
+    assert_replies(2, "200 OK", "200 OK", "Connection: close");
+}
+
+TEST(a_drain_closes_a_quiet_connection_at_once)
+{
+    rig_send(GET("/v1/peek"));
+    rig_advance(NET_QUIET_MS);
+    net_loop_drain(rig.loop);
+    rig_turn();
     assert_false(rig_is_open());
 }
 
@@ -89,6 +107,8 @@ int main(void)
         RIG_TEST(each_request_of_a_stream_gets_the_full_time),
         RIG_TEST(a_client_that_does_not_read_is_held_back_and_then_closed),
         RIG_TEST(a_drain_serves_a_request_that_has_not_been_read_yet),
+        RIG_TEST(a_drain_waits_for_the_next_request_of_a_busy_client),
+        RIG_TEST(a_drain_closes_a_quiet_connection_at_once),
         RIG_TEST(a_drain_waits_only_so_long),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

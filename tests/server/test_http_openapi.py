@@ -188,13 +188,13 @@ def key_without_room(server):
 
 def provoke_draining(api, server):
     connection = server.connect()
-    connection.send(request("GET", "/healthz") + b"G")
+    connection.send(request("GET", "/readyz") + b"G")
     assert connection.read().status == 200
     server.process.send_signal(signal.SIGTERM)
 
     def is_stopping():
-        reply = connection.ask(request("GET", "/healthz")[1:] + b"G")
-        return api.check("/healthz", "get", reply).status == 503
+        reply = connection.ask(request("GET", "/readyz")[1:] + b"G")
+        return api.check("/readyz", "get", reply).status == 503
     until(is_stopping)
     connection.close()
     server.process.wait(PATIENCE_SECONDS)
@@ -202,7 +202,7 @@ def provoke_draining(api, server):
 
 def test_replies_use_all_that_it_lists_and_nothing_else(api, server, serve):
     provoke_errors(api, server, serve("--token", "sesame"))
-    for path in ("/v1/limits", "/v1/openapi.json", "/healthz"):
+    for path in ("/v1/limits", "/v1/openapi.json", "/healthz", "/readyz"):
         api.check(path, "get", server.ask(request("GET", path)))
     ticket = api.check("/v1/check", "post", server.post("/v1/check", "job=a")).json["ticket"]
     for op, form in [("release", f"ticket={ticket}"), ("charge", "user=a"), ("refund", "user=a"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import select
 import socket
 import subprocess
 import time
@@ -226,3 +227,15 @@ def test_curl(server, number, flags):
                             capture_output=True, timeout=PATIENCE_SECONDS).stdout
     assert [json.loads(line)["remaining"] for line in output.splitlines()] == [4, 3]
     assert server.remaining(f"user=curl{number}") == 3
+
+
+def test_listing_many_limits_holds_up_no_decision(serve):
+    rules = "".join(f"- {{name: r{n}, match: {{k: v{n}}}, limit: 5/day}}\n" for n in range(10000))
+    server = serve("--threads", "1", policy="rules:\n" + rules)
+    lister, other = server.connect(), server.connect()
+    lister.send(request("GET", "/v1/limits"))
+    answered = 0
+    while not select.select([lister.socket], [], [], 0)[0]:
+        answered += other.ask(request("GET", "/v1/peek")).status == 200
+    assert len(lister.read().json["rules"]) == 10000
+    assert answered > 3

@@ -1,9 +1,14 @@
 """A server follows its files by itself, however they are replaced."""
 
 import os
+import re
+import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from busy_clients import connect
 from harness import post, until
 
 PLANS = """
@@ -105,6 +110,7 @@ def test_a_file_that_is_still_being_written_is_left_alone(serve, tmp_path):
         # A later change to the folder shows that the server has had time to act on this one.
         rename_over(tmp_path / "envoy/a.yaml", ENVOY % ("a", 2))
         server.await_log("reloaded .*envoy")
+        server.await_log("a reload waits until .*policy.yaml is closed")
         assert server.remaining("") == 5
         file.write(rest)
     await_remaining(server, 7)
@@ -129,3 +135,35 @@ def test_changes_under_load_drop_no_request_and_lose_no_count(serve, tmp_path):
             list(pool.map(check_until, connections, [limit] * 3))
     assert set(statuses) == {200}
     assert server.remaining("") == 100002 - len(statuses)
+
+
+def test_a_lookup_that_never_rests_holds_no_reload_back(serve, tmp_path):
+    (tmp_path / "plans.yaml").write_text("ann: free")
+    server = serve(policy=PLANS % "plans.yaml")
+
+    def replace_and_look():
+        rename_over(tmp_path / "plans.yaml", "ann: pro")
+        return server.remaining("user=ann") == 50
+    began = time.monotonic()
+    until(replace_and_look)
+    assert time.monotonic() - began < 4  # two seconds, and as much for a loaded machine
+
+
+def test_reloads_give_their_memory_back(serve, tmp_path, program):
+    def resident_mib():
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
+
+    if re.search(rb"__[at]san_init", program.read_bytes()):
+        pytest.skip("a sanitizer keeps freed memory")
+    (tmp_path / "plans.yaml").write_text("".join(f"user-{n:020}: pro\n" for n in range(305_000)))
+    server = serve(policy=PLANS % "plans.yaml", env={"RATION_ADMIN": "127.0.0.1:0", "G_SLICE": ""})
+    admin = connect(server, "admin")
+    for _ in range(1, 5):
+        assert admin.ask(post("/v1/reload")).status == 200
+        server.remaining("user=ann")
+    server.process.send_signal(signal.SIGHUP)
+    until(lambda: server.log.count("reloaded") == 5)
+    began = time.monotonic()
+    until(lambda: resident_mib() < 64)
+    assert time.monotonic() - began < 6

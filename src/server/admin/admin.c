@@ -3,7 +3,7 @@
 #include "server/admin/explain.h"
 #include "server/admin/overrides_api.h"
 #include "server/admin/status.h"
-#include "server/http/api.h"
+#include "server/http/health.h"
 
 #define CALL(handler)                                                                              \
     .serve = admin_call_serve, .finish = admin_call_finish, .data = (admin_handler *const[])       \
@@ -24,6 +24,7 @@ static const http_route routes[] = {
     {"/v1/reload", .methods = METHOD_POST, CALL(admin_reload)},
     {"/metrics", .methods = METHOD_GET, .access = ACCESS_ANYONE, CALL(admin_get_metrics)},
     {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
+    {"/readyz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_readiness},
     {"/", .methods = METHOD_GET, .access = ACCESS_ANYONE, .may_be_linked = true,
      .serve = dashboard_serve},
     {DASHBOARD_FOLDER, .is_prefix = true, .methods = METHOD_GET, .access = ACCESS_ANYONE,

@@ -45,8 +45,7 @@ static void *open_session(void *data, net_link link)
     };
     grpc_context *context = data;
     grpc_session *session = g_new(grpc_session, 1);
-    *session = (grpc_session){.context = context, .link = link, .context_link.data = session};
-    g_queue_push_tail_link(&context->sessions, &session->context_link);
+    *session = (grpc_session){.context = context, .link = link};
     /* These fail only for want of memory, and the recycler then aborts. */
     nghttp2_session_server_new3(&session->http2, context->callbacks, session, context->options,
                                 &context->recycler.allocator);
@@ -103,6 +102,7 @@ static size_t receive(void *data, const char *bytes, size_t size, GString *out)
     if (session->done)
         return size;
     session->now_us = g_get_monotonic_time();
+    session->has_begun |= size > 0;
     if (session->undecided_count >= MAX_UNDECIDED)
         grpc_batches_advance(session);
     if (session->undecided_count >= MAX_UNDECIDED)
@@ -117,6 +117,11 @@ static size_t receive(void *data, const char *bytes, size_t size, GString *out)
     }
     grpc_batches_advance(session);
     send_output(session, out);
+    if (session->owes_ping) { /* only now, as nghttp2 sends a ping ahead of other frames */
+        session->owes_ping = false;
+        nghttp2_submit_ping(session->http2, NGHTTP2_FLAG_NONE, NULL);
+        send_output(session, out);
+    }
     if (has_stalled_stream(session))
         cut_off(session, NET_TIMED_OUT, out);
     return size;
@@ -129,10 +134,12 @@ static net_state state(const void *data)
         return NET_DONE;
     if (session->batches.head)
         return NET_WAITING;
-    bool is_in_preface = session->now_us && !session->has_preface;
+    bool is_in_preface = session->has_begun && !session->has_preface;
     return session->slow.head || is_in_preface ? NET_PARTIAL : NET_IDLE;
 }
 
+/* The first GOAWAY names no last stream, so calls that are already on their way are served. The
+ * answer to the ping comes behind them all, and brings the second. */
 static void drain(void *data)
 {
     grpc_session *session = data;
@@ -141,17 +148,14 @@ static void drain(void *data)
     session->draining = true;
     session->now_us = g_get_monotonic_time();
     grpc_health_drain(session);
-    /* This GOAWAY names no last stream, so calls that are already on their way are served. */
     nghttp2_submit_shutdown_notice(session->http2);
+    session->owes_ping = true;
 }
 
-void grpc_context_drain(grpc_context *context)
+static void take_leave(void *session, GString *out)
 {
-    for (GList *link = context->sessions.head; link; link = link->next) {
-        grpc_session *session = link->data;
-        drain(session);
-        session->link.resume(session->link.connection);
-    }
+    grpc_take_no_more(session);
+    send_output(session, out);
 }
 
 static void close_session(void *data)
@@ -168,7 +172,6 @@ static void close_session(void *data)
         while (queues[i]->head)
             grpc_stream_end(queues[i]->head->data);
     }
-    g_queue_unlink(&session->context->sessions, &session->context_link);
     g_free(session);
 }
 
@@ -178,8 +181,10 @@ const net_protocol grpc_protocol = {
     .state = state,
     .cut_off = cut_off,
     .drain = drain,
+    .take_leave = take_leave,
     .close = close_session,
     .needs_tls_reply = needs_tls_reply,
+    .announces_end = true,
     .session_size = SESSION_SIZE,
     .idle_timeout_ms = IDLE_TIMEOUT_S * UINT64_C(1000),
     .request_timeout_ms = REQUEST_TIMEOUT_S * UINT64_C(1000),

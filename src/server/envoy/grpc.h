@@ -10,10 +10,6 @@ typedef struct grpc_context grpc_context;
 grpc_context *grpc_context_new(const envoy_settings *settings, decider *thread_decider);
 void grpc_context_free(grpc_context *context);
 
-/* Sends GOAWAY on each of the thread's connections. Call it on that thread before its loop drains,
- * which closes idle connections without a word. */
-void grpc_context_drain(grpc_context *context);
-
 extern const net_protocol grpc_protocol;
 
 #endif

@@ -145,10 +145,19 @@ static void end_request(grpc_stream *stream)
         grpc_health_serve(stream);
 }
 
+void grpc_take_no_more(grpc_session *session)
+{
+    nghttp2_submit_goaway(session->http2, NGHTTP2_FLAG_NONE,
+                          nghttp2_session_get_last_proc_stream_id(session->http2), NGHTTP2_NO_ERROR,
+                          NULL, 0);
+}
+
 static int on_frame(nghttp2_session *http2, const nghttp2_frame *frame, void *data)
 {
     grpc_session *session = data;
     session->has_preface = true;
+    if (frame->hd.type == NGHTTP2_PING && frame->hd.flags & NGHTTP2_FLAG_ACK && session->draining)
+        grpc_take_no_more(session);
     if (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA)
         return 0;
     grpc_stream *stream = find_stream(http2, frame->hd.stream_id);

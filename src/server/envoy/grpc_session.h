@@ -71,7 +71,6 @@ typedef struct grpc_session {
     grpc_context *context;
     net_link link;
     nghttp2_session *http2;
-    GList context_link;
     int64_t now_us; /* as of this `receive` */
 
     GQueue slow;     /* streams that wait for the client to send or to read, oldest first */
@@ -80,7 +79,7 @@ typedef struct grpc_session {
     GQueue batches;
     size_t undecided_count; /* calls that the engine has, reset ones included */
     size_t stored;          /* bytes of requests */
-    bool has_preface, draining, done;
+    bool has_begun, has_preface, draining, owes_ping, done;
 } grpc_session;
 
 struct grpc_context {
@@ -88,7 +87,6 @@ struct grpc_context {
     recycler recycler;
     nghttp2_session_callbacks *callbacks;
     nghttp2_option *options;
-    GQueue sessions;
     GQueue spare_streams, spare_batches;
     size_t stored;    /* by all its sessions */
     size_t held_size; /* of the batches that wait out a delay */
@@ -110,6 +108,9 @@ void grpc_stream_drop_request(grpc_stream *stream);
 /* ---- grpc_request.c ---- */
 
 nghttp2_session_callbacks *grpc_callbacks_new(void);
+
+/* Sends the GOAWAY that names the last call to be served. */
+void grpc_take_no_more(grpc_session *session);
 
 /* The stream's message, in the thread's arena. NULL if it has refused the stream. */
 void *grpc_unpack(grpc_stream *stream, const ProtobufCMessageDescriptor *type);

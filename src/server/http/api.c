@@ -1,6 +1,7 @@
 #include "server/http/api.h"
 
 #include "core/algorithm/operation.h"
+#include "server/http/health.h"
 #include "server/http/proxy_auth.h"
 #include "server/request/answer_json.h"
 #include "server/request/input.h"
@@ -125,10 +126,35 @@ static void finish_batch(http_exchange *exchange)
     answer_json(exchange, STATUS_OK);
 }
 
+typedef struct limits_job {
+    const http_settings *settings;
+    GString *json;
+} limits_job;
+
+static void write_limits(void *data)
+{
+    limits_job *job = data;
+    limits_json_append_in_force(job->json, job->settings->engine, job->settings->all_shadow);
+}
+
+static void free_limits_job(void *job)
+{
+    g_string_free(((limits_job *)job)->json, TRUE);
+    g_free(job);
+}
+
+/* Off this thread, as the largest policy takes a tenth of a second. */
 static void serve_limits(http_exchange *exchange)
 {
-    limits_json_append_in_force(exchange->body, exchange->settings->engine,
-                                exchange->settings->all_shadow);
+    limits_job *job = g_new(limits_job, 1);
+    *job = (limits_job){exchange->settings, g_string_new(NULL)};
+    http_answer_after(exchange, write_limits, job, free_limits_job);
+}
+
+static void finish_limits(http_exchange *exchange)
+{
+    const GString *json = ((const limits_job *)exchange->job)->json;
+    text_append_bytes(exchange->body, json->str, json->len);
     answer_json(exchange, STATUS_OK);
 }
 
@@ -136,16 +162,6 @@ static void serve_description(http_exchange *exchange)
 {
     text_append(exchange->body, openapi_json);
     http_answer(exchange, STATUS_OK, HTTP_JSON_TYPE);
-}
-
-void http_serve_health(http_exchange *exchange)
-{
-    if (exchange->is_draining) {
-        http_refuse(exchange, STATUS_UNAVAILABLE, "the server is stopping");
-        return;
-    }
-    text_append(exchange->body, "{\"status\":\"ok\"}");
-    answer_json(exchange, STATUS_OK);
 }
 
 #define PROXY_AUTH(route_path, route_serve, route_finish)                                          \
@@ -162,11 +178,12 @@ static http_route routes[] = {
     [FIRST_OPERATION_ROUTE + RN_OPERATION_COUNT] = {"/v1/batch", .methods = METHOD_POST,
                                                     .access = ACCESS_TOKEN_IF_SET,
                                                     .serve = serve_batch, .finish = finish_batch},
-    {"/v1/limits", .methods = METHOD_GET, .access = ACCESS_LOOPBACK_OR_TOKEN,
-     .serve = serve_limits},
+    {"/v1/limits", .methods = METHOD_GET, .access = ACCESS_LOOPBACK_OR_TOKEN, .serve = serve_limits,
+     .finish = finish_limits},
     {"/v1/openapi.json", .methods = METHOD_GET, .access = ACCESS_ANYONE,
      .serve = serve_description},
     {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
+    {"/readyz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_readiness},
 };
 
 /* Fills the gap in `routes` before any thread starts. What may be done off loopback is settled for

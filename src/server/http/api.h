@@ -6,7 +6,4 @@
 
 extern const http_route_table http_api;
 
-/* GET /healthz, which other listeners have too. */
-void http_serve_health(http_exchange *exchange);
-
 #endif

@@ -137,7 +137,7 @@ static bool finish(http_session *session, const memo_entry *entry, ration_text m
     return !queue->round->pending;
 }
 
-void reply_queue_flush(http_session *session, GString *out)
+void reply_queue_flush(http_session *session, bool is_last, GString *out)
 {
     reply_queue *queue = &session->queue;
     if (queue->round->pending)
@@ -146,10 +146,13 @@ void reply_queue_flush(http_session *session, GString *out)
         memo_entry entry;
         memcpy(&entry, memo->str + queue->next_entry, sizeof entry);
         ration_text bytes = {memo->str + queue->next_entry + sizeof entry, entry.size};
+        bool ends = is_last && entry.route && bytes.data + bytes.size == memo->str + memo->len;
+        entry.manner.keep_alive &= !ends;
         if (!entry.route)
             text_append_bytes(out, bytes.data, bytes.size);
         else if (!finish(session, &entry, bytes, out))
             return;
+        session->closing |= ends;
         queue->next_entry += sizeof entry + entry.size;
         queue->next_decision += entry.decision_count;
     }

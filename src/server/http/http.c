@@ -133,7 +133,7 @@ static size_t receive(void *data, const char *bytes, size_t size, GString *out)
             read_message(session, &input);
         round_submit(queue->round, session->link);
     }
-    reply_queue_flush(session, out);
+    reply_queue_flush(session, session->draining && !session->message && !input.size, out);
     return size - input.size;
 }
 
@@ -196,6 +196,7 @@ const net_protocol http_protocol = {
     .drain = drain,
     .close = close_session,
     .needs_tls_reply = needs_tls_reply,
+    .announces_end = true,
     .idle_timeout_ms = IDLE_TIMEOUT_MS,
     .request_timeout_ms = REQUEST_TIMEOUT_MS,
 };

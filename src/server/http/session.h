@@ -48,8 +48,9 @@ http_exchange http_exchange_begin(http_session *session, GString *out);
 
 void reply_queue_add_written(reply_queue *queue, ration_text reply);
 
-/* Writes the replies that are ready, and empties the queue if that is all of them. */
-void reply_queue_flush(http_session *session, GString *out);
+/* Writes the replies that are ready, and empties the queue if that is all of them. If it
+ * `is_last`, its last reply ends the connection, unless that was worded before. */
+void reply_queue_flush(http_session *session, bool is_last, GString *out);
 
 void reply_queue_clear(http_session *session);
 

@@ -3,6 +3,8 @@
  * kept like that the socket is not read, which holds the client back. */
 #include "server/net/connection.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -30,6 +32,7 @@ struct net_connection {
     GList link;
     GString *unread;   /* input that the session has yet to take, or NULL */
     uint64_t since_ms; /* the last output or change of state */
+    uint64_t heard_ms; /* the last input */
     size_t partial_size;
     net_share partial, unsent;
     net_state state;
@@ -174,12 +177,12 @@ static void cut_off(net_connection *connection, net_cutoff cause)
 
 static void take_leave(net_connection *connection)
 {
-    if (connection->protocol->take_leave && connection->state == NET_IDLE && !connection->writing &&
+    if (connection->protocol->take_leave && connection->state != NET_DONE && !connection->writing &&
         !is_closed(connection)) {
         connection->protocol->take_leave(connection->session, connection->loop->output);
         flush(connection);
     }
-    net_connection_close(connection);
+    connection->state = NET_DONE;
 }
 
 static bool socket_has_input(const net_connection *connection)
@@ -198,13 +201,46 @@ static void linger(net_connection *connection)
     drop_unread(connection);
 }
 
-static bool is_finished(const net_connection *connection)
+static bool has_undelivered_output(const net_connection *connection)
 {
-    if (connection->writing || connection->state == NET_WAITING)
+    int size;
+    return connection->handle.type == UV_TCP && ioctl(connection->fd, SIOCOUTQ, &size) == 0 &&
+           size > 0;
+}
+
+static bool has_drained_for(const net_connection *connection, uint64_t time_ms)
+{
+    const net_loop *loop = connection->loop;
+    return loop->draining && uv_now(&loop->uv) - loop->drain_began_ms >= time_ms;
+}
+
+/* A client that was active a moment ago may have its next request on the way. */
+static bool is_quiet(const net_connection *connection)
+{
+    return uv_now(&connection->loop->uv) - MAX(connection->since_ms, connection->heard_ms) >=
+           NET_QUIET_MS;
+}
+
+/* Waiting for one more request helps only if its reply can say that it is the last. */
+static bool is_served_out(const net_connection *connection)
+{
+    if (connection->state == NET_WAITING || connection->state == NET_DONE)
         return false;
-    return connection->input_ended ||
-           (connection->loop->draining && connection->state != NET_PARTIAL &&
+    return has_drained_for(connection, NET_DRAIN_TIMEOUT_MS) ||
+           (connection->state == NET_IDLE &&
+            (!connection->protocol->announces_end || is_quiet(connection)) &&
             !socket_has_input(connection));
+}
+
+/* Ends a connection without a reset that could cost the client a reply. */
+static void wind_down(net_connection *connection)
+{
+    bool is_silent = is_quiet(connection);
+    if (is_served_out(connection))
+        take_leave(connection);
+    if (connection->state == NET_DONE && !connection->writing && is_silent &&
+        !socket_has_input(connection) && !has_undelivered_output(connection))
+        net_connection_close(connection);
 }
 
 /* Takes the next step after any event: closing, holding the client back, or reading on. */
@@ -214,10 +250,14 @@ static void settle(net_connection *connection)
         return;
     if (connection->input_ended && connection->state == NET_PARTIAL && !connection->writing)
         cut_off(connection, NET_HUNG_UP);
-    if (is_closed(connection) || is_finished(connection)) {
+    if (connection->input_ended && connection->state != NET_WAITING && !connection->writing) {
         take_leave(connection);
-        return;
+        net_connection_close(connection);
     }
+    if (connection->loop->draining && !connection->writing && !is_closed(connection))
+        wind_down(connection);
+    if (is_closed(connection))
+        return;
     if (connection->state == NET_DONE && !connection->writing)
         linger(connection);
 
@@ -258,6 +298,10 @@ static void feed(net_connection *connection, const char *data, size_t size)
 static void resume(void *context)
 {
     net_connection *connection = context;
+    if (connection->state == NET_DONE) {
+        settle(connection);
+        return;
+    }
     g_autoptr(GString) unread = g_steal_pointer(&connection->unread);
     feed(connection, unread ? unread->str : "", unread ? unread->len : 0);
 }
@@ -276,8 +320,10 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         settle(connection);
     } else if (size < 0) {
         net_connection_close(connection);
-    } else if (size > 0 && !connection->lingering) {
-        feed(connection, buffer->base, (size_t)size);
+    } else if (size > 0) {
+        connection->heard_ms = uv_now(stream->loop);
+        if (connection->state != NET_DONE && !has_drained_for(connection, NET_DRAIN_TIMEOUT_MS))
+            feed(connection, buffer->base, (size_t)size);
     }
 }
 
@@ -289,7 +335,7 @@ static void start_reading(net_connection *connection)
 
 static uint64_t patience_ms(const net_connection *connection)
 {
-    if (connection->writing)
+    if (connection->writing || (connection->lingering && has_undelivered_output(connection)))
         return NET_WRITE_TIMEOUT_MS;
     const uint64_t by_state_ms[] = {
         [NET_IDLE] = connection->protocol->idle_timeout_ms,
@@ -300,18 +346,12 @@ static uint64_t patience_ms(const net_connection *connection)
     return by_state_ms[connection->state];
 }
 
-static bool has_drained_too_long(const net_connection *connection, uint64_t now_ms)
-{
-    return connection->loop->draining &&
-           now_ms - connection->loop->drain_began_ms >= (connection->state == NET_WAITING
-                                                             ? NET_DRAIN_WAITING_TIMEOUT_MS
-                                                             : NET_DRAIN_TIMEOUT_MS);
-}
-
 void net_connection_expire(net_connection *connection, uint64_t now_ms)
 {
-    if (has_drained_too_long(connection, now_ms))
+    if (has_drained_for(connection, NET_DRAIN_WAITING_TIMEOUT_MS))
         net_connection_close(connection);
+    if (connection->loop->draining)
+        settle(connection);
     if (is_closed(connection) || now_ms - connection->since_ms < patience_ms(connection))
         return;
     if (connection->writing) {
@@ -321,13 +361,14 @@ void net_connection_expire(net_connection *connection, uint64_t now_ms)
         settle(connection);
     } else {
         take_leave(connection);
+        net_connection_close(connection);
     }
 }
 
 void net_connection_drain(net_connection *connection)
 {
     connection->protocol->drain(connection->session);
-    settle(connection);
+    resume(connection);
 }
 
 typedef struct arrival {

@@ -3,6 +3,7 @@
 #include "server/net/connection.h"
 
 #define SWEEP_INTERVAL_MS 1000
+#define DRAIN_SWEEP_INTERVAL_MS 100
 
 void net_loop_sweep(net_loop *loop)
 {
@@ -37,6 +38,7 @@ void net_loop_drain(net_loop *loop)
 {
     loop->draining = true;
     loop->drain_began_ms = uv_now(&loop->uv);
+    uv_timer_start(&loop->sweeper, on_sweep, DRAIN_SWEEP_INTERVAL_MS, DRAIN_SWEEP_INTERVAL_MS);
     uv_unref((uv_handle_t *)&loop->mailbox.wakeup);
     for (GList *link = loop->connections.head; link; link = link->next)
         net_connection_drain(link->data);

@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define NET_DRAIN_TIMEOUT_MS 5000
-#define NET_DRAIN_WAITING_TIMEOUT_MS 60000 /* for a connection whose reply is being held */
+#define NET_QUIET_MS 1000                  /* after this, a client is not about to ask again */
+#define NET_DRAIN_TIMEOUT_MS 5000          /* for requests to arrive */
+#define NET_DRAIN_WAITING_TIMEOUT_MS 60000 /* for replies to be made and to leave */
 
 typedef struct net_loop {
     uv_loop_t uv;
@@ -33,7 +34,7 @@ net_loop *net_loop_new(int *error);
 /* Times out the connections that are overdue. The loop does so once a second. */
 void net_loop_sweep(net_loop *loop);
 
-/* Closes each connection once it is idle, or after the timeouts above, and so lets uv_run end. */
+/* Answers what has come and closes each connection, within the times above, so that uv_run ends. */
 void net_loop_drain(net_loop *loop);
 
 /* For a loop with no connection left. It closes the handles that others put on it too, so free

@@ -155,6 +155,7 @@ void net_service_secure(net_service *service, const rn_tls_context *tls)
                                       .drain = drain,
                                       .take_leave = take_leave,
                                       .close = close_session,
+                                      .announces_end = service->protocol->announces_end,
                                       .session_size = service->protocol->session_size + TLS_SIZE,
                                       .idle_timeout_ms = service->protocol->idle_timeout_ms,
                                       .request_timeout_ms = service->protocol->request_timeout_ms},

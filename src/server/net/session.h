@@ -4,6 +4,7 @@
 #define RATION_SERVER_NET_SESSION_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/socket.h>
 
@@ -39,10 +40,10 @@ typedef struct net_protocol {
     /* The rest of a partial request will not come. Leaves the session done. */
     void (*cut_off)(void *session, net_cutoff cause, GString *out);
 
-    /* The server is stopping, and closes the connection when it is next idle. */
+    /* The server is stopping, and closes the connection once it is idle. A `receive` follows. */
     void (*drain)(void *session);
 
-    /* An idle connection is about to close; appends any last bytes. May be NULL. */
+    /* An idle or partial connection is about to close; appends any last bytes. May be NULL. */
     void (*take_leave)(void *session, GString *out);
 
     /* May come in any state. */
@@ -52,6 +53,7 @@ typedef struct net_protocol {
      * session has received nothing, and never will. May be NULL. */
     void (*needs_tls_reply)(void *session, GString *out);
 
+    bool announces_end;  /* after `drain`, it tells the client to send no more */
     size_t session_size; /* about what a busy one holds besides its input; 0 if that is little */
     uint64_t idle_timeout_ms;
     uint64_t request_timeout_ms; /* from a request's first byte to its last */

@@ -125,7 +125,7 @@ void limits_json_append(GString *out, const ration_policy *policy, bool all_shad
     append_rules(out, policy, all_shadow, false);
 }
 
-static bool is_shared(ration_engine *engine)
+bool limits_are_shared(ration_engine *engine)
 {
     ration_store_health store = {0};
     for (size_t i = 0; !store.is_shared && ration_engine_store_health(engine, i, &store); i++)
@@ -136,6 +136,6 @@ static bool is_shared(ration_engine *engine)
 void limits_json_append_in_force(GString *out, ration_engine *engine, bool all_shadow)
 {
     ration_policy *policy = ration_engine_policy(engine);
-    append_rules(out, policy, all_shadow, is_shared(engine));
+    append_rules(out, policy, all_shadow, limits_are_shared(engine));
     ration_policy_free(policy);
 }

@@ -11,4 +11,7 @@ void limits_json_append(GString *out, const ration_policy *policy, bool all_shad
 /* The engine's policy, with the defaults that depend on its store. */
 void limits_json_append_in_force(GString *out, ration_engine *engine, bool all_shadow);
 
+/* Whether the engine has a store that other nodes share. */
+bool limits_are_shared(ration_engine *engine);
+
 #endif
