@@ -56,10 +56,11 @@ typedef struct ration_direct_limit {
     ration_calendar *calendar; /* for a fixed window; default: aligned to the Unix epoch */
     uint64_t cost;             /* 0 counts as 1, unless `exact_cost` */
     bool exact_cost;
-    bool shadow;    /* count, but never deny */
-    bool any_of;    /* such limits deny only if all of them do; each that has room is charged */
-    bool peeks;     /* have a say in a check, but charge nothing */
-    bool unlimited; /* count nothing, so that only a ban denies; it needs no period */
+    bool shadow;      /* count, but never deny */
+    bool any_of;      /* such limits deny only if all of them do; each that has room is charged */
+    bool peeks;       /* have a say in a check, but charge nothing */
+    bool unlimited;   /* count nothing, so that only a ban denies; it needs no period */
+    bool needs_store; /* deny while the shared store gives no answer; default: count on this node */
     uint64_t reserved[2];
 } ration_direct_limit;
 

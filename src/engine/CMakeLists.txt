@@ -7,7 +7,7 @@ ration_part(engine-objects OBJECT . PkgConfig::glib PkgConfig::sodium PkgConfig:
 # libration exports none of its insides, so the shared engine has its own copy of them.
 ration_library(ration-engine
   ration-explain ration-engine-objects ration-overrides ration-adaptation
-  ration-lease ration-redis ration-script ration-redis-client ration-journal ration-memory-store ration-store
+  ration-lease ration-standby ration-redis ration-script ration-redis-client ration-journal ration-memory-store ration-store
   ration-policy ration-io ration-yaml ration-quantity ration-text)
 target_link_libraries(ration-engine PUBLIC ration
                                     PRIVATE ration-base ration-algorithm ration-memory)

@@ -9,9 +9,9 @@
  *                     another group denies: a neighbour could be denied for that charge.
  *   Applying shared   A split check starts no block here, as the use that denies it may be that of
  *                     a neighbour which is about to be undone.
- *   Applying locally  Last, so that it is seldom undone, and after `on_store_error` has moved here
- *                     what the shared store did not answer.
- *   Undoing           Takes back the receipts of a denied check, in each store.
+ *   Applying locally  Last, so that it is seldom undone.
+ *   Undoing           Takes back the receipts of a denied check, or of a charge that not every rule
+ *                     could record, in each store.
  *   Starting blocks   Asks again for the blocks that were held back, now that its neighbours'
  *                     charges are undone. Should a block still start on the charge of some other
  *                     submission, undoing that charge ends it.
@@ -88,7 +88,7 @@ static bool must_undo(const rn_decision *decision, const rn_item *item)
 static bool held_back_block(const rn_item *item)
 {
     const rn_claim *claim = &item->claim;
-    return claim->options.block_for && item->place == RN_SHARED && !item->fell_back &&
+    return claim->options.block_for && item->place == RN_SHARED &&
            claim->answer.reason == RATION_REASON_LIMIT &&
            claim->answer.outcome.retry_after != RATION_NEVER;
 }
@@ -172,22 +172,34 @@ static void end_looking(rn_decision *decision)
     rn_progress *progress = &decision->progress;
     progress->is_denied = is_denied(decision);
     RN_EACH_ITEM (item, decision) {
-        bool has_store = item->place == RN_LOCAL || !item->fell_back;
-        if (item->is_asked && has_store && !item->claim.answer.reason && !progress->is_denied)
+        if (item->is_asked && item->claim.answer.failure != RN_UNANSWERED &&
+            !item->claim.answer.reason && !progress->is_denied)
             item->is_open = true;
     }
 }
 
-static void end_applying(rn_decision *decision, rn_state_name state)
+/* A charge that no store has or will get is refused whole, so that the caller can send it again. */
+static bool is_unrecorded(const rn_decision *decision)
+{
+    RN_EACH_ITEM (item, decision) {
+        const rn_claim *claim = &item->claim;
+        bool may_go = claim->answer.failure ? claim->options.on_store_error == RN_ON_ERROR_ALLOW
+                                            : claim->options.allow_when_full;
+        if (!item->is_open && claim->answer.uncounted && !claim->options.shadow && !may_go)
+            return true;
+    }
+    return false;
+}
+
+static void end_applying(rn_decision *decision)
 {
     rn_progress *progress = &decision->progress;
-    progress->is_denied = is_denied(decision);
+    progress->is_denied =
+        decision->op == RATION_CHARGE ? is_unrecorded(decision) : is_denied(decision);
     RN_EACH_ITEM (item, decision) {
-        if (decision->op != RATION_CHECK) {
-            if (item->is_asked && state == RN_APPLYING_SHARED && !item->fell_back)
-                rn_fallback_clear(decision, item);
-            continue;
-        }
+        if (decision->op == RATION_CHARGE && progress->is_denied)
+            item->claim.options.block_for =
+                0; /* its block may be older than the charge, so stays */
         if (must_undo(decision, item))
             progress->states |= BIT(undoing[item->place]);
         if (progress->is_split && item->is_asked && held_back_block(item))
@@ -223,17 +235,13 @@ static void end_state(rn_decision *decision, rn_state_name state)
         if (!item->is_asked)
             continue;
         item->is_open = false;
-        if (item->is_share)
-            rn_fallback_end(decision, item);
         if (item->claim.answer.failure)
-            rn_fallback_begin(decision, item);
-        if (item->is_open)
-            decision->progress.states |= BIT(applying[item->place]);
+            rn_fall_back(decision, item);
     }
     if (what == LOOK)
         end_looking(decision);
     else
-        end_applying(decision, state);
+        end_applying(decision);
 }
 
 /* ---- One decision ---- */
@@ -241,6 +249,10 @@ static void end_state(rn_decision *decision, rn_state_name state)
 static void complete(rn_decision *decision)
 {
     rn_decision_sum_up(decision);
+    if (decision->op == RATION_CHARGE && decision->progress.is_denied)
+        rn_decision_fail(
+            decision, RATION_ERROR_MEMORY,
+            "there is no memory to record the charge, so nothing was charged; send it again");
     if (decision->holds_slots && decision->answer.allowed)
         rn_ticket_write(decision);
 }
@@ -345,7 +357,7 @@ static void resume(void *context)
 RN_ALWAYS_INLINE bool decide_at_once(rn_decision *decision, rn_state_name state)
 {
     size_t count = 0;
-    if (gather(decision, state, &count) != 1)
+    if (decision->op == RATION_CHARGE || gather(decision, state, &count) != 1)
         return false;
     decision->progress.put_off = run_job(decision, state, 0, count);
     if (decision->progress.put_off)

@@ -129,7 +129,7 @@ rn_item *rn_decision_add_rule(rn_decision *decision, const rn_rule *rule, const 
     item->claim.limit = tier->limit;
     item->rule = rule;
     item->tier = tier;
-    item->on_store_error = rn_on_store_error_of(rule, place == RN_SHARED);
+    item->claim.options.on_store_error = rn_on_store_error_of(rule, place == RN_SHARED);
     return item;
 }
 

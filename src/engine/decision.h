@@ -12,15 +12,12 @@ typedef struct rn_item {
     const rn_rule *rule; /* these two are NULL for a direct limit */
     const rn_tier *tier;
     rn_place place;
-    rn_on_store_error on_store_error;
     bool is_banned;
 
     /* The coordinator's. */
     bool is_open;   /* its claim has no answer that counts yet */
     bool is_asked;  /* in a job of the present state */
     bool fell_back; /* its store failed it */
-    bool is_share;  /* it has moved to the local store, under this node's share of its limit */
-    bool could_fit; /* under the whole of that limit */
     rn_answer earlier;
 
     ration_rule_decision answer;
@@ -57,9 +54,11 @@ static inline rn_decision *rn_decision_of(ration_decision *answer)
     return (rn_decision *)answer;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is the name being declared
 #define RN_EACH_ITEM(item, decision)                                                               \
     for (rn_item *item = (decision)->items, *end_ = (item) + (decision)->item_count;               \
          (item) < end_; (item)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Empties the decision and points it at the generation in force. */
 void rn_decision_begin(rn_decision *decision);
@@ -81,9 +80,8 @@ static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *co
     item->rule = NULL;
     item->tier = NULL;
     item->place = place;
-    item->on_store_error = RN_ON_ERROR_LOCAL;
     item->is_open = true;
-    item->is_banned = item->is_asked = item->fell_back = item->is_share = false;
+    item->is_banned = item->is_asked = item->fell_back = false;
     return item;
 }
 

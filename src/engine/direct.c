@@ -95,7 +95,10 @@ static inline void add(rn_decision *decision, const ration_direct_limit *limit, 
     rn_item *item = rn_decision_add(
         decision, limit->counter, rn_place_of(decision->engine, RN_SHARING_EXACT),
         limit->cost || limit->exact_cost ? limit->cost : 1,
-        (rn_options){.shadow = limit->shadow, .any_of = limit->any_of, .peeks = limit->peeks});
+        (rn_options){.shadow = limit->shadow,
+                     .any_of = limit->any_of,
+                     .peeks = limit->peeks,
+                     .on_store_error = limit->needs_store ? RN_ON_ERROR_DENY : RN_ON_ERROR_LOCAL});
     item->claim.limit = (rn_limit){.count = limit->count,
                                    .burst = limit->burst ? limit->burst : limit->count,
                                    .period = limit->period_us,

@@ -3,6 +3,7 @@
 #include "engine/restoring.h"
 #include "store/memory/store.h"
 #include "store/redis/lease/store.h"
+#include "store/redis/standby/standby.h"
 #include "store/redis/store.h"
 
 static bool open_shared(ration_engine *engine, const ration_engine_options *options, char **error)
@@ -12,6 +13,11 @@ static bool open_shared(ration_engine *engine, const ration_engine_options *opti
     rn_remote *remote = rn_remote_new(options, error);
     if (!remote)
         return false;
+    if (!rn_standby_attach(remote, engine->memory, &engine->clock)) {
+        rn_remote_free(remote);
+        *error = g_strdup(ration_status_text(RATION_ERROR_MEMORY));
+        return false;
+    }
     bool is_virtual = options->clock.now_ns != NULL;
     rn_store *redis = rn_redis_store_new(remote, is_virtual);
     engine->stores[RN_SHARED] =

@@ -3,6 +3,7 @@
 #define RATION_POLICY_POLICY_H
 
 #include "core/algorithm/limit.h"
+#include "util/on_store_error.h"
 #include "util/quantity/quantity.h"
 #include "util/text/text.h"
 #include "util/yaml/sources.h"
@@ -66,17 +67,12 @@ typedef struct rn_tier {
     rn_cost cost;
 } rn_tier;
 
-/* Zero is the default in both. */
+/* Zero is the default. */
 typedef enum rn_sharing {
     RN_SHARING_EXACT,
     RN_SHARING_LEASE,
     RN_SHARING_LOCAL
 } rn_sharing;
-typedef enum rn_on_store_error {
-    RN_ON_ERROR_LOCAL,
-    RN_ON_ERROR_ALLOW,
-    RN_ON_ERROR_DENY
-} rn_on_store_error;
 
 /* The policy's words for those, NULL-terminated. */
 extern const char *const rn_sharing_names[], *const rn_on_store_error_names[];

@@ -5,6 +5,7 @@
 
 #include "core/memory/memory.h"
 #include "store/digest.h"
+#include "util/on_store_error.h"
 
 /* Keys that are counted alike, and apart from all others. */
 typedef struct rn_counter {
@@ -24,11 +25,13 @@ typedef struct rn_options {
     bool allow_when_full;
     bool durable; /* its answer waits until a crash could not lose the change */
     bool may_lease;
+    rn_on_store_error on_store_error;
 } rn_options;
 
 typedef enum rn_failure {
     RN_NO_FAILURE,
     RN_UNANSWERED, /* the rest of the answer means nothing, and there is no receipt */
+    RN_STOOD_IN,   /* both are good, but by what this process knows; it will pass the change on */
     RN_UNSAVED     /* the answer and the receipt are good, but a crash would lose the change */
 } rn_failure;
 

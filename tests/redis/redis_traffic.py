@@ -91,9 +91,15 @@ class Load:
         return sum(fell for _, fell in self.answers)
 
     def audit(self, kept_from=0):
-        """No check was charged twice, and each that Redis decided from that answer on, once."""
+        """Each check from that answer on was charged, though it fell back. Only one that was on
+        its way when Redis failed may have been charged twice."""
         asked = Counter(user for user, _ in self.answers)
-        decided = Counter(user for user, fell in self.answers[kept_from:] if not fell)
-        assert decided
-        for user, charged in charges(self.server, asked).items():
-            assert decided[user] <= charged <= asked[user], user
+        kept = Counter(user for user, _ in self.answers[kept_from:])
+        fell = [False] + [fell for _, fell in self.answers]
+        assert not all(fell[1 + kept_from:])
+        charged = charges(self.server, asked)
+        assert not kept - Counter(charged)
+        twice = Counter(charged) - asked
+        assert not twice - Counter(user for user, fell in self.answers if fell)
+        failure_count = sum(now and not before for before, now in zip(fell, fell[1:]))
+        assert twice.total() <= len(self._workers) * failure_count

@@ -2,6 +2,7 @@
 
 import re
 import socket
+import uuid
 import subprocess
 
 import pytest
@@ -15,10 +16,10 @@ ENCODED = "hunter2%2F%40%3A%3F%23%25"
 
 def assert_shares(server, client):
     await_service(server)
-    client.flushdb()
-    assert not fell_back(server, "ann", "check")
-    assert charges(server, ["ann"]) == {"ann": 1}
-    assert client.keys("ration:*")
+    before, user = set(client.keys("ration:*")), uuid.uuid4().hex
+    assert not fell_back(server, user, "check")
+    assert charges(server, [user]) == {user: 1}
+    assert set(client.keys("ration:*")) - before
     assert "hunter" not in server.log
 
 

@@ -24,12 +24,13 @@ def passes(node, count, **attributes):
     return sum(answer["allowed"] for answer in answers)
 
 
-def test_each_rule_does_as_it_says_and_writes_nothing_back(nodes, own_store):
+def test_each_rule_does_as_it_says(nodes, own_store):
     *_, node = nodes(3, own_store.url, POLICY)
     await_node_count(node, 3)
-    assert admitted(batch(node.connect(), 10, a="local")) == 10
+    assert admitted(batch(node.connect(), 5, a="local")) == 5
     own_store.stop()
-    assert passes(node, 9, a="local") == passes(node, 9, a="lease") == 4
+    assert passes(node, 9, a="local") == 2
+    assert passes(node, 9, a="local", k="unseen") == passes(node, 9, a="lease") == 4
     assert passes(node, 9, a="allow") == 9
     for name in "deny", "durable", "both":
         reply = node.post("/v1/check", f"a={name}")
@@ -39,7 +40,8 @@ def test_each_rule_does_as_it_says_and_writes_nothing_back(nodes, own_store):
 
     own_store.start()
     until(lambda: not node.post("/v1/peek", "a=local").json.get("fell_back"))
-    assert node.remaining("a=local") == 10
+    assert [node.remaining(form) for form in ("a=local", "a=local&k=unseen", "a=lease", "a=deny",
+                                              "a=allow")] == [3, 6, 6, 1, 0]
 
 
 def test_a_cost_too_large_only_for_this_node_may_pass_later(nodes, own_store):
@@ -53,7 +55,8 @@ def test_a_cost_too_large_only_for_this_node_may_pass_later(nodes, own_store):
 def test_a_foreign_value_is_an_error_for_its_key_alone(nodes, own_store):
     node, = nodes(1, own_store.url, POLICY)
     node.post("/v1/check", "a=local&k=1")
-    key, = (key for key in own_store.client.keys() if b"{nodes}" not in key)
+    key, = (key for key in own_store.client.keys() if b"{nodes}" not in key
+            and b"epoch" not in key)
     own_store.client.set(key, "someone else's")
     answers = node.post("/v1/batch", [{"attributes": {"a": "local", "k": k}} for k in "12"]).json
     assert [answer.get("fell_back", False) for answer in answers] == [True, False]

@@ -41,7 +41,8 @@ typedef struct rn_state {
             uint64_t demand; /* units asked for since `at` */
             uint64_t misses; /* checks that had to go to Redis */
             struct rn_lease *held;
-        } lease; /* in the table of leases from Redis */
+        } lease;       /* in the table of leases from Redis */
+        void *pointer; /* in a table of some other use */
     };
 } rn_state;
 
@@ -171,6 +172,17 @@ int64_t rn_peak_per_period(ration_algorithm algorithm, const rn_limit *limit);
 static inline ration_reason rn_reason_of(const rn_outcome *outcome)
 {
     return outcome->retry_after ? RATION_REASON_LIMIT : RATION_REASON_NONE;
+}
+
+/* Works a running block into what an algorithm said. */
+static inline void rn_add_block(rn_outcome *outcome, ration_reason reason, int64_t blocked_for)
+{
+    if (!blocked_for)
+        return;
+    outcome->remaining = 0;
+    outcome->reset_after = RN_MAX(outcome->reset_after, blocked_for);
+    if (reason && outcome->retry_after != RATION_NEVER)
+        outcome->retry_after = RN_MAX(outcome->retry_after, blocked_for);
 }
 
 static inline bool rn_never_fits(const rn_limit *limit, uint64_t cost)

@@ -79,7 +79,8 @@ static bool debit(rn_account *account, size_t size)
 /* The own part is freed first, so that what a table keeps after a flood does not fill it. */
 static void credit(rn_account *account, size_t size)
 {
-    size_t shared = (size_t)rn_excess(size, account->own_bytes);
+    size_t shared = account->gives_way ? RN_MIN(size, account->shared_bytes)
+                                       : (size_t)rn_excess(size, account->own_bytes);
     account->own_bytes -= size - shared;
     account->shared_bytes -= shared;
     account->pool->shared_bytes -= shared;

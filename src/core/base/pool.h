@@ -27,6 +27,7 @@ typedef struct rn_pool {
 
 typedef struct rn_account {
     rn_pool *pool;
+    bool gives_way; /* what it returns serves the others first */
     size_t own_bytes;
     size_t shared_bytes;
 } rn_account;

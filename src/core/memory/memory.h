@@ -17,6 +17,11 @@ typedef struct rn_memory {
     rn_spinlock tables_lock, tidy_lock;
     rn_table *tables; /* a ring, entered at the table to tidy next */
     uint64_t next_serial;
+
+    /* Frees some of what is only worth keeping while there is room, and waits for no lock. False if
+     * there is no more. May be NULL; set it while no other thread uses the memory. */
+    bool (*make_way)(void *context, int64_t now);
+    void *make_way_context;
 } rn_memory;
 
 /* A cap of 0 is the default one. */

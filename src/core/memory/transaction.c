@@ -50,11 +50,22 @@ static bool reclaim(const rn_part *part, int64_t now)
     return rn_memory_tidy(part->table->memory, now, RECLAIM_LOOKS, RECLAIM_SWEEPS);
 }
 
+static bool make_way(const rn_part *part, int64_t now)
+{
+    rn_memory *memory = part->table->memory;
+    return memory->make_way && memory->make_way(memory->make_way_context, now);
+}
+
 static bool make_room(rn_part *part, int64_t now)
 {
-    return rn_table_make_room(part->table, &part->segment, part->fingerprint, now) ||
-           (reclaim(part, now) &&
-            rn_table_make_room(part->table, &part->segment, part->fingerprint, now));
+    bool has_reclaimed = false;
+    while (!rn_table_make_room(part->table, &part->segment, part->fingerprint, now)) {
+        bool has_swept = !has_reclaimed && reclaim(part, now);
+        has_reclaimed = true;
+        if (!has_swept && !make_way(part, now))
+            return false;
+    }
+    return true;
 }
 
 static bool reserve(rn_part *part, int64_t now)
@@ -65,8 +76,11 @@ static bool reserve(rn_part *part, int64_t now)
     rn_segment_sweep(part->segment, table->algorithm, &table->account, now);
     reclaim(part, now);
     find(part, now);
-    return table->algorithm->reserve(part->limit, part->state, part->now, &table->account) ||
-           !table->algorithm->needs_reserve;
+    while (!table->algorithm->reserve(part->limit, part->state, part->now, &table->account)) {
+        if (!make_way(part, now))
+            return !table->algorithm->needs_reserve;
+    }
+    return true;
 }
 
 /* Gets all the memory that charging will need, so that committing cannot fail. */
@@ -180,12 +194,7 @@ static void commit(const rn_transaction *transaction, rn_part *part, bool allowe
 static void conclude(rn_part *part)
 {
     rn_outcome *outcome = &part->outcome;
-    if (part->blocked_for) {
-        outcome->remaining = 0;
-        outcome->reset_after = RN_MAX(outcome->reset_after, part->blocked_for);
-        if (part->reason && outcome->retry_after != RATION_NEVER)
-            outcome->retry_after = RN_MAX(outcome->retry_after, part->blocked_for);
-    }
+    rn_add_block(outcome, part->reason, part->blocked_for);
     if (part->reason == RATION_REASON_CAPACITY) {
         /* Nobody knows when room will free up, so the advice is one second. */
         outcome->retry_after = part->limit->longest_wait / (RATION_MAX_WAIT / RATION_SECOND);

@@ -6,13 +6,17 @@
 enum {
     FULL_CLAIMS = 128, /* Redis runs nothing else for the half millisecond that these take */
     GATHER_MS = 1,
-    MOST_SPARE = 256
+    MOST_SPARE = 256,
+    PROBE_AGAIN_MS = 500,
+    PROBE_MS = 5,
+    PROBES = 32 /* in that time */
 };
 
-typedef struct rn_batch {
+typedef struct rn_gathering {
     rn_redis_call call; /* first, as the client hands back this pointer */
     rn_batcher *owner;
     GList link;
+    uint32_t epoch; /* of its group when its jobs passed the watcher */
     size_t claim_count;
     size_t job_count;
     rn_script_job *jobs[FULL_CLAIMS]; /* each is the start of an rn_remote_job */
@@ -37,6 +41,7 @@ static void send_waiting(uv_timer_t *timer)
 static size_t write_jobs(rn_redis_call *call, int64_t now_us, int64_t deadline_us, GString *out)
 {
     const batch *sent = (batch *)call;
+    rn_script_writer_expect(sent->owner->writer, call->slot, sent->epoch);
     return rn_script_write(sent->owner->writer, sent->jobs, sent->job_count, now_us, deadline_us,
                            out);
 }
@@ -61,16 +66,46 @@ static void finish_job(rn_batcher *batcher, rn_remote_job *job, bool answered)
                           "on_store_error decides for it; reset the key, or use another prefix");
         claim->failed |= !answered;
     }
+    if (batcher->watcher.after)
+        batcher->watcher.after(batcher->watcher.context, job);
     job->done(job->context);
 }
+
+static void note_epoch(rn_batcher *batcher, unsigned group, uint32_t epoch)
+{
+    bool is_lost = batcher->epochs[group] && batcher->epochs[group] != epoch;
+    batcher->epochs[group] = epoch;
+    if (!is_lost || !batcher->watcher.lost)
+        return;
+    batcher->warn(batcher->context,
+                  "Redis has lost its data, so this node puts back what it remembers");
+    batcher->watcher.lost(batcher->watcher.context);
+    rn_batcher_probe(batcher);
+}
+
+static void probe_after(rn_batcher *batcher, uint64_t wait_ms);
 
 static void finish_batch(rn_redis_call *call, const rn_redis_reply *reply)
 {
     batch *sent = (batch *)call;
     rn_batcher *batcher = sent->owner;
-    bool answered = read_answers(sent, reply);
-    for (size_t i = 0; i < sent->job_count; i++)
-        finish_job(batcher, (rn_remote_job *)sent->jobs[i], answered);
+    uint32_t epoch = reply->failure ? 0 : rn_script_epoch_of(reply->text);
+    bool is_refused = epoch && sent->epoch && epoch != sent->epoch;
+    if (epoch)
+        note_epoch(batcher, call->slot, epoch);
+    /* A Cluster's node takes no calls for a while after it starts. One that is down is asked when
+     * it is back. */
+    if (!epoch && sent->job_count == 0 && rn_redis_can_reach(batcher->redis, call->slot))
+        probe_after(batcher, PROBE_AGAIN_MS);
+    bool answered = !is_refused && read_answers(sent, reply);
+    for (size_t i = 0; i < sent->job_count; i++) {
+        rn_remote_job *job = (rn_remote_job *)sent->jobs[i];
+        job->epoch = epoch;
+        if (is_refused && !job->is_late)
+            rn_batcher_add(batcher, job);
+        else
+            finish_job(batcher, job, answered);
+    }
 
     if (batcher->spare.length < MOST_SPARE)
         g_queue_push_head_link(&batcher->spare, &sent->link);
@@ -93,6 +128,7 @@ static batch *open_batch(rn_batcher *batcher, unsigned group)
                                    .write = write_jobs,
                                    .done = finish_batch};
     opened->owner = batcher;
+    opened->epoch = batcher->epochs[group];
     opened->link = (GList){.data = opened};
     opened->claim_count = opened->job_count = 0;
     g_queue_push_tail_link(&batcher->waiting, &opened->link);
@@ -104,22 +140,63 @@ static batch *open_batch(rn_batcher *batcher, unsigned group)
 void rn_batcher_init(rn_batcher *batcher, uv_loop_t *loop)
 {
     uv_timer_init(loop, &batcher->timer);
-    batcher->timer.data = batcher;
+    uv_timer_init(loop, &batcher->prober);
+    batcher->timer.data = batcher->prober.data = batcher;
 }
 
-void rn_batcher_add(rn_batcher *batcher, unsigned group, rn_remote_job *job)
+void rn_batcher_add(rn_batcher *batcher, rn_remote_job *job)
 {
+    unsigned group = job->group;
+    if (batcher->watcher.before)
+        batcher->watcher.before(batcher->watcher.context, job);
+    if (batcher->open[group] && batcher->open[group]->epoch != batcher->epochs[group])
+        send_batch(batcher->open[group]);
     batch *open = batcher->open[group] ? batcher->open[group] : open_batch(batcher, group);
     open->jobs[open->job_count++] = &job->script;
-    open->claim_count += job->script.claim_count;
+    open->claim_count += MAX(job->script.claim_count, 1);
     open->call.deadline_ns = MIN(open->call.deadline_ns, job->deadline_ns);
     if (open->claim_count >= FULL_CLAIMS)
         send_batch(open);
 }
 
+static void send_probes(uv_timer_t *prober)
+{
+    rn_batcher *batcher = prober->data;
+    for (unsigned sent = 0; sent < PROBES && batcher->probes_left > 0; batcher->probes_left--) {
+        unsigned group = batcher->probe_from++ % RN_SLOT_COUNT;
+        if (!batcher->epochs[group] || batcher->open[group])
+            continue;
+        open_batch(batcher, group)->call.deadline_ns = uv_hrtime() + RATION_SECOND;
+        sent++;
+    }
+    if (batcher->probes_left == 0)
+        uv_timer_stop(prober);
+}
+
+static void probe_after(rn_batcher *batcher, uint64_t wait_ms)
+{
+    batcher->probes_left = RN_SLOT_COUNT;
+    if (!batcher->is_stopping && !uv_is_active((uv_handle_t *)&batcher->prober))
+        uv_timer_start(&batcher->prober, send_probes, wait_ms, PROBE_MS);
+}
+
+void rn_batcher_probe(rn_batcher *batcher)
+{
+    probe_after(batcher, 0);
+}
+
+void rn_batcher_stop(rn_batcher *batcher)
+{
+    batcher->is_stopping = true;
+    uv_timer_stop(&batcher->prober);
+    if (batcher->watcher.stop)
+        batcher->watcher.stop(batcher->watcher.context);
+}
+
 void rn_batcher_close(rn_batcher *batcher)
 {
     uv_close((uv_handle_t *)&batcher->timer, NULL);
+    uv_close((uv_handle_t *)&batcher->prober, NULL);
     for (GList *spare; (spare = g_queue_pop_head_link(&batcher->spare));)
         g_free(spare->data);
 }

@@ -19,16 +19,29 @@ typedef struct rn_batcher {
     void (*idle)(void *context); /* no job is left */
     void *context;
 
+    rn_remote_watcher watcher;      /* all NULL if there is none */
+    uint32_t epochs[RN_SLOT_COUNT]; /* by group */
+    uv_timer_t prober;
+    unsigned probe_from, probes_left;
+    bool is_stopping;
+
     uv_timer_t timer;
-    struct rn_batch *open[RN_SLOT_COUNT]; /* by group: the call that takes the next job */
-    GQueue waiting;                       /* those calls, oldest first */
+    struct rn_gathering *open[RN_SLOT_COUNT]; /* by group: the call that takes the next job */
+    GQueue waiting;                           /* those calls, oldest first */
     GQueue spare;
     size_t in_flight;
 } rn_batcher;
 
 /* The caller has set the first five fields and zeroed the rest. */
 void rn_batcher_init(rn_batcher *batcher, uv_loop_t *loop);
-void rn_batcher_add(rn_batcher *batcher, unsigned group, rn_remote_job *job);
+void rn_batcher_add(rn_batcher *batcher, rn_remote_job *job);
+
+/* Asks for the epoch of each group that has been used, as a key that nobody checks here would not
+ * show that Redis has lost it. */
+void rn_batcher_probe(rn_batcher *batcher);
+
+/* Ends all but the jobs, among them the watcher's last. */
+void rn_batcher_stop(rn_batcher *batcher);
 
 static inline bool rn_batcher_is_idle(const rn_batcher *batcher)
 {

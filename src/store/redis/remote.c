@@ -115,6 +115,11 @@ static void send_heartbeat(uv_timer_t *pulse)
     rn_redis_run(remote->batcher.redis, &remote->beat.call);
 }
 
+static void probe(void *remote)
+{
+    rn_batcher_probe(&((rn_remote *)remote)->batcher);
+}
+
 static void start_pulse(void *context)
 {
     rn_remote *remote = context;
@@ -147,6 +152,7 @@ static void begin_stopping(void *context)
     rn_remote *remote = context;
     remote->stopping = true;
     uv_timer_stop(&remote->pulse);
+    rn_batcher_stop(&remote->batcher);
     go_on_stopping(remote);
 }
 
@@ -159,6 +165,14 @@ static void *run_loop(void *loop)
 static void destroy(rn_remote *remote)
 {
     uv_loop_close(&remote->loop);
+    const rn_remote_watcher *watcher = &remote->batcher.watcher;
+    size_t unwritten = watcher->free ? watcher->free(watcher->context) : 0;
+    if (unwritten) {
+        g_autofree char *line = g_strdup_printf(
+            "Redis did not get what this node counted for %zu key%s while it gave no answer",
+            unwritten, unwritten == 1 ? "" : "s");
+        log_line(remote, true, line);
+    }
     remote->records->free(remote->records);
     rn_script_writer_free(remote->batcher.writer);
     sem_destroy(&remote->started);
@@ -240,6 +254,7 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
                                .timeout_us = timeout_us,
                                .log = log_line,
                                .settled = start_pulse,
+                               .connected = probe,
                                .turned_down = note_turned_down,
                                .context = remote};
     remote->batcher.redis = rn_redis_new(&remote->loop, &client, error);
@@ -299,7 +314,23 @@ unsigned rn_remote_group(const rn_remote *remote, const rn_digest *digest)
 
 void rn_remote_run(rn_remote *remote, rn_remote_job *job)
 {
-    rn_batcher_add(&remote->batcher, rn_remote_group(remote, &job->script.claims[0]->digest), job);
+    job->group = rn_remote_group(remote, &job->script.claims[0]->digest);
+    rn_batcher_add(&remote->batcher, job);
+}
+
+void rn_remote_watch(rn_remote *remote, rn_remote_watcher watcher)
+{
+    remote->batcher.watcher = watcher;
+}
+
+bool rn_remote_can_reach(const rn_remote *remote, const rn_digest *digest)
+{
+    return rn_redis_can_reach(remote->batcher.redis, rn_remote_group(remote, digest));
+}
+
+uint32_t rn_remote_epoch(const rn_remote *remote, unsigned group)
+{
+    return remote->batcher.epochs[group];
 }
 
 uv_loop_t *rn_remote_loop(rn_remote *remote)

@@ -17,7 +17,23 @@ typedef struct rn_remote_job {
     /* Called once, later and by the deadline. Each claim has its answer, or is marked `failed`. */
     void (*done)(void *context);
     void *context;
+
+    bool is_late;   /* the watcher's own, which fails rather than run after Redis lost its data */
+    unsigned group; /* these two are set for the watcher */
+    uint32_t epoch;
 } rn_remote_job;
+
+/* Sees every job. A job that Redis refuses because it has lost its data passes `before` again. */
+typedef struct rn_remote_watcher {
+    void (*before)(void *context, rn_remote_job *job); /* it may answer claims and take them out */
+    void (*after)(void *context, rn_remote_job *job);
+    void (*lost)(void *context); /* the epoch of some group has changed */
+    void (*stop)(void *context); /* the last chance to run jobs */
+
+    /* On the owning thread, at the end. Returns of how many keys Redis lacks something. */
+    size_t (*free)(void *context);
+    void *context;
+} rn_remote_watcher;
 
 /* From the owning thread. Waits up to a second for the first connection. NULL, with `error` to be
  * freed, if the settings are wrong. */
@@ -39,6 +55,12 @@ void rn_remote_run(rn_remote *remote, rn_remote_job *job);
 
 /* Claims can be in one job only if this is the same for their digests. */
 unsigned rn_remote_group(const rn_remote *remote, const rn_digest *digest);
+
+void rn_remote_watch(rn_remote *remote, rn_remote_watcher watcher);
+bool rn_remote_can_reach(const rn_remote *remote, const rn_digest *digest);
+
+/* It changes when Redis loses the group's keys. 0 until known. */
+uint32_t rn_remote_epoch(const rn_remote *remote, unsigned group);
 
 /* For handles of the caller's, who closes them before rn_remote_free. */
 uv_loop_t *rn_remote_loop(rn_remote *remote);

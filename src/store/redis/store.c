@@ -43,8 +43,13 @@ static size_t divide(rn_store *store, rn_claim **claims, size_t count)
     return rn_sort_by_group(claims, count);
 }
 
+#define STOOD_IN_MARK UINT64_MAX
+
 static void word_claim(const rn_job *job, rn_claim *claim, rn_script_claim *sent)
 {
+    static const rn_script_standby standbys[] = {[RN_ON_ERROR_LOCAL] = RN_STANDBY_DECIDES,
+                                                 [RN_ON_ERROR_ALLOW] = RN_STANDBY_ALLOWS,
+                                                 [RN_ON_ERROR_DENY] = RN_STANDBY_RECORDS};
     *sent = (rn_script_claim){.rule_id = claim->counter->id,
                               .digest = *rn_claim_digest(claim),
                               .algorithm = claim->counter->algorithm->id,
@@ -53,7 +58,9 @@ static void word_claim(const rn_job *job, rn_claim *claim, rn_script_claim *sent
                               .block_for = claim->options.block_for,
                               .shadow = rn_job_is_shadow(job, claim),
                               .any_of = claim->options.any_of,
-                              .peeks = claim->options.peeks};
+                              .peeks = claim->options.peeks,
+                              .standby = standbys[claim->options.on_store_error],
+                              .stood_in = job->undoes && claim->receipt_mark == STOOD_IN_MARK};
     if (job->undoes)
         rn_script_claim_undo(sent, &claim->receipt);
 }
@@ -84,8 +91,11 @@ static void read_answers(const redis_store *self, rn_job *job)
         const rn_script_claim *sent = rn_redis_store_sent(job, i);
         rn_claim *claim = job->claims[i];
         claim->answer = (rn_answer){sent->outcome, sent->reason, false,
-                                    sent->failed ? RN_UNANSWERED : RN_NO_FAILURE};
-        rn_claim_set_receipt(claim, sent->charged && !sent->failed, sent->charged_at, 0);
+                                    sent->failed     ? RN_UNANSWERED
+                                    : sent->stood_in ? RN_STOOD_IN
+                                                     : RN_NO_FAILURE};
+        rn_claim_set_receipt(claim, sent->charged && !sent->failed, sent->charged_at,
+                             sent->stood_in ? STOOD_IN_MARK : 0);
     }
 }
 
@@ -110,6 +120,7 @@ static void send_jobs(void *context)
             self->hooks.before(self->hooks.context, job);
         rn_remote_job *sent = &((job_room *)job->room)->job;
         sent->deadline_ns = room->deadline_ns;
+        sent->is_late = false;
         sent->done = count_answer;
         sent->context = batch;
         room->unanswered++;

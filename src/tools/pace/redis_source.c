@@ -46,14 +46,15 @@ static pace_turn ask(pace_source *source, uint64_t units)
                                         .count = queue->limit.count,
                                         .burst = queue->size,
                                         .period_us = queue->limit.period_us,
-                                        .cost = MAX(units, 1)};
+                                        .cost = MAX(units, 1),
+                                        .needs_store = true};
     ration_engine_submit_direct(self->engine,
                                 &(ration_request){.op = units ? RATION_CHECK : RATION_PEEK},
                                 &(ration_direct){&direct, 1}, &self->decision, 1, NULL, NULL);
     const ration_decision *decision = self->decision;
     if (decision->status != RATION_OK)
         return pace_no_turn(PACE_REFUSED, "%s", ration_decision_message(self->decision));
-    if (decision->fell_back) /* to a count of its own, which knows nothing of other workers */
+    if (decision->fell_back)
         return outage(self);
     if (!decision->allowed)
         return (pace_turn){.verdict = PACE_LATER, .wait_us = decision->retry_after_us};

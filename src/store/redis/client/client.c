@@ -84,3 +84,9 @@ bool rn_redis_is_up(const rn_redis *redis)
 {
     return rn_topology_is_up(redis->topology);
 }
+
+bool rn_redis_can_reach(const rn_redis *redis, unsigned slot)
+{
+    const rn_redis_node *node = rn_topology_route(redis->topology, slot);
+    return node && node->state != RN_NODE_DOWN;
+}

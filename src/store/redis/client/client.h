@@ -23,6 +23,9 @@ typedef struct rn_redis_options {
     /* Called once, when the first attempt to reach Redis has succeeded or failed. */
     void (*settled)(void *context);
 
+    /* May be NULL. Called when any server becomes ready for calls, or is so again. */
+    void (*connected)(void *context);
+
     /* May be NULL. Called when the login is turned down or TLS fails: waiting mends neither. */
     void (*turned_down)(void *context);
     void *context;
@@ -69,6 +72,9 @@ void rn_redis_run(rn_redis *redis, rn_redis_call *call);
  * be a Cluster.
  */
 bool rn_redis_is_cluster(const rn_redis *redis);
+
+/* Whether a call for the slot has a server to go to. */
+bool rn_redis_can_reach(const rn_redis *redis, unsigned slot);
 
 /* Whether every known master is reachable. */
 bool rn_redis_is_up(const rn_redis *redis);

@@ -35,6 +35,9 @@ static void go_up(rn_redis_node *node)
     if (node->complaint || !node->has_loaded)
         rn_redis_log(node->owner->settings, false, "Redis at %s is available", node->name);
     g_free(g_steal_pointer(&node->complaint));
+    const rn_redis_options *options = &node->owner->settings->options;
+    if (node->state != RN_NODE_UP && options->connected)
+        options->connected(options->context);
     node->has_loaded = true;
     set_state(node, RN_NODE_UP);
 }

@@ -115,7 +115,7 @@ static void sweep(uv_timer_t *sweeper)
 static void learn(kept_lease *kept, uint64_t granted, int64_t sent_at_us, rn_script_claim *claim)
 {
     int64_t now_us = now_us_of(kept->keeper);
-    if (claim->failed) {
+    if (claim->failed || claim->stood_in) {
         kept->lease.refill_after_us = now_us + RETRY_US;
         return;
     }
@@ -129,8 +129,9 @@ static void finish_refill(void *context)
     kept_lease *kept = context;
     rn_segment *segment = rn_table_lock(kept->keeper->table, kept->hash);
     kept->lease.refilling = false;
-    learn(kept, kept->claim.charged ? kept->claim.cost + kept->claim.extra : 0, kept->sent_at_us,
-          &kept->claim);
+    learn(kept,
+          kept->claim.charged && !kept->claim.reason ? kept->claim.cost + kept->claim.extra : 0,
+          kept->sent_at_us, &kept->claim);
     rn_unlock(&segment->lock);
     if (kept->keeper->stopping)
         retire(kept);
@@ -173,6 +174,7 @@ static kept_lease *new_lease(rn_lease_keeper *keeper, const rn_job *job, const r
                          .claims = {&kept->claim}};
     kept->claim.limit = &kept->lease.limit;
     kept->claim.shadow = false;
+    kept->claim.standby = RN_STANDBY_NONE;
     ++*job->holders;
     g_queue_push_tail_link(&keeper->leases, &kept->link);
     if (!uv_is_active((uv_handle_t *)&keeper->sweeper))

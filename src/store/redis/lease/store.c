@@ -87,8 +87,8 @@ static void take_in_leases(void *context, rn_job *job)
     rn_claim *claim = job->claims[0];
     const rn_script_claim *sent = rn_redis_store_sent(job, 0);
     if (job->count == 1 && job->op == RATION_CHECK && !job->undoes && !job->vetoed &&
-        !sent->failed && sent->reason && may_lease(self, claim) &&
-        rn_lease_ask(self->leases, job, claim) && !claim->answer.reason)
+        !sent->failed && !sent->stood_in && !sent->charged && sent->reason &&
+        may_lease(self, claim) && rn_lease_ask(self->leases, job, claim) && !claim->answer.reason)
         job->count = 0;
 }
 

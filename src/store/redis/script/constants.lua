@@ -10,6 +10,14 @@ return {
   RESET = 7,
   REPORT = 8,
   QUICK_CHECKS = 9,
+  BLOCK = 10,
+  PUT_BACK = 11, -- these four are in mend.lua
+  ADD_HOLD = 12,
+  NAME_HOLD = 13,
+  RESET_LATE = 14,
+  UNBLOCK = 15, -- only from there
+
+  REMAINING_AT = 26, -- in a packed answer
 
   NO_DETAILS = {extra = 0},
 

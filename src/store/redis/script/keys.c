@@ -1,5 +1,6 @@
 #include "store/redis/script/keys.h"
 
+#include <pthread.h>
 #include <sodium/utils.h>
 
 #define ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
@@ -47,4 +48,36 @@ void rn_append_key_name(GString *out, const rn_key_id *key)
     append_base64(out, key->digest.bytes, sizeof key->digest.bytes);
     g_string_append_c(out, '}');
     append_base64(out, &rule_id, sizeof rule_id);
+}
+
+enum {
+    TAG_DIGITS = 6
+};
+
+static void write_tag(char *digits, uint32_t number)
+{
+    for (int place = TAG_DIGITS - 1; place >= 0; place--, number /= 8)
+        digits[place] = (char)('0' + number % 8);
+}
+
+static uint32_t tags[SLOT_COUNT];
+
+static void find_tags(void)
+{
+    char tag[TAG_DIGITS + 1] = "";
+    for (uint32_t number = 1, found = 0; found < SLOT_COUNT; number++) {
+        write_tag(tag, number);
+        uint32_t *first = &tags[rn_tag_slot(tag)];
+        found += *first == 0;
+        *first = *first ? *first : number;
+    }
+}
+
+rn_epoch_name rn_epoch_name_of(unsigned slot)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_tags);
+    rn_epoch_name name = {RN_FORMAT_VERSION ":{000000}epoch"};
+    write_tag(strchr(name.text, '{') + 1, tags[slot]);
+    return name;
 }

@@ -23,6 +23,13 @@ typedef struct rn_key_id {
 /* The Cluster slot of the keys that have this text between their braces. */
 unsigned rn_tag_slot(const char *tag);
 
+typedef struct rn_epoch_name {
+    char text[sizeof RN_FORMAT_VERSION ":{000000}epoch"];
+} rn_epoch_name;
+
+/* Its tag is the first number of six octal digits that lies in the slot. */
+rn_epoch_name rn_epoch_name_of(unsigned slot);
+
 /* Appends RN_KEY_NAME_SIZE bytes. */
 void rn_append_key_name(GString *out, const rn_key_id *key);
 

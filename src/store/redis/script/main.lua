@@ -20,7 +20,7 @@ local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local QUICK_CHECKS, NO_DETAILS = constants.QUICK_CHECKS, constants.NO_DETAILS
 local unpack_struct, input = struct.unpack, ARGV[1]
 
-local HEADER, LIMIT, CLAIM, DETAILS = "<dII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
+local HEADER, LIMIT, CLAIM, DETAILS = "<ddII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
 local HAS_DETAILS = 16
 local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "sliding_window",
   "concurrency"}
@@ -31,11 +31,33 @@ local FIRST_MARK = 0x00F5 -- the byte F5, which no UTF-8 text holds, and then th
 -- little before ours, and a virtual clock may stand still.
 local MARGIN_US, VIRTUAL_MARGIN_US = 1e5, 86400e6
 
+-- An epoch outlasts the longest use, which is two periods of 400 days.
+local EPOCH_RENEWAL_US, EPOCH_LIFETIME = 86400e6, "70000000"
+
 local time = redis.call("TIME")
 local clock = time[1] * 1e6 + time[2]
-local deadline, record_count, limit_count, position = unpack_struct(HEADER, input)
+local deadline, expected, record_count, limit_count, position = unpack_struct(HEADER, input)
 if clock > deadline then
   return "late"
+end
+
+-- The epoch is any number that the next one will differ from, kept with the time of its last renewal.
+local epoch = 0
+if expected >= 0 then
+  local value, renewed = redis.call("MGET", KEYS[#KEYS])[1], 0
+  if value and #value == 16 then
+    epoch, renewed = unpack_struct("<dd", value)
+  end
+  if not (epoch >= 1 and epoch < 2 ^ 32) then
+    epoch, renewed = clock % (2 ^ 32 - 1) + 1, 0
+  end
+  if clock - renewed > EPOCH_RENEWAL_US then
+    redis.call("SET", KEYS[#KEYS], struct.pack("<dd", epoch, clock), "EX", EPOCH_LIFETIME)
+  end
+end
+local head = struct.pack("<dd", clock, epoch)
+if expected > 0 and epoch ~= expected then
+  return head
 end
 
 local function new_limit(algorithm, flags, now, count, burst, period, longest_wait, max_delay,
@@ -95,12 +117,14 @@ end
 local record = import("record")
 record.fetch(record_count)
 
-local answers, vetoed = {struct.pack("<d", clock)}, false
+local answers, vetoed = {head}, false
 while position <= #input do
   local op, size, index, limit, cost, details, rest = read_claim(position)
   if op == QUICK_CHECKS then
     check_quickly = check_quickly or import("quick_check")
     check_quickly(index, index + size - 1, limit, cost, clock, answers)
+  elseif op > constants.BLOCK then
+    answers[#answers + 1] = import("mend")[op](index, limit, cost, details)
   else
     transact = transact or import("transaction")
     if size > 0 then

@@ -10,6 +10,14 @@ static int64_t read_number(rn_number number, int64_t least, bool *failed)
     return 0;
 }
 
+static void add_block(rn_script_claim *claim, int64_t blocked_for)
+{
+    claim->told.room = claim->outcome.remaining;
+    claim->told.drains_after = claim->outcome.reset_after;
+    claim->told.blocked_for = blocked_for;
+    rn_add_block(&claim->outcome, claim->reason, blocked_for);
+}
+
 static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
 {
     bool *failed = &claim->failed;
@@ -23,6 +31,7 @@ static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
     claim->outcome.delay = read_number(answer->delay, 0, failed);
     claim->outcome.remaining = (uint64_t)read_number(answer->remaining, 0, failed);
     claim->outcome.degraded = answer->flags & RN_WIRE_DEGRADED;
+    add_block(claim, read_number(answer->blocked_for, 0, failed));
     claim->extra = (uint64_t)read_number(answer->extra, 0, failed);
     if (claim->charged)
         claim->charged_at = read_number(answer->now, 0, failed);
@@ -38,6 +47,7 @@ static void read_record(const rn_wire_record *record, int64_t now, rn_script_cla
     rn_ask ask = {.op = RATION_CHECK, .now = now, .cost = claim->cost};
     rn_algorithm_of(claim->algorithm)->decide(claim->limit, &state, &ask, &claim->outcome);
     claim->reason = rn_reason_of(&claim->outcome);
+    add_block(claim, 0);
     claim->charged = claim->reason == RATION_REASON_NONE;
     if (claim->charged)
         claim->charged_at = now;
@@ -67,14 +77,21 @@ static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *
     return true;
 }
 
+uint32_t rn_script_epoch_of(ration_text reply)
+{
+    const rn_wire_reply_head *head = take(&reply, sizeof *head);
+    bool failed = false;
+    return head ? (uint32_t)read_number(head->epoch, 0, &failed) : 0;
+}
+
 const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t job_count)
 {
     if (reply.size == strlen(RN_LATE_REPLY) && memcmp(reply.data, RN_LATE_REPLY, reply.size) == 0)
         return "a call reached Redis after its deadline, and so did nothing";
 
-    const rn_number *clock = take(&reply, sizeof *clock);
-    bool failed = !clock;
-    int64_t redis_now = clock ? read_number(*clock, 0, &failed) : 0;
+    const rn_wire_reply_head *head = take(&reply, sizeof *head);
+    bool failed = !head;
+    int64_t redis_now = head ? read_number(head->now, 0, &failed) : 0;
     for (size_t i = 0; i < job_count && !failed; i++)
         failed = !read_job(&reply, redis_now, jobs[i]);
     return failed || reply.size > 0 ? "Redis gave a reply that is not that of Ration's script"

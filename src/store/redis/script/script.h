@@ -12,6 +12,24 @@
 /* The Cluster slot of every Redis key that has this digest, whatever its rule and prefix. */
 unsigned rn_digest_slot(const rn_digest *digest);
 
+/* What this node does for a claim that Redis does not answer. */
+typedef enum rn_script_standby {
+    RN_STANDBY_NONE,
+    RN_STANDBY_DECIDES, /* on its share of the limit */
+    RN_STANDBY_ALLOWS,  /* unless the key is blocked */
+    RN_STANDBY_RECORDS  /* what cannot be denied, and leaves a check or peek unanswered */
+} rn_script_standby;
+
+/* What a job does in place of its operation. See mend.lua. */
+typedef enum rn_script_mend {
+    RN_MEND_NONE,
+    RN_MEND_BLOCK, /* the key is blocked for at least `block_for` */
+    RN_MEND_PUT_BACK,
+    RN_MEND_ADD_HOLD,
+    RN_MEND_NAME_HOLD,
+    RN_MEND_RESET
+} rn_script_mend;
+
 /* One limit's part in a job. */
 typedef struct rn_script_claim {
     uint64_t rule_id;
@@ -32,6 +50,15 @@ typedef struct rn_script_claim {
     ration_reason reason;
     rn_outcome outcome;
     int64_t charged_at; /* in Redis's time; an undo reads it, and the charge's `reset_after` */
+    struct {
+        uint64_t room;
+        int64_t drains_after, blocked_for;
+    } told; /* the key's use and its block, apart */
+
+    /* The standby's. */
+    rn_script_standby standby;
+    bool stood_in; /* it gave the answer, or that of the charge to undo */
+    uint64_t hash;
 } rn_script_claim;
 
 static inline void rn_script_claim_undo(rn_script_claim *claim, const rn_receipt *receipt)
@@ -50,6 +77,7 @@ typedef struct rn_script_job {
     /* With RATION_REFUND: takes back `cost` of the charge made at `charged_at`, or the slots of
      * `hold`, as rn_undo does in memory. */
     bool undo;
+    rn_script_mend mend;
 
     int64_t now; /* a virtual time, or -1 for Redis's own */
     rn_hold_id hold;
@@ -72,6 +100,13 @@ void rn_script_writer_free(rn_script_writer *writer);
  * the call arrives, the script does nothing. */
 size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count,
                        int64_t redis_now, int64_t redis_deadline, GString *out);
+
+/* Each slot has a key that holds its epoch, which changes when Redis loses its data. From now on
+ * calls read that of `slot`, and do nothing if it is not `epoch`. Any will do for 0. */
+void rn_script_writer_expect(rn_script_writer *writer, unsigned slot, uint32_t epoch);
+
+/* The epoch that such a call found, or 0 if the reply has none. */
+uint32_t rn_script_epoch_of(ration_text reply);
 
 /* Fills in the answers from the script's reply, which is one bulk string. Returns NULL, or a static
  * sentence on why there are none, such as that the call came too late. */

@@ -97,7 +97,7 @@ local function decide(limit, op, now, cost, details, _, log)
 
   local changed, stop, added = true, count, {}
   if (op == CHECK and retry_after == 0) or op == CHARGE then
-    if cost > 0 and used < MAX_USED and newest ~= now + limit.period then
+    if cost > 0 and used < MAX_USED and newest < now + limit.period then
       added[1] = {now + limit.period, log.total}
     end
     used = min(used + cost, MAX_USED)

@@ -11,13 +11,14 @@ local constants, lifetime_of = import("constants"), import("lifetime")
 local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local CHARGE, RESET, NEVER = constants.CHARGE, constants.RESET, constants.NEVER
 local UNDO, EXACT, pack, max = constants.UNDO, constants.EXACT, struct.pack, math.max
+local BLOCK, UNBLOCK = constants.BLOCK, constants.UNBLOCK
 
 -- The answer and its flags, as in wire.h.
-local ANSWER = "<Bdddddd"
+local ANSWER = "<Bddddddd"
 local LIMITED, BLOCKED, CHARGED, DEGRADED, FAILED = 1, 2, 4, 8, 16
 
 local function failure()
-  return pack(ANSWER, FAILED, 0, 0, 0, 0, 0, 0), false
+  return pack(ANSWER, FAILED, 0, 0, 0, 0, 0, 0, 0), false
 end
 
 -- Returns the packed answer, and whether this claim denies.
@@ -64,24 +65,22 @@ return function(op, index, limit, cost, details)
     end
   elseif op == CHECK or op == CHARGE then
     flags = CHARGED
-  elseif op == UNDO and blocked_for > 0 and remaining >= cost then
+  elseif blocked_for > 0 and (op == UNDO and remaining >= cost
+      or op == UNBLOCK and blocked_for <= details.drained_after) then
     blocked_for, block_end, changed = 0, 0, true
+  elseif op == BLOCK and blocked_for < limit.block_for then
+    blocked_for, block_end, changed = limit.block_for, now + limit.block_for, true
   end
 
-  if changed and (exists or reset_after > 0) then
+  if changed and (exists or reset_after > 0 or blocked_for > 0) then
     local lasts = block_end - now > reset_after and block_end - now or reset_after
     local lifetime = lifetime_of(now - limit.now + lasts + limit.margin)
     algorithm.save(index, limit.mark, lifetime, at, block_end, a, b, c, d)
   end
 
-  if blocked_for > 0 then
-    remaining, reset_after = 0, max(reset_after, blocked_for)
-    if denies and retry_after ~= NEVER then
-      retry_after = max(retry_after, blocked_for)
-    end
-  end
   if degraded then
     flags = flags + DEGRADED
   end
-  return pack(ANSWER, flags, retry_after, reset_after, delay, remaining, extra, now), denies
+  return pack(ANSWER, flags, retry_after, reset_after, delay, remaining, extra, now, blocked_for),
+    denies
 end

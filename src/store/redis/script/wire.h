@@ -1,5 +1,5 @@
 /* The argument and the reply of the script, which main.lua and transaction.lua read and write.
- * The argument is a header, the limits, and then the claims of each job. The reply is Redis's time,
+ * The argument is a header, the limits, and then the claims of each job. The reply is a head,
  * and then an answer or a record for each claim. All is little-endian, and large numbers are
  * doubles, which is what Lua has. */
 #ifndef RATION_STORE_REDIS_SCRIPT_WIRE_H
@@ -31,9 +31,14 @@ static inline double rn_number_value(rn_number number)
 
 typedef struct RN_PACKED rn_wire_header {
     rn_number deadline;
+    rn_number epoch;       /* expected in the last key; 0 for any, and -1 if there is no such key */
     uint32_t record_count; /* the first keys, which are Redis strings */
     uint32_t limit_count;
 } rn_wire_header;
+
+typedef struct RN_PACKED rn_wire_reply_head {
+    rn_number now, epoch;
+} rn_wire_reply_head;
 
 enum {
     RN_WIRE_SHADOW = 1,
@@ -66,6 +71,7 @@ enum {
     RN_WIRE_RESET,
     RN_WIRE_REPORT,
     RN_WIRE_QUICK_CHECKS,    /* `job_size` jobs, each a lone check of the next key */
+    RN_WIRE_MENDS,           /* and on, as in rn_script_mend from its second value */
     RN_WIRE_HAS_DETAILS = 16 /* added to the operation if rn_wire_details follow the claim */
 };
 
@@ -91,7 +97,7 @@ enum {
 
 typedef struct RN_PACKED rn_wire_answer {
     uint8_t flags;
-    rn_number retry_after, reset_after, delay, remaining, extra, now;
+    rn_number retry_after, reset_after, delay, remaining, extra, now, blocked_for;
 } rn_wire_answer;
 
 enum {

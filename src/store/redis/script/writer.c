@@ -16,6 +16,8 @@ struct rn_script_writer {
     rn_set keys;
     rn_set limits;
     GString *claims;
+    int64_t epoch; /* as in rn_wire_header */
+    unsigned slot;
     rn_wire_claim run; /* the quick checks that are yet to be appended, in this machine's order */
 };
 
@@ -27,7 +29,14 @@ rn_script_writer *rn_script_writer_new(const char *prefix)
     rn_set_init(&writer->keys, sizeof(rn_key_id));
     rn_set_init(&writer->limits, sizeof(rn_wire_limit));
     writer->claims = g_string_new(NULL);
+    writer->epoch = -1;
     return writer;
+}
+
+void rn_script_writer_expect(rn_script_writer *writer, unsigned slot, uint32_t epoch)
+{
+    writer->slot = slot;
+    writer->epoch = epoch;
 }
 
 void rn_script_writer_free(rn_script_writer *writer)
@@ -50,6 +59,12 @@ static uint32_t add_key(rn_script_writer *writer, const rn_script_claim *claim)
                       hash ^ claim->rule_id);
 }
 
+/* Beside a key, the one that says how much of its use has been put back. */
+static uint32_t add_put_back_key(rn_script_writer *writer, const rn_script_claim *claim)
+{
+    return add_key(writer, &(rn_script_claim){.digest = claim->digest, .rule_id = ~claim->rule_id});
+}
+
 /* Keys that hold strings go first, for one MGET to read. Returns how many there are. */
 static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count)
 {
@@ -58,6 +73,8 @@ static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs
             const rn_script_claim *claim = jobs[i]->claims[j];
             if (!rn_algorithm_of(claim->algorithm)->list)
                 add_key(writer, claim);
+            if (jobs[i]->mend == RN_MEND_PUT_BACK)
+                add_put_back_key(writer, claim);
         }
     }
     return writer->keys.count;
@@ -126,18 +143,22 @@ static uint8_t op_of(const rn_script_job *job)
         [RATION_CHARGE] = RN_WIRE_CHARGE, [RATION_REFUND] = RN_WIRE_REFUND,
         [RATION_RESET] = RN_WIRE_RESET,   [RATION_RELEASE] = RN_WIRE_RELEASE,
         [RATION_REPORT] = RN_WIRE_REPORT};
+    if (job->mend)
+        return (uint8_t)(RN_WIRE_MENDS + job->mend - RN_MEND_BLOCK);
     if (job->op == RATION_CHECK && job->vetoed)
         return RN_WIRE_VETOED;
     return job->op == RATION_REFUND && job->undo ? RN_WIRE_UNDO : ops[job->op];
 }
 
-static void add_details(GString *claims, const rn_script_job *job, const rn_script_claim *claim)
+static void add_details(rn_script_writer *writer, const rn_script_job *job,
+                        const rn_script_claim *claim)
 {
-    rn_wire_details details = {.extra = rn_number_of((double)claim->extra),
+    uint64_t extra = job->mend == RN_MEND_PUT_BACK ? add_put_back_key(writer, claim) : claim->extra;
+    rn_wire_details details = {.extra = rn_number_of((double)extra),
                                .charged_at = rn_number_of((double)claim->charged_at),
                                .drained_after = rn_number_of((double)claim->outcome.reset_after)};
     memcpy(details.hold, &job->hold, sizeof details.hold);
-    g_string_append_len(claims, (const char *)&details, sizeof details);
+    g_string_append_len(writer->claims, (const char *)&details, sizeof details);
 }
 
 static void append_claim(GString *claims, rn_wire_claim claim)
@@ -183,8 +204,8 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
 {
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
-        bool has_details =
-            job->undo || claim->extra || rn_algorithm_of(claim->algorithm)->holds_slots;
+        bool has_details = job->undo || job->mend || claim->extra ||
+                           rn_algorithm_of(claim->algorithm)->holds_slots;
         rn_wire_claim sent = {.op = op_of(job) | (has_details ? RN_WIRE_HAS_DETAILS : 0),
                               .job_size = i == 0 ? (uint32_t)job->claim_count : 0,
                               .key = add_key(writer, claim),
@@ -197,7 +218,7 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
         end_run(writer);
         append_claim(writer->claims, sent);
         if (has_details)
-            add_details(writer->claims, job, claim);
+            add_details(writer, job, claim);
     }
 }
 
@@ -217,7 +238,7 @@ static void append_bulk(GString *out, const char *start, const char *rest)
 static void append_keys(const rn_script_writer *writer, GString *out)
 {
     char count[16];
-    g_snprintf(count, sizeof count, "%" PRIu32, writer->keys.count);
+    g_snprintf(count, sizeof count, "%" PRIu32, writer->keys.count + (writer->epoch >= 0));
     append_bulk(out, count, "");
     const rn_key_id *keys = (const void *)writer->keys.items->str;
     for (size_t i = 0; i < writer->keys.count; i++) {
@@ -225,6 +246,8 @@ static void append_keys(const rn_script_writer *writer, GString *out)
         rn_append_key_name(out, &keys[i]);
         g_string_append(out, "\r\n");
     }
+    if (writer->epoch >= 0)
+        append_bulk(out, writer->prefix, rn_epoch_name_of(writer->slot).text);
 }
 
 static void append_argument(const rn_script_writer *writer, const rn_wire_header *header,
@@ -244,7 +267,7 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     size_t claim_count = 0;
     for (size_t i = 0; i < job_count; i++)
         claim_count += jobs[i]->claim_count;
-    rn_set_restart(&writer->keys, claim_count);
+    rn_set_restart(&writer->keys, 2 * claim_count);
     rn_set_restart(&writer->limits, claim_count);
     g_string_truncate(writer->claims, 0);
 
@@ -255,10 +278,11 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
 
     append_keys(writer, out);
     rn_wire_header header = {.deadline = rn_number_of((double)redis_deadline),
+                             .epoch = rn_number_of((double)writer->epoch),
                              .record_count = GUINT32_TO_LE(record_count),
                              .limit_count = GUINT32_TO_LE(writer->limits.count)};
     append_argument(writer, &header, out);
-    return writer->keys.count + 2;
+    return writer->keys.count + (writer->epoch >= 0) + 2;
 }
 
 size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leaving, GString *out)

@@ -1,0 +1,89 @@
+/* What this node remembers of the keys that Redis has told it about. Times are by the node's clock.
+ *
+ * Only the remote's thread changes a key. Any thread that needs memory may drop one, so a key is
+ * used under its lock, unless it is pinned by having `arrears`. */
+#ifndef RATION_STORE_REDIS_STANDBY_KEY_H
+#define RATION_STORE_REDIS_STANDBY_KEY_H
+
+#include "core/memory/memory.h"
+#include "store/redis/script/script.h"
+
+/* Units that count in full until `fade_us` before `until_us`, and then less and less. */
+typedef struct rn_amount {
+    uint64_t units;
+    int64_t until_us;
+    int64_t fade_us;
+} rn_amount;
+
+/* Rounded up. */
+static inline uint64_t rn_amount_at(rn_amount amount, int64_t now_us)
+{
+    int64_t left_us = amount.until_us - now_us;
+    if (left_us <= 0 || left_us >= amount.fade_us)
+        return left_us > 0 ? amount.units : 0;
+    return (uint64_t)rn_divide_up((rn_wide)amount.units * (uint64_t)left_us,
+                                  (uint64_t)amount.fade_us);
+}
+
+typedef struct rn_known_key {
+    uint64_t hash;
+    uint64_t rule_id;
+    rn_digest digest;
+    uint64_t count; /* of the limit that it was last under */
+    int64_t period_us;
+
+    /* As Redis last told. */
+    rn_amount use;
+    int64_t block_ends_us;
+    uint32_t epoch; /* of its group then, or 0 if Redis has told nothing */
+    uint16_t group;
+    uint8_t fullness; /* of that limit; RN_EXHAUSTED if nothing remained */
+    uint8_t algorithm : 7;
+    bool has_calendar : 1;
+    rn_state *own_holds; /* those of its slots that were taken through this node; or NULL */
+
+    struct rn_arrears *arrears; /* what Redis has yet to learn of it; or NULL */
+} rn_known_key;
+
+#define RN_EXHAUSTED 254
+
+typedef struct rn_known_keys {
+    rn_memory *memory;
+    rn_table *table;
+    _Atomic uint64_t drop_from; /* a hash in the segment that gives way next */
+} rn_known_keys;
+
+/* From then on the keys give way to whatever else needs the memory. False if there is none. */
+bool rn_known_keys_init(rn_known_keys *keys, rn_memory *memory);
+void rn_known_keys_destroy(rn_known_keys *keys);
+
+uint64_t rn_known_key_hash(const rn_known_keys *keys, const rn_script_claim *claim);
+
+/* Locks the key with this hash. NULL, and nothing is locked, if there is none. */
+rn_known_key *rn_known_key_lock(rn_known_keys *keys, uint64_t hash, rn_segment **segment);
+
+/* The same, but a key that is not there is added, if less used ones can make room for it. */
+rn_known_key *rn_known_key_lock_or_add(rn_known_keys *keys, const rn_script_claim *claim,
+                                       int64_t now_us, rn_segment **segment);
+
+/* Ends the use of a locked key, which may have changed. */
+void rn_known_key_unlock(rn_known_key *key, rn_segment *segment);
+
+/* Memory that counts against the cap, for which less used keys go if they must. Or NULL. */
+void *rn_known_keys_take(rn_known_keys *keys, size_t size, int64_t now_us);
+
+/* Drops some of the least used keys. False if none can go. */
+bool rn_known_keys_make_way(void *keys, int64_t now_us);
+
+/* Shows `visit` each key in the segment of the hash `from`, under its lock. Returns where to go on,
+ * or 0 after the last. */
+uint64_t rn_known_keys_walk(rn_known_keys *keys, uint64_t from,
+                            void (*visit)(void *context, rn_known_key *key), void *context);
+
+/* These change a key's own holds, as far as there is memory. The second returns the slots freed. */
+void rn_known_key_add_hold(rn_known_keys *keys, rn_known_key *key, const rn_entry *hold,
+                           int64_t now_us);
+uint64_t rn_known_key_free_hold(rn_known_key *key, const rn_hold_id *hold, int64_t now_us);
+void rn_known_key_drop_holds(rn_known_keys *keys, rn_known_key *key);
+
+#endif

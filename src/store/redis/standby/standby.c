@@ -1,0 +1,299 @@
+/* Every job passes here on its way to Redis, and on its way back.
+ *
+ *   There   The writes that its keys are in arrears with go ahead of it, so Redis decides knowing
+ *           them. If Redis has lost its data, what is remembered of a key is such a write too.
+ *   Back    An answer is remembered. A claim without one is decided on this node's share.
+ *
+ * Keys that nobody asks for are caught up in the background, a bounded number at a time. */
+#include "store/redis/standby/standby.h"
+
+#include "core/memory/transaction.h"
+#include "store/redis/standby/share.h"
+
+enum {
+    TICK_MS = 20,
+    MOST_SENT = 256,  /* writes that the background has on their way */
+    MOST_TRIED = 512, /* keys in a tick */
+    MOST_WALKED = 16  /* segments in a tick */
+};
+
+#define HOUR_US (INT64_C(3600) * G_USEC_PER_SEC)
+
+typedef struct standby {
+    rn_backlog backlog; /* first, as it hands back this pointer */
+    uv_timer_t ticker;
+    rn_task start;
+    bool is_walking; /* some keys may be from before Redis lost its data */
+    bool walks_again;
+    uint64_t walk_from;
+    bool is_stopping;
+} standby;
+
+/* ---- In the background ---- */
+
+static void put_back(void *context, rn_known_key *key)
+{
+    rn_arrears_put_back(context, key, rn_backlog_now_us(context));
+}
+
+static void walk_on(standby *self)
+{
+    rn_backlog *backlog = &self->backlog;
+    guint enough = backlog->arrears.length + MOST_SENT;
+    for (int walked = 0;
+         self->is_walking && walked < MOST_WALKED && backlog->arrears.length < enough; walked++) {
+        self->walk_from = rn_known_keys_walk(&backlog->keys, self->walk_from, put_back, backlog);
+        if (self->walk_from == 0) {
+            self->is_walking = self->walks_again;
+            self->walks_again = false;
+        }
+    }
+}
+
+static void send_arrears(rn_backlog *backlog, rn_arrears *arrears)
+{
+    rn_arrears_put_back(backlog, arrears->key, rn_backlog_now_us(backlog));
+    rn_arrears_send(backlog, arrears);
+}
+
+/* Returns how many writes it sent. */
+static size_t send_some(rn_backlog *backlog, size_t most_tried, size_t most_sent)
+{
+    size_t before = backlog->sent_count;
+    for (size_t left = MIN(backlog->arrears.length, most_tried);
+         left > 0 && backlog->sent_count < most_sent; left--) {
+        GList *link = g_queue_pop_head_link(&backlog->arrears);
+        g_queue_push_tail_link(&backlog->arrears, link);
+        send_arrears(backlog, link->data);
+    }
+    return backlog->sent_count - before;
+}
+
+static void tick(uv_timer_t *ticker)
+{
+    standby *self = ticker->data;
+    rn_backlog *backlog = &self->backlog;
+    bool is_stuck = !rn_remote_is_up(backlog->remote) && backlog->arrears.length >= MOST_SENT;
+    if (send_some(backlog, MOST_TRIED, MOST_SENT) == 0 && backlog->sent_count == 0 && !is_stuck) {
+        walk_on(self);
+        send_some(backlog, MOST_TRIED, MOST_SENT);
+    }
+    if (!self->is_walking && backlog->arrears.length == 0)
+        uv_timer_stop(ticker);
+}
+
+static void tick_after(standby *self, uint64_t wait_ms)
+{
+    if (!self->is_stopping && (wait_ms == 0 || !uv_is_active((uv_handle_t *)&self->ticker)))
+        uv_timer_start(&self->ticker, tick, wait_ms, TICK_MS);
+}
+
+static void go_on(rn_backlog *backlog)
+{
+    if (backlog->sent_count == 0)
+        tick_after((standby *)backlog, 0);
+}
+
+static void note_loss(void *context)
+{
+    standby *self = context;
+    self->walks_again = self->is_walking;
+    self->is_walking = true;
+    tick_after(self, 0);
+}
+
+/* ---- On the way there ---- */
+
+static void catch_up(standby *self, const rn_script_claim *claim)
+{
+    rn_backlog *backlog = &self->backlog;
+    rn_segment *segment;
+    rn_known_key *key = rn_known_key_lock(&backlog->keys, claim->hash, &segment);
+    if (!key)
+        return;
+    put_back(backlog, key);
+    rn_arrears *arrears = key->arrears;
+    rn_known_key_unlock(key, segment);
+    if (arrears)
+        rn_arrears_send(backlog, arrears);
+}
+
+static void before(void *context, rn_remote_job *sent)
+{
+    standby *self = context;
+    rn_backlog *backlog = &self->backlog;
+    rn_script_job *job = &sent->script;
+    size_t left = 0;
+    for (size_t i = 0; !sent->is_late && i < job->claim_count; i++) {
+        rn_script_claim *claim = job->claims[i];
+        claim->hash = rn_known_key_hash(&backlog->keys, claim);
+        if (job->undo && claim->stood_in) {
+            rn_share_undo(backlog, job, claim);
+            continue;
+        }
+        job->claims[left++] = claim;
+        if (self->is_walking || backlog->arrears.length)
+            catch_up(self, claim);
+        else
+            rn_prefetch(backlog->keys.table, claim->hash);
+    }
+    if (!sent->is_late)
+        job->claim_count = left;
+}
+
+/* ---- On the way back ---- */
+
+static rn_amount use_of(const rn_script_claim *claim, int64_t now_us)
+{
+    const rn_limit *limit = claim->limit;
+    const rn_algorithm *algorithm = rn_algorithm_of(claim->algorithm);
+    int64_t drains_after = claim->told.drains_after;
+    if (drains_after == 0)
+        return (rn_amount){0};
+    rn_amount use = {(uint64_t)rn_excess(limit->burst, claim->told.room),
+                     .until_us = now_us + drains_after};
+    if (algorithm->scales_use)
+        use.fade_us = algorithm->is_bucket ? drains_after : MIN(drains_after, limit->period);
+    if (algorithm->is_bucket && claim->told.room == 0) { /* and perhaps overdrawn */
+        rn_wide debt =
+            rn_divide((rn_wide)(uint64_t)drains_after * limit->count, (uint64_t)limit->period);
+        use.units = MAX(use.units, (uint64_t)RN_MIN(debt, (rn_wide)RATION_MAX_COUNT));
+    }
+    /* The exact end, though the clocks differ. No such window is nearly as short as an hour. */
+    if (limit->window_end)
+        use.until_us = limit->window_end(limit->calendar, use.until_us - HOUR_US);
+    return use;
+}
+
+static void follow_holds(rn_backlog *backlog, rn_known_key *key, const rn_script_job *job,
+                         const rn_script_claim *claim, int64_t now_us)
+{
+    if (key->use.units == 0)
+        rn_known_key_drop_holds(&backlog->keys, key);
+    else if (job->op == RATION_RELEASE || job->undo)
+        rn_known_key_free_hold(key, &job->hold, now_us);
+    else if (claim->charged && claim->cost &&
+             (job->op == RATION_CHECK || job->mend == RN_MEND_ADD_HOLD))
+        rn_known_key_add_hold(&backlog->keys, key,
+                              &(rn_entry){now_us + claim->limit->hold_for, claim->cost, &job->hold},
+                              now_us);
+}
+
+/* A job that left before a write was owed, or that outran one, was decided without it. A check
+ * must leave room for those, and keeps its receipt so that the coordinator undoes it. */
+static void allow_for_arrears(const rn_arrears *arrears, rn_script_claim *claim, int64_t now_us)
+{
+    uint64_t room = claim->told.room + claim->extra;
+    int64_t blocked_for = 0;
+    bool is_short = false;
+    for (const GList *link = arrears->writes.head; link; link = link->next) {
+        const rn_write *write = link->data;
+        uint64_t units = write->op == RATION_CHARGE ? rn_amount_at(write->amount, now_us) : 0;
+        is_short |= units > room;
+        room = (uint64_t)rn_excess(room, units);
+        if (write->mend == RN_MEND_BLOCK)
+            blocked_for = MAX(write->amount.until_us - now_us, 0);
+    }
+    claim->extra = MIN(claim->extra, room);
+    claim->outcome.remaining = room - claim->extra;
+    if (!is_short && !blocked_for)
+        return;
+    claim->reason = blocked_for ? RATION_REASON_BLOCKED : RATION_REASON_LIMIT;
+    claim->outcome.retry_after = G_USEC_PER_SEC;
+    rn_add_block(&claim->outcome, claim->reason, blocked_for);
+}
+
+static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_claim *claim,
+                     int64_t now_us)
+{
+    rn_amount use = use_of(claim, now_us);
+    rn_segment *segment;
+    rn_known_key *key = use.units || claim->told.blocked_for
+                            ? rn_known_key_lock_or_add(&backlog->keys, claim, now_us, &segment)
+                            : rn_known_key_lock(&backlog->keys, claim->hash, &segment);
+    if (!key)
+        return;
+    key->use = use;
+    key->epoch = sent->epoch;
+    key->group = (uint16_t)sent->group;
+    int64_t block_ends_us = claim->told.blocked_for ? now_us + claim->told.blocked_for : 0;
+    key->block_ends_us = key->arrears ? MAX(key->block_ends_us, block_ends_us) : block_ends_us;
+    if (!sent->is_late) {
+        const rn_limit *limit = claim->limit;
+        key->count = limit->count;
+        key->period_us = limit->period;
+        key->has_calendar = limit->window_end != NULL;
+        key->fullness =
+            claim->told.room && !claim->reason
+                ? (uint8_t)((double)use.units / (double)limit->burst * (RN_EXHAUSTED - 1))
+                : RN_EXHAUSTED;
+    }
+    if (rn_holds_slots(claim->algorithm))
+        follow_holds(backlog, key, &sent->script, claim, now_us);
+    rn_arrears *arrears = sent->is_late ? NULL : key->arrears;
+    rn_known_key_unlock(key, segment);
+    if (arrears && sent->script.op == RATION_RESET)
+        rn_share_forget(backlog, arrears);
+    else if (arrears && sent->script.op == RATION_CHECK && claim->charged)
+        allow_for_arrears(arrears, claim, now_us);
+}
+
+static void after(void *context, rn_remote_job *sent)
+{
+    standby *self = context;
+    const rn_script_job *job = &sent->script;
+    int64_t now_us = job->now >= 0 ? job->now : rn_backlog_now_us(&self->backlog);
+    bool has_failed = false;
+    for (size_t i = 0; i < job->claim_count; i++) {
+        if (!job->claims[i]->failed)
+            remember(&self->backlog, sent, job->claims[i], now_us);
+        has_failed |= job->claims[i]->failed;
+    }
+    if (has_failed)
+        rn_share_decide(&self->backlog, job);
+    if (self->backlog.arrears.length)
+        tick_after(self, TICK_MS);
+}
+
+/* ---- Life ---- */
+
+static void stop(void *context)
+{
+    standby *self = context;
+    self->is_stopping = true;
+    uv_close((uv_handle_t *)&self->ticker, NULL);
+    send_some(&self->backlog, SIZE_MAX, SIZE_MAX);
+}
+
+static size_t free_standby(void *context)
+{
+    standby *self = context;
+    size_t unwritten = self->backlog.arrears.length;
+    for (rn_arrears *arrears; (arrears = g_queue_peek_head(&self->backlog.arrears));)
+        rn_share_forget(&self->backlog, arrears);
+    rn_known_keys_destroy(&self->backlog.keys);
+    g_free(self);
+    return unwritten;
+}
+
+static void start(void *context)
+{
+    standby *self = context;
+    uv_timer_init(rn_remote_loop(self->backlog.remote), &self->ticker);
+    self->ticker.data = self;
+    rn_remote_watch(self->backlog.remote,
+                    (rn_remote_watcher){before, after, note_loss, stop, free_standby, self});
+}
+
+bool rn_standby_attach(rn_remote *remote, rn_memory *memory, rn_clock *clock)
+{
+    standby *self = g_new(standby, 1);
+    *self =
+        (standby){{remote, clock, .confirmed = go_on}, .start = {.run = start, .context = self}};
+    if (!rn_known_keys_init(&self->backlog.keys, memory)) {
+        g_free(self);
+        return false;
+    }
+    rn_remote_post(remote, &self->start);
+    return true;
+}
