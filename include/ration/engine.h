@@ -284,6 +284,7 @@ RATION_API const char *ration_reason_name(ration_reason reason);
 
 #include <ration/direct.h>
 #include <ration/explain.h>
+#include <ration/overdraft.h>
 #include <ration/overrides.h>
 #include <ration/statistics.h>
 

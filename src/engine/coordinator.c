@@ -15,6 +15,9 @@
  *   Starting blocks   Asks again for the blocks that were held back, now that its neighbours'
  *                     charges are undone. Should a block still start on the charge of some other
  *                     submission, undoing that charge ends it.
+ *   Overdrawing       Likewise for the overdrafts of a split check, or of any that follows one in
+ *                     its submission. After the blocks, which must not start on the check's own
+ *                     overdraft. Any other check overdraws as it is applied.
  *
  * A store may put a job off. The decisions of a submission then go through each state together and
  * in order, so a store sees them in the order given, and gets one batch for all of them. Whichever
@@ -33,23 +36,36 @@ typedef enum action {
     LOOK,
     APPLY,
     UNDO,
-    START_BLOCKS
+    START_BLOCKS,
+    OVERDRAW
 } action;
 
 static const struct {
     rn_place place;
     action action;
 } states[RN_STATE_COUNT] = {
-    [RN_LOOKING_LOCALLY] = {RN_LOCAL, LOOK},          [RN_LOOKING_SHARED] = {RN_SHARED, LOOK},
-    [RN_APPLYING_SHARED] = {RN_SHARED, APPLY},        [RN_APPLYING_LOCALLY] = {RN_LOCAL, APPLY},
-    [RN_UNDOING_LOCALLY] = {RN_LOCAL, UNDO},          [RN_UNDOING_SHARED] = {RN_SHARED, UNDO},
+    [RN_LOOKING_LOCALLY] = {RN_LOCAL, LOOK},
+    [RN_LOOKING_SHARED] = {RN_SHARED, LOOK},
+    [RN_APPLYING_SHARED] = {RN_SHARED, APPLY},
+    [RN_APPLYING_LOCALLY] = {RN_LOCAL, APPLY},
+    [RN_UNDOING_LOCALLY] = {RN_LOCAL, UNDO},
+    [RN_UNDOING_SHARED] = {RN_SHARED, UNDO},
     [RN_STARTING_BLOCKS] = {RN_SHARED, START_BLOCKS},
+    [RN_OVERDRAWING_LOCALLY] = {RN_LOCAL, OVERDRAW},
+    [RN_OVERDRAWING_SHARED] = {RN_SHARED, OVERDRAW},
 };
 
 static const rn_state_name applying[] = {
     [RN_LOCAL] = RN_APPLYING_LOCALLY, [RN_SHARED] = RN_APPLYING_SHARED};
 static const rn_state_name undoing[] = {
     [RN_LOCAL] = RN_UNDOING_LOCALLY, [RN_SHARED] = RN_UNDOING_SHARED};
+static const rn_state_name overdrawing[] = {
+    [RN_LOCAL] = RN_OVERDRAWING_LOCALLY, [RN_SHARED] = RN_OVERDRAWING_SHARED};
+
+static bool asks_again(action what)
+{
+    return what != LOOK && what != APPLY;
+}
 
 /* ---- One state of one decision ---- */
 
@@ -82,7 +98,8 @@ static bool is_denied(const rn_decision *decision)
 
 static bool must_undo(const rn_decision *decision, const rn_item *item)
 {
-    return item->claim.receipt.cost && (decision->progress.is_denied || item->claim.answer.reason);
+    return item->claim.receipt.cost && !item->claim.answer.overdrew &&
+           (decision->progress.is_denied || item->claim.answer.reason);
 }
 
 static bool held_back_block(const rn_item *item)
@@ -93,12 +110,23 @@ static bool held_back_block(const rn_item *item)
            claim->answer.outcome.retry_after != RATION_NEVER;
 }
 
+static bool must_overdraw(const rn_decision *decision, const rn_item *item)
+{
+    const rn_claim *claim = &item->claim;
+    return claim->options.overdraft && !item->is_open && !claim->answer.overdrew &&
+           claim->answer.failure != RN_UNANSWERED &&
+           rn_overdraws(claim->options.overdraft, claim->answer.reason,
+                        !decision->progress.is_denied);
+}
+
 static inline bool takes_part(const rn_decision *decision, const rn_item *item, action what)
 {
     if (what == UNDO)
         return must_undo(decision, item);
     if (what == START_BLOCKS)
         return held_back_block(item);
+    if (what == OVERDRAW)
+        return must_overdraw(decision, item);
     return item->is_open && (what == APPLY || !decision->progress.is_denied);
 }
 
@@ -113,7 +141,7 @@ RN_ALWAYS_INLINE size_t gather(rn_decision *decision, rn_state_name state, size_
         if (!item->is_asked)
             continue;
         claims[(*count)++] = &item->claim;
-        if (what == UNDO || what == START_BLOCKS)
+        if (asks_again(what))
             item->earlier = item->claim.answer;
     }
     rn_store *store = decision->engine->stores[states[state].place];
@@ -140,7 +168,9 @@ RN_ALWAYS_INLINE rn_job *run_job(rn_decision *decision, rn_state_name state, siz
                     .undoes = what == UNDO,
                     .vetoed = decision->op == RATION_CHECK && what != UNDO &&
                               (what != APPLY || progress->is_denied),
-                    .starts_no_block = state == RN_APPLYING_SHARED && progress->is_split,
+                    .starts_no_block =
+                        (state == RN_APPLYING_SHARED && progress->is_split) || what == OVERDRAW,
+                    .holds_overdrafts_back = what != OVERDRAW && progress->holds_overdrafts_back,
                     .has_all_any_of = decision->any_of_count &&
                                       has_all_any_of(decision, progress->claims + first, count),
                     .now_us = decision->now_us,
@@ -204,6 +234,8 @@ static void end_applying(rn_decision *decision)
             progress->states |= BIT(undoing[item->place]);
         if (progress->is_split && item->is_asked && held_back_block(item))
             progress->states |= BIT(RN_STARTING_BLOCKS);
+        if (must_overdraw(decision, item))
+            progress->states |= BIT(overdrawing[item->place]);
     }
 }
 
@@ -223,11 +255,31 @@ static void end_asking_again(rn_decision *decision, action what)
     }
 }
 
+/* The verdict stands, and only an overdraft changes the figures. */
+static void end_overdrawing(rn_decision *decision)
+{
+    RN_EACH_ITEM (item, decision) {
+        rn_answer *answer = &item->claim.answer;
+        if (!item->is_asked)
+            continue;
+        if (answer->failure == RN_UNANSWERED || !answer->overdrew) {
+            *answer = item->earlier;
+        } else if (answer->reason != item->earlier.reason) {
+            answer->reason = item->earlier.reason;
+            answer->outcome.retry_after = item->earlier.outcome.retry_after;
+        }
+    }
+}
+
 static void end_state(rn_decision *decision, rn_state_name state)
 {
     action what = states[state].action;
     decision->progress.states &= ~BIT(state);
-    if (what == UNDO || what == START_BLOCKS) {
+    if (what == OVERDRAW) {
+        end_overdrawing(decision);
+        return;
+    }
+    if (asks_again(what)) {
         end_asking_again(decision, what);
         return;
     }
@@ -270,6 +322,7 @@ static void plan_split(rn_decision *decision, bool may_look)
     size_t local_groups = gather(decision, RN_APPLYING_LOCALLY, &count);
     size_t shared_groups = gather(decision, RN_APPLYING_SHARED, &count);
     progress->is_split = local_groups + shared_groups > 1;
+    progress->holds_overdrafts_back |= progress->is_split;
     if (!progress->is_split || !may_look)
         return;
     if (local_groups)
@@ -371,6 +424,7 @@ void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
     rn_progress *progress = &decision->progress;
     progress->states = 0;
     progress->is_split = progress->is_denied = false;
+    progress->holds_overdrafts_back = *waiting && (*waiting)->has_split;
     progress->put_off = NULL;
     RN_EACH_ITEM (item, decision) {
         if (item->is_open)
@@ -391,10 +445,11 @@ void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
         return;
     if (!*waiting) {
         *waiting = &progress->waiting;
-        (*waiting)->gives_back = false;
+        (*waiting)->gives_back = (*waiting)->has_split = false;
         clear_list(*waiting);
     }
     (*waiting)->gives_back |= rn_operation_of(decision->op)->gives_back;
+    (*waiting)->has_split |= progress->is_split;
     add_to_list(*waiting, decision);
 }
 

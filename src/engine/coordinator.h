@@ -16,6 +16,8 @@ typedef enum rn_state_name {
     RN_UNDOING_LOCALLY,
     RN_UNDOING_SHARED,
     RN_STARTING_BLOCKS,
+    RN_OVERDRAWING_LOCALLY,
+    RN_OVERDRAWING_SHARED,
     RN_STATE_COUNT
 } rn_state_name;
 
@@ -24,6 +26,7 @@ typedef struct rn_waiting {
     struct rn_decision *first, **end;
     unsigned open_states; /* a bit for each that a later decision may enter without overtaking */
     bool gives_back;      /* one of them may make room for a later one */
+    bool has_split;       /* one of them may have a charge to undo */
     rn_state_name state;  /* the first in which one of them waits */
     rn_batch batch;
     ration_done_fn done;
@@ -34,6 +37,7 @@ typedef struct rn_waiting {
 typedef struct rn_progress {
     unsigned states; /* a bit for each that it has yet to end */
     bool is_split;   /* a check that no one job can decide */
+    bool holds_overdrafts_back;
     bool is_denied;  /* by the answers so far */
     rn_job *put_off; /* the jobs of its present state that wait for their store */
     struct rn_decision *next;

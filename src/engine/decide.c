@@ -46,8 +46,25 @@ static void plan_rules(const ration_request *request, rn_decision *decision)
     plan_selected(decision);
 }
 
+static void plan_overdraft(rn_decision *decision, const ration_overdraft *overdraft)
+{
+    if (decision->answer.status != RATION_OK || decision->op != RATION_CHECK)
+        return;
+    RN_EACH_ITEM (item, decision) {
+        rn_claim *claim = &item->claim;
+        if (!item->is_open || !claim->cost || claim->options.peeks ||
+            claim->counter->algorithm->holds_slots)
+            continue;
+        if (overdraft->all)
+            claim->options.overdraft = RN_OVERDRAFT_IF_ANY_DENIES;
+        else if (!item->rule && overdraft->limits && overdraft->limits[item - decision->items])
+            claim->options.overdraft = RN_OVERDRAFT_IF_IT_DENIES;
+    }
+}
+
 static void plan(const ration_request *requests, const ration_direct *directs,
-                 ration_decision *const *decisions, size_t index, int64_t now_us)
+                 const ration_overdraft *overdrafts, ration_decision *const *decisions,
+                 size_t index, int64_t now_us)
 {
     rn_decision *decision = rn_decision_of(decisions[index]);
     rn_decision_begin(decision);
@@ -57,6 +74,8 @@ static void plan(const ration_request *requests, const ration_direct *directs,
         rn_plan_direct(decision, &directs[index]);
     else
         plan_rules(&requests[index], decision);
+    if (overdrafts)
+        plan_overdraft(decision, &overdrafts[index]);
 }
 
 static bool belongs_to(const ration_engine *engine, ration_decision *decision)
@@ -68,13 +87,24 @@ ration_status ration_engine_submit(ration_engine *engine, const ration_request *
                                    ration_decision *const *decisions, size_t count,
                                    ration_done_fn done, void *context)
 {
-    return ration_engine_submit_direct(engine, requests, NULL, decisions, count, done, context);
+    return ration_engine_submit_overdraft(engine, requests, NULL, NULL, decisions, count, done,
+                                          context);
 }
 
 ration_status ration_engine_submit_direct(ration_engine *engine, const ration_request *requests,
                                           const ration_direct *directs,
                                           ration_decision *const *decisions, size_t count,
                                           ration_done_fn done, void *context)
+{
+    return ration_engine_submit_overdraft(engine, requests, directs, NULL, decisions, count, done,
+                                          context);
+}
+
+ration_status ration_engine_submit_overdraft(ration_engine *engine, const ration_request *requests,
+                                             const ration_direct *directs,
+                                             const ration_overdraft *overdrafts,
+                                             ration_decision *const *decisions, size_t count,
+                                             ration_done_fn done, void *context)
 {
     if (!engine || (count && (!requests || !decisions)))
         return RATION_ERROR_ARGUMENT;
@@ -87,13 +117,13 @@ ration_status ration_engine_submit_direct(ration_engine *engine, const ration_re
 
     int64_t now_us = rn_engine_now_us(engine);
     for (size_t i = 0; i < RN_MIN(count, LOOKAHEAD); i++)
-        plan(requests, directs, decisions, i, now_us);
+        plan(requests, directs, overdrafts, decisions, i, now_us);
     rn_waiting *waiting = NULL;
     for (size_t i = 0; i < count; i++) {
         if (decisions[i]->status == RATION_OK)
             rn_coordinate(rn_decision_of(decisions[i]), &waiting);
         if (i + LOOKAHEAD < count)
-            plan(requests, directs, decisions, i + LOOKAHEAD, now_us);
+            plan(requests, directs, overdrafts, decisions, i + LOOKAHEAD, now_us);
     }
     return waiting ? rn_coordinate_rest(waiting, done, context) : RATION_OK;
 }

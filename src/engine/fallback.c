@@ -21,7 +21,8 @@ void rn_fall_back(const rn_decision *decision, rn_item *item)
         claim->answer = answer_without_store(decision, claim);
         claim->answer.failure = RN_UNANSWERED;
     } else if (claim->answer.failure == RN_UNSAVED && decision->op == RATION_CHECK &&
-               claim->receipt.cost && claim->options.on_store_error == RN_ON_ERROR_DENY) {
+               claim->receipt.cost && !claim->answer.overdrew &&
+               claim->options.on_store_error == RN_ON_ERROR_DENY) {
         claim->answer = denial;
     }
 }

@@ -3,6 +3,7 @@
 #ifndef RATION_STORE_CLAIM_H
 #define RATION_STORE_CLAIM_H
 
+#include "core/algorithm/overdraft.h"
 #include "core/memory/memory.h"
 #include "store/digest.h"
 #include "util/on_store_error.h"
@@ -25,6 +26,7 @@ typedef struct rn_options {
     bool allow_when_full;
     bool durable; /* its answer waits until a crash could not lose the change */
     bool may_lease;
+    rn_overdraft overdraft; /* only for a claim that has a cost to charge */
     rn_on_store_error on_store_error;
 } rn_options;
 
@@ -40,6 +42,7 @@ typedef struct rn_answer {
     rn_outcome outcome;
     ration_reason reason;
     bool uncounted;
+    bool overdrew; /* its receipt is for as much of the overdraft as fitted, and is never undone */
     rn_failure failure;
 } rn_answer;
 

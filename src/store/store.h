@@ -10,10 +10,11 @@
 /* One operation on claims of one group. It lives in the caller's memory until it is answered. */
 typedef struct rn_job {
     ration_op op;
-    bool undoes;          /* it takes back the claims' receipts */
-    bool vetoed;          /* a check that is denied elsewhere, and so charges nothing */
-    bool starts_no_block; /* the use that it meets may yet be taken back */
-    bool has_all_any_of;  /* else such claims stop no other, and the caller judges them */
+    bool undoes;                /* it takes back the claims' receipts */
+    bool vetoed;                /* a check that is denied elsewhere, and so charges nothing */
+    bool starts_no_block;       /* the use that it meets may yet be taken back */
+    bool holds_overdrafts_back; /* for the same reason */
+    bool has_all_any_of;        /* else such claims stop no other, and the caller judges them */
     int64_t now_us;
     const rn_hold_id *hold;
     atomic_size_t *holders; /* while this is above 0, the claims' counters and calendars last */
@@ -81,6 +82,11 @@ struct rn_store {
 static inline bool rn_job_is_shadow(const rn_job *job, const rn_claim *claim)
 {
     return claim->options.shadow || (claim->options.any_of && !job->has_all_any_of);
+}
+
+static inline rn_overdraft rn_job_overdraft(const rn_job *job, const rn_claim *claim)
+{
+    return job->holds_overdrafts_back ? RN_NO_OVERDRAFT : claim->options.overdraft;
 }
 
 /* For `divide`, once the claims have their groups. Returns how many those are. */

@@ -173,7 +173,7 @@ TEST(a_denied_request_charges_nothing)
     assert_string_equal(header("RateLimit"), "\"d.b\";r=0;t=45;a=0;w=45");
     expect("b=2 b=1", "over 1/1 0/1!");
     expect("b=2 b=2", "over 1/1! 1/1!");
-    expect("a=1,#hits=18446744073709549568 a=1,#hits=9000", "over 4/5! 4/5!");
+    expect("a=2,#hits=18446744073709549568 a=2,#hits=9000", "over 0/5! 0/5!");
     expect("a=1 zero=1", "over 4/5 0/0!");
     assert_string_equal(header("Retry-After"), "none");
     rig.now_ns = RATION_MINUTE;
@@ -213,8 +213,8 @@ TEST(quotas_deny_only_when_all_are_over)
     assert_string_equal(header("RateLimit"), "\"d.q\";r=0;t=60;a=0;w=60");
     expect("p=1,#hits=0 q=1,#hits=0", "over 0/1! 0/2!");
     expect("p=1 a=1", "over 0/1! 7/9");
-    expect("p=2 q=2 a=1,#hits=8", "over 1/1 2/2 7/9!");
-    expect("p=2 q=2 a=1", "ok 0/1 1/2 6/9");
+    expect("p=2 q=2 a=1,#hits=8", "over 1/1 2/2 0/9!");
+    expect("p=2 q=2 a=2", "ok 0/1 1/2 8/9");
     stop();
 }
 
@@ -227,6 +227,20 @@ TEST(no_hits_ask_whether_anything_is_left)
     assert_string_equal(header("Retry-After"), "60");
     expect("t=1,#hits=0 t=1,#hits=3,#refund= a=1", "ok 3/10 3/10 3/5");
     expect("t=1,#hits=99,#refund=", "ok 10/10");
+    stop();
+}
+
+TEST(a_denied_descriptor_is_charged_its_own_hits_and_the_others_nothing)
+{
+    start("- {key: t, " LIMIT(10) "}\n- {key: a, " LIMIT(5) "}\n"
+          "- {key: s, shadow_mode: true, " LIMIT(10) "}\n- {key: q, quota_mode: true, " LIMIT(10) "}\n");
+    expect("t=1,#hits=12 t=2,#hits=3 a=1", "over 0/10! 10/10 5/5");
+    expect("t=1,#hits=3,#refund=", "ok 1/10");
+    expect("s=1,#hits=12 a=1", "ok 0/10 4/5");
+    expect("q=1,#hits=8", "ok 2/10");
+    expect("q=1,#hits=3 q=2,#hits=3", "ok 0/10! 7/10");
+    rig.now_ns = RATION_MINUTE;
+    expect("t=1,#hits=0", "ok 10/10");
     stop();
 }
 
@@ -311,6 +325,7 @@ int main(void)
         cmocka_unit_test(a_shadow_counts_but_never_denies),
         cmocka_unit_test(quotas_deny_only_when_all_are_over),
         cmocka_unit_test(no_hits_ask_whether_anything_is_left),
+        cmocka_unit_test(a_denied_descriptor_is_charged_its_own_hits_and_the_others_nothing),
         cmocka_unit_test(a_descriptor_may_bring_its_limit),
         cmocka_unit_test(long_windows_follow_the_calendar),
         cmocka_unit_test(a_limit_may_name_an_algorithm),

@@ -304,6 +304,90 @@ TEST(an_undo_leaves_a_block_that_would_have_started_without_its_charge)
     assert_int_equal(reason_of((rn_job){0}, RATION_FIXED_WINDOW), RATION_REASON_BLOCKED);
 }
 
+static rn_claim overdrawing(ration_algorithm algorithm, uint64_t cost, rn_overdraft overdraft)
+{
+    rn_claim made = claim(algorithm, "k", cost);
+    made.options.overdraft = overdraft;
+    return made;
+}
+
+/* Finds use above the limit by how much of a refund it swallows. */
+static uint64_t used_with_overdraft(ration_algorithm algorithm)
+{
+    bench_reopen(&rig);
+    run((rn_job){.op = RATION_REFUND}, claim(algorithm, "k", LIMIT));
+    return LIMIT + used(algorithm, "k");
+}
+
+TEST(a_denied_claim_overdraws_by_at_most_one_further_limit)
+{
+    EACH_ALGORITHM (algorithm) {
+        if (rn_holds_slots(algorithm))
+            continue;
+        warm_up(algorithm);
+        bench_reopen(&rig);
+        take(overdrawing(algorithm, 500 - WARM, RN_OVERDRAFT_IF_IT_DENIES));
+        static const uint64_t charged[] = {300, 300, 100, 0};
+        for (size_t i = 0; i < G_N_ELEMENTS(charged); i++) {
+            rn_claim made =
+                run((rn_job){0}, overdrawing(algorithm, 300, RN_OVERDRAFT_IF_IT_DENIES)).claim;
+            rn_answer next =
+                run((rn_job){.op = RATION_PEEK}, claim(algorithm, "k", 300)).claim.answer;
+            assert_int_equal(made.answer.reason, RATION_REASON_LIMIT);
+            assert_true(made.answer.overdrew);
+            assert_int_equal(made.receipt.cost, charged[i]);
+            assert_int_equal(made.answer.outcome.remaining, 0);
+            assert_int_equal(made.answer.outcome.retry_after, next.outcome.retry_after);
+        }
+        assert_int_equal(used_with_overdraft(algorithm), 2 * LIMIT);
+    }
+}
+
+TEST(a_cost_that_can_never_fit_overdraws_a_new_key_until_the_use_comes_back)
+{
+    EACH_ALGORITHM (algorithm) {
+        if (rn_holds_slots(algorithm))
+            continue;
+        int64_t start_us = 10 * MINUTE_US * algorithm;
+        set_time_us(start_us);
+        rn_claim made =
+            run((rn_job){0}, overdrawing(algorithm, RATION_MAX_COUNT, RN_OVERDRAFT_IF_IT_DENIES))
+                .claim;
+        assert_int_equal(made.answer.outcome.retry_after, RATION_NEVER);
+        assert_int_equal(made.receipt.cost, 2 * LIMIT);
+        set_time_us(start_us + MINUTE_US - 1);
+        assert_int_equal(used(algorithm, "k"), LIMIT);
+        set_time_us(start_us + (rn_algorithm_of(algorithm)->scales_use ? 2 : 1) * MINUTE_US);
+        assert_int_equal(used(algorithm, "k"), 0);
+    }
+}
+
+TEST(a_claim_with_room_overdraws_only_for_any_denial)
+{
+    take(claim(RATION_FIXED_WINDOW, "k", LIMIT));
+    rn_claim claims[] = {claim(RATION_FIXED_WINDOW, "k", 1),
+                         overdrawing(RATION_TOKEN_BUCKET, 5, RN_OVERDRAFT_IF_IT_DENIES),
+                         overdrawing(RATION_SLIDING_LOG, 7, RN_OVERDRAFT_IF_ANY_DENIES)};
+    run_job(&rig, (rn_job){.hold = &(rn_hold_id){{0}}}, claims, 3);
+    assert_true(!claims[2].answer.reason && !claims[2].answer.outcome.retry_after);
+    assert_int_equal(claims[2].answer.outcome.remaining, LIMIT - 7);
+    run((rn_job){.vetoed = true}, overdrawing(RATION_SLIDING_LOG, 2, RN_OVERDRAFT_IF_ANY_DENIES));
+    assert_int_equal(used(RATION_TOKEN_BUCKET, "k"), 0);
+    assert_int_equal(used(RATION_SLIDING_LOG, "k"), 9);
+}
+
+TEST(a_peek_and_a_job_that_holds_overdrafts_back_overdraw_nothing)
+{
+    EACH_ALGORITHM (algorithm) {
+        if (rn_holds_slots(algorithm))
+            continue;
+        rn_claim asked = overdrawing(algorithm, LIMIT + 1, RN_OVERDRAFT_IF_ANY_DENIES);
+        assert_false(run((rn_job){.op = RATION_PEEK}, asked).claim.answer.overdrew);
+        assert_false(run((rn_job){.holds_overdrafts_back = true}, asked).claim.answer.overdrew);
+        assert_int_equal(used(algorithm, "k"), 0);
+    }
+}
+
 TEST(a_store_puts_off_only_what_it_must)
 {
     warm_up(RATION_FIXED_WINDOW);
@@ -378,6 +462,10 @@ int main(void)
         ON_A_STORE(a_denial_starts_a_block_unless_it_is_told_not_to),
         ON_A_STORE(an_undo_ends_the_block_that_its_charge_caused),
         ON_A_STORE(an_undo_leaves_a_block_that_would_have_started_without_its_charge),
+        ON_A_STORE(a_denied_claim_overdraws_by_at_most_one_further_limit),
+        ON_A_STORE(a_cost_that_can_never_fit_overdraws_a_new_key_until_the_use_comes_back),
+        ON_A_STORE(a_claim_with_room_overdraws_only_for_any_denial),
+        ON_A_STORE(a_peek_and_a_job_that_holds_overdrafts_back_overdraw_nothing),
         ON_A_STORE(a_store_puts_off_only_what_it_must),
     };
     const struct CMUnitTest twin_tests[] = {cmocka_unit_test(redis_undoes_as_memory_does)};

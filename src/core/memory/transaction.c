@@ -96,7 +96,7 @@ static inline void lock_key(const rn_transaction *transaction, rn_part *part)
 {
     part->segment = rn_table_lock(part->table, part->fingerprint);
     part->reason = RATION_REASON_NONE;
-    part->uncounted = part->charged = false;
+    part->uncounted = part->charged = part->overdrew = false;
     find(part, transaction->now);
     const rn_state *block = part->block_for ? find_block(part) : NULL;
     part->blocked_for = block ? RN_MAX(block->at - part->now, 0) : 0;
@@ -163,6 +163,22 @@ static void start_block(rn_part *part, int64_t now)
     rn_segment_note_drain(part->segment, part->now, part->block_for);
 }
 
+/* The figures are then those of the use that it leaves. */
+static void overdraw(const rn_transaction *transaction, rn_part *part)
+{
+    const rn_algorithm *algorithm = part->table->algorithm;
+    uint64_t units = rn_overdraft_units(algorithm, part->limit, part->state, part->now, part->cost);
+    part->overdrew = true;
+    part->charged = units && secure(transaction, part);
+    if (part->charged) {
+        rn_ask charge = {.op = RATION_CHARGE, .now = part->now, .cost = units};
+        algorithm->decide(part->limit, part->state, &charge, &part->outcome);
+        if (part->reason)
+            ask(transaction, part, RATION_PEEK, false);
+    }
+    part->cost = units;
+}
+
 static void commit(const rn_transaction *transaction, rn_part *part, bool allowed)
 {
     ration_op op = part->op;
@@ -176,6 +192,8 @@ static void commit(const rn_transaction *transaction, rn_part *part, bool allowe
         *part->state = part->rehearsal;
     else
         ask(transaction, part, op, vetoed);
+    if (op == RATION_CHECK && rn_overdraws(part->overdraft, part->reason, allowed))
+        overdraw(transaction, part);
 
     if (is_new(part) && part->outcome.reset_after == 0) {
         discard(part);

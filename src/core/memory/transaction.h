@@ -2,6 +2,7 @@
 #ifndef RATION_CORE_MEMORY_TRANSACTION_H
 #define RATION_CORE_MEMORY_TRANSACTION_H
 
+#include "core/algorithm/overdraft.h"
 #include "core/memory/memory.h"
 
 /* One limit's part in a transaction. */
@@ -16,10 +17,12 @@ typedef struct rn_part {
     bool peeks;        /* it has its say in a check, but is not charged */
     bool starts_no_block;
     bool allow_when_full;
+    rn_overdraft overdraft;
 
     /* The answer, with any block or lack of room worked in. */
     bool uncounted;
     bool charged;
+    bool overdrew; /* and `cost` is now what was charged for it, which may be nothing */
     ration_reason reason;
     rn_outcome outcome;
     int64_t now; /* the transaction's time, or that of the key's last change if it is later */

@@ -29,6 +29,7 @@ typedef struct envoy_item {
     envoy_group group;
     unsigned rule; /* its place in the group's decision */
     unsigned unit;
+    bool overdraws;
     size_t key_at, name_at;     /* in the plan's texts; the name is terminated */
     ration_direct_limit direct; /* without its key's `data` */
 } envoy_item;

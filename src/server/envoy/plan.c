@@ -142,6 +142,7 @@ static void place(envoy_context *context, envoy_item *item, bool is_refund, uint
     }
     item->kind = ITEM_MERGED;
     item->rule = twin->rule;
+    twin->overdraws |= item->overdraws;
     twin->direct.peeks &= item->direct.peeks;
     twin->direct.cost = MIN(twin->direct.cost + hits, RATION_MAX_COUNT);
     if (item->direct.count < twin->direct.count) {
@@ -154,6 +155,8 @@ static void add_group(const envoy_context *context, envoy_group group, request_l
 {
     ration_request *request =
         request_list_add(list, group == GROUP_REFUND ? RATION_REFUND : RATION_PEEK);
+    bool overdraws[ENVOY_MAX_DESCRIPTORS];
+    bool has_overdraft = false;
     for (size_t i = 0; i < context->head.descriptor_count; i++) {
         const envoy_item *item = &context->items[i];
         if (item->kind != ITEM_COUNTED || item->group != group)
@@ -164,7 +167,11 @@ static void add_group(const envoy_context *context, envoy_group group, request_l
         if (group == GROUP_CHECK && !direct.peeks)
             request->op = RATION_CHECK;
         request_list_add_direct(list, &direct);
+        has_overdraft |= overdraws[item->rule] = item->overdraws;
     }
+    if (has_overdraft)
+        request_list_set_overdraft(list, (ration_overdraft){.limits = overdraws},
+                                   context->head.rule_counts[group]);
 }
 
 static bool plan_by_config(envoy_context *context, const envoy_domain *domain,
@@ -175,6 +182,7 @@ static bool plan_by_config(envoy_context *context, const envoy_domain *domain,
     drop_replaced(context);
     for (size_t i = 0; i < request->n_descriptors; i++) {
         const Rls__Descriptor *descriptor = request->descriptors[i];
+        context->items[i].overdraws = envoy_may_be_spent(descriptor);
         if (context->items[i].kind == ITEM_COUNTED)
             place(context, &context->items[i], descriptor->is_negative_hits,
                   envoy_hits(request, descriptor));

@@ -21,4 +21,11 @@ static inline uint64_t envoy_hits(const Rls__Request *request, const Rls__Descri
                                    : MAX(request->hits_addend, 1);
 }
 
+/* Envoy does not mark a call that reports hits after a response, so any such hits may be spent. */
+static inline bool envoy_may_be_spent(const Rls__Descriptor *descriptor)
+{
+    return descriptor->hits_addend && descriptor->hits_addend->value &&
+           !descriptor->is_negative_hits;
+}
+
 #endif

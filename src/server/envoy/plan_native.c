@@ -47,9 +47,11 @@ bool envoy_plan_native(const envoy_settings *settings, const Rls__Request *reque
 {
     uint64_t hits = 0;
     size_t refund_count = 0;
+    bool overdraws = false;
     for (size_t i = 0; i < request->n_descriptors; i++) {
         hits = MAX(hits, envoy_hits(request, request->descriptors[i]));
         refund_count += request->descriptors[i]->is_negative_hits != 0;
+        overdraws |= envoy_may_be_spent(request->descriptors[i]);
     }
     if (refund_count && refund_count < request->n_descriptors)
         return problem_bad_input(problem, "the policy takes a request as a whole; set "
@@ -63,5 +65,7 @@ bool envoy_plan_native(const envoy_settings *settings, const Rls__Request *reque
     ration_request *added = request_list_add(list, op);
     added->cost = hits;
     added->exact_cost = op != RATION_PEEK;
+    if (overdraws)
+        request_list_set_overdraft(list, (ration_overdraft){.all = true}, 0);
     return add_attributes(request, list, problem);
 }

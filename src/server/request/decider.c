@@ -174,10 +174,12 @@ void round_submit(decision_round *round, net_link link)
     move_last(self->spare_decisions, round->decisions, (guint)count);
     round->link = link;
     round->submitted_ns = read_clock_ns(self);
-    round->pending = ration_engine_submit_direct(self->engine, request_list_seal(&round->requests),
-                                                 request_list_seal_directs(&round->requests),
-                                                 (ration_decision *const *)round->decisions->pdata,
-                                                 count, on_done, round) == RATION_PENDING;
+    round->pending =
+        ration_engine_submit_overdraft(self->engine, request_list_seal(&round->requests),
+                                       request_list_seal_directs(&round->requests),
+                                       request_list_seal_overdrafts(&round->requests),
+                                       (ration_decision *const *)round->decisions->pdata, count,
+                                       on_done, round) == RATION_PENDING;
     if (!round->pending)
         show(round, -1);
     else if (self->pending_count++ == 0)

@@ -11,6 +11,7 @@ void request_list_init(request_list *list)
     list->rules = g_array_sized_new(FALSE, FALSE, sizeof(ration_text), 1);
     list->directs = g_array_new(FALSE, TRUE, sizeof(ration_direct));
     list->direct_items = g_array_new(FALSE, FALSE, sizeof(ration_direct_limit));
+    list->overdrafts = g_array_new(FALSE, TRUE, sizeof(ration_overdraft));
     list->bytes = g_string_new(NULL);
     list->peak_size = 0;
     memset(&list->room, 0, sizeof list->room);
@@ -23,6 +24,7 @@ void request_list_destroy(request_list *list)
     g_array_unref(list->rules);
     g_array_unref(list->directs);
     g_array_unref(list->direct_items);
+    g_array_unref(list->overdrafts);
     g_string_free(list->bytes, TRUE);
 }
 
@@ -90,12 +92,26 @@ void request_list_add_direct(request_list *list, const ration_direct_limit *dire
     g_array_index(list->directs, ration_direct, list->requests->len - 1).count++;
 }
 
+/* Until the list is sealed, `limits` is one more than their offset, as 0 must mean none. */
+void request_list_set_overdraft(request_list *list, ration_overdraft overdraft, size_t limit_count)
+{
+    if (overdraft.limits) {
+        size_t offset = list->bytes->len;
+        text_append_bytes(list->bytes, overdraft.limits, limit_count * sizeof(bool));
+        overdraft.limits = GSIZE_TO_POINTER(offset + 1);
+    }
+    while (list->overdrafts->len < list->requests->len)
+        *EXTEND(list, overdrafts, ration_overdraft) = (ration_overdraft){0};
+    g_array_index(list->overdrafts, ration_overdraft, list->requests->len - 1) = overdraft;
+}
+
 size_t request_list_size(const request_list *list)
 {
     return list->requests->len * sizeof(ration_request) +
            list->attributes->len * sizeof(ration_attribute) +
            list->rules->len * sizeof(ration_text) + list->directs->len * sizeof(ration_direct) +
-           list->direct_items->len * sizeof(ration_direct_limit) + list->bytes->len;
+           list->direct_items->len * sizeof(ration_direct_limit) +
+           list->overdrafts->len * sizeof(ration_overdraft) + list->bytes->len;
 }
 
 static void truncate_directs(request_list *list, size_t count)
@@ -122,6 +138,8 @@ void request_list_truncate(request_list *list, size_t count)
     g_array_set_size(list->attributes, attribute_count);
     g_array_set_size(list->rules, rule_count);
     truncate_directs(list, count);
+    if (count < list->overdrafts->len)
+        g_array_set_size(list->overdrafts, (guint)count);
     if (!count)
         g_string_truncate(list->bytes, 0);
 }
@@ -167,4 +185,17 @@ const ration_direct *request_list_seal_directs(request_list *list)
             locate(list, &item->key);
     }
     return directs;
+}
+
+const ration_overdraft *request_list_seal_overdrafts(request_list *list)
+{
+    if (!list->overdrafts->len)
+        return NULL;
+    ration_overdraft *overdrafts =
+        (ration_overdraft *)g_array_set_size(list->overdrafts, list->requests->len)->data;
+    for (size_t i = 0; i < list->overdrafts->len; i++) {
+        size_t place = GPOINTER_TO_SIZE(overdrafts[i].limits);
+        overdrafts[i].limits = place ? (const bool *)(list->bytes->str + place - 1) : NULL;
+    }
+    return overdrafts;
 }

@@ -66,13 +66,17 @@ static inline void fill_part(const rn_job *job, const rn_claim *claim, rn_part *
     part->any_of = claim->options.any_of;
     part->peeks = claim->options.peeks;
     part->starts_no_block = job->starts_no_block;
+    part->overdraft = rn_job_overdraft(job, claim);
     part->allow_when_full = claim->options.allow_when_full;
 }
 
 static inline void read_part(const rn_part *part, rn_claim *claim, uint64_t mark)
 {
-    claim->answer = (rn_answer){part->outcome, part->reason, part->uncounted, RN_NO_FAILURE};
+    claim->answer =
+        (rn_answer){part->outcome, part->reason, part->uncounted, part->overdrew, RN_NO_FAILURE};
     rn_claim_set_receipt(claim, part->charged, part->now, mark);
+    if (part->overdrew && part->charged)
+        claim->receipt.cost = part->cost;
 }
 
 static bool check_alone(const rn_job *job, uint64_t mark)
@@ -81,12 +85,12 @@ static bool check_alone(const rn_job *job, uint64_t mark)
     rn_answer *answer = &claim->answer;
     int64_t now_us = job->now_us;
     if (job->op != RATION_CHECK || job->vetoed || claim->options.block_for ||
-        claim->options.peeks ||
+        claim->options.peeks || claim->options.overdraft ||
         !rn_check_known(claim->counter->table, claim->fingerprint, &claim->limit, &now_us,
                         claim->cost, &answer->outcome))
         return false;
     answer->reason = rn_reason_of(&answer->outcome);
-    answer->uncounted = false;
+    answer->uncounted = answer->overdrew = false;
     answer->failure = RN_NO_FAILURE;
     rn_claim_set_receipt(claim, !answer->reason, now_us, mark);
     return true;

@@ -59,6 +59,9 @@ static void word_claim(const rn_job *job, rn_claim *claim, rn_script_claim *sent
                               .shadow = rn_job_is_shadow(job, claim),
                               .any_of = claim->options.any_of,
                               .peeks = claim->options.peeks,
+                              .overdraft = job->op == RATION_CHECK && !job->undoes
+                                               ? rn_job_overdraft(job, claim)
+                                               : RN_NO_OVERDRAFT,
                               .standby = standbys[claim->options.on_store_error],
                               .stood_in = job->undoes && claim->receipt_mark == STOOD_IN_MARK};
     if (job->undoes)
@@ -90,12 +93,15 @@ static void read_answers(const redis_store *self, rn_job *job)
     for (size_t i = 0; i < job->count; i++) {
         const rn_script_claim *sent = rn_redis_store_sent(job, i);
         rn_claim *claim = job->claims[i];
-        claim->answer = (rn_answer){sent->outcome, sent->reason, false,
-                                    sent->failed     ? RN_UNANSWERED
-                                    : sent->stood_in ? RN_STOOD_IN
-                                                     : RN_NO_FAILURE};
+        claim->answer =
+            (rn_answer){sent->outcome, sent->reason, false, sent->overdrew && !sent->failed,
+                        sent->failed     ? RN_UNANSWERED
+                        : sent->stood_in ? RN_STOOD_IN
+                                         : RN_NO_FAILURE};
         rn_claim_set_receipt(claim, sent->charged && !sent->failed, sent->charged_at,
                              sent->stood_in ? STOOD_IN_MARK : 0);
+        if (claim->answer.overdrew)
+            claim->receipt.cost = sent->overdrawn;
     }
 }
 

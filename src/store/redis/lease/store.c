@@ -13,7 +13,7 @@ typedef struct lease_store {
 static bool may_lease(const lease_store *self, const rn_claim *claim)
 {
     return claim->options.may_lease && !claim->options.peeks && !claim->options.any_of &&
-           self->leases;
+           !claim->options.overdraft && self->leases;
 }
 
 /* How many units were asked for each claim's lease. They follow Redis's room. */

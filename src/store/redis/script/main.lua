@@ -67,7 +67,8 @@ local function new_limit(algorithm, flags, now, count, burst, period, longest_wa
     module = MODULES[algorithm], mark = FIRST_MARK + 256 * algorithm,
     queues = algorithm == LEAKY_BUCKET,
     shadow = flags % 2 >= 1, degrades = flags % 4 >= 2, delay_bounds_queue = flags % 8 >= 4,
-    any_of = flags % 16 >= 8, peeks = flags % 32 >= 16, starts_no_block = flags >= 32,
+    any_of = flags % 16 >= 8, peeks = flags % 32 >= 16, starts_no_block = flags % 64 >= 32,
+    overdraws = flags >= 64, overdraws_for_any = flags >= 128,
     is_virtual = now >= 0, now = now >= 0 and now or clock,
     margin = now >= 0 and VIRTUAL_MARGIN_US or MARGIN_US,
     count = count, burst = burst, period = period, longest_wait = longest_wait,
@@ -131,7 +132,8 @@ while position <= #input do
       vetoed = size > 1 and op == CHECK and is_denied(position, size)
     end
     op = op <= VETOED and limit.peeks and PEEK or vetoed and VETOED or op
-    answers[#answers + 1] = transact(op, index, limit, cost, details)
+    local run = limit.overdraws and op <= VETOED and import("overdraft") or transact
+    answers[#answers + 1] = run(op, index, limit, cost, details)
   end
   position = rest
 end

@@ -33,7 +33,12 @@ static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
     claim->outcome.degraded = answer->flags & RN_WIRE_DEGRADED;
     add_block(claim, read_number(answer->blocked_for, 0, failed));
     claim->extra = (uint64_t)read_number(answer->extra, 0, failed);
-    if (claim->charged)
+    claim->overdrew = answer->flags & RN_WIRE_OVERDREW;
+    if (claim->overdrew) {
+        claim->overdrawn = claim->extra;
+        claim->extra = 0;
+    }
+    if (claim->charged || claim->overdrew)
         claim->charged_at = read_number(answer->now, 0, failed);
 }
 

@@ -4,6 +4,7 @@
 #define RATION_STORE_REDIS_SCRIPT_SCRIPT_H
 
 #include "core/algorithm/algorithm.h"
+#include "core/algorithm/overdraft.h"
 #include "store/digest.h"
 
 #include <glib.h>
@@ -39,6 +40,7 @@ typedef struct rn_script_claim {
     int64_t block_for; /* 0 is off */
     ration_algorithm algorithm;
     bool shadow, any_of, peeks; /* as in memory/transaction.h */
+    rn_overdraft overdraft;     /* likewise; never with `extra` */
 
     /* For a lease: a check that charges also charges up to this many more units, as far as they
      * fit at once. The answer sets it to the number that it did. */
@@ -47,6 +49,8 @@ typedef struct rn_script_claim {
     /* The answer, with any block worked in. */
     bool failed; /* the stored value is not ours, so this claim had no say and changed nothing */
     bool charged;
+    bool overdrew; /* by `overdrawn` units, and is not `charged` */
+    uint64_t overdrawn;
     ration_reason reason;
     rn_outcome outcome;
     int64_t charged_at; /* in Redis's time; an undo reads it, and the charge's `reset_after` */

@@ -14,7 +14,7 @@ local UNDO, EXACT, pack, max = constants.UNDO, constants.EXACT, struct.pack, mat
 local BLOCK, UNBLOCK = constants.BLOCK, constants.UNBLOCK
 
 -- The answer and its flags, as in wire.h.
-local ANSWER = "<Bddddddd"
+local ANSWER = constants.ANSWER
 local LIMITED, BLOCKED, CHARGED, DEGRADED, FAILED = 1, 2, 4, 8, 16
 
 local function failure()

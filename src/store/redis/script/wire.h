@@ -46,7 +46,8 @@ enum {
     RN_WIRE_DELAY_BOUNDS_QUEUE = 4,
     RN_WIRE_ANY_OF = 8,
     RN_WIRE_PEEKS = 16,
-    RN_WIRE_STARTS_NO_BLOCK = 32
+    RN_WIRE_STARTS_NO_BLOCK = 32,
+    RN_WIRE_OVERDRAFT = 64 /* times the rn_overdraft; the `extra` of its claims is the ceiling */
 };
 
 typedef struct RN_PACKED rn_wire_limit {
@@ -92,7 +93,8 @@ enum {
     RN_WIRE_BLOCKED = 2,
     RN_WIRE_CHARGED = 4,
     RN_WIRE_DEGRADED = 8,
-    RN_WIRE_FAILED = 16
+    RN_WIRE_FAILED = 16,
+    RN_WIRE_OVERDREW = 32 /* by `extra` */
 };
 
 typedef struct RN_PACKED rn_wire_answer {

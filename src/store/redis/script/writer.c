@@ -110,22 +110,22 @@ static uint32_t add_limit(rn_script_writer *writer, const rn_script_job *job,
     const rn_limit *limit = claim->limit;
     bool stores_ends = rn_algorithm_of(claim->algorithm)->stores_ends;
     int64_t reach = claim->block_for + limit->hold_for + (stores_ends ? 2 * limit->period : 0);
-    rn_wire_limit sent = {.algorithm = (uint8_t)claim->algorithm,
-                          .flags = (claim->shadow ? RN_WIRE_SHADOW : 0) |
-                                   (claim->any_of ? RN_WIRE_ANY_OF : 0) |
-                                   (claim->peeks ? RN_WIRE_PEEKS : 0) |
-                                   (job->starts_no_block ? RN_WIRE_STARTS_NO_BLOCK : 0) |
-                                   (limit->delay_bounds_queue ? RN_WIRE_DELAY_BOUNDS_QUEUE : 0),
-                          .now = rn_number_of((double)job->now),
-                          .count = rn_number_of((double)limit->count),
-                          .burst = rn_number_of((double)limit->burst),
-                          .period = rn_number_of((double)limit->period),
-                          .longest_wait = rn_number_of((double)limit->longest_wait),
-                          .max_delay = rn_number_of((double)limit->max_delay),
-                          .hold_for = rn_number_of((double)limit->hold_for),
-                          .block_for = rn_number_of((double)claim->block_for),
-                          .span = rn_number_of(span_of(limit)),
-                          .reach = rn_number_of((double)reach)};
+    rn_wire_limit sent = {
+        .algorithm = (uint8_t)claim->algorithm,
+        .flags = (claim->shadow ? RN_WIRE_SHADOW : 0) | (claim->any_of ? RN_WIRE_ANY_OF : 0) |
+                 (claim->peeks ? RN_WIRE_PEEKS : 0) | claim->overdraft * RN_WIRE_OVERDRAFT |
+                 (job->starts_no_block ? RN_WIRE_STARTS_NO_BLOCK : 0) |
+                 (limit->delay_bounds_queue ? RN_WIRE_DELAY_BOUNDS_QUEUE : 0),
+        .now = rn_number_of((double)job->now),
+        .count = rn_number_of((double)limit->count),
+        .burst = rn_number_of((double)limit->burst),
+        .period = rn_number_of((double)limit->period),
+        .longest_wait = rn_number_of((double)limit->longest_wait),
+        .max_delay = rn_number_of((double)limit->max_delay),
+        .hold_for = rn_number_of((double)limit->hold_for),
+        .block_for = rn_number_of((double)claim->block_for),
+        .span = rn_number_of(span_of(limit)),
+        .reach = rn_number_of((double)reach)};
     if (limit->degrade_ppm)
         set_degrading(&sent, claim->algorithm, limit);
     if (limit->window_end && job->now >= 0)
@@ -154,6 +154,8 @@ static void add_details(rn_script_writer *writer, const rn_script_job *job,
                         const rn_script_claim *claim)
 {
     uint64_t extra = job->mend == RN_MEND_PUT_BACK ? add_put_back_key(writer, claim) : claim->extra;
+    if (claim->overdraft)
+        extra = rn_overdraft_ceiling(claim->limit);
     rn_wire_details details = {.extra = rn_number_of((double)extra),
                                .charged_at = rn_number_of((double)claim->charged_at),
                                .drained_after = rn_number_of((double)claim->outcome.reset_after)};
@@ -175,9 +177,9 @@ static bool is_quick(const rn_script_job *job, const rn_script_claim *claim)
     const rn_limit *limit = claim->limit;
     return job->claim_count == 1 && op_of(job) == RN_WIRE_CHECK &&
            rn_algorithm_of(claim->algorithm)->is_bucket && !claim->block_for && !claim->extra &&
-           !claim->peeks && !limit->max_delay && !limit->delay_bounds_queue && claim->cost > 0 &&
-           !rn_never_fits(limit, claim->cost) && span_of(limit) < (double)WORD / 2 &&
-           job->now < (int64_t)(2 * WORD);
+           !claim->peeks && !claim->overdraft && !limit->max_delay && !limit->delay_bounds_queue &&
+           claim->cost > 0 && !rn_never_fits(limit, claim->cost) &&
+           span_of(limit) < (double)WORD / 2 && job->now < (int64_t)(2 * WORD);
 }
 
 static void end_run(rn_script_writer *writer)
@@ -204,7 +206,7 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
 {
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
-        bool has_details = job->undo || job->mend || claim->extra ||
+        bool has_details = job->undo || job->mend || claim->extra || claim->overdraft ||
                            rn_algorithm_of(claim->algorithm)->holds_slots;
         rn_wire_claim sent = {.op = op_of(job) | (has_details ? RN_WIRE_HAS_DETAILS : 0),
                               .job_size = i == 0 ? (uint32_t)job->claim_count : 0,

@@ -261,6 +261,25 @@ static void owe_undo(const turn *self)
                    .other_us = claim->charged_at + claim->outcome.reset_after});
 }
 
+/* It is written later as any charge is. */
+static void overdraw(const turn *self)
+{
+    rn_script_claim *claim = self->claim;
+    rn_script_claim spent = *claim;
+    spent.cost = rn_overdraft_units(self->algorithm, &self->share, &self->arrears->share,
+                                    self->now_us, claim->cost);
+    claim->overdrew = true;
+    claim->overdrawn = spent.cost;
+    if (spent.cost == 0)
+        return;
+    turn charging = *self;
+    charging.claim = &spent;
+    charge(&charging, RATION_CHARGE);
+    ration_reason reason = claim->reason;
+    answer(self, ask(self, &self->share, reason ? RATION_PEEK : RATION_REPORT, claim->cost, NULL));
+    claim->reason = reason;
+}
+
 static void commit(const turn *self, bool allowed)
 {
     rn_script_claim *claim = self->claim;
@@ -274,6 +293,8 @@ static void commit(const turn *self, bool allowed)
         charge(self, claim->standby == RN_STANDBY_ALLOWS ? RATION_CHARGE : op);
     } else if (op == RATION_CHECK && !claim->peeks) {
         start_block(self);
+        if (rn_overdraws(claim->overdraft, claim->reason, allowed))
+            overdraw(self);
     } else if (op == RATION_REFUND) {
         answer(self, ask(self, &self->share, op, claim->cost, NULL));
         owe_refund(self, claim->cost);
@@ -290,7 +311,7 @@ static void commit(const turn *self, bool allowed)
 static bool judge(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_script_claim *claim)
 {
     bool may_deny = rn_may_deny(job->op);
-    claim->charged = false;
+    claim->charged = claim->overdrew = false;
     claim->extra = 0;
     if (!claim->standby || (may_deny && claim->standby == RN_STANDBY_RECORDS) ||
         !begin(self, backlog, job, claim))
