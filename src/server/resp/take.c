@@ -152,6 +152,7 @@ void resp_take(resp_call *call)
     if (!find_options(call, options) || !read_terms(call, options, &rate, &direct) ||
         !read_fallback(call->out, options[FALLBACK], &fallback_is_error))
         return;
+    direct.needs_store = fallback_is_error;
     request_list_add(call->requests, RATION_CHECK);
     request_list_add_direct(call->requests, &direct);
     if (fallback_is_error)

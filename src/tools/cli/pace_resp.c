@@ -25,7 +25,6 @@ typedef struct resp_source {
     client_stream *stream;
     rn_redis_reader *reader;
     int64_t opened_us;
-    bool fell_back; /* at the last asking */
 } resp_source;
 
 static void hang_up(resp_source *self)
@@ -106,16 +105,16 @@ static int64_t time_us(const redisReply *reply, size_t index)
     return CLAMP(length_ms, 0, RN_LONGEST_WAIT_US / RN_MILLISECOND_US) * RN_MILLISECOND_US;
 }
 
-static pace_turn ask_once(resp_source *self, uint64_t units)
+static pace_turn ask(pace_source *source, uint64_t units)
 {
+    resp_source *self = (resp_source *)source;
     g_autoptr(GError) error = NULL;
     const redisReply *reply = connect_to_server(self, &error) ? take(self, units, &error) : NULL;
     if (!reply) {
         hang_up(self);
         return pace_failure_to_ask(self->name, error);
     }
-    self->fell_back = reply->type == REDIS_REPLY_ERROR;
-    if (self->fell_back)
+    if (reply->type == REDIS_REPLY_ERROR)
         return pace_failure_to_count(self->name);
     if (rn_reply_number(rn_reply_item(reply, ALLOWED)) == 1)
         return (pace_turn){.verdict = PACE_GRANTED,
@@ -125,18 +124,6 @@ static pace_turn ask_once(resp_source *self, uint64_t units)
     if (time_us(reply, RETRY_AFTER))
         return (pace_turn){.verdict = PACE_LATER, .wait_us = time_us(reply, RETRY_AFTER)};
     return pace_no_turn(PACE_REFUSED, "%s gives no turn; is it a Ration server?", self->name);
-}
-
-/* A server that falls back still charges, so until that ends the worker only looks. */
-static pace_turn ask(pace_source *source, uint64_t units)
-{
-    resp_source *self = (resp_source *)source;
-    if (self->fell_back && units) {
-        pace_turn outlook = ask_once(self, 0);
-        if (outlook.verdict != PACE_GRANTED)
-            return outlook;
-    }
-    return ask_once(self, units);
 }
 
 static void free_source(pace_source *source)
