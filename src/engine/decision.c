@@ -86,7 +86,8 @@ int64_t ration_decision_refill_after_us(const ration_decision *answer, size_t in
         return outcome->retry_after;
     bool may_be_blocked =
         claim->options.block_for && !outcome->remaining && !rn_may_deny(decision->op);
-    if (!algorithm->refill_after || may_be_blocked || !claim->limit.count ||
+    bool is_of_a_share = claim->answer.failure == RN_STOOD_IN;
+    if (!algorithm->refill_after || may_be_blocked || is_of_a_share || !claim->limit.count ||
         outcome->remaining >= claim->limit.burst)
         return outcome->reset_after;
     return algorithm->refill_after(&claim->limit, decision->op, outcome);

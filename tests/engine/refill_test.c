@@ -27,10 +27,13 @@ static int count_late(const char *terms)
     int late = 0;
     for (int step = 0; step < 3000; step++) {
         now_ns += (int64_t)random_up_to(&seed, 20000000) * 1000;
-        int64_t wait_us =
-            spend(one_in(&seed, 8) ? RATION_CHARGE : RATION_CHECK, 1 + random_up_to(&seed, 25));
+        ration_op op = one_in(&seed, 8) ? RATION_CHARGE : RATION_CHECK;
+        int64_t wait_us = spend(op, 1 + random_up_to(&seed, 25));
         if (!decision->rule_count)
             continue;
+        bool may_be_overdrawn =
+            op == RATION_CHARGE && !decision->remaining &&
+            ration_decision_rule(decision, 0)->algorithm == RATION_SLIDING_WINDOW;
         if (!decision->allowed) {
             assert_int_equal(wait_us, decision->retry_after_us);
             continue;
@@ -38,7 +41,7 @@ static int count_late(const char *terms)
         int64_t remaining = decision->remaining;
         assert_in_range(wait_us, 1, decision->reset_after_us);
         assert_true(remaining_after(wait_us) > remaining);
-        late += wait_us > 2 && remaining_after(wait_us - 2) > remaining;
+        late += wait_us > 2 && !may_be_overdrawn && remaining_after(wait_us - 2) > remaining;
     }
     stop();
     return late;
@@ -50,11 +53,11 @@ TEST(it_is_when_remaining_grows)
     assert_int_equal(count_late("limit: 70/min, burst: 30, max_delay: 9s"), 0);
     assert_int_equal(count_late("algorithm: leaky_bucket, limit: 70/min, burst: 200"), 0);
     assert_int_equal(count_late("algorithm: fixed_window, limit: 70/min"), 0);
+    assert_int_equal(count_late("algorithm: sliding_window, limit: 70/min"), 0);
 }
 
 TEST(where_it_may_be_late_it_is_never_early)
 {
-    count_late("algorithm: sliding_window, limit: 70/min");
     count_late("algorithm: sliding_log, limit: 70/min");
     count_late("algorithm: concurrency, limit: 70");
     count_late("limit: 70/min, block_for: 2min");

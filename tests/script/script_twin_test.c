@@ -234,6 +234,8 @@ static void compare(const world *w, const step *s, size_t place)
                  w->first_seed, got->algorithm, s->job.op, got->failed, in_memory, in_redis);
     if (charged)
         assert_int_equal(got->charged_at, expected->now);
+    if (got->algorithm == RATION_SLIDING_WINDOW)
+        assert_int_equal(got->outcome.previous, expected->outcome.previous);
     seen.by_reason[got->reason]++;
     seen.delayed += got->outcome.delay > 0;
     seen.degraded += got->outcome.degraded;

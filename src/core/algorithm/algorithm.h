@@ -64,6 +64,7 @@ typedef struct rn_outcome {
     int64_t reset_after;
     int64_t delay;
     uint64_t remaining;
+    uint64_t previous; /* only from a sliding window: the count of the window before */
     bool degraded;
 } rn_outcome;
 

@@ -38,6 +38,7 @@ static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn
 
     bool changed = rn_adjust(ask, outcome, &current);
     outcome->reset_after = current ? left + limit->period : previous ? left : 0;
+    outcome->previous = previous;
     if (changed) {
         state->at = ask->now;
         state->sliding.previous = previous;
@@ -70,15 +71,15 @@ static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
         state->sliding.drained_at = state->sliding.previous ? start + limit->period : state->at;
 }
 
-/* At the latest, all the use is of the last window that has any, and fades evenly until the reset.
- */
 static int64_t refill_after(const rn_limit *limit, ration_op op, const rn_outcome *outcome)
 {
     if (!outcome->remaining && !rn_may_deny(op))
         return outcome->reset_after; /* it may be overdrawn by any amount */
-    uint64_t used = limit->count - outcome->remaining;
-    uint64_t fading = (uint64_t)RN_MIN(outcome->reset_after, limit->period);
-    return outcome->reset_after - (int64_t)rn_divide((rn_wide)fading * (used - 1), used);
+    int64_t left = (outcome->reset_after - 1) % limit->period + 1;
+    rn_wide weight =
+        rn_divide_up((rn_wide)outcome->previous * (uint64_t)left, (uint64_t)limit->period);
+    uint64_t current = (uint64_t)rn_excess(limit->count - outcome->remaining, weight);
+    return wait_to_fit(limit, outcome->previous, current, left, outcome->remaining + 1);
 }
 
 static int64_t drained_at(const rn_state *state)

@@ -19,7 +19,7 @@ return {
 
   REMAINING_AT = 26, -- in a packed answer
 
-  ANSWER = "<Bddddddd", -- rn_wire_answer
+  ANSWER = "<Bdddddddd", -- rn_wire_answer
   NO_DETAILS = {extra = 0},
 
   NEVER = -1,

@@ -30,6 +30,7 @@ static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
     claim->outcome.reset_after = read_number(answer->reset_after, 0, failed);
     claim->outcome.delay = read_number(answer->delay, 0, failed);
     claim->outcome.remaining = (uint64_t)read_number(answer->remaining, 0, failed);
+    claim->outcome.previous = (uint64_t)read_number(answer->previous, 0, failed);
     claim->outcome.degraded = answer->flags & RN_WIRE_DEGRADED;
     add_block(claim, read_number(answer->blocked_for, 0, failed));
     claim->extra = (uint64_t)read_number(answer->extra, 0, failed);

@@ -58,4 +58,5 @@ local function decide(limit, op, now, cost, details, at, previous, current, sinc
 end
 
 local record = import("record")
-return {decide = decide, load = record.load, save = record.save, forget = record.forget}
+return {decide = decide, load = record.load, save = record.save, forget = record.forget,
+  tells_previous = true}

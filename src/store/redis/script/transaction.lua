@@ -18,7 +18,7 @@ local ANSWER = constants.ANSWER
 local LIMITED, BLOCKED, CHARGED, DEGRADED, FAILED = 1, 2, 4, 8, 16
 
 local function failure()
-  return pack(ANSWER, FAILED, 0, 0, 0, 0, 0, 0, 0), false
+  return pack(ANSWER, FAILED, 0, 0, 0, 0, 0, 0, 0, 0), false
 end
 
 -- Returns the packed answer, and whether this claim denies.
@@ -81,6 +81,6 @@ return function(op, index, limit, cost, details)
   if degraded then
     flags = flags + DEGRADED
   end
-  return pack(ANSWER, flags, retry_after, reset_after, delay, remaining, extra, now, blocked_for),
-    denies
+  return pack(ANSWER, flags, retry_after, reset_after, delay, remaining, extra, now, blocked_for,
+    algorithm.tells_previous and new_a or 0), denies
 end

@@ -99,7 +99,7 @@ enum {
 
 typedef struct RN_PACKED rn_wire_answer {
     uint8_t flags;
-    rn_number retry_after, reset_after, delay, remaining, extra, now, blocked_for;
+    rn_number retry_after, reset_after, delay, remaining, extra, now, blocked_for, previous;
 } rn_wire_answer;
 
 enum {
