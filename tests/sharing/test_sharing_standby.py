@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 from harness import launcher, request, until
-from redis_servers import Cluster, Relay
+from redis_servers import Cluster, Relay, Sentinels
 from sharing_load import ask_admin, batch
 
 RATES = ["token_bucket", "leaky_bucket", "fixed_window", "sliding_log", "sliding_window"]
@@ -189,6 +189,57 @@ def test_a_restart_that_keeps_the_data_counts_nothing_twice(start, own_store):
     assert from_redis(node, "month")["remaining"] == 75
 
 
+def test_a_redis_that_starts_from_an_old_snapshot_gets_what_came_after(start, own_store):
+    first, second = start(2)
+    tickets = take_slots(first, 1)
+    for name in "month", *RATES:
+        passes(first, 20, name)
+    own_store.client.save()
+    passes(first, 6, "login")
+    tickets += take_slots(first, 2) + take_slots(second, 2)
+    for name in "month", *RATES:
+        passes(first, 5, name)
+        passes(second, 10, name)
+    own_store.stop()
+    for name in "month", *RATES:
+        assert [passes(first, 4, name), passes(second, 3, name)] == [4, 3]
+    own_store.start()
+    for name in "month", *RATES:
+        await_left(second, name, 58)
+    await_block(second, "login")
+    await_left(first, "slots", 3)
+    until(lambda: release(second, tickets) or from_redis(second, "slots")["remaining"] == 8)
+
+
+def test_a_restart_undoes_no_refund_reset_or_release_that_redis_has_kept(start, own_store):
+    stale, other = start(2)
+    passes(stale, 6, "login")
+    passes(stale, 30, "month")
+    tickets = take_slots(stale, 3)
+    other.post("/v1/reset", "a=login&k=k&rules=login")
+    other.post("/v1/refund", "a=month&k=k&cost=12")
+    release(other, tickets)
+    own_store.client.save()
+    own_store.restart()
+    for name, left in ("login", 5), ("month", 82), ("slots", 8):
+        assert from_redis(stale, name)["remaining"] == left
+    assert from_redis(stale, "login")["allowed"]
+
+
+def test_a_replica_that_lagged_gets_what_it_missed(start, tmp_path):
+    with Sentinels(tmp_path) as sentinels:
+        node, = start(1, sentinels.url)
+        passes(node, 20, "month")
+        sentinels.master.await_replication()
+        sentinels.master.command("ACL", "SETUSER", "default", "-psync", "-sync")
+        sentinels.master.command("CLIENT", "KILL", "TYPE", "replica")
+        passes(node, 15, "month")
+        passes(node, 6, "login")
+        sentinels.fail_over(kill=True, lagging=True)
+        await_left(node, "month", 65)
+        await_block(node, "login")
+
+
 def test_an_idle_node_puts_back_the_keys_of_one_master_of_a_cluster(start, tmp_path):
     with Cluster(tmp_path) as cluster:
         idle, other = start(2, cluster.url)
@@ -208,7 +259,7 @@ def test_what_is_remembered_gives_way_least_used_first(program, tmp_path, own_st
         def flood(a, count):
             return sum(answer["allowed"] for first in range(0, count, 1000)
                        for answer in node.post("/v1/batch", [
-                           {"attributes": {"a": a, "k": k}} for k in range(first, first + 1000)]).json)
+                           {"attributes": {"a": a, "k": first + k}} for k in range(1000)]).json)
         passes(node, 6, "login")
         passes(node, 100, "month")
         assert flood("month", 12000) == 12000

@@ -164,9 +164,10 @@ class Sentinels(contextlib.ExitStack):
         self.hosts = ",".join(f"{HOST}:{sentinel.port}" for sentinel in self.sentinels)
         self.url = f"redis+sentinel://{self.hosts}/main"
 
-    def fail_over(self, kill=False):
+    def fail_over(self, kill=False, lagging=False):
         """Has the first running Sentinel promote the replica. The two servers swap names."""
-        self.master.await_replication()
+        if not lagging:
+            self.master.await_replication()
         sentinel = next(sentinel for sentinel in self.sentinels if sentinel.is_running)
         if kill:
             self.master.stop()

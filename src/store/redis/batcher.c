@@ -16,7 +16,8 @@ typedef struct rn_gathering {
     rn_redis_call call; /* first, as the client hands back this pointer */
     rn_batcher *owner;
     GList link;
-    uint32_t epoch; /* of its group when its jobs passed the watcher */
+    uint32_t epoch;            /* of its group when its jobs passed the watcher */
+    uint16_t connection_count; /* when it was written */
     size_t claim_count;
     size_t job_count;
     rn_script_job *jobs[FULL_CLAIMS]; /* each is the start of an rn_remote_job */
@@ -40,8 +41,10 @@ static void send_waiting(uv_timer_t *timer)
 
 static size_t write_jobs(rn_redis_call *call, int64_t now_us, int64_t deadline_us, GString *out)
 {
-    const batch *sent = (batch *)call;
-    rn_script_writer_expect(sent->owner->writer, call->slot, sent->epoch);
+    batch *sent = (batch *)call;
+    sent->connection_count = sent->owner->connection_count;
+    rn_script_writer_expect(sent->owner->writer, call->slot, sent->epoch,
+                            sent->owner->verified[call->slot] != sent->connection_count);
     return rn_script_write(sent->owner->writer, sent->jobs, sent->job_count, now_us, deadline_us,
                            out);
 }
@@ -78,7 +81,8 @@ static void note_epoch(rn_batcher *batcher, unsigned group, uint32_t epoch)
     if (!is_lost || !batcher->watcher.lost)
         return;
     batcher->warn(batcher->context,
-                  "Redis has lost its data, so this node puts back what it remembers");
+                  "Redis has been emptied, restarted or replaced, so this node puts back what it "
+                  "remembers and Redis lacks");
     batcher->watcher.lost(batcher->watcher.context);
     rn_batcher_probe(batcher);
 }
@@ -91,8 +95,10 @@ static void finish_batch(rn_redis_call *call, const rn_redis_reply *reply)
     rn_batcher *batcher = sent->owner;
     uint32_t epoch = reply->failure ? 0 : rn_script_epoch_of(reply->text);
     bool is_refused = epoch && sent->epoch && epoch != sent->epoch;
-    if (epoch)
+    if (epoch) {
+        batcher->verified[call->slot] = sent->connection_count;
         note_epoch(batcher, call->slot, epoch);
+    }
     /* A Cluster's node takes no calls for a while after it starts. One that is down is asked when
      * it is back. */
     if (!epoch && sent->job_count == 0 && rn_redis_can_reach(batcher->redis, call->slot))
@@ -183,6 +189,12 @@ static void probe_after(rn_batcher *batcher, uint64_t wait_ms)
 void rn_batcher_probe(rn_batcher *batcher)
 {
     probe_after(batcher, 0);
+}
+
+void rn_batcher_note_connection(rn_batcher *batcher)
+{
+    batcher->connection_count++;
+    rn_batcher_probe(batcher);
 }
 
 void rn_batcher_stop(rn_batcher *batcher)

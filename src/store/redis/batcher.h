@@ -21,6 +21,8 @@ typedef struct rn_batcher {
 
     rn_remote_watcher watcher;      /* all NULL if there is none */
     uint32_t epochs[RN_SLOT_COUNT]; /* by group */
+    uint16_t connection_count;
+    uint16_t verified[RN_SLOT_COUNT]; /* that count when each group's server was last verified */
     uv_timer_t prober;
     unsigned probe_from, probes_left;
     bool is_stopping;
@@ -39,6 +41,9 @@ void rn_batcher_add(rn_batcher *batcher, rn_remote_job *job);
 /* Asks for the epoch of each group that has been used, as a key that nobody checks here would not
  * show that Redis has lost it. */
 void rn_batcher_probe(rn_batcher *batcher);
+
+/* A server has become ready, and may not be the one that this node knew. */
+void rn_batcher_note_connection(rn_batcher *batcher);
 
 /* Ends all but the jobs, among them the watcher's last. */
 void rn_batcher_stop(rn_batcher *batcher);

@@ -115,9 +115,9 @@ static void send_heartbeat(uv_timer_t *pulse)
     rn_redis_run(remote->batcher.redis, &remote->beat.call);
 }
 
-static void probe(void *remote)
+static void note_connection(void *remote)
 {
-    rn_batcher_probe(&((rn_remote *)remote)->batcher);
+    rn_batcher_note_connection(&((rn_remote *)remote)->batcher);
 }
 
 static void start_pulse(void *context)
@@ -254,7 +254,7 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
                                .timeout_us = timeout_us,
                                .log = log_line,
                                .settled = start_pulse,
-                               .connected = probe,
+                               .connected = note_connection,
                                .turned_down = note_turned_down,
                                .context = remote};
     remote->batcher.redis = rn_redis_new(&remote->loop, &client, error);

@@ -10,8 +10,8 @@ return {
   RESET = 7,
   REPORT = 8,
   QUICK_CHECKS = 9,
-  BLOCK = 10,
-  PUT_BACK = 11, -- these four are in mend.lua
+  BLOCK = 10, -- these five are in mend.lua
+  PUT_BACK = 11,
   ADD_HOLD = 12,
   NAME_HOLD = 13,
   RESET_LATE = 14,
@@ -20,6 +20,7 @@ return {
   REMAINING_AT = 26, -- in a packed answer
 
   ANSWER = "<Bdddddddd", -- rn_wire_answer
+  EPOCH_LIFETIME = "70000000", -- seconds, to outlast the longest use: two periods of 400 days
   NO_DETAILS = {extra = 0},
 
   NEVER = -1,

@@ -1,8 +1,8 @@
 -- Reads a call, as wire.h lays it out, and runs its jobs in order. Redis runs all of this text anew
 -- for each call, so a module is run only when something imports it.
 --
--- A Redis that is out of memory refuses a script's first write or none, and no write is caught
--- here, so a call either completes or changes nothing.
+-- A Redis that is out of memory refuses a script's first write or none, and only the last write is
+-- caught here, so a call either completes or changes nothing.
 local modules = ...
 
 local imported = {}
@@ -17,10 +17,11 @@ end
 
 local constants = import("constants")
 local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
-local QUICK_CHECKS, NO_DETAILS = constants.QUICK_CHECKS, constants.NO_DETAILS
+local CHARGE, QUICK_CHECKS = constants.CHARGE, constants.QUICK_CHECKS
+local NO_DETAILS = constants.NO_DETAILS
 local unpack_struct, input = struct.unpack, ARGV[1]
 
-local HEADER, LIMIT, CLAIM, DETAILS = "<ddII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
+local HEADER, LIMIT, CLAIM, DETAILS = "<ddBII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
 local HAS_DETAILS = 16
 local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "sliding_window",
   "concurrency"}
@@ -31,28 +32,26 @@ local FIRST_MARK = 0x00F5 -- the byte F5, which no UTF-8 text holds, and then th
 -- little before ours, and a virtual clock may stand still.
 local MARGIN_US, VIRTUAL_MARGIN_US = 1e5, 86400e6
 
--- An epoch outlasts the longest use, which is two periods of 400 days.
-local EPOCH_RENEWAL_US, EPOCH_LIFETIME = 86400e6, "70000000"
+local EPOCH_SIZE, EPOCH_RENEWAL_US = 72, 10e6
 
 local time = redis.call("TIME")
 local clock = time[1] * 1e6 + time[2]
-local deadline, expected, record_count, limit_count, position = unpack_struct(HEADER, input)
+local deadline, expected, doubts, record_count, limit_count, position = unpack_struct(HEADER, input)
 if clock > deadline then
   return "late"
 end
 
--- The epoch is any number that the next one will differ from, kept with the time of its last renewal.
-local epoch = 0
+-- See epoch.lua.
+local epoch, renewed, stored = 0, 0, nil
 if expected >= 0 then
-  local value, renewed = redis.call("MGET", KEYS[#KEYS])[1], 0
-  if value and #value == 16 then
-    epoch, renewed = unpack_struct("<dd", value)
+  stored = redis.call("MGET", KEYS[#KEYS])[1]
+  if stored and #stored == EPOCH_SIZE then
+    epoch, renewed = unpack_struct("<dd", stored)
   end
-  if not (epoch >= 1 and epoch < 2 ^ 32) then
-    epoch, renewed = clock % (2 ^ 32 - 1) + 1, 0
-  end
-  if clock - renewed > EPOCH_RENEWAL_US then
-    redis.call("SET", KEYS[#KEYS], struct.pack("<dd", epoch, clock), "EX", EPOCH_LIFETIME)
+  local is_sound = epoch >= 1 and epoch < 2 ^ 32
+  if doubts == 1 or not is_sound then
+    stored = import("epoch").verify(is_sound and stored or nil, clock)
+    epoch, renewed = unpack_struct("<dd", stored)
   end
 end
 local head = struct.pack("<dd", clock, epoch)
@@ -124,12 +123,16 @@ while position <= #input do
   if op == QUICK_CHECKS then
     check_quickly = check_quickly or import("quick_check")
     check_quickly(index, index + size - 1, limit, cost, clock, answers)
-  elseif op > constants.BLOCK then
-    answers[#answers + 1] = import("mend")[op](index, limit, cost, details)
+  elseif op >= constants.BLOCK then
+    renewed = op == constants.RESET_LATE and 0 or renewed
+    answers[#answers + 1] = import("mend")(op, index, limit, cost, details, stored)
   else
     transact = transact or import("transaction")
     if size > 0 then
       vetoed = size > 1 and op == CHECK and is_denied(position, size)
+    end
+    if op > CHARGE and op <= constants.RESET then
+      renewed = 0
     end
     op = op <= VETOED and limit.peeks and PEEK or vetoed and VETOED or op
     local run = limit.overdraws and op <= VETOED and import("overdraft") or transact
@@ -139,4 +142,8 @@ while position <= #input do
 end
 
 record.flush(record_count)
+if stored and clock - renewed > EPOCH_RENEWAL_US then
+  redis.pcall("SET", KEYS[#KEYS], struct.pack("<dd", epoch, clock) .. string.sub(stored, 17),
+    "EX", constants.EPOCH_LIFETIME)
+end
 return table.concat(answers)

@@ -20,14 +20,21 @@ end
 
 local mend = {}
 
+mend[constants.BLOCK] = function(index, limit, cost, details)
+  return transact(constants.BLOCK, index, limit, cost, details)
+end
+
 -- Several nodes remember much the same use. The key at `extra` holds the most that any has put
--- back, so the greatest counts once, beside whatever has been charged since.
-mend[constants.PUT_BACK] = function(index, limit, cost, details)
-  local missing = cost - (tonumber(record.values[details.extra]) or 0)
+-- back in this epoch, so the greatest counts once, beside whatever has been charged since.
+mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data)
+  local tag = string.format("%.0f ", epoch)
+  local there = tonumber(string.match(record.values[details.extra] or "", "^" .. tag .. "(%d+)$"))
+  local report = transact(REPORT, index, limit, 0, NAMELESS)
+  local missing = cost - (there or has_data and limit.burst - room_of(report) or 0)
   if missing <= 0 then
-    return transact(REPORT, index, limit, 0, NAMELESS)
+    return report
   end
-  record.values[details.extra] = string.format("%.0f", cost)
+  record.values[details.extra] = tag .. string.format("%.0f", cost)
   record.lifetimes[details.extra] = lifetime_of(details.drained_after + limit.margin)
   if limit.hold_for > 0 then
     missing = missing + free_nameless(index, limit)
@@ -44,7 +51,9 @@ mend[constants.ADD_HOLD] = add_hold
 mend[constants.NAME_HOLD] = function(index, limit, cost, details)
   local before = room_of(transact(REPORT, index, limit, 0, details))
   local is_named = room_of(transact(RELEASE, index, limit, 0, details)) > before
-  local rest = free_nameless(index, limit) - (is_named and 0 or cost)
+  local nameless = free_nameless(index, limit)
+  cost = is_named and cost or math.min(cost, nameless)
+  local rest = nameless - (is_named and 0 or cost)
   if rest > 0 then
     local lasting = setmetatable({hold_for = details.drained_after}, {__index = limit})
     transact(CHARGE, index, lasting, rest, NAMELESS)
@@ -64,4 +73,11 @@ mend[constants.RESET_LATE] = function(index, limit, cost, details)
   return transact(RESET, index, limit, 0, details)
 end
 
-return mend
+-- In what is put back, `charged_at` is when Redis told of it.
+return function(op, index, limit, cost, details, stored)
+  local epoch, has_data, is_whole = import("epoch").judge(stored, details.charged_at)
+  if is_whole and op ~= constants.RESET_LATE then
+    return transact(REPORT, index, limit, 0, NAMELESS)
+  end
+  return mend[op](index, limit, cost, details, epoch, has_data)
+end

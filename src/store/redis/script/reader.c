@@ -79,6 +79,7 @@ static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *
             read_record(item, job->now >= 0 ? job->now : redis_now, job->claims[i]);
         else
             read_answer(item, job->claims[i]);
+        job->claims[i]->told.at = redis_now;
     }
     return true;
 }

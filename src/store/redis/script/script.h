@@ -57,7 +57,8 @@ typedef struct rn_script_claim {
     struct {
         uint64_t room;
         int64_t drains_after, blocked_for;
-    } told; /* the key's use and its block, apart */
+        int64_t at; /* by Redis's own clock */
+    } told;         /* the key's use and its block, apart */
 
     /* The standby's. */
     rn_script_standby standby;
@@ -106,8 +107,9 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
                        int64_t redis_now, int64_t redis_deadline, GString *out);
 
 /* Each slot has a key that holds its epoch, which changes when Redis loses its data. From now on
- * calls read that of `slot`, and do nothing if it is not `epoch`. Any will do for 0. */
-void rn_script_writer_expect(rn_script_writer *writer, unsigned slot, uint32_t epoch);
+ * calls read that of `slot`, and do nothing if it is not `epoch`. Any will do for 0. A call that
+ * `doubts` also starts an epoch if the server is not the one that started the last. */
+void rn_script_writer_expect(rn_script_writer *writer, unsigned slot, uint32_t epoch, bool doubts);
 
 /* The epoch that such a call found, or 0 if the reply has none. */
 uint32_t rn_script_epoch_of(ration_text reply);

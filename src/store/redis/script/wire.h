@@ -32,6 +32,7 @@ static inline double rn_number_value(rn_number number)
 typedef struct RN_PACKED rn_wire_header {
     rn_number deadline;
     rn_number epoch;       /* expected in the last key; 0 for any, and -1 if there is no such key */
+    uint8_t doubts;        /* whether that key was written by the server that gets this call */
     uint32_t record_count; /* the first keys, which are Redis strings */
     uint32_t limit_count;
 } rn_wire_header;

@@ -17,6 +17,7 @@ struct rn_script_writer {
     rn_set limits;
     GString *claims;
     int64_t epoch; /* as in rn_wire_header */
+    bool doubts;
     unsigned slot;
     rn_wire_claim run; /* the quick checks that are yet to be appended, in this machine's order */
 };
@@ -33,8 +34,9 @@ rn_script_writer *rn_script_writer_new(const char *prefix)
     return writer;
 }
 
-void rn_script_writer_expect(rn_script_writer *writer, unsigned slot, uint32_t epoch)
+void rn_script_writer_expect(rn_script_writer *writer, unsigned slot, uint32_t epoch, bool doubts)
 {
+    writer->doubts = doubts;
     writer->slot = slot;
     writer->epoch = epoch;
 }
@@ -281,6 +283,7 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     append_keys(writer, out);
     rn_wire_header header = {.deadline = rn_number_of((double)redis_deadline),
                              .epoch = rn_number_of((double)writer->epoch),
+                             .doubts = writer->doubts,
                              .record_count = GUINT32_TO_LE(record_count),
                              .limit_count = GUINT32_TO_LE(writer->limits.count)};
     append_argument(writer, &header, out);

@@ -103,6 +103,7 @@ void rn_arrears_remove(rn_backlog *backlog, rn_arrears *arrears, rn_write *write
 static void put_first(rn_arrears *arrears, rn_write write)
 {
     rn_write *added = g_memdup2(&write, sizeof write);
+    added->at_us = arrears->key->told_at_us;
     added->link = (GList){.data = added};
     g_queue_push_head_link(&arrears->writes, &added->link);
 }
@@ -191,31 +192,32 @@ static void send_write(rn_backlog *backlog, rn_arrears *arrears, rn_write *write
     const rn_known_key *key = arrears->key;
     int64_t left_us = write->amount.until_us - now_us;
     flight *sent = g_new(flight, 1);
-    *sent = (flight){.job = {.script = {.op = write->op,
-                                        .undo = write->is_undo,
-                                        .mend = write->mend,
-                                        .now = backlog->clock->injected.now_ns ? now_us : -1,
-                                        .hold = write->hold,
-                                        .claims = sent->claims,
-                                        .claim_count = 1},
-                             .is_late = true,
-                             .deadline_ns = rn_remote_deadline_ns(backlog->remote),
-                             .done = end_flight,
-                             .context = sent},
-                     .claim = {.rule_id = key->rule_id,
-                               .digest = key->digest,
-                               .hash = key->hash,
-                               .algorithm = key->algorithm,
-                               .limit = &sent->limit,
-                               .cost = rn_amount_at(write->amount, now_us),
-                               .block_for = write->mend == RN_MEND_BLOCK ? left_us : 1,
-                               .charged_at = write->is_undo ? write->at_us : now_us - write->at_us,
-                               .outcome.reset_after = MAX(
-                                   write->other_us - (write->is_undo ? write->at_us : now_us), 0)},
-                     .claims = {&sent->claim},
-                     .backlog = backlog,
-                     .arrears = arrears,
-                     .write = write};
+    *sent = (flight){
+        .job = {.script = {.op = write->op,
+                           .undo = write->is_undo,
+                           .mend = write->mend,
+                           .now = backlog->clock->injected.now_ns ? now_us : -1,
+                           .hold = write->hold,
+                           .claims = sent->claims,
+                           .claim_count = 1},
+                .is_late = true,
+                .deadline_ns = rn_remote_deadline_ns(backlog->remote),
+                .done = end_flight,
+                .context = sent},
+        .claim = {.rule_id = key->rule_id,
+                  .digest = key->digest,
+                  .hash = key->hash,
+                  .algorithm = key->algorithm,
+                  .limit = &sent->limit,
+                  .cost = rn_amount_at(write->amount, now_us),
+                  .block_for = write->mend == RN_MEND_BLOCK ? left_us : 1,
+                  .charged_at = write->mend == RN_MEND_RESET ? now_us - write->at_us : write->at_us,
+                  .outcome.reset_after =
+                      MAX(write->other_us - (write->is_undo ? write->at_us : now_us), 0)},
+        .claims = {&sent->claim},
+        .backlog = backlog,
+        .arrears = arrears,
+        .write = write};
     set_limit(sent, key, left_us);
     write->is_sent = write->was_sent = true;
     backlog->sent_count++;

@@ -13,9 +13,10 @@ typedef struct rn_write {
     rn_script_mend mend;
     bool is_undo;
     rn_amount amount;
-    int64_t at_us; /* of a reset, or in Redis's time of the charge to undo */
-    int64_t
-        other_us; /* when that reset's block, or that charge, was to end; or the key's use does */
+    /* Of a reset; or in Redis's time, of the charge to undo or the answer to put back. */
+    int64_t at_us;
+    /* When that reset's block, or that charge, was to end; or the key's use does. */
+    int64_t other_us;
     int64_t joins_until_us; /* a later write that ends by then may be added to this one */
     rn_hold_id hold;
 

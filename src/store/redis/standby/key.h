@@ -35,7 +35,8 @@ typedef struct rn_known_key {
     /* As Redis last told. */
     rn_amount use;
     int64_t block_ends_us;
-    uint32_t epoch; /* of its group then, or 0 if Redis has told nothing */
+    int64_t told_at_us; /* by its own clock */
+    uint32_t epoch;     /* of its group then, or 0 if Redis has told nothing */
     uint16_t group;
     uint8_t fullness; /* of that limit; RN_EXHAUSTED if nothing remained */
     uint8_t algorithm : 7;

@@ -214,6 +214,7 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
     if (!key)
         return;
     key->use = use;
+    key->told_at_us = claim->told.at;
     key->epoch = sent->epoch;
     key->group = (uint16_t)sent->group;
     int64_t block_ends_us = claim->told.blocked_for ? now_us + claim->told.blocked_for : 0;
