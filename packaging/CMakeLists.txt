@@ -3,7 +3,7 @@ include(libraries.cmake)
 add_subdirectory(man)
 
 # The same layout as in the source, so that the links between pages hold.
-install(FILES ../LICENSE ../README.md TYPE DOC)
+install(FILES ../CHANGELOG.md ../LICENSE ../README.md TYPE DOC)
 install(FILES ../SECURITY.md TYPE DOC OPTIONAL)
 install(FILES ../bench/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/bench)
 install(DIRECTORY ../docs ../examples TYPE DOC

@@ -1,9 +1,11 @@
-"""A real server follows the recorded list of changes to overrides.
+"""A real server reads the keys that were added beside those of format 1.
 
-format-1-changes/redis.txt is input for redis-cli: what a server wrote, on top of format-1/, when it
-lifted the ban of bob and then banned sam for a hundred years.
+Each redis.txt is input for redis-cli. format-1-changes/ is what a server wrote, on top of
+format-1/, when it lifted the ban of bob and then banned sam for a hundred years. format-1-epoch/
+empties Redis, and leaves a new epoch and a note that three units of one key have been put back.
 """
 
+import struct
 import subprocess
 from pathlib import Path
 
@@ -34,4 +36,22 @@ def test_recorded_changes_are_followed_without_a_full_load(serve, tmp_path):
         replay(store, "format-1-changes")
         until(lambda: banned(server) == ["sam"])
         assert "cmdstat_hscan" not in store.client.info("commandstats")
+        server.stop()
+
+
+def test_a_recorded_epoch_says_what_has_been_put_back_and_when_it_began(serve, tmp_path):
+    def epoch():
+        number, _, born, _, _ = struct.unpack("<dddd40s", store.client["ration:1:{242353}epoch"])
+        return number, born
+
+    with Redis(tmp_path) as store:
+        server = serve("--redis", store.url, "--redis-timeout", "15s",
+                       policy=(HERE / "format-1/policy.yaml").read_text())
+        assert server.post("/v1/check", "rules=token&user=new&cost=5").json["remaining"] == 5
+        replay(store, "format-1-epoch")
+        number, born = epoch()
+        assert server.remaining("rules=token&user=new") == 10 - (5 - 3)
+        store.client.client_kill_filter(_type="normal")
+        until(lambda: epoch()[0] != number)
+        assert epoch()[1] == born
         server.stop()

@@ -21,6 +21,7 @@ rules:
   - {name: paced, match: {pace: "*"}, limit: 9/s, max_delay: 1s, sharing: local,
      tiers: [{match: {pace: a}, limit: 99/s, cost: 2}, {match: {pace: b}, limit: unlimited}]}
   - {name: full, match: {full: "*"}, key: [full], limit: 1/day, on_store_error: deny}
+  - {name: lax, match: {lax: "*"}, key: [lax], limit: 1/day, on_full: allow}
   - {name: lease, match: {other: "*"}, algorithm: fixed_window, limit: 1/week, sharing: lease}
   - {name: month, match: {other: "*"}, algorithm: fixed_window, limit: 1/month}
   - {name: year, match: {other: "*"}, algorithm: fixed_window, limit: 1/year}
@@ -176,13 +177,13 @@ def provoke_decisions(api, server, **attributes):
         api.check(f"/v1/{op}", "post", server.post(f"/v1/{op}", query))
 
 
-def key_without_room(server):
+def key_without_room(server, name="full"):
     numbers = iter(range(10**9))
 
     def find():
-        batch = [{"attributes": {"full": next(numbers)}} for _ in range(1000)]
+        batch = [{"attributes": {name: next(numbers)}} for _ in range(1000)]
         last = server.post("/v1/batch", batch).json[-1]
-        return not last["allowed"] and batch[-1]["attributes"]["full"]
+        return (not last["allowed"] or "uncounted" in last) and batch[-1]["attributes"][name]
     return until(find)
 
 
@@ -211,7 +212,10 @@ def test_replies_use_all_that_it_lists_and_nothing_else(api, server, serve):
         api.check(f"/v1/{op}", "post", server.post(f"/v1/{op}", form))
     for _ in range(2):
         provoke_decisions(api, server, user="ann")
-    provoke_decisions(api, server, full=key_without_room(server))
+    key = key_without_room(server)
+    provoke_decisions(api, server, full=key)
+    api.check("/v1/charge", "post", server.post("/v1/charge", f"full={key}"))
+    provoke_decisions(api, server, lax=key_without_room(server, "lax"))
 
     with socket.socket() as no_redis:
         no_redis.bind(("127.0.0.1", 0))

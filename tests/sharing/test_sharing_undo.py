@@ -80,7 +80,8 @@ def test_a_block_on_another_nodes_charge_ends_when_that_is_undone(nodes, store):
 
 def ask_envoy(connection, *entries):
     descriptors = [{"entries": [{"key": key, "value": value}]} for key, value in entries]
-    return connection.ask(post("/json", {"domain": "edge", "descriptors": descriptors})).status == 200
+    reply = connection.ask(post("/json", {"domain": "edge", "descriptors": descriptors}))
+    return reply.status == 200
 
 
 def test_envoys_quotas_free_nothing_of_the_next_window(program, tmp_path, own_store):
