@@ -373,6 +373,7 @@ static void resume(void *context);
 
 static void send_batch(rn_waiting *waiting)
 {
+    rn_store *store = waiting->first->engine->stores[states[waiting->state].place];
     rn_job **end = &waiting->batch.jobs;
     for (rn_decision *decision = waiting->first; decision; decision = decision->progress.next) {
         if (state_of(decision) != waiting->state)
@@ -382,7 +383,6 @@ static void send_batch(rn_waiting *waiting)
     }
     waiting->batch.done = resume;
     waiting->batch.context = waiting;
-    rn_store *store = waiting->first->engine->stores[states[waiting->state].place];
     store->type->finish(store, &waiting->batch);
 }
 

@@ -1,5 +1,5 @@
--- A check that is charged even if it is denied: the twin of algorithm/overdraft.h, and of `overdraw`
--- in memory/transaction.c. The `extra` of its details is the use at which that stops.
+-- A check that is charged even if it is denied: the twin of algorithm/overdraft.h, and of
+-- `overdraw` in memory/transaction.c. The `extra` of its details is the ceiling.
 local import = ...
 local constants, transact = import("constants"), import("transaction")
 local VETOED, PEEK, CHARGE = constants.VETOED, constants.PEEK, constants.CHARGE
