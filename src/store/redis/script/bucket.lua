@@ -3,6 +3,7 @@
 local import = ...
 local constants, narrow = import("constants"), import("narrow")
 local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
+local MAY_DENY = constants.MAY_DENY
 local REFUND, UNDO = constants.REFUND, constants.UNDO
 local NEVER, MAX_USED, WORD = constants.NEVER, constants.MAX_USED, constants.WORD
 
@@ -67,7 +68,7 @@ local function decide(limit, op, now, cost, details, at, high, low, old_rate, si
   end
 
   local retry_after, delay = 0, 0
-  if op <= PEEK then
+  if MAY_DENY[op] then
     retry_after, delay = judge(numbers, limit, period, debt, rate, cost)
   end
 

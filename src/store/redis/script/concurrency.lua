@@ -6,6 +6,7 @@
 local import = ...
 local constants, collection = import("constants"), import("collection")
 local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
+local MAY_DENY = constants.MAY_DENY
 local UNDO, RELEASE = constants.UNDO, constants.RELEASE
 local NEVER, MAX_USED, EXACT = constants.NEVER, constants.MAX_USED, constants.EXACT
 local call, min, max = redis.call, math.min, math.max
@@ -72,9 +73,9 @@ local function decide(limit, op, now, cost, details, _, holds)
   end
 
   local retry_after = 0
-  if op <= PEEK and (limit.count == 0 or cost > limit.burst) then
+  if MAY_DENY[op] and (limit.count == 0 or cost > limit.burst) then
     retry_after = NEVER
-  elseif op <= PEEK and used + cost > limit.count then
+  elseif MAY_DENY[op] and used + cost > limit.count then
     retry_after = time_freeing(holds, now, used + cost - limit.count) - now
   end
 

@@ -1,4 +1,4 @@
--- The operations are numbered as in wire.h. Those up to PEEK may deny.
+-- The operations are numbered as in wire.h.
 return {
   CHECK = 0,
   VETOED = 1, -- a check that is denied for some other cause, so must not charge
@@ -16,6 +16,8 @@ return {
   NAME_HOLD = 13,
   RESET_LATE = 14,
   UNBLOCK = 15, -- only from there
+
+  MAY_DENY = {[0] = true, true, true}, -- CHECK, VETOED and PEEK
 
   REMAINING_AT = 26, -- in a packed answer
 

@@ -2,7 +2,7 @@
 -- of the first charge that it counts.
 local import = ...
 local constants = import("constants")
-local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
+local CHECK, CHARGE, MAY_DENY = constants.CHECK, constants.CHARGE, constants.MAY_DENY
 local REFUND, UNDO = constants.REFUND, constants.UNDO
 local NEVER, MAX_USED = constants.NEVER, constants.MAX_USED
 local min, max = math.min, math.max
@@ -29,9 +29,9 @@ local function decide(limit, op, now, cost, details, _, used, ends, since)
   end
 
   local retry_after = 0
-  if op <= PEEK and (limit.count == 0 or cost > limit.burst) then
+  if MAY_DENY[op] and (limit.count == 0 or cost > limit.burst) then
     retry_after = NEVER
-  elseif op <= PEEK and used + cost > limit.count then
+  elseif MAY_DENY[op] and used + cost > limit.count then
     retry_after = ends - now
   end
 

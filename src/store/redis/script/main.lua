@@ -134,7 +134,7 @@ while position <= #input do
     if op > CHARGE and op <= constants.RESET then
       renewed = 0
     end
-    op = op <= VETOED and limit.peeks and PEEK or vetoed and VETOED or op
+    op = limit.peeks and constants.MAY_DENY[op] and PEEK or vetoed and VETOED or op
     local run = limit.overdraws and op <= VETOED and import("overdraft") or transact
     answers[#answers + 1] = run(op, index, limit, cost, details)
   end

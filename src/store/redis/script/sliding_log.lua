@@ -5,7 +5,7 @@
 -- before `stop`, and what it is to add after them.
 local import = ...
 local constants, collection = import("constants"), import("collection")
-local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
+local CHECK, CHARGE, MAY_DENY = constants.CHECK, constants.CHARGE, constants.MAY_DENY
 local REFUND, UNDO = constants.REFUND, constants.UNDO
 local NEVER, MAX_USED = constants.NEVER, constants.MAX_USED
 local EXACT, WORD = constants.EXACT, constants.WORD
@@ -89,9 +89,9 @@ local function decide(limit, op, now, cost, details, _, log)
   end
 
   local retry_after = 0
-  if op <= PEEK and (limit.count == 0 or cost > limit.burst) then
+  if MAY_DENY[op] and (limit.count == 0 or cost > limit.burst) then
     retry_after = NEVER
-  elseif op <= PEEK and used + cost > limit.count then
+  elseif MAY_DENY[op] and used + cost > limit.count then
     retry_after = entry(log, end_of_units(log, first, base, used + cost - limit.count) - 1) - now
   end
 

@@ -2,7 +2,7 @@
 -- window, as of the last change, and the time since which there has always been some use.
 local import = ...
 local constants, narrow = import("constants"), import("narrow")
-local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
+local CHECK, CHARGE, MAY_DENY = constants.CHECK, constants.CHARGE, constants.MAY_DENY
 local REFUND, UNDO = constants.REFUND, constants.UNDO
 local NEVER, MAX_USED, WORD = constants.NEVER, constants.MAX_USED, constants.WORD
 local min, max = math.min, math.max
@@ -35,7 +35,8 @@ local function decide(limit, op, now, cost, details, at, previous, current, sinc
   local is_narrow = (previous + current + cost) * period + limit.span < WORD
   local numbers = is_narrow and narrow or import("wide")
 
-  local retry_after = op <= PEEK and wait_to_fit(numbers, limit, previous, current, left, cost) or 0
+  local retry_after =
+    MAY_DENY[op] and wait_to_fit(numbers, limit, previous, current, left, cost) or 0
 
   local changed, undoes = true, op == UNDO and since <= details.charged_at
   if (op == CHECK and retry_after == 0) or op == CHARGE then

@@ -9,6 +9,7 @@
 local import = ...
 local constants, lifetime_of = import("constants"), import("lifetime")
 local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
+local MAY_DENY = constants.MAY_DENY
 local CHARGE, RESET, NEVER = constants.CHARGE, constants.RESET, constants.NEVER
 local UNDO, EXACT, pack, max = constants.UNDO, constants.EXACT, struct.pack, math.max
 local BLOCK, UNBLOCK = constants.BLOCK, constants.UNBLOCK
@@ -56,7 +57,7 @@ return function(op, index, limit, cost, details)
     at, a, b, c, d = now, new_a, new_b, new_c, new_d
   end
 
-  local flags, denies = 0, op <= PEEK and (blocked_for > 0 or retry_after ~= 0)
+  local flags, denies = 0, MAY_DENY[op] and (blocked_for > 0 or retry_after ~= 0)
   if denies then
     flags, extra = blocked_for > 0 and BLOCKED or LIMITED, 0
     if flags == LIMITED and op ~= PEEK and limit.block_for > 0 and retry_after ~= NEVER
