@@ -99,18 +99,19 @@ static void warn_of_losses(const loading *load, const ration_engine_options *opt
 static void warn_of_sharing(ration_engine *engine, const ration_engine_options *options)
 {
     const rn_generation *generation = engine->current;
+    const char *shared = engine->stores[RN_SHARED]->records->name;
     for (size_t i = 0; i < generation->policy->rule_count; i++) {
         const rn_rule *rule = &generation->policy->rules[i];
         if (rule->durable && rn_place_of(engine, rule->sharing) == RN_SHARED &&
             rn_table_count(generation->counters[i]->stored.table))
-            warn(options, "rule \"%s\" counts in Redis, which does not get its use from %s",
-                 rule->name, options->state_path);
+            warn(options, "rule \"%s\" counts in %s, which does not get its use from %s",
+                 rule->name, shared, options->state_path);
     }
     size_t override_count =
         rn_overrides_stored_in(engine->stores[RN_LOCAL]->records, rn_engine_now_us(engine));
     if (override_count)
-        warn(options, "the overrides in %s (%zu) do not apply, as Redis keeps overrides",
-             options->state_path, override_count);
+        warn(options, "the overrides in %s (%zu) do not apply, as %s keeps overrides",
+             options->state_path, override_count, shared);
 }
 
 bool rn_restore_state(ration_engine *engine, const ration_engine_options *options, char **error)
