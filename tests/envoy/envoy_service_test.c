@@ -15,7 +15,7 @@
 static bench rig;
 static envoy_context *context;
 static envoy_verdict verdict;
-static http_problem problem;
+static request_problem problem;
 static const char *domain;
 
 static void start(const char *descriptors)

@@ -52,7 +52,7 @@ void admin_call_finish(http_exchange *exchange)
     http_answer(exchange, call->status, call->content_type);
 }
 
-json_t *admin_refuse(admin_call *call, http_status status, const char *format, ...)
+json_t *admin_refuse(admin_call *call, request_status status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

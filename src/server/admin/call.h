@@ -17,7 +17,7 @@ struct admin_call {
     ration_text query;
     ration_text body; /* without a byte order mark or final line breaks */
 
-    http_status status;
+    request_status status;
     const char *content_type;
     GString *output;
 
@@ -30,7 +30,7 @@ void admin_call_serve(http_exchange *exchange);
 void admin_call_finish(http_exchange *exchange);
 
 /* Returns NULL. */
-json_t *admin_refuse(admin_call *call, http_status status, const char *format, ...)
+json_t *admin_refuse(admin_call *call, request_status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
 /* Unix seconds, to the millisecond. */

@@ -38,7 +38,7 @@ static bool check_field(admin_call *call, const char *name, const json_t *value,
 
 static bool read_body(admin_call *call, bool has_terms, override_order *order)
 {
-    http_problem problem;
+    request_problem problem;
     if (!request_check_json_extent(call->body, &problem))
         return REFUSE(call, "%s", problem.detail);
     json_error_t error;

@@ -4,7 +4,7 @@
 #include "server/envoy/proto_json.h"
 #include "server/request/input.h"
 
-static bool read_check(admin_call *call, admin_question *question, http_problem *problem)
+static bool read_check(admin_call *call, admin_question *question, request_problem *problem)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     request_reader reader = {.list = &question->list, .scratch = scratch, .problem = problem};
@@ -14,7 +14,7 @@ static bool read_check(admin_call *call, admin_question *question, http_problem 
 }
 
 static bool read_envoy(admin_call *call, const json_t *body, admin_question *question,
-                       http_problem *problem)
+                       request_problem *problem)
 {
     const json_t *given = json_object_get(body, "envoy");
     if (json_object_size(body) != 1 || !json_is_object(given) || call->query.size)
@@ -28,7 +28,7 @@ static bool read_envoy(admin_call *call, const json_t *body, admin_question *que
 }
 
 static bool read_command(admin_call *call, json_t *body, admin_question *question,
-                         http_problem *problem)
+                         request_problem *problem)
 {
     ration_text line;
     json_int_t database = 0;
@@ -46,7 +46,7 @@ static bool read_command(admin_call *call, json_t *body, admin_question *questio
 }
 
 /* Envoy's refunds come before its check, and it asks nothing if no descriptor has a limit. */
-static bool choose_check(admin_question *question, http_problem *problem)
+static bool choose_check(admin_question *question, request_problem *problem)
 {
     size_t count = request_list_count(&question->list);
     if (count == 0)
@@ -64,7 +64,7 @@ static bool choose_check(admin_question *question, http_problem *problem)
 bool admin_question_read(admin_call *call, admin_question *question)
 {
     request_list_init(&question->list);
-    http_problem problem;
+    request_problem problem;
     json_t *body =
         request_looks_like_json(call->body) ? request_load_json(call->body, &problem) : NULL;
     bool is_read = json_object_get(body, "envoy")     ? read_envoy(call, body, question, &problem)

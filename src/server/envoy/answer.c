@@ -132,7 +132,7 @@ static int64_t answer_by_config(envoy_context *context, ration_text plan,
 }
 
 bool envoy_answer(envoy_context *context, ration_text plan, ration_decision *const *decisions,
-                  envoy_verdict *verdict, http_problem *problem)
+                  envoy_verdict *verdict, request_problem *problem)
 {
     memcpy(&context->head, plan.data, sizeof context->head);
     context->response = (Rls__Response)RLS__RESPONSE__INIT;

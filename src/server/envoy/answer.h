@@ -12,6 +12,6 @@ typedef struct envoy_verdict {
 
 /* `decisions` answer the requests that envoy_plan added. False if the engine refused. */
 bool envoy_answer(envoy_context *context, ration_text plan, ration_decision *const *decisions,
-                  envoy_verdict *verdict, http_problem *problem);
+                  envoy_verdict *verdict, request_problem *problem);
 
 #endif

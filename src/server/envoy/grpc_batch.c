@@ -8,7 +8,7 @@
 
 #define MAX_SPARE_BATCHES 1024
 
-static void refuse_for(grpc_stream *stream, const http_problem *problem)
+static void refuse_for(grpc_stream *stream, const request_problem *problem)
 {
     grpc_refuse(stream,
                 problem->status == STATUS_FORBIDDEN ? GRPC_PERMISSION_DENIED
@@ -25,7 +25,7 @@ static void add_call(grpc_batch *batch, grpc_stream *stream)
     decision_round *round = batch->round;
     stream->first_decision = request_list_count(&round->requests);
     ration_text plan;
-    http_problem problem;
+    request_problem problem;
     if (!envoy_plan(stream->session->context->envoy, request, &round->requests, &plan, &problem)) {
         refuse_for(stream, &problem);
         return;
@@ -59,7 +59,7 @@ static void answer(const grpc_batch *batch, grpc_stream *stream, int64_t waited_
         decisions[i] = round_decision(batch->round, stream->first_decision + i);
     ration_text plan = {batch->round->memo->str + stream->plan_at, stream->plan_size};
     envoy_verdict verdict;
-    http_problem problem;
+    request_problem problem;
     if (!envoy_answer(stream->session->context->envoy, plan, decisions, &verdict, &problem))
         refuse_for(stream, &problem);
     else if (verdict.delay_us <= waited_us)

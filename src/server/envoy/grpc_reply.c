@@ -100,10 +100,10 @@ void grpc_refuse(grpc_stream *stream, grpc_status status, const char *format, ..
     end_with(stream, headers, G_N_ELEMENTS(headers));
 }
 
-void grpc_refuse_http(grpc_stream *stream, const char *http_status)
+void grpc_refuse_http(grpc_stream *stream, const char *request_status)
 {
     const nghttp2_nv headers[] = {
-        header(":status", http_status), header("allow", "POST"),
+        header(":status", request_status), header("allow", "POST"),
         header("grpc-message", "this listener speaks gRPC: POST with application/grpc")};
     end_with(stream, headers, G_N_ELEMENTS(headers));
 }

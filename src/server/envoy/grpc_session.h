@@ -127,7 +127,7 @@ void grpc_refuse(grpc_stream *stream, grpc_status status, const char *format, ..
     G_GNUC_PRINTF(3, 4);
 
 /* For a client that does not speak gRPC, and would take 200 for success. */
-void grpc_refuse_http(grpc_stream *stream, const char *http_status);
+void grpc_refuse_http(grpc_stream *stream, const char *request_status);
 
 /* ---- grpc_batch.c ---- */
 

@@ -2,7 +2,7 @@
 
 #include "util/text/append.h"
 
-static bool check_descriptor(const Rls__Descriptor *descriptor, http_problem *problem)
+static bool check_descriptor(const Rls__Descriptor *descriptor, request_problem *problem)
 {
     if (descriptor->n_entries > RATION_MAX_ATTRIBUTES)
         return problem_bad_input(problem, "a descriptor may have at most %d entries",
@@ -17,7 +17,7 @@ static bool check_descriptor(const Rls__Descriptor *descriptor, http_problem *pr
     return true;
 }
 
-static bool check_request(const Rls__Request *request, http_problem *problem)
+static bool check_request(const Rls__Request *request, request_problem *problem)
 {
     if (!request->domain.len)
         return problem_bad_input(problem, "the domain is empty; give one");
@@ -59,7 +59,7 @@ static void count_under(envoy_context *context, envoy_item *item, const envoy_li
 
 static bool count_under_own_limit(envoy_context *context, const envoy_domain *domain,
                                   const Rls__Descriptor *descriptor, envoy_item *item,
-                                  http_problem *problem)
+                                  request_problem *problem)
 {
     const Rls__Override *own = descriptor->limit;
     if (!own->unit || (unsigned)own->unit >= ENVOY_UNIT_COUNT)
@@ -75,7 +75,7 @@ static bool count_under_own_limit(envoy_context *context, const envoy_domain *do
 }
 
 static bool match_all(envoy_context *context, const envoy_domain *domain,
-                      const Rls__Request *request, http_problem *problem)
+                      const Rls__Request *request, request_problem *problem)
 {
     for (size_t i = 0; i < request->n_descriptors; i++) {
         const Rls__Descriptor *descriptor = request->descriptors[i];
@@ -175,7 +175,8 @@ static void add_group(const envoy_context *context, envoy_group group, request_l
 }
 
 static bool plan_by_config(envoy_context *context, const envoy_domain *domain,
-                           const Rls__Request *request, request_list *list, http_problem *problem)
+                           const Rls__Request *request, request_list *list,
+                           request_problem *problem)
 {
     if (!match_all(context, domain, request, problem))
         return false;
@@ -206,7 +207,7 @@ static ration_text write_plan(envoy_context *context)
 }
 
 bool envoy_plan(envoy_context *context, const Rls__Request *request, request_list *list,
-                ration_text *plan, http_problem *problem)
+                ration_text *plan, request_problem *problem)
 {
     if (!check_request(request, problem))
         return false;

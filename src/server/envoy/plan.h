@@ -8,11 +8,11 @@
 /* Adds up to GROUP_COUNT requests to the list, and sets `plan` to what envoy_answer needs, until
  * the context's next use. On a problem it adds none. */
 bool envoy_plan(envoy_context *context, const Rls__Request *request, request_list *list,
-                ration_text *plan, http_problem *problem);
+                ration_text *plan, request_problem *problem);
 
 /* The part of that for a domain that is not in the config. It may leave half a request. */
 bool envoy_plan_native(const envoy_settings *settings, const Rls__Request *request,
-                       request_list *list, http_problem *problem);
+                       request_list *list, request_problem *problem);
 
 /* 0 asks only whether anything is left. */
 static inline uint64_t envoy_hits(const Rls__Request *request, const Rls__Descriptor *descriptor)

@@ -7,7 +7,7 @@ typedef struct attribute_set {
 } attribute_set;
 
 /* Descriptors often share entries, as in [user] and [user, path]. */
-static bool add_entry(attribute_set *set, const Rls__Entry *entry, http_problem *problem)
+static bool add_entry(attribute_set *set, const Rls__Entry *entry, request_problem *problem)
 {
     ration_attribute attribute = {envoy_text(entry->key), envoy_text(entry->value)};
     for (const ration_attribute *known = set->items; known < set->items + set->count; known++) {
@@ -26,7 +26,8 @@ static bool add_entry(attribute_set *set, const Rls__Entry *entry, http_problem 
     return true;
 }
 
-static bool add_attributes(const Rls__Request *request, request_list *list, http_problem *problem)
+static bool add_attributes(const Rls__Request *request, request_list *list,
+                           request_problem *problem)
 {
     attribute_set set;
     set.items[0] = (ration_attribute){ration_text_of("domain"), envoy_text(request->domain)};
@@ -43,7 +44,7 @@ static bool add_attributes(const Rls__Request *request, request_list *list, http
 }
 
 bool envoy_plan_native(const envoy_settings *settings, const Rls__Request *request,
-                       request_list *list, http_problem *problem)
+                       request_list *list, request_problem *problem)
 {
     uint64_t hits = 0;
     size_t refund_count = 0;

@@ -9,7 +9,7 @@
 
 typedef struct reader {
     envoy_arena *arena;
-    http_problem *problem;
+    request_problem *problem;
 } reader;
 
 static void *member(const void *message, unsigned offset)
@@ -157,7 +157,7 @@ static void *read_message(const reader *self, const ProtobufCMessageDescriptor *
     return is_read ? message : NULL;
 }
 
-Rls__Request *proto_json_read(ration_text json, envoy_arena *arena, http_problem *problem)
+Rls__Request *proto_json_read(ration_text json, envoy_arena *arena, request_problem *problem)
 {
     json_t *root = request_load_json(json, problem);
     if (!root)

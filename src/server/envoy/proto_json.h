@@ -8,7 +8,7 @@
 #include <rls.pb-c.h>
 
 /* Resets the arena and puts the request there. NULL on a problem. */
-Rls__Request *proto_json_read(ration_text json, envoy_arena *arena, http_problem *problem);
+Rls__Request *proto_json_read(ration_text json, envoy_arena *arena, request_problem *problem);
 
 void proto_json_append(GString *out, const Rls__Response *response);
 

@@ -25,7 +25,7 @@ static void finish_json(http_exchange *exchange)
     for (size_t i = 0; i < exchange->decision_count; i++)
         decisions[i] = http_decision(exchange, i);
     envoy_verdict verdict;
-    http_problem problem;
+    request_problem problem;
     if (!envoy_answer(exchange->context, exchange->memo, decisions, &verdict, &problem)) {
         http_refuse_for(exchange, &problem);
         return;

@@ -3,6 +3,7 @@
 #include "core/algorithm/operation.h"
 #include "server/http/health.h"
 #include "server/http/proxy_auth.h"
+#include "server/http/reply.h"
 #include "server/request/answer_json.h"
 #include "server/request/input.h"
 #include "server/request/limits_json.h"
@@ -89,7 +90,7 @@ static void serve_batch(http_exchange *exchange)
               syntax_of(message, body) != BODY_REFUSED && request_read_batch(&reader, body));
 }
 
-static void answer_json(http_exchange *exchange, http_status status)
+static void answer_json(http_exchange *exchange, request_status status)
 {
     text_append(exchange->body, "\n");
     http_answer(exchange, status, HTTP_JSON_TYPE);
@@ -98,7 +99,7 @@ static void answer_json(http_exchange *exchange, http_status status)
 static void finish_decision(http_exchange *exchange)
 {
     ration_decision *decision = http_decision(exchange, 0);
-    http_status status = http_status_of(decision);
+    request_status status = http_status_of(decision);
     if (decision->status != RATION_OK) {
         http_refuse(exchange, status, "%s", ration_decision_message(decision));
         return;

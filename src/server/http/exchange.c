@@ -50,7 +50,7 @@ void reply_queue_add_written(reply_queue *queue, ration_text reply)
     add_entry(queue, (memo_entry){.size = reply.size}, reply.data);
 }
 
-void http_answer(http_exchange *exchange, http_status status, const char *content_type)
+void http_answer(http_exchange *exchange, request_status status, const char *content_type)
 {
     http_session *session = exchange->session;
     GString *out = session->out ? session->out : g_string_truncate(exchange->scratch, 0);
@@ -61,16 +61,16 @@ void http_answer(http_exchange *exchange, http_status status, const char *conten
     reply_queue_add_written(&session->queue, text_of_buffer(out));
 }
 
-void http_refuse_for(http_exchange *exchange, const http_problem *problem)
+void http_refuse_for(http_exchange *exchange, const request_problem *problem)
 {
     problem_append_json(g_string_truncate(exchange->body, 0), problem->status, problem->detail);
     text_append(exchange->body, "\n");
     http_answer(exchange, problem->status, HTTP_PROBLEM_TYPE);
 }
 
-void http_refuse(http_exchange *exchange, http_status status, const char *format, ...)
+void http_refuse(http_exchange *exchange, request_status status, const char *format, ...)
 {
-    http_problem problem = {.status = status};
+    request_problem problem = {.status = status};
     va_list arguments;
     va_start(arguments, format);
     g_vsnprintf(problem.detail, sizeof problem.detail, format, arguments);

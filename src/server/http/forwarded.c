@@ -65,7 +65,8 @@ static void add_attributes(http_exchange *exchange, const ration_policy *policy,
     }
 }
 
-static bool refuse_caller(http_problem *problem, const ration_policy *policy, const char *address)
+static bool refuse_caller(request_problem *problem, const ration_policy *policy,
+                          const char *address)
 {
     if (!policy->is_from_limit)
         return problem_set(problem, STATUS_FORBIDDEN,

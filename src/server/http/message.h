@@ -52,7 +52,7 @@ typedef struct http_message {
     GString *body;
 
     http_manner manner;
-    http_problem problem;
+    request_problem problem;
 
     /* Private. */
     llhttp_t parser;

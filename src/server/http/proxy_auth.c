@@ -1,13 +1,14 @@
 #include "server/http/proxy_auth.h"
 
 #include "server/http/forwarded.h"
+#include "server/http/reply.h"
 #include "server/request/rate_headers.h"
 #include "util/text/append.h"
 
 /* nginx refuses a reply with more than 4 KiB of headers. */
 #define MAX_MESSAGE_HEADER_SIZE 1024
 
-typedef void deny_fn(http_exchange *exchange, http_status status, ration_reason reason,
+typedef void deny_fn(http_exchange *exchange, request_status status, ration_reason reason,
                      const char *message);
 
 /* False leaves the refusal to the caller. */
@@ -21,7 +22,7 @@ static bool decide(http_exchange *exchange)
     return is_read;
 }
 
-static void deny_for_end_user(http_exchange *exchange, http_status status,
+static void deny_for_end_user(http_exchange *exchange, request_status status,
                               ration_reason reason G_GNUC_UNUSED, const char *message)
 {
     problem_append_json(exchange->body, status, message);
@@ -44,7 +45,7 @@ static void append_message_header(GString *out, const char *text)
     text_append(out, "\r\n");
 }
 
-static void deny_for_nginx(http_exchange *exchange, http_status status G_GNUC_UNUSED,
+static void deny_for_nginx(http_exchange *exchange, request_status status G_GNUC_UNUSED,
                            ration_reason reason, const char *message)
 {
     text_append(exchange->headers, "Ration-Reason: ");

@@ -4,6 +4,17 @@
 
 #include <locale.h>
 
+request_status http_status_of(const ration_decision *decision)
+{
+    if (decision->status != RATION_OK)
+        return decision->status == RATION_ERROR_MEMORY ? STATUS_UNAVAILABLE : STATUS_BAD_REQUEST;
+    if (decision->allowed)
+        return STATUS_OK;
+    bool is_our_fault =
+        decision->reason == RATION_REASON_CAPACITY || decision->reason == RATION_REASON_STORE;
+    return is_our_fault ? STATUS_UNAVAILABLE : STATUS_TOO_MANY_REQUESTS;
+}
+
 static void refresh_date(http_writer *writer)
 {
     time_t now = time(NULL);
@@ -29,14 +40,14 @@ static void append_content_headers(const http_writer *writer, const char *type, 
     text_append(out, "\r\n");
 }
 
-void http_reply_append(http_writer *writer, http_manner manner, http_status status,
+void http_reply_append(http_writer *writer, http_manner manner, request_status status,
                        const char *type, GString *out)
 {
     refresh_date(writer);
     text_append(out, "HTTP/1.1 ");
     text_append_number(out, status);
     text_append(out, " ");
-    text_append(out, http_status_title(status));
+    text_append(out, request_status_title(status));
     text_append(out, "\r\nDate: ");
     text_append_bytes(out, writer->date, sizeof writer->date - 1);
     text_append(out, "\r\n");

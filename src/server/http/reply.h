@@ -14,8 +14,11 @@ typedef struct http_writer {
     char date[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
 } http_writer;
 
+/* The status that answers a check. */
+request_status http_status_of(const ration_decision *decision);
+
 /* Leaves `body` and `headers` empty. `type` may be NULL. */
-void http_reply_append(http_writer *writer, http_manner manner, http_status status,
+void http_reply_append(http_writer *writer, http_manner manner, request_status status,
                        const char *type, GString *out);
 
 #endif

@@ -74,12 +74,12 @@ struct http_exchange {
 
 /* Replies with `body` and `headers` as they are; `content_type` may be NULL. Requests that `serve`
  * added are dropped. */
-void http_answer(http_exchange *exchange, http_status status, const char *content_type);
+void http_answer(http_exchange *exchange, request_status status, const char *content_type);
 
 /* The same with an RFC 9457 body in place of `body`. */
-void http_refuse(http_exchange *exchange, http_status status, const char *format, ...)
+void http_refuse(http_exchange *exchange, request_status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
-void http_refuse_for(http_exchange *exchange, const http_problem *problem);
+void http_refuse_for(http_exchange *exchange, const request_problem *problem);
 
 /* `finish` runs once the requests that `serve` added, if any, are decided. It gets a copy of the
  * memo, which may be empty. */

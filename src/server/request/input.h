@@ -9,7 +9,7 @@
 typedef struct request_reader {
     request_list *list;
     GString *scratch;
-    http_problem *problem;
+    request_problem *problem;
     bool checks_only; /* refuse every operation but check and peek */
 
     /* Of the request being read. */

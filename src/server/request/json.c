@@ -123,7 +123,7 @@ static bool read_items(request_reader *reader, const json_t *items)
         return problem_bad_input(reader->problem, "a batch must be a JSON list of requests");
     for (size_t i = 0; i < json_array_size(items); i++) {
         if (!read_item(reader, json_array_get(items, i))) {
-            http_problem cause = *reader->problem;
+            request_problem cause = *reader->problem;
             return problem_set(reader->problem, cause.status, "item %zu of %zu: %s", i + 1,
                                json_array_size(items), cause.detail);
         }

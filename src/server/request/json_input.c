@@ -14,7 +14,7 @@ typedef struct extent {
     size_t top_commas;
 } extent;
 
-static bool open_container(extent *seen, http_problem *problem)
+static bool open_container(extent *seen, request_problem *problem)
 {
     if (++seen->depth > MAX_NESTING)
         return problem_bad_input(problem, "JSON nesting may be at most %d deep", MAX_NESTING);
@@ -22,7 +22,7 @@ static bool open_container(extent *seen, http_problem *problem)
            problem_bad_input(problem, "JSON may have at most %d objects and lists", MAX_CONTAINERS);
 }
 
-static bool refuse_top(ration_text json, http_problem *problem)
+static bool refuse_top(ration_text json, request_problem *problem)
 {
     return problem_bad_input(problem,
                              rn_text_trim(json).data[0] == '['
@@ -31,7 +31,7 @@ static bool refuse_top(ration_text json, http_problem *problem)
                              MAX_BATCH_ITEMS);
 }
 
-bool request_check_json_extent(ration_text json, http_problem *problem)
+bool request_check_json_extent(ration_text json, request_problem *problem)
 {
     extent seen = {0};
     bool in_string = false;
@@ -51,7 +51,7 @@ bool request_check_json_extent(ration_text json, http_problem *problem)
     return true;
 }
 
-json_t *request_load_json(ration_text json, http_problem *problem)
+json_t *request_load_json(ration_text json, request_problem *problem)
 {
     if (!request_check_json_extent(json, problem))
         return NULL;

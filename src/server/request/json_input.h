@@ -9,9 +9,9 @@
 #define MAX_BATCH_ITEMS 1000
 
 /* Call it before jansson, which builds a whole tree first and has a far deeper limit of its own. */
-bool request_check_json_extent(ration_text json, http_problem *problem);
+bool request_check_json_extent(ration_text json, request_problem *problem);
 
 /* Any JSON value that passes that check, or NULL. */
-json_t *request_load_json(ration_text json, http_problem *problem);
+json_t *request_load_json(ration_text json, request_problem *problem);
 
 #endif

@@ -2,10 +2,10 @@
 
 #include "server/request/json_output.h"
 
-const char *http_status_title(http_status status)
+const char *request_status_title(request_status status)
 {
     static const struct {
-        http_status status;
+        request_status status;
         const char *title;
     } titles[] = {
         {STATUS_OK, "OK"},
@@ -33,18 +33,7 @@ const char *http_status_title(http_status status)
     return "";
 }
 
-http_status http_status_of(const ration_decision *decision)
-{
-    if (decision->status != RATION_OK)
-        return decision->status == RATION_ERROR_MEMORY ? STATUS_UNAVAILABLE : STATUS_BAD_REQUEST;
-    if (decision->allowed)
-        return STATUS_OK;
-    bool is_our_fault =
-        decision->reason == RATION_REASON_CAPACITY || decision->reason == RATION_REASON_STORE;
-    return is_our_fault ? STATUS_UNAVAILABLE : STATUS_TOO_MANY_REQUESTS;
-}
-
-bool problem_set(http_problem *problem, http_status status, const char *format, ...)
+bool problem_set(request_problem *problem, request_status status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -54,10 +43,10 @@ bool problem_set(http_problem *problem, http_status status, const char *format, 
     return false;
 }
 
-void problem_append_json(GString *out, http_status status, const char *detail)
+void problem_append_json(GString *out, request_status status, const char *detail)
 {
     text_append(out, "{\"type\":\"about:blank\",\"title\":\"");
-    text_append(out, http_status_title(status));
+    text_append(out, request_status_title(status));
     text_append(out, "\",\"status\":");
     text_append_number(out, status);
     text_append(out, ",\"detail\":");

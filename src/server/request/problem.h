@@ -5,7 +5,8 @@
 #include <glib.h>
 #include <ration/engine.h>
 
-typedef enum http_status {
+/* Numbered as in HTTP. The other protocols turn these into codes of their own. */
+typedef enum request_status {
     STATUS_OK = 200,
     STATUS_BAD_REQUEST = 400,
     STATUS_UNAUTHORIZED = 401,
@@ -23,24 +24,21 @@ typedef enum http_status {
     STATUS_HEADERS_TOO_LARGE = 431,
     STATUS_UNAVAILABLE = 503,
     STATUS_VERSION_NOT_SUPPORTED = 505
-} http_status;
+} request_status;
 
 /* Empty for a status that is not listed above. */
-const char *http_status_title(http_status status);
+const char *request_status_title(request_status status);
 
-/* The status that answers a check. */
-http_status http_status_of(const ration_decision *decision);
-
-typedef struct http_problem {
-    http_status status;
+typedef struct request_problem {
+    request_status status;
     char detail[512];
-} http_problem;
+} request_problem;
 
 /* Both return false, for a failing function to pass on. `problem_bad_input` has status 400. */
-bool problem_set(http_problem *problem, http_status status, const char *format, ...)
+bool problem_set(request_problem *problem, request_status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 #define problem_bad_input(problem, ...) problem_set(problem, STATUS_BAD_REQUEST, __VA_ARGS__)
 
-void problem_append_json(GString *out, http_status status, const char *detail);
+void problem_append_json(GString *out, request_status status, const char *detail);
 
 #endif

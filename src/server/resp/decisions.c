@@ -61,7 +61,7 @@ static bool read_request(request_reader *reader, const resp_call *call)
 void resp_decide(resp_call *call)
 {
     const resp_settings *settings = &call->context->settings;
-    http_problem problem;
+    request_problem problem;
     request_reader reader = {.list = call->requests,
                              .problem = &problem,
                              .checks_only = !settings->is_loopback && !settings->token};

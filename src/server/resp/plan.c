@@ -22,7 +22,7 @@ static void serve_line(resp_call *call, ration_text line)
 }
 
 bool resp_plan(resp_context *context, ration_text line, uint8_t database, request_list *list,
-               http_problem *problem)
+               request_problem *problem)
 {
     decision_round round = {.memo = g_string_truncate(context->scratch, 0)};
     resp_client client = {.database = database, .authenticated = true};

@@ -23,7 +23,7 @@ void resp_context_free(resp_context *context);
 /* Adds the request of one CL.THROTTLE or RATION.TAKE command, as it is typed into redis-cli, to the
  * list. It needs the context for as long as it lasts, but no decider. */
 bool resp_plan(resp_context *context, ration_text line, uint8_t database, request_list *list,
-               http_problem *problem);
+               request_problem *problem);
 
 extern const net_protocol resp_protocol;
 
