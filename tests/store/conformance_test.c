@@ -1,4 +1,4 @@
-/* What store.h promises, held against every store. A new store needs only a row in main. */
+/* What store.h promises, held against every store. A new one goes in rig.c and in main. */
 #include "store/rig.h"
 #include "support/random.h"
 
