@@ -14,7 +14,7 @@ enum {
 
 static atomic_int trims_due;
 
-/* Left alone, glibc raises both thresholds to the largest block ever freed, and the heap of each
+/* Left alone, glibc raises both thresholds to the largest chunk ever freed, and the heap of each
  * thread then keeps up to 64 MiB at its end, which no trim reaches. */
 void heap_configure(void)
 {

@@ -40,7 +40,7 @@ bool rn_memory_tidy(rn_memory *memory, int64_t now, unsigned looks, unsigned swe
 
 void rn_memory_usage(rn_memory *memory, ration_usage *usage);
 
-/* Makes any 64 bits a valid fingerprint: neither an empty slot's nor a block's. */
+/* Makes any 64 bits a valid fingerprint: neither an empty cell's nor a block's. */
 static inline uint64_t rn_as_fingerprint(uint64_t bits)
 {
     bits &= ~RN_BLOCK_BIT;

@@ -1,26 +1,26 @@
 #include "core/memory/segment.h"
 
-_Static_assert(RN_PAGE_SLOTS == 64, "a slot's page is found by a shift");
+_Static_assert(RN_PAGE_CELLS == 64, "a cell's page is found by a shift");
 
 #define SET(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
 static uint64_t fingerprint_at(const rn_segment *segment, size_t index)
 {
-    return rn_segment_slot(segment, index)->fingerprint;
+    return rn_segment_cell(segment, index)->fingerprint;
 }
 
 static void move(rn_segment *segment, size_t to, size_t from)
 {
-    *rn_segment_slot(segment, to) = *rn_segment_slot(segment, from);
+    *rn_segment_cell(segment, to) = *rn_segment_cell(segment, from);
 }
 
-static void discard(rn_slot *slot, const rn_algorithm *algorithm, rn_account *account)
+static void discard(rn_cell *cell, const rn_algorithm *algorithm, rn_account *account)
 {
     if (algorithm->discard)
-        algorithm->discard(&slot->state, account);
+        algorithm->discard(&cell->state, account);
 }
 
-/* Gathers the slots at the front, in order. The segment is unusable until `spread`. */
+/* Gathers the cells at the front, in order. The segment is unusable until `spread`. */
 static void gather(rn_segment *segment)
 {
     size_t capacity = rn_segment_capacity(segment);
@@ -31,13 +31,13 @@ static void gather(rn_segment *segment)
     }
 }
 
-/* Neighbouring slots that end up side by side, and how far below their homes they are in all. */
+/* Neighbouring cells that end up side by side, and how far below their homes they are in all. */
 typedef struct run {
     int32_t length;
     int32_t shortfall;
 } run;
 
-/* Groups the gathered slots into runs, each of which should move less far than the next. */
+/* Groups the gathered cells into runs, each of which should move less far than the next. */
 static size_t plan_runs(const rn_segment *segment, run *runs)
 {
     size_t run_count = 0;
@@ -55,15 +55,15 @@ static size_t plan_runs(const rn_segment *segment, run *runs)
     return run_count;
 }
 
-/* Moves each run of gathered slots so that it is centred on its homes. That puts slots as near to
+/* Moves each run of gathered cells so that it is centred on its homes. That puts cells as near to
  * their homes as their order allows, and nearly all within the lines that a search prefetches. */
 static void spread(rn_segment *segment)
 {
     size_t capacity = rn_segment_capacity(segment);
     for (size_t index = segment->count; index < capacity; index++)
-        rn_segment_slot(segment, index)->fingerprint = 0;
+        rn_segment_cell(segment, index)->fingerprint = 0;
 
-    run runs[RN_SEGMENT_PAGES * RN_PAGE_SLOTS];
+    run runs[RN_SEGMENT_PAGES * RN_PAGE_CELLS];
     size_t index = segment->count;
     for (size_t run_count = plan_runs(segment, runs); run_count-- > 0;) {
         int32_t length = runs[run_count].length;
@@ -74,7 +74,7 @@ static void spread(rn_segment *segment)
         while (length-- > 0) {
             index--;
             move(segment, index + shift, index);
-            rn_segment_slot(segment, index)->fingerprint = 0;
+            rn_segment_cell(segment, index)->fingerprint = 0;
         }
     }
 }
@@ -90,12 +90,12 @@ static bool take_pages(rn_segment *segment, unsigned page_count, rn_account *acc
 {
     unsigned held = RN_RELAXED(segment->page_count);
     for (unsigned page = held; page < page_count; page++) {
-        rn_slot *slots = rn_take_page(account);
-        if (!slots) {
+        rn_cell *cells = rn_take_page(account);
+        if (!cells) {
             return_pages(segment, held, page, account);
             return false;
         }
-        SET(segment->pages[page], slots);
+        SET(segment->pages[page], cells);
     }
     return true;
 }
@@ -119,13 +119,13 @@ void rn_segment_free(rn_segment *segment, const rn_algorithm *algorithm, rn_acco
 {
     for (size_t index = 0; algorithm->discard && index < rn_segment_capacity(segment); index++) {
         if (fingerprint_at(segment, index))
-            discard(rn_segment_slot(segment, index), algorithm, account);
+            discard(rn_segment_cell(segment, index), algorithm, account);
     }
     return_pages(segment, 0, RN_RELAXED(segment->page_count), account);
     rn_return_bytes(account, segment, sizeof *segment);
 }
 
-/* The index that a fingerprint has or would sort just before, within the run of slots around its
+/* The index that a fingerprint has or would sort just before, within the run of cells around its
  * home. */
 static size_t place_in_order(const rn_segment *segment, uint64_t fingerprint, size_t home)
 {
@@ -144,10 +144,10 @@ rn_state *rn_segment_search(const rn_segment *segment, uint64_t fingerprint)
     size_t index = place_in_order(segment, fingerprint, rn_segment_home(segment, fingerprint));
     if (index == rn_segment_capacity(segment) || fingerprint_at(segment, index) != fingerprint)
         return NULL;
-    return &rn_segment_slot(segment, index)->state;
+    return &rn_segment_cell(segment, index)->state;
 }
 
-/* Shifts slots towards the nearest empty one, to open a gap just before `place`. */
+/* Shifts cells towards the nearest empty one, to open a gap just before `place`. */
 static size_t open_gap(rn_segment *segment, size_t place)
 {
     size_t capacity = rn_segment_capacity(segment);
@@ -170,10 +170,10 @@ rn_state *rn_segment_insert(rn_segment *segment, uint64_t fingerprint, const rn_
     size_t index = rn_segment_home(segment, fingerprint);
     if (fingerprint_at(segment, index))
         index = open_gap(segment, place_in_order(segment, fingerprint, index));
-    rn_slot *slot = rn_segment_slot(segment, index);
-    *slot = (rn_slot){fingerprint, *state};
+    rn_cell *cell = rn_segment_cell(segment, index);
+    *cell = (rn_cell){fingerprint, *state};
     segment->count++;
-    return &slot->state;
+    return &cell->state;
 }
 
 void rn_segment_sweep(rn_segment *segment, const rn_algorithm *algorithm, rn_account *account,
@@ -185,19 +185,19 @@ void rn_segment_sweep(rn_segment *segment, const rn_algorithm *algorithm, rn_acc
     size_t capacity = rn_segment_capacity(segment);
     segment->earliest_drain = INT64_MAX;
     for (size_t index = 0; index < capacity; index++) {
-        rn_slot *slot = rn_segment_slot(segment, index);
-        if (!slot->fingerprint)
+        rn_cell *cell = rn_segment_cell(segment, index);
+        if (!cell->fingerprint)
             continue;
-        int64_t drained_at = rn_drained_at(algorithm, slot->fingerprint, &slot->state);
+        int64_t drained_at = rn_drained_at(algorithm, cell->fingerprint, &cell->state);
         if (drained_at > now) {
             segment->earliest_drain = RN_MIN(segment->earliest_drain, drained_at);
             if (algorithm->trim)
-                algorithm->trim(&slot->state, account);
+                algorithm->trim(&cell->state, account);
             continue;
         }
         segment->forgotten_until = RN_MAX(segment->forgotten_until, drained_at);
-        discard(slot, algorithm, account);
-        slot->fingerprint = 0;
+        discard(cell, algorithm, account);
+        cell->fingerprint = 0;
         segment->count--;
     }
     if (segment->count < count) {
@@ -217,7 +217,7 @@ bool rn_segment_resize(rn_segment *segment, unsigned page_count, rn_account *acc
 
 unsigned rn_pages_for(size_t count)
 {
-    size_t per_page = RN_PAGE_SLOTS * 13 / 16;
+    size_t per_page = RN_PAGE_CELLS * 13 / 16;
     return (unsigned)RN_MIN((count + per_page - 1) / per_page, RN_SEGMENT_PAGES);
 }
 
@@ -236,7 +236,7 @@ bool rn_segment_split(rn_segment *segment, rn_segment *upper, rn_account *accoun
     gather(segment);
     segment->count -= moving;
     for (size_t index = 0; index < moving; index++)
-        *rn_segment_slot(upper, index) = *rn_segment_slot(segment, segment->count + index);
+        *rn_segment_cell(upper, index) = *rn_segment_cell(segment, segment->count + index);
     rn_lock(&upper->lock);
     upper->count = moving;
     upper->earliest_drain = segment->earliest_drain;
@@ -259,7 +259,7 @@ void rn_segment_merge(rn_segment *segment, rn_segment *upper, rn_account *accoun
         SET(segment->page_count, RN_RELAXED(upper->page_count));
     } else {
         for (size_t index = 0; index < upper->count; index++)
-            *rn_segment_slot(segment, segment->count + index) = *rn_segment_slot(upper, index);
+            *rn_segment_cell(segment, segment->count + index) = *rn_segment_cell(upper, index);
         return_pages(upper, 0, RN_RELAXED(upper->page_count), account);
     }
     segment->count += upper->count;

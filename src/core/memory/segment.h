@@ -1,9 +1,9 @@
 /* A small hash table for the fingerprints that start with one prefix. All work on it is bounded by
  * its greatest size, which is what keeps a store of any size free of long pauses.
  *
- * Slots are sorted by fingerprint, and no empty slot lies between a key and its home, which is its
+ * Cells are sorted by fingerprint, and no empty cell lies between a key and its home, which is its
  * fingerprint scaled to the capacity. So a search walks one way and stops early even when the table
- * is nearly full, and resizing is two passes in place. Slots leave only in a sweep.
+ * is nearly full, and resizing is two passes in place. Cells leave only in a sweep.
  *
  * The caller holds `lock`, except where a function says otherwise. */
 #ifndef RATION_CORE_MEMORY_SEGMENT_H
@@ -17,12 +17,12 @@
  * block's `at` is the time when it ends. */
 #define RN_BLOCK_BIT UINT64_C(1)
 
-typedef struct rn_slot {
-    uint64_t fingerprint; /* 0 in an empty slot */
+typedef struct rn_cell {
+    uint64_t fingerprint; /* 0 in an empty cell */
     rn_state state;
-} rn_slot;
+} rn_cell;
 
-#define RN_PAGE_SLOTS (RN_PAGE_BYTES / sizeof(rn_slot))
+#define RN_PAGE_CELLS (RN_PAGE_BYTES / sizeof(rn_cell))
 #define RN_SEGMENT_PAGES 16
 #define RN_REACH 4
 
@@ -32,8 +32,8 @@ typedef struct rn_slot {
 typedef struct rn_segment {
     rn_spinlock lock;
     size_t count;
-    int64_t earliest_drain;        /* no slot has drained before this time */
-    int64_t forgotten_until;       /* the latest time at which a swept slot still mattered */
+    int64_t earliest_drain;        /* no cell has drained before this time */
+    int64_t forgotten_until;       /* the latest time at which a swept cell still mattered */
     struct rn_segment *next_spare; /* under the table's directory lock */
 
     /* The shape, on lines of its own, which stay shared between cores. Prefetching reads it
@@ -41,21 +41,21 @@ typedef struct rn_segment {
     alignas(RN_CACHE_LINE) uint64_t prefix; /* the first fingerprint that belongs here */
     _Atomic unsigned depth;                 /* bits in the prefix */
     _Atomic unsigned page_count;
-    rn_slot *_Atomic pages[RN_SEGMENT_PAGES];
+    rn_cell *_Atomic pages[RN_SEGMENT_PAGES];
 } rn_segment;
 
 /* A segment with no pages, or NULL. */
 rn_segment *rn_segment_new(rn_account *account);
 void rn_segment_free(rn_segment *segment, const rn_algorithm *algorithm, rn_account *account);
 
-/* Adds a fingerprint that is not there. Needs an empty slot. This and all below move slots. */
+/* Adds a fingerprint that is not there. Needs an empty cell. This and all below move cells. */
 rn_state *rn_segment_insert(rn_segment *segment, uint64_t fingerprint, const rn_state *state);
 
 /* Removes what has drained and trims the rest, if anything may have. */
 void rn_segment_sweep(rn_segment *segment, const rn_algorithm *algorithm, rn_account *account,
                       int64_t now);
 
-/* Grows a segment or shrinks it to a size that holds its slots. False, and no change, if there is
+/* Grows a segment or shrinks it to a size that holds its cells. False, and no change, if there is
  * no memory. */
 bool rn_segment_resize(rn_segment *segment, unsigned page_count, rn_account *account);
 
@@ -63,16 +63,16 @@ bool rn_segment_resize(rn_segment *segment, unsigned page_count, rn_account *acc
  * no change, if there is no memory. */
 bool rn_segment_split(rn_segment *segment, rn_segment *upper, rn_account *account);
 
-/* Undoes a split. Each half has at most one page, and one page holds the slots of both. `upper` is
+/* Undoes a split. Each half has at most one page, and one page holds the cells of both. `upper` is
  * left with no pages and covers no key, so a thread that was waiting for its lock looks again. */
 void rn_segment_merge(rn_segment *segment, rn_segment *upper, rn_account *account);
 
-/* The pages that hold `count` slots with some room to grow. */
+/* The pages that hold `count` cells with some room to grow. */
 unsigned rn_pages_for(size_t count);
 
 static inline size_t rn_segment_capacity(const rn_segment *segment)
 {
-    return RN_RELAXED(segment->page_count) * RN_PAGE_SLOTS;
+    return RN_RELAXED(segment->page_count) * RN_PAGE_CELLS;
 }
 
 static inline bool rn_segment_covers(const rn_segment *segment, uint64_t fingerprint)
@@ -92,26 +92,26 @@ static inline size_t rn_segment_home(const rn_segment *segment, uint64_t fingerp
     return (size_t)((rn_wide)fraction * rn_segment_capacity(segment) >> 64);
 }
 
-static inline rn_slot *rn_segment_slot(const rn_segment *segment, size_t index)
+static inline rn_cell *rn_segment_cell(const rn_segment *segment, size_t index)
 {
-    return &RN_RELAXED(segment->pages[index / RN_PAGE_SLOTS])[index % RN_PAGE_SLOTS];
+    return &RN_RELAXED(segment->pages[index / RN_PAGE_CELLS])[index % RN_PAGE_CELLS];
 }
 
 /* The whole of a search, from the home to where the fingerprint would have to be. */
 rn_state *rn_segment_search(const rn_segment *segment, uint64_t fingerprint);
 
-/* Nineteen keys in twenty are within RN_REACH slots of their home, and on its page. */
+/* Nineteen keys in twenty are within RN_REACH cells of their home, and on its page. */
 RN_ALWAYS_INLINE rn_state *rn_segment_find(const rn_segment *segment, uint64_t fingerprint)
 {
     if (segment->count == 0)
         return NULL;
     size_t home = rn_segment_home(segment, fingerprint);
-    rn_slot *page = RN_RELAXED(segment->pages[home / RN_PAGE_SLOTS]);
-    size_t index = home % RN_PAGE_SLOTS;
+    rn_cell *page = RN_RELAXED(segment->pages[home / RN_PAGE_CELLS]);
+    size_t index = home % RN_PAGE_CELLS;
     if (page[index].fingerprint == fingerprint)
         return &page[index].state;
     size_t step = page[index].fingerprint > fingerprint ? SIZE_MAX : 1;
-    for (unsigned steps = 0; steps < RN_REACH && (index += step) < RN_PAGE_SLOTS; steps++) {
+    for (unsigned steps = 0; steps < RN_REACH && (index += step) < RN_PAGE_CELLS; steps++) {
         if (page[index].fingerprint == fingerprint)
             return &page[index].state;
     }
@@ -126,8 +126,8 @@ static inline uintptr_t rn_segment_prefetch(const rn_segment *segment, uint64_t 
     __builtin_prefetch(&segment->pages[RN_SEGMENT_PAGES / 2]);
     __builtin_prefetch(&segment->pages[RN_SEGMENT_PAGES - 1]);
     size_t home = rn_segment_home(segment, fingerprint);
-    uintptr_t address = (uintptr_t)RN_RELAXED(segment->pages[home / RN_PAGE_SLOTS]) +
-                        home % RN_PAGE_SLOTS * sizeof(rn_slot);
+    uintptr_t address = (uintptr_t)RN_RELAXED(segment->pages[home / RN_PAGE_CELLS]) +
+                        home % RN_PAGE_CELLS * sizeof(rn_cell);
     __builtin_prefetch((void *)address, 1);
     __builtin_prefetch(&segment->lock, 1);
     return address;
@@ -150,7 +150,7 @@ static inline int64_t rn_drained_at(const rn_algorithm *algorithm, uint64_t fing
     return fingerprint & RN_BLOCK_BIT ? state->at : algorithm->drained_at(state);
 }
 
-/* Keeps `earliest_drain` true after a change to a slot. */
+/* Keeps `earliest_drain` true after a change to a cell. */
 static inline void rn_segment_note_drain(rn_segment *segment, int64_t now, int64_t drains_after)
 {
     if (drains_after < segment->earliest_drain - now)

@@ -5,7 +5,7 @@
 #define EAGER_DEPTH 6
 
 /* Halves with no more keys than this merge, which leaves them far from the next split. */
-#define MERGE_SLOTS (RN_PAGE_SLOTS / 2)
+#define MERGE_CELLS (RN_PAGE_CELLS / 2)
 
 static size_t directory_bytes(unsigned depth)
 {
@@ -165,9 +165,9 @@ bool rn_table_make_room(rn_table *table, rn_segment **segment, uint64_t fingerpr
     return !is_filled_to(*segment, 7);
 }
 
-static bool is_sparse(const rn_segment *segment, size_t further_slots)
+static bool is_sparse(const rn_segment *segment, size_t further_cells)
 {
-    return RN_RELAXED(segment->page_count) <= 1 && segment->count + further_slots <= MERGE_SLOTS;
+    return RN_RELAXED(segment->page_count) <= 1 && segment->count + further_cells <= MERGE_CELLS;
 }
 
 /* Merges an upper half into the lower one, which then takes its place as the locked `*segment`.

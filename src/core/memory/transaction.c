@@ -148,7 +148,7 @@ static void forget(rn_part *part)
     end_block(part);
 }
 
-/* A block may take one of the slots that keys leave spare, so a full store still locks keys out. */
+/* A block may take one of the cells that keys leave spare, so a full store still locks keys out. */
 static void start_block(rn_part *part, int64_t now)
 {
     rn_state started = {.at = part->now + part->block_for};

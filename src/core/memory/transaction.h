@@ -30,7 +30,7 @@ typedef struct rn_part {
     /* Working state. */
     ration_op op;
     rn_segment *segment;
-    rn_state *state; /* in a slot, or `fresh` */
+    rn_state *state; /* in a cell, or `fresh` */
     rn_state fresh;
     bool rehearsed; /* `outcome` and `rehearsal` are those of a check that goes through */
     rn_state rehearsal;

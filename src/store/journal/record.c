@@ -106,15 +106,15 @@ uint64_t rn_record_segment(rn_table *table, uint64_t from, int64_t now_us, GByte
 {
     rn_segment *segment = rn_table_lock(table, rn_as_fingerprint(from));
     for (size_t index = 0; index < rn_segment_capacity(segment); index++) {
-        const rn_slot *slot = rn_segment_slot(segment, index);
-        if (!slot->fingerprint || slot->fingerprint < from)
+        const rn_cell *cell = rn_segment_cell(segment, index);
+        if (!cell->fingerprint || cell->fingerprint < from)
             continue;
-        bool is_block = slot->fingerprint & RN_BLOCK_BIT;
+        bool is_block = cell->fingerprint & RN_BLOCK_BIT;
         rn_change whole = {.table = table,
-                           .fingerprint = slot->fingerprint & ~RN_BLOCK_BIT,
+                           .fingerprint = cell->fingerprint & ~RN_BLOCK_BIT,
                            .kind = is_block ? RN_RECORD_BLOCK : RN_RECORD_KEY};
-        if (rn_drained_at(table->algorithm, slot->fingerprint, &slot->state) > now_us)
-            put_record(&whole, &slot->state, out);
+        if (rn_drained_at(table->algorithm, cell->fingerprint, &cell->state) > now_us)
+            put_record(&whole, &cell->state, out);
     }
     uint64_t next = rn_segment_end(segment);
     rn_unlock(&segment->lock);

@@ -9,7 +9,7 @@ typedef struct rn_set {
     size_t item_size;
     uint32_t count;
     GString *items;
-    GArray *slots;
+    GArray *cells;
 } rn_set;
 
 void rn_set_init(rn_set *set, size_t item_size);

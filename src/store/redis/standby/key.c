@@ -71,21 +71,21 @@ static size_t thin_out(rn_table *table, rn_segment *segment, unsigned most, int6
 {
     size_t counts[BLOCKED + 2] = {0};
     for (size_t index = 0; index < rn_segment_capacity(segment); index++) {
-        const rn_slot *slot = rn_segment_slot(segment, index);
-        if (slot->fingerprint)
-            counts[worth_of(&slot->state, now_us)]++;
+        const rn_cell *cell = rn_segment_cell(segment, index);
+        if (cell->fingerprint)
+            counts[worth_of(&cell->state, now_us)]++;
     }
     size_t at_bound = segment->count / 4 + 1;
     unsigned bound = 0;
     for (; bound < most && counts[bound] < at_bound; bound++)
         at_bound -= counts[bound];
     for (size_t index = 0; index < rn_segment_capacity(segment); index++) {
-        rn_slot *slot = rn_segment_slot(segment, index);
-        unsigned worth = slot->fingerprint ? worth_of(&slot->state, now_us) : BLOCKED + 1;
+        rn_cell *cell = rn_segment_cell(segment, index);
+        unsigned worth = cell->fingerprint ? worth_of(&cell->state, now_us) : BLOCKED + 1;
         if (worth > bound || (worth == bound && at_bound == 0))
             continue;
         at_bound -= worth == bound;
-        slot->state.at = segment->earliest_drain = 0;
+        cell->state.at = segment->earliest_drain = 0;
     }
     size_t before = segment->count;
     rn_segment_sweep(segment, table->algorithm, &table->account, now_us);
@@ -178,11 +178,11 @@ uint64_t rn_known_keys_walk(rn_known_keys *keys, uint64_t from,
 {
     rn_segment *segment = rn_table_lock(keys->table, from);
     for (size_t index = 0; index < rn_segment_capacity(segment); index++) {
-        rn_slot *slot = rn_segment_slot(segment, index);
-        if (!slot->fingerprint)
+        rn_cell *cell = rn_segment_cell(segment, index);
+        if (!cell->fingerprint)
             continue;
-        visit(context, slot->state.pointer);
-        note_change(&slot->state, segment);
+        visit(context, cell->state.pointer);
+        note_change(&cell->state, segment);
     }
     uint64_t next = rn_segment_end(segment);
     rn_unlock(&segment->lock);
