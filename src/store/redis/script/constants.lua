@@ -18,6 +18,7 @@ return {
   UNBLOCK = 15, -- only from there
 
   MAY_DENY = {[0] = true, true, true}, -- CHECK, VETOED and PEEK
+  GIVES_BACK = {[4] = true, [5] = true, [6] = true, [7] = true}, -- REFUND, UNDO, RELEASE and RESET
 
   REMAINING_AT = 26, -- in a packed answer
 

@@ -17,8 +17,7 @@ end
 
 local constants = import("constants")
 local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
-local CHARGE, QUICK_CHECKS = constants.CHARGE, constants.QUICK_CHECKS
-local NO_DETAILS = constants.NO_DETAILS
+local QUICK_CHECKS, NO_DETAILS = constants.QUICK_CHECKS, constants.NO_DETAILS
 local unpack_struct, input = struct.unpack, ARGV[1]
 
 local HEADER, LIMIT, CLAIM, DETAILS = "<ddBII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
@@ -131,11 +130,12 @@ while position <= #input do
     if size > 0 then
       vetoed = size > 1 and op == CHECK and is_denied(position, size)
     end
-    if op > CHARGE and op <= constants.RESET then
+    if constants.GIVES_BACK[op] then
       renewed = 0
     end
     op = limit.peeks and constants.MAY_DENY[op] and PEEK or vetoed and VETOED or op
-    local run = limit.overdraws and op <= VETOED and import("overdraft") or transact
+    local run = limit.overdraws and (op == CHECK or op == VETOED) and import("overdraft")
+      or transact
     answers[#answers + 1] = run(op, index, limit, cost, details)
   end
   position = rest
