@@ -1,4 +1,4 @@
-"""Durable decisions, saving and loading a million keys, and reloading a lookup of as many."""
+"""What a state file costs decisions, saving and loading a million keys, and reloading a lookup."""
 
 import os
 import signal
@@ -12,8 +12,8 @@ from pathlib import Path
 from runner import build, process, resp
 from runner.model import Failure, Readings, Row, Subject
 from runner.resp import CONNECTIONS
-from suites.limiters import (GCRA, KEYS, SIZE, Limiter, ration_check, ration_server,
-                             redis_server)
+from suites.limiters import (GCRA, KEYS, SIZE, Limiter, cpu_us_per_command, ration_check,
+                             ration_server, redis_server)
 
 STATE = ("--state", "FOLDER/state.db")
 LOOKUP_POLICY = """
@@ -25,14 +25,15 @@ QUIET_S = 2
 RELOAD_TIMEOUT_S = 60
 
 
-def _ration(durable: str) -> Limiter:
+def _ration(durable: str, flags: tuple[str, ...] = STATE) -> Limiter:
     """One unit an hour, like the Lua limiter's terms."""
     rule = f"{{name: quota, key: [user], limit: 1/h, burst: {SIZE}, durable: {durable}}}"
-    return ration_check(ration_server(f"rules: [{rule}]", *STATE))
+    return ration_check(ration_server(f"rules: [{rule}]", *flags))
 
 
 DURABLE = _ration("true")
 SAVED = _ration("false")
+UNSAVED = _ration("false", ())
 ALWAYS = replace(GCRA, server=redis_server("--appendonly", "yes", "--appendfsync", "always"))
 
 
@@ -117,6 +118,11 @@ def rows(quick: bool) -> list[Row]:
         return Subject(name, "µs",
                        lambda: _wall_us_per_decision(limiter, 20_000 if quick else 120_000))
 
+    def pipelined(name: str, limiter: Limiter) -> Subject:
+        """Long enough for several saves, even when quick."""
+        count = 5_000_000 if quick else 20_000_000
+        return Subject(name, "µs", lambda: cpu_us_per_command(limiter, resp.PIPELINE, count))
+
     restarts = Readings(partial(_restart_s, MANY_KEYS))
 
     def restart(phase: str) -> Row:
@@ -127,6 +133,9 @@ def rows(quick: bool) -> list[Row]:
         Row(f"Wall time per durable decision, {CONNECTIONS} connections",
             durable("ration serve, durable", DURABLE),
             durable("Redis, Lua GCRA, appendfsync always", ALWAYS), least_speed=1),
+        Row(f"Server CPU per RATION.CHECK while it saves, pipeline {resp.PIPELINE}",
+            pipelined("ration serve --state", SAVED), pipelined("ration serve", UNSAVED),
+            most_cost=1.1),
         restart("save"),
         restart("load"),
         Row("Longest wait for a decision while a lookup of 1M keys reloads",

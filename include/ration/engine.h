@@ -69,13 +69,15 @@ typedef struct ration_engine_options {
     const char *redis_prefix; /* of every key; default: RATION_DEFAULT_REDIS_PREFIX */
     int64_t redis_timeout_us; /* then `on_store_error` decides; default as above */
 
-    /* Gets a line, with no line break, when a store fails or recovers, on a thread of the
-     * engine or within its _new or _free. It must not call the engine. */
+    /* Gets a line, with no line break, when a store fails or recovers or the system clock has
+     * jumped, on a thread of the engine or within its _new, _tidy or _free. It must not call the
+     * engine. */
     void (*log)(void *context, bool is_warning, const char *line);
     void *log_context;
 
-    /* A file that is loaded now, holds durable rules and overrides, and gets all live state when
-     * the engine is freed. It is created if it is missing, and written on a thread of the engine.
+    /* A file that is loaded now, and then gets durable rules and overrides at once and all other
+     * use within two seconds. It is created if it is missing, and written on a thread of the
+     * engine.
      */
     const char *state_path;
 
@@ -97,13 +99,13 @@ RATION_API ration_status ration_engine_new(ration_policy *policy,
 RATION_API void ration_engine_free(ration_engine *engine);
 
 /* The same, but a failed save is RATION_ERROR_STORE. The engine is freed either way, and the file
- * keeps durable rules and overrides. */
+ * holds what it would after a crash. */
 RATION_API ration_status ration_engine_close(ration_engine *engine, char **error);
 
 /* Swaps in a policy without pausing decisions. A rule keeps its use unless its name, algorithm,
  * period or key changed. On RATION_OK `notes` has a line for each rule that starts afresh or is
  * gone; on an error it has the cause, and the old policy stays. If the state file gets other
- * durable rules, the call waits until their use is written. */
+ * rules, the call waits until their use is written. */
 RATION_API ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy,
                                               char **notes);
 
@@ -116,8 +118,15 @@ RATION_API void ration_engine_tidy(ration_engine *engine);
 
 RATION_API void ration_engine_usage(ration_engine *engine, ration_usage *usage);
 
-/* The engine's clock, which never goes back unless it is the caller's own. */
+/* The engine's clock. Unless it is the caller's own, it starts at Unix time and runs on elapsed
+ * time, so it never jumps. Adding the skew to one of its times gives the system clock's; that is 0
+ * until the system clock is set. */
 RATION_API int64_t ration_engine_now_ns(ration_engine *engine);
+RATION_API int64_t ration_engine_skew_ns(ration_engine *engine);
+
+/* How many nodes share Redis, for as long as Redis has not yet said. With 0, as at first, it is the
+ * count in the state file, or else 1. */
+RATION_API void ration_engine_assume_nodes(ration_engine *engine, unsigned count);
 
 typedef struct ration_store_health {
     const char *name; /* static: "memory", "redis" or "state" */

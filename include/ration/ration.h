@@ -114,7 +114,7 @@ typedef struct ration_options {
     ration_algorithm algorithm;
     bool allow_when_full; /* a new key that finds no room passes uncounted; default: denied */
     size_t memory_bytes;  /* a limiter's cap; default: RATION_DEFAULT_MEMORY */
-    ration_clock clock;   /* default: monotonic time that follows the wall clock forward */
+    ration_clock clock;   /* default: elapsed time; fixed windows follow the wall clock */
     uint64_t reserved[8];
 } ration_options;
 

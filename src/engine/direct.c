@@ -26,6 +26,9 @@ ration_status ration_engine_counter(ration_engine *engine, const char *name,
         (*counter)->override_count =
             rn_override_scope_count(&engine->overrides.index, (*counter)->override_scope);
         g_hash_table_insert(engine->direct_counters, &(*counter)->stored.id, *counter);
+        rn_store *local = engine->stores[RN_LOCAL];
+        if (local->type->keep_new)
+            local->type->keep_new(local, &(*counter)->stored);
     }
     if (*counter && read_key)
         (*counter)->read_key = read_key;

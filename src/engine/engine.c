@@ -45,6 +45,7 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
     ration_status status = rn_memory_new(options->memory_bytes, &engine->memory);
     if (status != RATION_OK)
         return status;
+    engine->memory->jumps = &engine->clock.jumps;
     engine->current = rn_generation_new(engine->memory, false, policy, NULL, NULL);
     if (!engine->current)
         return RATION_ERROR_MEMORY;
@@ -83,6 +84,8 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
     pthread_mutex_init(&made->reload_lock, NULL);
     rn_overrides_init(&made->overrides);
     rn_clock_init(&made->clock, &options->clock);
+    made->clock.jumps.tick_ns = 1000;
+    made->overrides.clock = options->clock.now_ns ? NULL : &made->clock;
 
     g_autofree char *cause = NULL;
     ration_status status = start(made, policy, options, &cause);
@@ -96,11 +99,29 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
     return status;
 }
 
+static void log_jumps(ration_engine *engine)
+{
+    uint64_t count = engine->clock.step_count;
+    uint64_t next = engine->logged_steps;
+    if (!engine->log || next >= count ||
+        !atomic_compare_exchange_strong(&engine->logged_steps, &next, count))
+        return;
+    for (next = count - RN_MIN(count - next, RN_KEPT_STEPS); next < count; next++) {
+        int64_t step_ns = engine->clock.steps_ns[next % RN_KEPT_STEPS];
+        g_autofree char *line = g_strdup_printf(
+            "the system clock jumped %s by %.2f s; refills, blocks and overrides run on elapsed "
+            "time, and calendar windows follow the clock",
+            step_ns > 0 ? "forward" : "back", (double)ABS(step_ns) / RATION_SECOND);
+        engine->log(engine->log_context, true, line);
+    }
+}
+
 /* Returns why the state could not be saved, or NULL. */
 static char *destroy(ration_engine *engine)
 {
     rn_overrides_stop(&engine->overrides);
     char *cause = rn_stores_close(engine);
+    log_jumps(engine);
     rn_overrides_destroy(&engine->overrides);
     g_ptr_array_unref(engine->meters);
     g_hash_table_destroy(engine->direct_counters);
@@ -132,15 +153,28 @@ void ration_engine_free(ration_engine *engine)
         log(log_context, true, cause);
 }
 
-GPtrArray *rn_durable_counters(const ration_engine *engine, const rn_generation *generation)
+static void add_rule_counters(const ration_engine *engine, const rn_generation *generation,
+                              bool are_durable, GPtrArray *counters)
 {
-    GPtrArray *counters = g_ptr_array_new();
     for (size_t i = 0; i < generation->policy->rule_count; i++) {
         const rn_rule *rule = &generation->policy->rules[i];
-        if (rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL)
+        if ((rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL) == are_durable)
             g_ptr_array_add(counters, generation->counters[i]);
     }
+}
+
+GPtrArray *rn_all_counters(const ration_engine *engine, const rn_generation *generation,
+                           size_t *durable_count)
+{
+    GPtrArray *counters = g_ptr_array_new();
+    add_rule_counters(engine, generation, true, counters);
     g_ptr_array_extend(counters, generation->set_aside, NULL, NULL);
+    *durable_count = counters->len;
+    add_rule_counters(engine, generation, false, counters);
+    GHashTableIter directs;
+    g_hash_table_iter_init(&directs, engine->direct_counters);
+    for (void *counter; g_hash_table_iter_next(&directs, NULL, &counter);)
+        g_ptr_array_add(counters, counter);
     return counters;
 }
 
@@ -172,8 +206,9 @@ static void free_unused_generations(ration_engine *engine)
 static void replace(ration_engine *engine, rn_generation *next)
 {
     rn_store *local = engine->stores[RN_LOCAL];
-    g_autoptr(GPtrArray) durable = rn_durable_counters(engine, next);
-    bool must_settle = local->type->keep && local->type->keep(local, durable);
+    size_t durable_count;
+    g_autoptr(GPtrArray) counters = rn_all_counters(engine, next, &durable_count);
+    bool must_settle = local->type->keep && local->type->keep(local, counters, durable_count);
     rn_generation *previous = must_settle ? rn_engine_enter(engine) : NULL;
     g_ptr_array_add(engine->retired, engine->current);
     rn_lock(&engine->current_lock);
@@ -229,12 +264,18 @@ int64_t ration_engine_now_ns(ration_engine *engine)
     return rn_clock_now_ns(&engine->clock);
 }
 
+int64_t ration_engine_skew_ns(ration_engine *engine)
+{
+    return engine->clock.jumps.skew_ns;
+}
+
 void ration_engine_tidy(ration_engine *engine)
 {
     if (rn_engine_is_inherited(engine))
         return;
     /* In steps, as a request that finds memory full waits for one to end. */
     int64_t now_us = rn_engine_now_us(engine);
+    log_jumps(engine);
     for (int step = 0; step < TIDY_STEPS; step++)
         rn_memory_tidy(engine->memory, now_us, TIDY_LOOKS / TIDY_STEPS, TIDY_SWEEPS / TIDY_STEPS);
     rn_override_index_tidy(&engine->overrides.index, now_us);

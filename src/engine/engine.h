@@ -25,6 +25,9 @@ struct ration_engine {
     uint64_t keyless_fingerprint; /* that of the empty key */
     rn_generation *_Atomic current;
     rn_clock clock;
+    _Atomic uint64_t logged_steps; /* of the clock */
+    struct rn_remote *remote;      /* within the shared store, or NULL */
+    atomic_uint node_count;        /* as Redis or the state file last said, or 0 */
     rn_overrides overrides;
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
     void *log_context;
@@ -55,8 +58,10 @@ static inline rn_place rn_place_of(const ration_engine *engine, rn_sharing shari
     return engine->stores[RN_SHARED] && sharing != RN_SHARING_LOCAL ? RN_SHARED : RN_LOCAL;
 }
 
-/* The rn_counter that the local store is to keep through a crash, in an array to unref. */
-GPtrArray *rn_durable_counters(const ration_engine *engine, const rn_generation *generation);
+/* Every rn_counter, in an array to unref. Those that the local store is to keep durably come first.
+ * Needs `reload_lock`, if other threads use the engine. */
+GPtrArray *rn_all_counters(const ration_engine *engine, const rn_generation *generation,
+                           size_t *durable_count);
 
 static inline int64_t rn_engine_now_us(ration_engine *engine)
 {

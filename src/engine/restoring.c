@@ -2,8 +2,6 @@
 
 #include "store/journal/store.h"
 
-#include <inttypes.h>
-
 static void G_GNUC_PRINTF(2, 3) warn(const ration_engine_options *options, const char *format, ...)
 {
     va_list arguments;
@@ -16,17 +14,19 @@ static void G_GNUC_PRINTF(2, 3) warn(const ration_engine_options *options, const
 
 typedef struct loading {
     ration_engine *engine;
-    GArray *durable;
+    GArray *counters;
     GPtrArray *lost_names;
 } loading;
 
 /* A direct counter is made now, so its keys count against the cap and are saved again. */
-static ration_counter *find_direct(ration_engine *engine, const rn_saved_counter *saved,
+static ration_counter *find_direct(loading *load, const rn_saved_counter *saved,
                                    const rn_algorithm *algorithm)
 {
     ration_counter *counter = NULL;
     if (rn_direct_id(saved->name, algorithm) == saved->id)
-        ration_engine_counter(engine, saved->name, algorithm->id, NULL, &counter);
+        ration_engine_counter(load->engine, saved->name, algorithm->id, NULL, &counter);
+    if (counter)
+        rn_saved_counters_add(load->counters, &counter->stored, false);
     return counter;
 }
 
@@ -41,7 +41,7 @@ static ration_counter *find_rule(loading *load, const rn_saved_counter *saved,
         rn_counter_new(load->engine->memory, saved->id, saved->name, algorithm);
     if (counter) {
         g_ptr_array_add(generation->set_aside, counter);
-        rn_saved_counters_add(load->durable, &counter->stored);
+        rn_saved_counters_add(load->counters, &counter->stored, true);
     }
     return counter;
 }
@@ -52,7 +52,7 @@ static rn_table *find_table(void *context, const rn_saved_counter *saved)
     const ration_counter *counter = NULL;
     for (size_t i = 0; i < RN_ALGORITHM_COUNT; i++) {
         if (strcmp(rn_algorithms[i]->name, saved->algorithm) == 0)
-            counter = saved->direct ? find_direct(load->engine, saved, rn_algorithms[i])
+            counter = saved->direct ? find_direct(load, saved, rn_algorithms[i])
                                     : find_rule(load, saved, rn_algorithms[i]);
     }
     if (!counter)
@@ -60,17 +60,13 @@ static rn_table *find_table(void *context, const rn_saved_counter *saved)
     return counter ? counter->stored.table : NULL;
 }
 
-/* To the clock, a restart with the wall clock behind is one more step back, which it ignores. */
-static void catch_up(rn_clock *clock, int64_t behind_us, const ration_engine_options *options)
+static char *shift_override(const char *text, int64_t by_us)
 {
-    if (clock->injected.now_ns)
-        return;
-    rn_clock_advance(clock, behind_us * 1000);
-    if (behind_us >= G_USEC_PER_SEC)
-        warn(options,
-             "the system clock is %" PRId64 " s behind the state file %s; time goes on from the "
-             "file's, so windows turn over that much early",
-             behind_us / G_USEC_PER_SEC, options->state_path);
+    g_autofree rn_override *override = rn_override_read(text);
+    if (!override)
+        return NULL;
+    rn_override_shift(override, by_us);
+    return rn_override_write(override);
 }
 
 static void warn_of_losses(const loading *load, const ration_engine_options *options)
@@ -117,23 +113,26 @@ static void warn_of_sharing(ration_engine *engine, const ration_engine_options *
 bool rn_restore_state(ration_engine *engine, const ration_engine_options *options, char **error)
 {
     g_autoptr(GPtrArray) lost_names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) rules = rn_durable_counters(engine, engine->current);
-    loading load = {engine, rn_saved_counters_of(rules), lost_names};
+    size_t durable_count;
+    g_autoptr(GPtrArray) rules = rn_all_counters(engine, engine->current, &durable_count);
+    loading load = {engine, rn_saved_counters_of(rules, durable_count), lost_names};
     rn_state_file_options settings = {.path = options->state_path,
                                       .store = engine->memory,
                                       .now_us = rn_engine_now_us(engine),
-                                      .durable = load.durable,
+                                      .clock = options->clock.now_ns ? NULL : &engine->clock,
+                                      .shift_override = shift_override,
+                                      .node_count = &engine->node_count,
+                                      .counters = load.counters,
                                       .find = find_table,
                                       .find_context = &load,
                                       .log = options->log,
                                       .log_context = options->log_context};
-    int64_t latest_us;
-    rn_state_file *file = rn_state_file_open(&settings, &latest_us, error);
+    rn_state_file *file = rn_state_file_open(&settings, error);
     if (!file)
         return false;
-    g_autoptr(GPtrArray) durable = rn_durable_counters(engine, engine->current);
-    engine->stores[RN_LOCAL] = rn_journal_store_new(engine->stores[RN_LOCAL], file, durable);
-    catch_up(&engine->clock, RN_MAX(latest_us - rn_engine_now_us(engine), 0), options);
+    g_autoptr(GPtrArray) counters = rn_all_counters(engine, engine->current, &durable_count);
+    engine->stores[RN_LOCAL] =
+        rn_journal_store_new(engine->stores[RN_LOCAL], file, counters, durable_count);
     warn_of_losses(&load, options);
     if (engine->stores[RN_SHARED])
         warn_of_sharing(engine, options);

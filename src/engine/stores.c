@@ -18,6 +18,8 @@ static bool open_shared(ration_engine *engine, const ration_engine_options *opti
         *error = g_strdup(ration_status_text(RATION_ERROR_MEMORY));
         return false;
     }
+    engine->remote = remote;
+    rn_remote_keep_count_in(remote, &engine->node_count);
     bool is_virtual = options->clock.now_ns != NULL;
     rn_store *redis = rn_redis_store_new(remote, is_virtual);
     engine->stores[RN_SHARED] =
@@ -47,25 +49,12 @@ char *rn_stores_refusal(const ration_engine *engine, const ration_policy *policy
     return NULL;
 }
 
-static GPtrArray *all_counters(const ration_engine *engine)
-{
-    const rn_generation *generation = engine->current;
-    GPtrArray *counters = g_ptr_array_new();
-    for (size_t i = 0; i < generation->policy->rule_count; i++)
-        g_ptr_array_add(counters, generation->counters[i]);
-    g_ptr_array_extend(counters, generation->set_aside, NULL, NULL);
-    GHashTableIter directs;
-    g_hash_table_iter_init(&directs, engine->direct_counters);
-    for (void *counter; g_hash_table_iter_next(&directs, NULL, &counter);)
-        g_ptr_array_add(counters, counter);
-    return counters;
-}
-
 char *rn_stores_close(ration_engine *engine)
 {
     if (!engine->stores[RN_LOCAL])
         return NULL;
-    g_autoptr(GPtrArray) counters = all_counters(engine);
+    size_t durable_count;
+    g_autoptr(GPtrArray) counters = rn_all_counters(engine, engine->current, &durable_count);
     char *error = NULL;
     for (size_t place = RN_PLACE_COUNT; place-- > 0;) {
         rn_store *store = engine->stores[place];
@@ -74,6 +63,12 @@ char *rn_stores_close(ration_engine *engine)
         error = error ? error : g_steal_pointer(&loss);
     }
     return error;
+}
+
+void ration_engine_assume_nodes(ration_engine *engine, unsigned count)
+{
+    if (engine->remote)
+        rn_remote_assume_nodes(engine->remote, count);
 }
 
 bool ration_engine_store_health(ration_engine *engine, size_t index, ration_store_health *health)

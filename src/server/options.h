@@ -22,6 +22,7 @@ typedef struct server_options {
     const char *tls_cert_path;             /* both or neither */
     const char *tls_key_path;
     size_t thread_count;
+    size_t node_count;   /* to assume, or 0 */
     size_t denial_lines; /* the most that are logged in a second */
     bool legacy_headers;
     ration_engine_options engine;

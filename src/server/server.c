@@ -116,6 +116,7 @@ bool server_run(ration_policy *policy, const server_options *options, char **err
         free(cause);
         return false;
     }
+    ration_engine_assume_nodes(engine, (unsigned)options->node_count);
 
     envoy_service *envoy = envoy_service_new();
     reloader *reloading = reloader_new(engine, envoy, options, error);

@@ -165,7 +165,7 @@ static void free_records(rn_records *records)
 rn_records *rn_local_records_new(const char *name, const rn_record_table *table, void *context)
 {
     local_records *self = g_new(local_records, 1);
-    *self = (local_records){{name, false, get, put, remove_record, changes, free_records},
+    *self = (local_records){{name, false, get, put, remove_record, changes, .free = free_records},
                             table,
                             context,
                             PTHREAD_MUTEX_INITIALIZER,

@@ -61,6 +61,9 @@ struct rn_records {
                              rn_record_page *page, char **error);
 
     void (*free)(rn_records *records);
+
+    /* A shared store's own Unix time, less g_get_monotonic_time. 0 until it has been reached. */
+    _Atomic int64_t clock_offset_us;
 };
 
 #endif

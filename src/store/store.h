@@ -62,9 +62,12 @@ typedef struct rn_store_type {
     /* Tells the time, about once a second. May be NULL. */
     void (*tidy)(rn_store *store, int64_t now_us);
 
-    /* NULL unless the store must know which rn_counter are durable. If `keep` returns true, those
-     * and the ones before them must last until `settle` has returned. */
-    bool (*keep)(rn_store *store, const GPtrArray *durable);
+    /* NULL unless the store must know every rn_counter. The first `durable_count` are durable. If
+     * `keep` returns true, they and the ones before them must last until `settle` has returned.
+     * `keep_new` adds one that is not durable, before its first use. One thread at a time may call
+     * those two. */
+    bool (*keep)(rn_store *store, const GPtrArray *counters, size_t durable_count);
+    void (*keep_new)(rn_store *store, rn_counter *counter);
     void (*settle)(rn_store *store);
 
     /* Frees the store, and any that it is built around, after saving what it can of `counters`.

@@ -8,6 +8,7 @@
 
 #include <glib/gstdio.h>
 #include <sqlite3.h>
+#include <sys/resource.h>
 
 #define STATE_TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, remove_folder)
 
@@ -114,6 +115,19 @@ static inline int64_t run_sql(const char *sql)
 static inline int64_t record_bytes(void)
 {
     return run_sql("SELECT sum(length(records)) FROM journal");
+}
+
+static inline void limit_files_to(rlim_t bytes)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = MIN(bytes, limit.rlim_max);
+    setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+static inline void save(void)
+{
+    rn_state_file_save(state_file());
 }
 
 /* Ends the engine, and leaves the file with only what had been committed. */

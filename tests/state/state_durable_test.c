@@ -76,12 +76,12 @@ TEST(a_commit_does_not_grow_with_a_log_or_with_the_slots_held)
     check_long_key(RULE("algorithm: concurrency, limit: 9000"), 56);
 }
 
-TEST(a_rule_that_stops_being_durable_keeps_its_use_only_in_memory)
+TEST(a_rule_that_stops_being_durable_keeps_its_use)
 {
     open_file(DURABLE);
     check("user", 1);
     reload(PLAIN, NULL);
-    assert_int_equal(record_bytes(), 0);
+    assert_int_equal(record_bytes(), 48);
     assert_int_equal(check("user", 1)->remaining, 3);
     reload(DURABLE, NULL);
     crash();
@@ -227,7 +227,7 @@ int main(void)
         STATE_TEST(only_a_change_waits_and_it_is_in_the_file_by_then),
         STATE_TEST(a_batch_is_one_commit_and_a_key_one_record),
         STATE_TEST(a_commit_does_not_grow_with_a_log_or_with_the_slots_held),
-        STATE_TEST(a_rule_that_stops_being_durable_keeps_its_use_only_in_memory),
+        STATE_TEST(a_rule_that_stops_being_durable_keeps_its_use),
         STATE_TEST(a_rule_that_goes_and_comes_back_has_its_use),
         STATE_TEST(use_that_is_set_aside_leaves_once_it_has_drained),
         STATE_TEST(the_file_stays_small_under_traffic_and_empties_when_idle),

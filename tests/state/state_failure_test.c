@@ -2,15 +2,6 @@
 #include "state/fixture.h"
 
 #include <signal.h>
-#include <sys/resource.h>
-
-static void limit_files_to(rlim_t bytes)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_FSIZE, &limit);
-    limit.rlim_cur = MIN(bytes, limit.rlim_max);
-    setrlimit(RLIMIT_FSIZE, &limit);
-}
 
 static void fill_disk(void)
 {

@@ -50,11 +50,12 @@ static void ask_both(side *steady, side *restarted, uint64_t *seed)
     assert_int_equal(restarted->answer->delay_us, steady->answer->delay_us);
 }
 
-static void compare_with_steady_engine(const char *terms, bool crashes, uint64_t seed)
+static void compare_with_steady_engine(const char *terms, bool is_durable, bool crashes,
+                                       uint64_t seed)
 {
     g_autofree char *yaml = g_strdup_printf(
         "rules: [{name: r, key: [user], block_for: 2s, durable: %s, algorithm: %s}]",
-        crashes ? "true" : "false", terms);
+        is_durable ? "true" : "false", terms);
     start(yaml);
     side steady = {engine, decision, {""}};
     side restarted = {0};
@@ -68,6 +69,10 @@ static void compare_with_steady_engine(const char *terms, bool crashes, uint64_t
             now_ns += (int64_t)random_size(&seed, 0, 1500000) * 1000;
             ask_both(&steady, &restarted, &seed);
             denials += steady.answer->reason != RATION_REASON_NONE;
+            if (crashes && !is_durable && (step == 49 || one_in(&seed, 4)))
+                save();
+            if (one_in(&seed, 4))
+                ration_engine_tidy(engine);
         }
         (crashes ? crash : close_file)();
         now_ns += (int64_t)random_size(&seed, 0, 3000) * RATION_MILLISECOND;
@@ -78,24 +83,29 @@ static void compare_with_steady_engine(const char *terms, bool crashes, uint64_t
     g_remove(path);
 }
 
-static void compare_every_algorithm(bool crashes)
+static void compare_every_algorithm(bool is_durable, bool crashes)
 {
     static const char *const terms[] = {
         "token_bucket, limit: 7/13s, burst: 12", "leaky_bucket, limit: 7/13s, burst: 12",
         "fixed_window, limit: 12/20s",           "sliding_log, limit: 12/20s",
         "sliding_window, limit: 12/20s",         "concurrency, limit: 12, hold_for: 20s"};
     for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
-        compare_with_steady_engine(terms[i], crashes, i + 1);
+        compare_with_steady_engine(terms[i], is_durable, crashes, i + 1);
 }
 
 TEST(clean_stops_change_no_answer)
 {
-    compare_every_algorithm(false);
+    compare_every_algorithm(false, false);
 }
 
 TEST(crashes_change_no_answer_of_a_durable_rule)
 {
-    compare_every_algorithm(true);
+    compare_every_algorithm(true, true);
+}
+
+TEST(crashes_after_a_save_change_no_answer_of_any_rule)
+{
+    compare_every_algorithm(false, true);
 }
 
 TEST(a_debt_beyond_one_word_comes_back)
@@ -132,7 +142,7 @@ TEST(direct_counters_outlast_a_run_that_never_asks_for_them)
     close_file();
 }
 
-TEST(a_crash_does_not_bring_back_what_the_last_stop_saved)
+TEST(a_crash_keeps_what_the_last_stop_saved)
 {
     open_file(DAILY);
     check("user", 1);
@@ -141,7 +151,7 @@ TEST(a_crash_does_not_bring_back_what_the_last_stop_saved)
     assert_int_equal(remaining("user", 1), 4);
     crash();
     open_file(DAILY);
-    assert_int_equal(remaining("user", 1), 5);
+    assert_int_equal(remaining("user", 1), 4);
     close_file();
 }
 
@@ -238,9 +248,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STATE_TEST(clean_stops_change_no_answer),
         STATE_TEST(crashes_change_no_answer_of_a_durable_rule),
+        STATE_TEST(crashes_after_a_save_change_no_answer_of_any_rule),
         STATE_TEST(a_debt_beyond_one_word_comes_back),
         STATE_TEST(direct_counters_outlast_a_run_that_never_asks_for_them),
-        STATE_TEST(a_crash_does_not_bring_back_what_the_last_stop_saved),
+        STATE_TEST(a_crash_keeps_what_the_last_stop_saved),
         STATE_TEST(drained_keys_leave_the_file),
         STATE_TEST(starts_with_a_mistyped_name_lose_nothing),
         STATE_TEST(state_above_the_memory_cap_is_all_kept),

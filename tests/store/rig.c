@@ -28,14 +28,13 @@ static rn_store *open_journal(bench *self)
     rn_state_file_options options = {.path = self->path,
                                      .store = self->memory,
                                      .now_us = now_ns / 1000,
-                                     .durable = rn_saved_counters_of(self->counter_list),
+                                     .counters = rn_saved_counters_of(self->counter_list, SIZE_MAX),
                                      .find = find_table,
                                      .find_context = self};
-    int64_t latest_us;
     char *error = NULL;
-    rn_state_file *file = rn_state_file_open(&options, &latest_us, &error);
+    rn_state_file *file = rn_state_file_open(&options, &error);
     assert_non_null(file);
-    return rn_journal_store_new(rn_memory_store_new(), file, self->counter_list);
+    return rn_journal_store_new(rn_memory_store_new(), file, self->counter_list, SIZE_MAX);
 }
 
 static rn_store *open_redis(void)

@@ -5,6 +5,7 @@
 #include "core/algorithm/limit.h"
 #include "core/algorithm/operation.h"
 #include "core/base/arithmetic.h"
+#include "core/base/jumps.h"
 #include "core/base/pool.h"
 
 #include <ration/ration.h>
@@ -57,6 +58,7 @@ typedef struct rn_ask {
     int64_t now;  /* never before the state's `at` */
     uint64_t cost;
     const rn_hold_id *hold; /* concurrency: of a check or a release */
+    const rn_jumps *jumps;  /* for windows that follow the wall clock; NULL if `now` is its time */
 } rn_ask;
 
 typedef struct rn_outcome {
@@ -88,6 +90,7 @@ typedef void (*rn_entry_fn)(void *context, const rn_entry *entry);
 typedef struct rn_layout {
     size_t count;
     size_t offsets[3];
+    size_t time_offset; /* of the one among them that is a point in time, or 0 */
 } rn_layout;
 
 #define RN_AT(field) offsetof(rn_state, field)

@@ -8,19 +8,71 @@ static int64_t window_end(const rn_limit *limit, int64_t now)
     return now - now % limit->period + limit->period;
 }
 
-static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome)
+/* The window that a key is in. */
+typedef struct window {
+    uint64_t used;
+    int64_t end;
+    int64_t kept_until; /* what the state holds as its end */
+    int64_t at;         /* what the state holds as its time, after a change */
+} window;
+
+static int64_t end_under(const rn_limit *limit, int64_t time, int64_t skew)
 {
+    return window_end(limit, RN_MAX(time + skew, 0)) - skew;
+}
+
+/* Once the wall clock has jumped, use belongs to the window in which the clock as it now stands
+ * puts the last change. Nobody knows whether the jump is a fault or a correction, so it frees
+ * nothing by itself: if it skipped that window's end, the use stays for as long as it was going to,
+ * or until the next window ends. The stored end never moves back, and a window that begins soon
+ * after a jump is stored for as long as either clock needs, so a correction finds the use there. */
+static window find_after_jump(const rn_limit *limit, const rn_state *state, const rn_ask *ask)
+{
+    rn_jump jump = rn_last_jump(ask->jumps);
+    if (state->fixed.used && ask->now < state->fixed.end) {
+        int64_t end = end_under(limit, state->at, jump.skew);
+        bool is_skipped = end <= jump.at;
+        if (is_skipped)
+            end = RN_MIN(state->fixed.end, end_under(limit, jump.at, jump.skew));
+        if (ask->now < end)
+            return (window){state->fixed.used, end, RN_MAX(end, state->fixed.end),
+                            is_skipped ? state->at : ask->now};
+    }
+    int64_t end = end_under(limit, ask->now, jump.skew);
+    bool is_recent = ask->now - jump.at < limit->period;
+    int64_t earlier_end = is_recent ? end_under(limit, ask->now, jump.earlier_skew) : 0;
+    return (window){0, end, RN_MAX(end, earlier_end), ask->now};
+}
+
+static bool has_jumped(const rn_ask *ask)
+{
+    return ask->jumps && ask->jumps->moves_windows;
+}
+
+static inline window find(const rn_limit *limit, const rn_state *state, const rn_ask *ask)
+{
+    if (has_jumped(ask))
+        return find_after_jump(limit, state, ask);
     bool running = state->fixed.used && ask->now < state->fixed.end;
     int64_t end = running ? state->fixed.end : window_end(limit, ask->now);
-    uint64_t used = running ? state->fixed.used : 0;
+    return (window){running ? state->fixed.used : 0, end, end, ask->now};
+}
+
+static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome)
+{
+    window found = find(limit, state, ask);
+    int64_t end = found.end;
+    uint64_t used = found.used;
 
     if (rn_begin(limit, ask, outcome) && used + ask->cost > limit->count)
         outcome->retry_after = end - ask->now;
 
     if (rn_adjust(ask, outcome, &used)) {
-        state->at = ask->now;
-        state->fixed.end = end;
+        state->at = found.at;
+        state->fixed.end = found.kept_until;
         state->fixed.used = used;
+    } else if (used && ask->op == RATION_CHECK) {
+        state->fixed.end = found.kept_until;
     }
     outcome->reset_after = used ? end - ask->now : 0;
     rn_finish(limit, used, 1, outcome);
@@ -35,8 +87,8 @@ static rn_wide peak(const rn_limit *limit)
 static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                  const rn_receipt *receipt)
 {
-    (void)limit, (void)ask;
-    if (state->fixed.end == receipt->drained_at)
+    int64_t end = has_jumped(ask) ? find_after_jump(limit, state, ask).end : state->fixed.end;
+    if (end == receipt->drained_at)
         state->fixed.used -= RN_MIN(state->fixed.used, receipt->cost);
 }
 
@@ -51,7 +103,7 @@ const rn_algorithm rn_fixed_window = {
     .follows_calendar = true,
     .can_lease = true,
     .stores_ends = true,
-    .saved = {2, {RN_AT(fixed.end), RN_AT(fixed.used)}},
+    .saved = {2, {RN_AT(fixed.end), RN_AT(fixed.used)}, RN_AT(fixed.end)},
     .peak = peak,
     .decide = decide,
     .undo = undo,

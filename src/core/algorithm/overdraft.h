@@ -28,12 +28,14 @@ static inline uint64_t rn_overdraft_ceiling(const rn_limit *limit)
 
 /* How much of `cost` lies below that. */
 static inline uint64_t rn_overdraft_units(const rn_algorithm *algorithm, const rn_limit *limit,
-                                          rn_state *state, int64_t now, uint64_t cost)
+                                          rn_state *state, int64_t now, uint64_t cost,
+                                          const rn_jumps *jumps)
 {
     rn_limit raised = *limit;
     raised.burst = rn_overdraft_ceiling(limit);
     rn_outcome outcome;
-    algorithm->decide(&raised, state, &(rn_ask){.op = RATION_PEEK, .now = now}, &outcome);
+    algorithm->decide(&raised, state, &(rn_ask){.op = RATION_PEEK, .now = now, .jumps = jumps},
+                      &outcome);
     return RN_MIN(cost, outcome.remaining);
 }
 

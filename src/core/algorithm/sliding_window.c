@@ -20,9 +20,21 @@ static int64_t wait_to_fit(const rn_limit *limit, uint64_t previous, uint64_t cu
     return left - fits_before_end(limit, previous, room);
 }
 
+/* Windows begin at multiples of the period. But after a jump of the clock a state file's times may
+ * have been moved, so a key then keeps its own windows until it drains, which is at one's end, and
+ * then starts anew. */
+static int64_t window_start(const rn_limit *limit, const rn_state *state, const rn_ask *ask,
+                            int64_t time)
+{
+    int64_t left = state->sliding.drained_at - time;
+    if (!ask->jumps || !atomic_load_explicit(&ask->jumps->at_ns, memory_order_relaxed))
+        return time - time % limit->period;
+    return left > 0 ? time + (left - 1) % limit->period + 1 - limit->period : time;
+}
+
 static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome)
 {
-    int64_t start = ask->now - ask->now % limit->period;
+    int64_t start = window_start(limit, state, ask, ask->now);
     int64_t left = start + limit->period - ask->now;
     uint64_t previous = 0;
     uint64_t current = 0;
@@ -61,8 +73,7 @@ static rn_wide peak(const rn_limit *limit)
 static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                  const rn_receipt *receipt)
 {
-    (void)ask;
-    int64_t start = state->at - state->at % limit->period;
+    int64_t start = window_start(limit, state, ask, state->at);
     if (receipt->at < start - limit->period)
         return;
     uint64_t *used = receipt->at >= start ? &state->sliding.current : &state->sliding.previous;
@@ -93,7 +104,9 @@ const rn_algorithm rn_sliding_window = {
     .is_estimate = true,
     .scales_use = true,
     .peak = peak,
-    .saved = {3, {RN_AT(sliding.previous), RN_AT(sliding.current), RN_AT(sliding.drained_at)}},
+    .saved = {3,
+              {RN_AT(sliding.previous), RN_AT(sliding.current), RN_AT(sliding.drained_at)},
+              RN_AT(sliding.drained_at)},
     .decide = decide,
     .undo = undo,
     .refill_after = refill_after,

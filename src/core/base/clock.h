@@ -1,5 +1,6 @@
-/* The time of one handle: an injected clock, or monotonic time plus an offset to Unix time. The
- * offset only grows, so the clock follows the wall clock forward and ignores its steps back.
+/* The time of one handle: an injected clock, or the wall clock's time at the start plus the time
+ * that has elapsed since, a suspend included. A later jump of the wall clock does not move it, and
+ * is noted in `jumps` for those who need the calendar.
  *
  * Where the kernel itself trusts the cycle counter, a reading is that counter scaled from the last
  * anchor, which costs less than half of clock_gettime. An anchor serves for about a millisecond,
@@ -7,11 +8,16 @@
 #ifndef RATION_CORE_BASE_CLOCK_H
 #define RATION_CORE_BASE_CLOCK_H
 
+#include "core/base/jumps.h"
+
 #include <ration/ration.h>
 #include <stdatomic.h>
 
 /* Times are kept this far below overflow, so that adding two periods is safe. */
 #define RN_LATEST_NS (INT64_MAX - 2 * RATION_MAX_PERIOD)
+
+#define RN_MIN_JUMP_NS (10 * RATION_MILLISECOND) /* a smaller one is ignored */
+#define RN_KEPT_STEPS 8
 
 typedef struct rn_clock {
     ration_clock injected;
@@ -23,17 +29,22 @@ typedef struct rn_clock {
     _Atomic uint64_t ns_per_cycle_q32;
     _Atomic int64_t anchor_ns;
 
-    _Atomic int64_t offset_ns;
-    _Atomic int64_t anchor_monotonic_ns;
+    _Atomic int64_t offset_ns; /* from CLOCK_BOOTTIME */
+    _Atomic int64_t anchor_elapsed_ns;
     uint64_t cycles_before_anchor; /* for the thread that made `version` odd */
     bool counts_cycles;
+
+    rn_jumps jumps; /* in nanoseconds, unless the owner sets another tick before any use */
+    _Atomic uint64_t step_count;
+    _Atomic int64_t steps_ns[RN_KEPT_STEPS]; /* the sizes of the latest jumps, as a ring */
 } rn_clock;
 
 void rn_clock_init(rn_clock *clock, const ration_clock *injected);
 int64_t rn_clock_read(rn_clock *clock);
 
-/* Puts a system clock forward for good. Only before other threads use it. */
-void rn_clock_advance(rn_clock *clock, int64_t length_ns);
+/* Moves a system clock for good, to go on from an earlier run's, whose last jump is given in ticks.
+ * Only before any of its times has been kept. */
+void rn_clock_resume(rn_clock *clock, int64_t length_ns, rn_jump jump, bool moves_windows);
 void rn_clock_sleep(const rn_clock *clock, int64_t length_ns);
 
 static inline uint64_t rn_cycles(void)

@@ -34,8 +34,10 @@ ration_status ration_limiter_new(const ration_options *options, ration_limiter *
                              .algorithm = options->algorithm,
                              .allow_when_full = options->allow_when_full};
     status = rn_memory_new(options->memory_bytes, &made->memory);
-    if (status == RATION_OK)
+    if (status == RATION_OK) {
+        made->memory->jumps = &made->clock.jumps;
         made->table = rn_memory_add_table(made->memory, rn_algorithm_of(options->algorithm));
+    }
     if (!made->table) {
         ration_limiter_free(made);
         return status == RATION_OK ? RATION_ERROR_MEMORY : status;

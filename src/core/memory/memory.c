@@ -44,6 +44,7 @@ rn_table *rn_memory_add_table(rn_memory *memory, const rn_algorithm *algorithm)
         return NULL;
     }
     table->memory = memory;
+    table->jumps = memory->jumps;
     lock_ring(memory);
     table->serial = memory->next_serial++;
     if (!memory->tables)

@@ -9,6 +9,7 @@
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
 typedef struct rn_memory {
     unsigned char hash_key[crypto_shorthash_siphash24_KEYBYTES];
+    const rn_jumps *jumps; /* of the clock that gives its times, or NULL; set before any table */
 
     alignas(RN_CACHE_LINE) rn_pool pool;
 

@@ -111,7 +111,7 @@ rn_segment *rn_segment_new(rn_account *account)
 {
     rn_segment *segment = rn_take_lines(account, sizeof *segment);
     if (segment)
-        *segment = (rn_segment){.earliest_drain = INT64_MAX};
+        *segment = (rn_segment){.earliest_drain = INT64_MAX, .changes = RN_NO_CHANGES};
     return segment;
 }
 
@@ -189,7 +189,8 @@ void rn_segment_sweep(rn_segment *segment, const rn_algorithm *algorithm, rn_acc
         if (!cell->fingerprint)
             continue;
         int64_t drained_at = rn_drained_at(algorithm, cell->fingerprint, &cell->state);
-        if (drained_at > now) {
+        if (drained_at > now ||
+            (segment->changes.frees && rn_has_changed(&segment->changes, cell))) {
             segment->earliest_drain = RN_MIN(segment->earliest_drain, drained_at);
             if (algorithm->trim)
                 algorithm->trim(&cell->state, account);
@@ -241,6 +242,7 @@ bool rn_segment_split(rn_segment *segment, rn_segment *upper, rn_account *accoun
     upper->count = moving;
     upper->earliest_drain = segment->earliest_drain;
     upper->forgotten_until = segment->forgotten_until;
+    upper->changes = segment->changes;
     upper->prefix = middle;
     SET(upper->depth, depth);
     SET(segment->depth, depth);
@@ -265,6 +267,9 @@ void rn_segment_merge(rn_segment *segment, rn_segment *upper, rn_account *accoun
     segment->count += upper->count;
     segment->earliest_drain = RN_MIN(segment->earliest_drain, upper->earliest_drain);
     segment->forgotten_until = RN_MAX(segment->forgotten_until, upper->forgotten_until);
+    segment->changes.since = RN_MIN(segment->changes.since, upper->changes.since);
+    segment->changes.bits |= upper->changes.bits;
+    segment->changes.frees |= upper->changes.frees;
     SET(segment->depth, RN_RELAXED(segment->depth) - 1);
     spread(segment);
 

@@ -28,6 +28,28 @@ typedef struct rn_cell {
 
 #define RN_RELAXED(field) atomic_load_explicit(&(field), memory_order_relaxed)
 
+/* Which cells of a segment have changed since somebody last saved them. It may name a few that have
+ * not. Nothing here depends on where a cell lies, so cells move freely. */
+typedef struct rn_changes {
+    int64_t since; /* keys whose `at` is this or later */
+    uint64_t
+        bits;   /* and cells by rn_change_bit: blocks and keys that were reset have no such time */
+    bool frees; /* some may drain sooner than their saved copies, so no sweep takes them */
+} rn_changes;
+
+#define RN_NO_CHANGES ((rn_changes){.since = INT64_MAX})
+
+static inline uint64_t rn_change_bit(uint64_t fingerprint)
+{
+    return UINT64_C(1) << fingerprint % 64;
+}
+
+static inline bool rn_has_changed(const rn_changes *changes, const rn_cell *cell)
+{
+    return changes->bits & rn_change_bit(cell->fingerprint) ||
+           (!(cell->fingerprint & RN_BLOCK_BIT) && cell->state.at >= changes->since);
+}
+
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
 typedef struct rn_segment {
     rn_spinlock lock;
@@ -35,6 +57,7 @@ typedef struct rn_segment {
     int64_t earliest_drain;        /* no cell has drained before this time */
     int64_t forgotten_until;       /* the latest time at which a swept cell still mattered */
     struct rn_segment *next_spare; /* under the table's directory lock */
+    rn_changes changes;
 
     /* The shape, on lines of its own, which stay shared between cores. Prefetching reads it
      * without the lock. */

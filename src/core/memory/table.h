@@ -16,7 +16,10 @@ typedef struct rn_table {
     rn_directory *_Atomic directory;
     const rn_algorithm *algorithm;
     struct rn_memory *memory;
-    uint64_t serial; /* a thread locks tables in rising order of this */
+    uint64_t serial;         /* a thread locks tables in rising order of this */
+    const rn_jumps *jumps;   /* the memory's */
+    atomic_bool is_saved;    /* somebody clears the `changes` of its segments */
+    atomic_bool has_changes; /* in some segment; whoever saves them clears this first */
 
     alignas(RN_CACHE_LINE) rn_account account;
     rn_spinlock directory_lock;
@@ -56,6 +59,24 @@ static inline rn_segment *rn_table_lock(const rn_table *table, uint64_t fingerpr
             return segment;
         rn_unlock(&segment->lock);
     }
+}
+
+/* These two mark a change in a locked segment: to a key whose `at` is now `since` or later, and to
+ * any one cell. A busy segment is marked already, and pays for one comparison. */
+static inline void rn_table_note_change(rn_table *table, rn_segment *segment, int64_t since)
+{
+    if (since >= segment->changes.since)
+        return;
+    segment->changes.since = since;
+    if (!table->has_changes)
+        table->has_changes = true;
+}
+
+static inline void rn_table_note_cell(rn_table *table, rn_segment *segment, uint64_t fingerprint)
+{
+    segment->changes.bits |= rn_change_bit(fingerprint);
+    if (!table->has_changes)
+        table->has_changes = true;
 }
 
 #endif

@@ -33,14 +33,15 @@ static inline void find(rn_part *part, int64_t now)
 
 static inline void ask(const rn_transaction *transaction, rn_part *part, ration_op op, bool vetoed)
 {
-    rn_ask question = {op, vetoed, part->now, part->cost, transaction->hold};
+    rn_ask question = {op, vetoed, part->now, part->cost, transaction->hold, part->table->jumps};
     part->table->algorithm->decide(part->limit, part->state, &question, &part->outcome);
 }
 
 /* Judges a check by making it on a copy, which spares a second decision if all allow. */
 static inline void rehearse(rn_part *part)
 {
-    rn_ask question = {.op = RATION_CHECK, .now = part->now, .cost = part->cost};
+    rn_ask question = {
+        .op = RATION_CHECK, .now = part->now, .cost = part->cost, .jumps = part->table->jumps};
     part->rehearsal = *part->state;
     part->table->algorithm->decide(part->limit, &part->rehearsal, &question, &part->outcome);
 }
@@ -136,8 +137,10 @@ static void discard(rn_part *part)
 static void end_block(rn_part *part)
 {
     rn_state *block = find_block(part);
-    if (block)
+    if (block) {
         block->at = 0;
+        rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
+    }
     part->blocked_for = 0;
 }
 
@@ -145,6 +148,7 @@ static void forget(rn_part *part)
 {
     discard(part);
     *part->state = (rn_state){0};
+    rn_table_note_cell(part->table, part->segment, part->fingerprint);
     end_block(part);
 }
 
@@ -161,17 +165,27 @@ static void start_block(rn_part *part, int64_t now)
         return;
     part->blocked_for = part->block_for;
     rn_segment_note_drain(part->segment, part->now, part->block_for);
+    rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
+}
+
+static void note_change(rn_part *part, int64_t since, bool frees)
+{
+    rn_table_note_change(part->table, part->segment, since);
+    if (frees && RN_RELAXED(part->table->is_saved))
+        part->segment->changes.frees = true;
 }
 
 /* The figures are then those of the use that it leaves. */
 static void overdraw(const rn_transaction *transaction, rn_part *part)
 {
     const rn_algorithm *algorithm = part->table->algorithm;
-    uint64_t units = rn_overdraft_units(algorithm, part->limit, part->state, part->now, part->cost);
+    uint64_t units = rn_overdraft_units(algorithm, part->limit, part->state, part->now, part->cost,
+                                        part->table->jumps);
     part->overdrew = true;
     part->charged = units && secure(transaction, part);
     if (part->charged) {
-        rn_ask charge = {.op = RATION_CHARGE, .now = part->now, .cost = units};
+        rn_ask charge = {
+            .op = RATION_CHARGE, .now = part->now, .cost = units, .jumps = part->table->jumps};
         algorithm->decide(part->limit, part->state, &charge, &part->outcome);
         if (part->reason)
             ask(transaction, part, RATION_PEEK, false);
@@ -194,6 +208,10 @@ static void commit(const rn_transaction *transaction, rn_part *part, bool allowe
         ask(transaction, part, op, vetoed);
     if (op == RATION_CHECK && rn_overdraws(part->overdraft, part->reason, allowed))
         overdraw(transaction, part);
+
+    bool frees = rn_operation_of(op)->gives_back;
+    if (frees || part->charged) /* a key that was reset has no time */
+        note_change(part, part->state->at ? part->state->at : part->now, frees);
 
     if (is_new(part) && part->outcome.reset_after == 0) {
         discard(part);
@@ -243,9 +261,12 @@ void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt 
 {
     lock_key(transaction, part);
     if (!is_new(part) && receipt->cost)
-        part->table->algorithm->undo(part->limit, part->state,
-                                     &(rn_ask){.now = part->now, .hold = transaction->hold},
-                                     receipt);
+        part->table->algorithm->undo(
+            part->limit, part->state,
+            &(rn_ask){.now = part->now, .hold = transaction->hold, .jumps = part->table->jumps},
+            receipt);
+    if (receipt->cost)
+        note_change(part, RN_MIN(receipt->at, part->state->at ? part->state->at : part->now), true);
     ask(transaction, part, RATION_REPORT, false);
     if (part->blocked_for && receipt->cost && part->outcome.remaining >= receipt->cost)
         end_block(part);

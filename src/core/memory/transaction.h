@@ -54,9 +54,8 @@ void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt 
 /* The commonest transaction in one step: a lone check, with no block, of a key that is there and
  * whose state cannot grow. False, having done nothing, for any other key. `*now` moves as a part's
  * does. */
-RN_ALWAYS_INLINE bool rn_check_known(const rn_table *table, uint64_t fingerprint,
-                                     const rn_limit *limit, int64_t *now, uint64_t cost,
-                                     rn_outcome *outcome)
+RN_ALWAYS_INLINE bool rn_check_known(rn_table *table, uint64_t fingerprint, const rn_limit *limit,
+                                     int64_t *now, uint64_t cost, rn_outcome *outcome)
 {
     if (table->algorithm->reserve)
         return false;
@@ -64,9 +63,11 @@ RN_ALWAYS_INLINE bool rn_check_known(const rn_table *table, uint64_t fingerprint
     rn_state *state = rn_segment_find(segment, fingerprint);
     if (state) {
         *now = RN_MAX(*now, state->at);
-        rn_ask ask = {.op = RATION_CHECK, .now = *now, .cost = cost};
+        rn_ask ask = {.op = RATION_CHECK, .now = *now, .cost = cost, .jumps = table->jumps};
         table->algorithm->decide(limit, state, &ask, outcome);
         rn_segment_note_drain(segment, ask.now, outcome->reset_after);
+        if (!outcome->retry_after)
+            rn_table_note_change(table, segment, state->at);
     }
     rn_unlock(&segment->lock);
     return state != NULL;

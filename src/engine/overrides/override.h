@@ -73,6 +73,14 @@ bool rn_override_convert(rn_override_effect *effect, int64_t period_us);
  * count, but a raised limit never makes the bucket smaller, nor a lowered one larger. */
 uint64_t rn_override_burst(const rn_override_effect *effect, const rn_limit *usual);
 
+/* Tells its times by a clock that is this far ahead. */
+static inline void rn_override_shift(rn_override *override, int64_t by_us)
+{
+    rn_override_effect *effect = &override->effect;
+    effect->created_us = MAX(effect->created_us + by_us, 0);
+    effect->expires_us = MAX(effect->expires_us + by_us, effect->created_us + 1);
+}
+
 rn_override_id_text rn_override_id_write(const rn_override_id *id);
 bool rn_override_id_read(ration_text text, rn_override_id *id);
 

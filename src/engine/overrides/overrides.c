@@ -25,7 +25,7 @@ static void take_turn(rn_overrides *overrides)
     pthread_mutex_unlock(&overrides->turn_lock);
 }
 
-/* These four are for the holder of `store_lock`. */
+/* These six are for the holder of `store_lock`. */
 
 static void warn_of_damage(rn_overrides *overrides)
 {
@@ -37,9 +37,31 @@ static void warn_of_damage(rn_overrides *overrides)
     overrides->log(overrides->log_context, true, line);
 }
 
+/* How far the times in the store are ahead of this node's. In a shared store they are by its own
+ * clock, which is the one that all nodes can agree on. Less than a second is left alone, so that
+ * nodes whose clocks are right show the same times. */
+static int64_t find_lead_us(rn_overrides *overrides)
+{
+    int64_t offset_us = overrides->records->clock_offset_us;
+    if (!overrides->clock || !offset_us)
+        return overrides->lead_us;
+    int64_t lead_us = g_get_monotonic_time() + offset_us - rn_clock_now_ns(overrides->clock) / 1000;
+    if (ABS(lead_us - overrides->lead_us) >= RN_SECOND_US)
+        overrides->lead_us = ABS(lead_us) < RN_SECOND_US ? 0 : lead_us;
+    return overrides->lead_us;
+}
+
+static rn_override *read_stored(rn_overrides *overrides, const char *text)
+{
+    rn_override *override = rn_override_read(text);
+    if (override)
+        rn_override_shift(override, -find_lead_us(overrides));
+    return override;
+}
+
 static void apply(rn_overrides *overrides, const rn_record *record)
 {
-    rn_override *override = record->text ? rn_override_read(record->text) : NULL;
+    rn_override *override = record->text ? read_stored(overrides, record->text) : NULL;
     rn_override_id id;
     if (override)
         rn_override_index_set(&overrides->index, &override->id, override);
@@ -175,12 +197,14 @@ ration_status rn_overrides_put(rn_overrides *overrides, const rn_override *overr
                                char **error)
 {
     rn_override_id_text id = rn_override_id_write(&override->id);
-    g_autofree char *text = rn_override_write(override);
-    rn_record record = {id.text, text, override->effect.expires_us};
     rn_records *records = overrides->records;
     ration_status status = RATION_ERROR_FULL;
 
     take_turn(overrides);
+    g_autofree rn_override *stored = g_memdup2(override, override->size);
+    rn_override_shift(stored, find_lead_us(overrides));
+    g_autofree char *text = rn_override_write(stored);
+    rn_record record = {id.text, text, override->effect.expires_us};
     g_autofree rn_override *old = rn_override_copy(&overrides->index, &override->id, now_us);
     if (old || rn_override_count(&overrides->index, now_us) < overrides->most)
         status = records->put(records, RN_OVERRIDES_COLLECTION, &record, now_us, error);
@@ -205,7 +229,7 @@ static ration_status find_anywhere(rn_overrides *overrides, const rn_override_id
         status = records->get(records, RN_OVERRIDES_COLLECTION, rn_override_id_write(id).text,
                               now_us, &record, error);
     if (record)
-        *found = rn_override_read(record->text);
+        *found = read_stored(overrides, record->text);
     return status == RATION_OK && !*found ? RATION_ERROR_NOT_FOUND : status;
 }
 

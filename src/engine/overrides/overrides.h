@@ -2,6 +2,7 @@
 #ifndef RATION_ENGINE_OVERRIDES_OVERRIDES_H
 #define RATION_ENGINE_OVERRIDES_OVERRIDES_H
 
+#include "core/base/clock.h"
 #include "engine/overrides/direct_names.h"
 #include "engine/overrides/index.h"
 #include "store/records.h"
@@ -11,7 +12,8 @@
 typedef struct rn_overrides {
     rn_override_index index;
     rn_direct_names direct_names;
-    size_t most; /* RATION_MAX_OVERRIDES */
+    size_t most;     /* RATION_MAX_OVERRIDES */
+    rn_clock *clock; /* the system clock of their times, or NULL; set it before opening */
     rn_records *records;
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
     void *log_context;
@@ -20,6 +22,7 @@ typedef struct rn_overrides {
      * never overwrites a newer. The second lock gives changes their turn during a long load. */
     pthread_mutex_t store_lock, turn_lock;
     rn_record_page page;
+    int64_t lead_us; /* of the times in the store */
     bool is_loading;
     int64_t quiet_until_us;
 

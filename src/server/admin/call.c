@@ -71,6 +71,11 @@ json_t *admin_time(int64_t time_us)
     return json_real((double)time_ms / 1000);
 }
 
+json_t *admin_engine_time(const admin_call *call, int64_t time_us)
+{
+    return admin_time(time_us + ration_engine_skew_ns(call->admin->engine) / 1000);
+}
+
 json_t *admin_wait(int64_t wait_us)
 {
     if (wait_us == RATION_NEVER)

@@ -36,6 +36,9 @@ json_t *admin_refuse(admin_call *call, request_status status, const char *format
 /* Unix seconds, to the millisecond. */
 json_t *admin_time(int64_t time_us);
 
+/* The same by the system clock, for a time of the engine's. */
+json_t *admin_engine_time(const admin_call *call, int64_t time_us);
+
 /* Seconds, or null for RATION_NEVER. */
 json_t *admin_wait(int64_t wait_us);
 

@@ -8,7 +8,8 @@
 admin_handler admin_get_denials;
 
 /* The newest runs, up to `limit`, of an array from denials_read. With an `id`, of that key only. */
-json_t *recent_denials_json(const GPtrArray *keys, const char *id, size_t limit);
+json_t *recent_denials_json(const admin_call *call, const GPtrArray *keys, const char *id,
+                            size_t limit);
 
 /* The label of the key with this id, to g_free, or NULL if the record lacks it. */
 char *denied_key_label(monitor *watching, const char *id);

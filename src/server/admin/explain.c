@@ -18,7 +18,8 @@ static json_t *use_json(const ration_finding *found)
                      ration_reason_name(answer->reason));
 }
 
-static json_t *rule_json(const ration_finding *found, const GPtrArray *denied_keys)
+static json_t *rule_json(const admin_call *call, const ration_finding *found,
+                         const GPtrArray *denied_keys)
 {
     json_t *why = json_array();
     for (const char *const *sentence = found->why; *sentence; sentence++)
@@ -30,8 +31,9 @@ static json_t *rule_json(const ration_finding *found, const GPtrArray *denied_ke
         found->tier ? admin_count(found->tier) : json_null(), "limit", found->limit, "use",
         found->decision ? use_json(found) : json_null(), "key", found->key, "key_id", found->key_id,
         "key_is_whole", found->key_is_whole, "override",
-        found->override ? override_json(found->override) : json_null(), "denials",
-        found->key ? recent_denials_json(denied_keys, found->key_id, MOST_DENIALS) : json_array());
+        found->override ? override_json(call, found->override) : json_null(), "denials",
+        found->key ? recent_denials_json(call, denied_keys, found->key_id, MOST_DENIALS)
+                   : json_array());
 }
 
 static json_t *attribute_json(const ration_explained_attribute *attribute)
@@ -56,10 +58,11 @@ static json_t *explanation_json(const admin_call *call, const ration_explanation
     for (size_t i = 0; explanation->attributes[i]; i++)
         json_array_append_new(attributes, attribute_json(explanation->attributes[i]));
     for (size_t i = 0; explanation->findings[i]; i++)
-        json_array_append_new(rules, rule_json(explanation->findings[i], denied_keys));
-    return json_pack("{s:o, s:b, s:o, s:o, s:o}", "time", admin_time(explanation->now_us), "direct",
-                     is_direct, "decision", decision_json(explanation->decision), "attributes",
-                     attributes, "rules", rules);
+        json_array_append_new(rules, rule_json(call, explanation->findings[i], denied_keys));
+    return json_pack("{s:o, s:b, s:o, s:o, s:o}", "time",
+                     admin_engine_time(call, explanation->now_us), "direct", is_direct, "decision",
+                     decision_json(explanation->decision), "attributes", attributes, "rules",
+                     rules);
 }
 
 json_t *admin_explain(admin_call *call)

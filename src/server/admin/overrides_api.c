@@ -4,15 +4,15 @@
 #include "server/admin/denials_json.h"
 #include "server/admin/override_order.h"
 
-json_t *override_json(const ration_override *override)
+json_t *override_json(const admin_call *call, const ration_override *override)
 {
     return json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o, s:o, s:o, s:s, s:b, s:b}", "id", override->id,
                      "rule", override->rule, "key", override->key, "kind",
                      ration_override_kind_name(override->kind), "limit", override->limit, "burst",
                      override->burst ? admin_count(override->burst) : json_null(), "created",
-                     admin_time(override->created_us), "expires", admin_time(override->expires_us),
-                     "note", override->note, "in_force", override->in_force, "direct",
-                     override->is_direct);
+                     admin_engine_time(call, override->created_us), "expires",
+                     admin_engine_time(call, override->expires_us), "note", override->note,
+                     "in_force", override->in_force, "direct", override->is_direct);
 }
 
 /* Takes `error`. */
@@ -49,10 +49,10 @@ json_t *admin_list_overrides(admin_call *call)
         return refuse(call, status, error);
     json_t *list = json_array();
     for (size_t i = 0; i < page->count; i++)
-        json_array_append_new(list, override_json(page->overrides[i]));
+        json_array_append_new(list, override_json(call, page->overrides[i]));
     json_t *reply =
-        json_pack("{s:o, s:o, s:o, s:s?}", "time", admin_time(page->now_us), "overrides", list,
-                  "total", admin_count(page->total), "next", page->next);
+        json_pack("{s:o, s:o, s:o, s:s?}", "time", admin_engine_time(call, page->now_us),
+                  "overrides", list, "total", admin_count(page->total), "next", page->next);
     ration_override_page_free(page);
     return reply;
 }
@@ -66,7 +66,7 @@ static json_t *answer_change(const admin_call *call, const char *message, ration
                                override->key, "kind", ration_override_kind_name(override->kind),
                                "limit", override->limit, "duration", duration, "note",
                                *override->note ? override->note : NULL));
-    json_t *reply = override_json(override);
+    json_t *reply = override_json(call, override);
     ration_override_free(override);
     return reply;
 }

@@ -6,6 +6,6 @@
 
 admin_handler admin_list_overrides, admin_set_override, admin_remove_override;
 
-json_t *override_json(const ration_override *override);
+json_t *override_json(const admin_call *call, const ration_override *override);
 
 #endif

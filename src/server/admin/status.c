@@ -85,10 +85,10 @@ json_t *admin_get_status(admin_call *call)
 {
     monitor_reading now;
     take_reading(call->admin, &now);
-    json_t *status =
-        json_pack("{s:s, s:o, s:o, s:o, s:b}", "version", ration_version(), "time",
-                  admin_time(now.now_us), "started", admin_time(now.started_us), "threads",
-                  admin_count(now.thread_count), "shadow", call->admin->shadow);
+    json_t *status = json_pack("{s:s, s:o, s:o, s:o, s:b}", "version", ration_version(), "time",
+                               admin_engine_time(call, now.now_us), "started",
+                               admin_engine_time(call, now.started_us), "threads",
+                               admin_count(now.thread_count), "shadow", call->admin->shadow);
     json_object_set_new(status, "checks", checks_json(now.statistics));
     json_object_set_new(status, "rules", rules_json(now.statistics));
     json_object_set_new(status, "memory", memory_json(&now));

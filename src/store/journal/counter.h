@@ -12,6 +12,7 @@ typedef struct rn_saved_counter {
     char *algorithm;
     bool direct;
     rn_table *table;
+    bool is_durable; /* each change is committed as it is made, so saves pass it over */
 
     /* Marks its rows. A rule that goes and comes back gets a new one, and so none of its past. */
     int64_t number;
@@ -32,19 +33,21 @@ static inline GArray *rn_saved_counters_new(void)
     return counters;
 }
 
-static inline void rn_saved_counters_add(GArray *saved, const rn_counter *counter)
+static inline void rn_saved_counters_add(GArray *saved, const rn_counter *counter, bool is_durable)
 {
-    rn_saved_counter added = {counter->id, g_strdup(counter->name),
-                              g_strdup(counter->algorithm->name), counter->is_direct,
-                              .table = counter->table};
+    rn_saved_counter added = {
+        counter->id,        g_strdup(counter->name), g_strdup(counter->algorithm->name),
+        counter->is_direct, .table = counter->table, .is_durable = is_durable};
+    counter->table->is_saved = true;
     g_array_append_val(saved, added);
 }
 
-static inline GArray *rn_saved_counters_of(const GPtrArray *counters)
+/* The first `durable_count` of them are durable. */
+static inline GArray *rn_saved_counters_of(const GPtrArray *counters, size_t durable_count)
 {
     GArray *saved = rn_saved_counters_new();
     for (guint i = 0; i < counters->len; i++)
-        rn_saved_counters_add(saved, counters->pdata[i]);
+        rn_saved_counters_add(saved, counters->pdata[i], i < durable_count);
     return saved;
 }
 

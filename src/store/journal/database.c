@@ -1,6 +1,7 @@
 #include "store/journal/database.h"
 
 #include "store/journal/lock.h"
+#include "store/journal/wal.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -186,8 +187,35 @@ static bool open_handle(rn_database *database)
     sqlite3_busy_timeout(database->handle, BUSY_TIMEOUT_MS);
     check(database, sqlite3_create_function(database->handle, "checksum", -1, SQLITE_UTF8, database,
                                             checksum_columns, NULL, NULL));
+    /* This keeps the log's index in memory, in place of the `-shm`. */
+    if (database->is_cramped)
+        run_script(database, "PRAGMA locking_mode = EXCLUSIVE");
     return run_script(database, "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
                                 "PRAGMA journal_size_limit = 8388608");
+}
+
+static bool lacks_room(const rn_database *database)
+{
+    int cause = sqlite3_errcode(database->handle);
+    return cause == SQLITE_FULL || cause == SQLITE_IOERR;
+}
+
+static void close_handle(rn_database *database)
+{
+    g_hash_table_remove_all(database->statements);
+    sqlite3_close(g_steal_pointer(&database->handle));
+}
+
+/* Even to read, SQLite needs room for the `-shm`, unless it has the file to itself. */
+static bool open_somehow(rn_database *database)
+{
+    database->is_cramped = false;
+    if (open_handle(database) || !lacks_room(database))
+        return !database->error;
+    g_clear_pointer(&database->error, g_free);
+    close_handle(database);
+    database->is_cramped = true;
+    return open_handle(database);
 }
 
 static bool create(rn_database *database, const rn_memory *store)
@@ -245,7 +273,10 @@ bool rn_database_open(rn_database *database, const char *path, rn_memory *store)
         return rn_database_fail(database, "is locked by another Ration; each needs its own file");
     if (database->descriptor < 0)
         return rn_database_fail(database, "cannot be opened: %s", strerror(errno));
-    if (!check_identity(database) || !open_handle(database))
+    if (!check_identity(database))
+        return false;
+    database->has_lost_commits = rn_wal_has_lost_commits(path, database->descriptor);
+    if (!open_somehow(database))
         return false;
     if (rn_query_number(database, "PRAGMA page_count") == 0 && !database->error)
         return create(database, store);
@@ -254,10 +285,30 @@ bool rn_database_open(rn_database *database, const char *path, rn_memory *store)
 
 bool rn_database_accept(rn_database *database)
 {
-    if (!run_script(database, "PRAGMA journal_mode = WAL"))
+    if (database->error)
         return false;
+    if (!run_script(database, "PRAGMA journal_mode = WAL")) {
+        if (!lacks_room(database))
+            return false;
+        g_clear_pointer(&database->error, g_free);
+        database->is_cramped = true;
+    }
+    /* What lies behind the damage must not be found again at the next start. */
+    if (database->has_lost_commits)
+        sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return true;
+}
+
+void rn_database_widen(rn_database *database)
+{
+    if (!database->is_cramped)
+        return;
+    close_handle(database);
+    if (open_somehow(database))
+        rn_database_accept(database);
+    database->is_cramped |= database->error != NULL;
+    g_clear_pointer(&database->error, g_free);
 }
 
 void rn_database_close(rn_database *database)

@@ -22,6 +22,8 @@ typedef struct rn_database {
     GHashTable *statements; /* by the address of their text */
     int descriptor;
     const rn_memory *store;
+    bool has_lost_commits; /* to damage in the `-wal`, as found on opening */
+    bool is_cramped;       /* a full disk kept it from being opened as usual */
 } rn_database;
 
 /* Opens and checks the file, or makes a new one, and gives the store the file's hash key. Nothing
@@ -29,6 +31,9 @@ typedef struct rn_database {
 bool rn_database_open(rn_database *database, const char *path, rn_memory *store);
 bool rn_database_accept(rn_database *database);
 void rn_database_close(rn_database *database);
+
+/* After a commit has worked: opens a cramped file as usual, so that others can back it up. */
+void rn_database_widen(rn_database *database);
 
 /* Completes "the state file PATH ...". Returns false. */
 bool rn_database_fail(rn_database *database, const char *format, ...) G_GNUC_PRINTF(2, 3);

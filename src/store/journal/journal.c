@@ -2,6 +2,7 @@
 
 #define ROW_BYTES ((size_t)64 << 10)
 #define IDLE_STEP_BYTES ((size_t)1 << 20)
+#define SAVE_STEP_BYTES ((size_t)4 << 20)
 #define MIN_GROWTH_BYTES ((size_t)1 << 20) /* that is worth a rewrite */
 #define REWRITE_INTERVAL_US (INT64_C(3600) * G_USEC_PER_SEC)
 
@@ -19,22 +20,55 @@ void rn_journal_destroy(rn_journal *journal)
     g_byte_array_unref(journal->records);
 }
 
+static void index_counters(rn_journal *journal)
+{
+    g_hash_table_remove_all(journal->by_table);
+    for (size_t i = 0; i < journal->counters->len; i++) {
+        rn_saved_counter *counter = rn_saved_counter_at(journal->counters, i);
+        if (!counter->number)
+            counter->number = ++journal->last_number;
+        g_hash_table_insert(journal->by_table, counter->table, counter);
+    }
+    journal->counters_changed = true;
+}
+
 void rn_journal_track(rn_journal *journal, GArray *counters)
 {
-    GHashTable *by_table = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < counters->len; i++) {
         rn_saved_counter *counter = rn_saved_counter_at(counters, i);
         const rn_saved_counter *known = g_hash_table_lookup(journal->by_table, counter->table);
-        if (!counter->number)
-            counter->number = known ? known->number : ++journal->last_number;
-        g_hash_table_insert(by_table, counter->table, counter);
+        if (known)
+            counter->number = known->number;
+        if (journal->save.running) /* it may be half way through this table */
+            counter->table->has_changes = true;
     }
-    g_hash_table_destroy(journal->by_table);
     g_array_unref(journal->counters);
-    journal->by_table = by_table;
     journal->counters = counters;
-    journal->counters_changed = journal->wants_rewrite = true;
+    index_counters(journal);
+    journal->wants_rewrite = true;
     journal->rewrite.running = false;
+    journal->save = (rn_save){.running = journal->save.running};
+}
+
+void rn_journal_add(rn_journal *journal, GArray *counters)
+{
+    g_array_append_vals(journal->counters, counters->data, counters->len);
+    g_array_set_clear_func(counters, NULL);
+    g_array_unref(counters);
+    index_counters(journal);
+}
+
+void rn_journal_start_save(rn_journal *journal)
+{
+    for (size_t i = 0; i < journal->counters->len; i++) {
+        const rn_saved_counter *counter = rn_saved_counter_at(journal->counters, i);
+        if (!counter->is_durable) {
+            journal->save.running |= counter->table->has_changes;
+        } else if (atomic_exchange(&counter->table->has_changes, false)) {
+            for (uint64_t next = 0; (next = rn_record_changed(counter->table, next, 0, NULL));)
+                continue;
+        }
+    }
 }
 
 static void write_counters(rn_journal *journal)
@@ -42,6 +76,7 @@ static void write_counters(rn_journal *journal)
     rn_database *database = &journal->database;
     RN_EXECUTE(database, "UPDATE store SET written_us = ?1, checksum = checksum(?1)", "i",
                journal->now_us);
+    rn_run_write(database, &journal->run);
     RN_EXECUTE(database, "DELETE FROM counters", "");
     for (size_t i = 0; i < journal->counters->len; i++) {
         const rn_saved_counter *counter = rn_saved_counter_at(journal->counters, i);
@@ -102,6 +137,28 @@ static size_t write_changes(rn_journal *journal, GArray *changes)
         if (i + 1 == changes->len || change[1].table != change->table)
             size += write_row(journal, counter);
     }
+    return size;
+}
+
+static size_t step_save(rn_journal *journal)
+{
+    rn_save *save = &journal->save;
+    size_t size = 0;
+    while (save->counter < journal->counters->len && size < SAVE_STEP_BYTES) {
+        const rn_saved_counter *counter = rn_saved_counter_at(journal->counters, save->counter);
+        rn_table *table = counter->table;
+        if (save->fingerprint ||
+            (!counter->is_durable && atomic_exchange(&table->has_changes, false))) {
+            do {
+                save->fingerprint =
+                    rn_record_changed(table, save->fingerprint, journal->now_us, journal->records);
+            } while (save->fingerprint && journal->records->len < ROW_BYTES);
+            size += write_row(journal, counter);
+        }
+        save->counter += save->fingerprint == 0;
+    }
+    if (save->counter == journal->counters->len)
+        *save = (rn_save){0};
     return size;
 }
 
@@ -182,6 +239,8 @@ bool rn_journal_commit(rn_journal *journal, GArray *changes)
     if (!journal->rewrite.running && is_rewrite_due(journal))
         start_rewrite(journal);
     size_t size = write_changes(journal, changes);
+    if (journal->save.running)
+        size += step_save(journal);
 
     /* A step is short while answers wait for it, yet outruns the changes. */
     rn_rewrite rewrite = journal->rewrite;
@@ -202,7 +261,8 @@ bool rn_journal_commit(rn_journal *journal, GArray *changes)
 
 bool rn_journal_has_work(const rn_journal *journal)
 {
-    return journal->rewrite.running || is_rewrite_due(journal);
+    return journal->save.running || journal->counters_changed || journal->rewrite.running ||
+           is_rewrite_due(journal);
 }
 
 bool rn_journal_is_complete(const rn_journal *journal)
@@ -210,7 +270,7 @@ bool rn_journal_is_complete(const rn_journal *journal)
     return !journal->wants_rewrite && !journal->rewrite.running;
 }
 
-bool rn_journal_save(rn_journal *journal)
+bool rn_journal_replace_all(rn_journal *journal)
 {
     rn_database *database = &journal->database;
     rn_journal_begin(journal);

@@ -15,8 +15,10 @@ static GArray *read_counters(rn_journal *journal, rn_find_table_fn find, void *c
 {
     rn_database *database = &journal->database;
     GArray *counters = rn_saved_counters_new();
-    sqlite3_stmt *query = rn_query(
-        database, "SELECT number, id, name, algorithm, direct FROM counters ORDER BY 1", "");
+    sqlite3_stmt *query = rn_query(database,
+                                   "SELECT number, id, name, algorithm, direct FROM counters"
+                                   " WHERE number IN (SELECT counter FROM journal) ORDER BY 1",
+                                   "");
     while (rn_next_row(database, query)) {
         rn_saved_counter counter = {.number = sqlite3_column_int64(query, 0),
                                     .id = (uint64_t)sqlite3_column_int64(query, 1),

@@ -35,19 +35,24 @@ static void put_entry(void *out, const rn_entry *entry)
     }
 }
 
-static void put_key(const rn_algorithm *algorithm, const rn_state *state, GByteArray *out)
+static void put_list(const rn_algorithm *algorithm, const rn_state *state, GByteArray *out)
 {
     put(out, (uint64_t)state->at);
-    if (algorithm->list) {
-        algorithm->list(state, 0, put_entry, out);
-        return;
-    }
-    const rn_layout *layout = &algorithm->saved;
-    for (size_t i = 0; i < layout->count; i++) {
-        uint64_t word;
-        memcpy(&word, (const char *)state + layout->offsets[i], sizeof word);
-        put(out, word);
-    }
+    algorithm->list(state, 0, put_entry, out);
+}
+
+/* The whole record of a key whose state cannot grow. Most are such, so it is one append. */
+static void put_plain_key(const rn_change *change, const rn_state *state, GByteArray *out)
+{
+    const rn_layout *layout = &change->table->algorithm->saved;
+    uint64_t words[3 + G_N_ELEMENTS(layout->offsets)] = {
+        change->fingerprint, (1 + layout->count) << RN_KIND_BITS | RN_RECORD_KEY,
+        (uint64_t)state->at};
+    for (size_t i = 0; i < layout->count; i++)
+        memcpy(&words[3 + i], (const char *)state + layout->offsets[i], sizeof *words);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        words[i] = GUINT64_TO_LE(words[i]);
+    g_byte_array_append(out, (const guint8 *)words, (guint)((3 + layout->count) * sizeof *words));
 }
 
 static void put_log_end(const rn_state *state, const rn_change *change, GByteArray *out)
@@ -80,9 +85,13 @@ static void put_hold(const rn_state *state, const rn_change *change, GByteArray 
 
 static void put_record(const rn_change *change, const rn_state *state, GByteArray *out)
 {
+    if (change->kind == RN_RECORD_KEY && !change->table->algorithm->list) {
+        put_plain_key(change, state, out);
+        return;
+    }
     size_t body = begin(out, change->fingerprint);
     if (change->kind == RN_RECORD_KEY)
-        put_key(change->table->algorithm, state, out);
+        put_list(change->table->algorithm, state, out);
     else if (change->kind == RN_RECORD_LOG_END)
         put_log_end(state, change, out);
     else if (change->kind == RN_RECORD_HOLD)
@@ -102,6 +111,13 @@ void rn_record_change(const rn_change *change, GByteArray *out)
     rn_unlock(&segment->lock);
 }
 
+static rn_change whole_of(rn_table *table, const rn_cell *cell)
+{
+    return (rn_change){.table = table,
+                       .fingerprint = cell->fingerprint & ~RN_BLOCK_BIT,
+                       .kind = cell->fingerprint & RN_BLOCK_BIT ? RN_RECORD_BLOCK : RN_RECORD_KEY};
+}
+
 uint64_t rn_record_segment(rn_table *table, uint64_t from, int64_t now_us, GByteArray *out)
 {
     rn_segment *segment = rn_table_lock(table, rn_as_fingerprint(from));
@@ -109,14 +125,74 @@ uint64_t rn_record_segment(rn_table *table, uint64_t from, int64_t now_us, GByte
         const rn_cell *cell = rn_segment_cell(segment, index);
         if (!cell->fingerprint || cell->fingerprint < from)
             continue;
-        bool is_block = cell->fingerprint & RN_BLOCK_BIT;
-        rn_change whole = {.table = table,
-                           .fingerprint = cell->fingerprint & ~RN_BLOCK_BIT,
-                           .kind = is_block ? RN_RECORD_BLOCK : RN_RECORD_KEY};
+        rn_change whole = whole_of(table, cell);
         if (rn_drained_at(table->algorithm, cell->fingerprint, &cell->state) > now_us)
             put_record(&whole, &cell->state, out);
     }
     uint64_t next = rn_segment_end(segment);
     rn_unlock(&segment->lock);
     return next;
+}
+
+static void put_changed(rn_table *table, const rn_changes *changes, const rn_cell *cell,
+                        int64_t now_us, GByteArray *out)
+{
+    const rn_algorithm *algorithm = table->algorithm;
+    int64_t drained_at = rn_drained_at(algorithm, cell->fingerprint, &cell->state);
+    if (drained_at <= now_us && !changes->frees)
+        return; /* its saved copy has drained too */
+    rn_change change = whole_of(table, cell);
+    if (change.kind == RN_RECORD_KEY && algorithm->list && !algorithm->holds_slots) {
+        /* Entries expire as far apart as they were made, and the last was made by `at`. */
+        change.kind = RN_RECORD_LOG_END;
+        change.from_expiry = drained_at - RN_MAX(cell->state.at - changes->since, 0);
+    }
+    put_record(&change, &cell->state, out);
+}
+
+uint64_t rn_record_changed(rn_table *table, uint64_t from, int64_t now_us, GByteArray *out)
+{
+    rn_segment *segment = rn_table_lock(table, rn_as_fingerprint(from));
+    rn_changes changes = segment->changes;
+    segment->changes = RN_NO_CHANGES;
+    bool has_any = out && (changes.since != INT64_MAX || changes.bits);
+    for (size_t index = 0; has_any && index < rn_segment_capacity(segment); index++) {
+        const rn_cell *cell = rn_segment_cell(segment, index);
+        if (cell->fingerprint && rn_has_changed(&changes, cell))
+            put_changed(table, &changes, cell, now_us, out);
+    }
+    uint64_t next = rn_segment_end(segment);
+    rn_unlock(&segment->lock);
+    return next;
+}
+
+static bool is_time(const rn_algorithm *algorithm, unsigned kind, size_t word)
+{
+    const rn_layout *layout = &algorithm->saved;
+    if (word == 0)
+        return true;
+    if (kind == RN_RECORD_LOG_END)
+        return word % 2 == 0;
+    if (algorithm->list)
+        return word % (algorithm->holds_slots ? 4 : 2) == 1;
+    return word <= layout->count && layout->offsets[word - 1] == layout->time_offset;
+}
+
+bool rn_shift_records(const rn_algorithm *algorithm, void *records, size_t size, int64_t by_us)
+{
+    uint64_t *words = records;
+    for (size_t left = size / sizeof *words; left > 0;) {
+        uint64_t head = left > 2 ? GUINT64_FROM_LE(words[1]) : 0;
+        size_t count = head >> RN_KIND_BITS;
+        if (count == 0 || count > left - 2)
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            int64_t shifted_us = (int64_t)(GUINT64_FROM_LE(words[2 + i]) + (uint64_t)by_us);
+            if (words[2 + i] && is_time(algorithm, head % (1U << RN_KIND_BITS), i))
+                words[2 + i] = GUINT64_TO_LE((uint64_t)RN_MAX(shifted_us, 0));
+        }
+        words += 2 + count;
+        left -= 2 + count;
+    }
+    return true;
 }

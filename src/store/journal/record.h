@@ -26,11 +26,18 @@ typedef struct rn_change {
     rn_hold_id hold;
 } rn_change;
 
-/* These two append to `out`, and may run beside decisions. */
+/* These three append to `out`, and may run beside decisions. */
 void rn_record_change(const rn_change *change, GByteArray *out);
 
 /* Records the live keys from the fingerprint `from` to the end of its segment. Returns where to go
  * on, or 0 after the last segment. */
 uint64_t rn_record_segment(rn_table *table, uint64_t from, int64_t now_us, GByteArray *out);
+
+/* The same for the cells of that segment that are marked as changed, and clears its marks. With
+ * NULL for `out` it only clears them. */
+uint64_t rn_record_changed(rn_table *table, uint64_t from, int64_t now_us, GByteArray *out);
+
+/* Adds to every time in the records, stopping at 0. False if they are malformed. */
+bool rn_shift_records(const rn_algorithm *algorithm, void *records, size_t size, int64_t by_us);
 
 #endif

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-#define RETRY_NS (RATION_SECOND / 2)
+#define RETRY_US (G_USEC_PER_SEC / 2)
+#define SAVE_INTERVAL_US G_USEC_PER_SEC /* which leaves a save as long again to reach the disk */
 #define RELAPSE_US (INT64_C(60) * G_USEC_PER_SEC)
 
 typedef struct waiting_write {
@@ -20,15 +21,20 @@ typedef struct waiting_write {
 typedef struct group {
     GQueue commits;
     GQueue writes;
-    GArray *durable; /* NULL if they stay */
+    GArray *counters; /* NULL if they stay */
+    GArray *added;    /* or NULL */
 } group;
 
 struct rn_state_file {
-    rn_journal journal; /* these five are the thread's own */
+    rn_journal journal; /* these six are the thread's own */
     GArray *changes;
     bool has_warned;       /* the log's last word is that commits fail */
     int64_t wary_until_us; /* a failure before this time is a relapse */
     bool has_relapsed;
+    int64_t save_due_us; /* monotonic */
+    rn_clock *clock;
+    rn_shift_text_fn *shift_override;
+    atomic_uint *node_count;
     void (*log)(void *context, bool is_warning, const char *line);
     void *log_context;
     pthread_t thread;
@@ -47,15 +53,17 @@ struct rn_state_file {
 static bool write_group(rn_state_file *file, const group *taken)
 {
     rn_journal *journal = &file->journal;
-    if (taken->durable)
-        rn_journal_track(journal, taken->durable);
+    if (taken->counters)
+        rn_journal_track(journal, taken->counters);
+    if (taken->added)
+        rn_journal_add(journal, taken->added);
     g_array_set_size(file->changes, 0);
     for (const GList *link = taken->commits.head; link; link = link->next) {
         const rn_commit *commit = link->data;
         commit->gather(commit->context, file->changes);
     }
     rn_journal_begin(journal);
-    if (taken->durable)
+    if (taken->counters)
         RN_EXECUTE(&journal->database, "DELETE FROM overrides WHERE expires_us <= ?", "i",
                    journal->now_us);
     for (const GList *link = taken->writes.head; link; link = link->next) {
@@ -102,7 +110,7 @@ static void publish(rn_state_file *file, group *taken, bool is_on_disk)
     file->health.commits++;
     file->health.failed_commits += !is_on_disk;
     file->is_settled =
-        !file->next.durable && (!is_on_disk || rn_journal_is_complete(&file->journal));
+        !file->next.counters && (!is_on_disk || rn_journal_is_complete(&file->journal));
     for (waiting_write *write; (write = g_queue_pop_head(&taken->writes));) {
         write->error = g_strdup(file->journal.database.error);
         write->is_done = true;
@@ -115,6 +123,8 @@ static void commit_group(rn_state_file *file, group *taken)
 {
     pthread_mutex_lock(&file->database_lock);
     bool is_on_disk = write_group(file, taken);
+    if (is_on_disk)
+        rn_database_widen(&file->journal.database);
     pthread_mutex_unlock(&file->database_lock);
     log_health(file, is_on_disk);
     publish(file, taken, is_on_disk);
@@ -124,30 +134,51 @@ static void commit_group(rn_state_file *file, group *taken)
     }
 }
 
-static struct timespec retry_time(void)
+/* Brings the journal's time, and what it knows of this run, up to date. */
+static void look_around(rn_state_file *file)
 {
-    int64_t time_ns = g_get_monotonic_time() * 1000 + RETRY_NS;
-    return (struct timespec){time_ns / RATION_SECOND, time_ns % RATION_SECOND};
+    rn_journal *journal = &file->journal;
+    if (file->clock) {
+        journal->now_us = RN_MAX(journal->now_us, rn_clock_now_ns(file->clock) / 1000);
+        journal->counters_changed |= rn_timeline_note(&journal->run, file->clock);
+    }
+    unsigned node_count = file->node_count ? *file->node_count : 0;
+    journal->counters_changed |= node_count != journal->run.node_count;
+    journal->run.node_count = node_count;
+}
+
+/* With the lock held, which it lets go meanwhile. */
+static void start_save_if_due(rn_state_file *file)
+{
+    int64_t monotonic_us = g_get_monotonic_time();
+    if (monotonic_us < file->save_due_us || file->journal.save.running)
+        return;
+    file->save_due_us = monotonic_us + SAVE_INTERVAL_US;
+    pthread_mutex_unlock(&file->lock);
+    rn_journal_start_save(&file->journal);
+    pthread_mutex_lock(&file->lock);
 }
 
 /* With the lock held. False when the thread is to end. */
 static bool wait_for_work(rn_state_file *file)
 {
-    struct timespec retry_at = file->health.is_failing ? retry_time() : (struct timespec){0};
+    const group *next = &file->next;
+    int64_t retry_us = g_get_monotonic_time() + RETRY_US;
     for (;;) {
-        file->journal.now_us = file->now_us;
-        if (file->next.commits.head || file->next.writes.head || file->next.durable)
+        start_save_if_due(file);
+        file->journal.now_us = RN_MAX(file->journal.now_us, file->now_us);
+        look_around(file);
+        if (next->commits.head || next->writes.head || next->counters || next->added)
             return true;
         if (file->is_closing)
             return false;
-        if (file->health.is_failing) {
-            if (pthread_cond_clockwait(&file->has_work, &file->lock, CLOCK_MONOTONIC, &retry_at))
-                return true;
-        } else if (rn_journal_has_work(&file->journal) || is_recovery_due(file)) {
+        bool is_failing = file->health.is_failing;
+        if (is_failing ? g_get_monotonic_time() >= retry_us
+                       : rn_journal_has_work(&file->journal) || is_recovery_due(file))
             return true;
-        } else {
-            pthread_cond_wait(&file->has_work, &file->lock);
-        }
+        int64_t until_us = is_failing ? retry_us : file->save_due_us;
+        struct timespec until = {until_us / G_USEC_PER_SEC, until_us % G_USEC_PER_SEC * 1000};
+        pthread_cond_clockwait(&file->has_work, &file->lock, CLOCK_MONOTONIC, &until);
     }
 }
 
@@ -173,13 +204,45 @@ static bool start_thread(rn_state_file *file)
            rn_database_fail(&file->journal.database, "gets no thread: %s", strerror(cause));
 }
 
-static bool load(rn_journal *journal, const rn_state_file_options *options)
+static void G_GNUC_PRINTF(2, 3) warn(const rn_state_file *file, const char *format, ...)
 {
-    rn_database *database = &journal->database;
-    return rn_database_open(database, options->path, options->store) &&
-           rn_load(journal, options->store, options->now_us, options->find,
-                   options->find_context) &&
-           rn_database_accept(database);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (file->log)
+        file->log(file->log_context, true, line);
+}
+
+static bool load(rn_state_file *file, const rn_state_file_options *options)
+{
+    rn_database *database = &file->journal.database;
+    bool is_open = rn_database_open(database, options->path, options->store);
+    if (database->has_lost_commits)
+        warn(file,
+             "the -wal of the state file %s is damaged; the commits from there on are lost, and "
+             "with them the latest use and overrides",
+             options->path);
+    if (!is_open)
+        return false;
+    rn_run last = rn_run_read(database);
+    if (file->node_count && !*file->node_count)
+        *file->node_count = (unsigned)last.node_count;
+    int64_t now_us = options->now_us;
+    int64_t skew_us = 0;
+    if (file->clock) {
+        skew_us = rn_timeline_resume(database, &last, file->clock, file->shift_override);
+        now_us = rn_clock_now_ns(file->clock) / 1000;
+    }
+    if (!rn_load(&file->journal, options->store, now_us, options->find, options->find_context) ||
+        !rn_database_accept(database))
+        return false;
+    if (ABS(skew_us) >= G_USEC_PER_SEC)
+        warn(file,
+             "the system clock is %" G_GINT64_FORMAT " s %s the state file %s; use, blocks and "
+             "overrides keep the time that they had left, and new windows follow the clock",
+             ABS(skew_us) / G_USEC_PER_SEC, skew_us < 0 ? "behind" : "ahead of", options->path);
+    return true;
 }
 
 /* Returns the error that the file ends with. */
@@ -197,12 +260,14 @@ static char *destroy(rn_state_file *file)
     return error;
 }
 
-rn_state_file *rn_state_file_open(const rn_state_file_options *options, int64_t *latest_us,
-                                  char **error)
+rn_state_file *rn_state_file_open(const rn_state_file_options *options, char **error)
 {
     rn_state_file *file = g_new0(rn_state_file, 1);
     rn_journal_init(&file->journal);
     file->changes = g_array_new(FALSE, FALSE, sizeof(rn_change));
+    file->clock = options->clock;
+    file->shift_override = options->shift_override;
+    file->node_count = options->node_count;
     file->log = options->log;
     file->log_context = options->log_context;
     pthread_mutex_init(&file->lock, NULL);
@@ -210,14 +275,15 @@ rn_state_file *rn_state_file_open(const rn_state_file_options *options, int64_t 
     pthread_cond_init(&file->has_work, NULL);
     pthread_cond_init(&file->has_committed, NULL);
 
-    if (load(&file->journal, options)) {
-        *latest_us = file->now_us = file->journal.now_us;
-        /* Before any decision, so that a crash cannot bring back what the last stop saved. */
-        commit_group(file, &(group){.durable = options->durable});
+    if (load(file, options)) {
+        file->save_due_us = g_get_monotonic_time() + SAVE_INTERVAL_US;
+        look_around(file);
+        /* Before any decision, so that a disk which takes nothing is known from the start. */
+        commit_group(file, &(group){.counters = options->counters});
         if (start_thread(file))
             return file;
     } else {
-        g_array_unref(options->durable);
+        g_array_unref(options->counters);
     }
     *error = destroy(file);
     return NULL;
@@ -237,7 +303,8 @@ char *rn_state_file_close(rn_state_file *file, GArray *counters, int64_t now_us)
     wake_and_unlock(file, now_us);
     pthread_join(file->thread, NULL);
     rn_journal_track(&file->journal, counters);
-    rn_journal_save(&file->journal);
+    if (rn_journal_replace_all(&file->journal))
+        rn_timeline_leave(&file->journal.database, &file->journal.run, file->shift_override);
     return destroy(file);
 }
 
@@ -249,12 +316,21 @@ void rn_state_file_commit(rn_state_file *file, rn_commit *commit)
     wake_and_unlock(file, commit->now_us);
 }
 
-void rn_state_file_track(rn_state_file *file, GArray *durable)
+void rn_state_file_add(rn_state_file *file, const rn_counter *counter)
 {
     pthread_mutex_lock(&file->lock);
-    if (file->next.durable)
-        g_array_unref(file->next.durable);
-    file->next.durable = durable;
+    if (!file->next.added)
+        file->next.added = rn_saved_counters_new();
+    rn_saved_counters_add(file->next.added, counter, false);
+    pthread_mutex_unlock(&file->lock);
+}
+
+void rn_state_file_track(rn_state_file *file, GArray *counters)
+{
+    pthread_mutex_lock(&file->lock);
+    g_clear_pointer(&file->next.counters, g_array_unref);
+    g_clear_pointer(&file->next.added, g_array_unref);
+    file->next.counters = counters;
     file->is_settled = false;
     wake_and_unlock(file, 0);
 }
@@ -287,6 +363,16 @@ char *rn_state_file_write(rn_state_file *file, rn_statements_fn *run, void *cont
         pthread_cond_wait(&file->has_committed, &file->lock);
     pthread_mutex_unlock(&file->lock);
     return write.error;
+}
+
+static void start_save(rn_database *database G_GNUC_UNUSED, void *journal)
+{
+    rn_journal_start_save(journal);
+}
+
+void rn_state_file_save(rn_state_file *file)
+{
+    g_free(rn_state_file_write(file, start_save, &file->journal));
 }
 
 void rn_state_file_tidy(rn_state_file *file, int64_t now_us)

@@ -1,5 +1,6 @@
 /* The state file, and the thread that commits to it. All that waits when a commit ends goes into
- * the next, so one flush of the disk serves many decisions. Any thread may call, except where
+ * the next, so one flush of the disk serves many decisions. Once a second it also saves what has
+ * changed in the counters that are not durable. Any thread may call, except where
  * noted.
  *
  * An array of counters is from rn_saved_counters_new, and the call takes it over. */
@@ -9,6 +10,7 @@
 #include "store/journal/counter.h"
 #include "store/journal/database.h"
 #include "store/journal/record.h"
+#include "store/journal/timeline.h"
 
 typedef struct rn_state_file rn_state_file;
 
@@ -16,17 +18,22 @@ typedef struct rn_state_file_options {
     const char *path;
     rn_memory *store; /* not used yet: it gets the file's hash key */
     int64_t now_us;
-    GArray *durable; /* counters, to which `find` may add; the file forgets all others */
+
+    /* A system clock that nobody uses yet, which is set to go on from the file. With NULL, the time
+     * is `now_us` and what later calls say. */
+    rn_clock *clock;
+    rn_shift_text_fn *shift_override; /* needed with a clock */
+
+    atomic_uint *node_count; /* or NULL. If it is 0 it gets the file's; the file then follows it. */
+    GArray *counters;        /* to which `find` may add; the file forgets all others */
     rn_find_table_fn find;
     void *find_context;
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
     void *log_context;
 } rn_state_file_options;
 
-/* Loads the file. `*latest_us` becomes `now_us`, or the file's last time if that is later. NULL,
- * with `error` to g_free, if the file is refused; it is then as it was. */
-rn_state_file *rn_state_file_open(const rn_state_file_options *options, int64_t *latest_us,
-                                  char **error);
+/* Loads the file. NULL, with `error` to g_free, if the file is refused; it is then as it was. */
+rn_state_file *rn_state_file_open(const rn_state_file_options *options, char **error);
 
 /* From the owning thread. Completes the commits and saves all live state of these counters. Returns
  * NULL, or a sentence to g_free if the file holds only what was committed before. */
@@ -43,10 +50,17 @@ typedef struct rn_commit {
 
 void rn_state_file_commit(rn_state_file *file, rn_commit *commit);
 
-/* Replaces the durable counters. Their tables, and those that they replace, must last until the
+/* Replaces the counters. Their tables, and those that they replace, must last until the
  * second call returns: it waits until their use is in the file, or the file has failed. */
-void rn_state_file_track(rn_state_file *file, GArray *durable);
+void rn_state_file_track(rn_state_file *file, GArray *counters);
 void rn_state_file_settle(rn_state_file *file);
+
+/* Adds one that has no use yet and is not durable, without waiting. */
+void rn_state_file_add(rn_state_file *file, const rn_counter *counter);
+
+/* Starts a save before it is due, and waits for its first commit, which holds all of a small one.
+ */
+void rn_state_file_save(rn_state_file *file);
 
 /* These run statements that only read, or others as part of the next commit, and wait for them.
  * They return NULL, or a sentence to g_free. */

@@ -6,7 +6,7 @@ typedef struct journal_store {
     rn_store store;
     rn_store *memory;
     rn_state_file *file;
-    GPtrArray *durable; /* as last kept; only compared */
+    GHashTable *kept; /* from each rn_counter, which is only compared, to its `mark` */
 } journal_store;
 
 static bool changes_use(const rn_job *job, const rn_claim *claim)
@@ -126,18 +126,36 @@ static void tidy(rn_store *store, int64_t now_us)
     rn_state_file_tidy(rn_journal_store_file(store), now_us);
 }
 
-static bool keep(rn_store *store, const GPtrArray *durable)
+static void *mark(bool is_durable)
+{
+    return GINT_TO_POINTER(1 + is_durable);
+}
+
+static void note_kept(journal_store *self, const GPtrArray *counters, size_t durable_count)
+{
+    g_hash_table_remove_all(self->kept);
+    for (guint i = 0; i < counters->len; i++)
+        g_hash_table_insert(self->kept, counters->pdata[i], mark(i < durable_count));
+}
+
+static bool keep(rn_store *store, const GPtrArray *counters, size_t durable_count)
 {
     journal_store *self = (journal_store *)store;
-    bool is_same = durable->len == self->durable->len;
-    for (guint i = 0; is_same && i < durable->len; i++)
-        is_same = durable->pdata[i] == self->durable->pdata[i];
+    bool is_same = counters->len == g_hash_table_size(self->kept);
+    for (guint i = 0; is_same && i < counters->len; i++)
+        is_same = g_hash_table_lookup(self->kept, counters->pdata[i]) == mark(i < durable_count);
     if (is_same)
         return false;
-    g_ptr_array_unref(self->durable);
-    self->durable = g_ptr_array_copy((GPtrArray *)durable, NULL, NULL);
-    rn_state_file_track(self->file, rn_saved_counters_of(durable));
+    note_kept(self, counters, durable_count);
+    rn_state_file_track(self->file, rn_saved_counters_of(counters, durable_count));
     return true;
+}
+
+static void keep_new(rn_store *store, rn_counter *counter)
+{
+    journal_store *self = (journal_store *)store;
+    g_hash_table_insert(self->kept, counter, mark(false));
+    rn_state_file_add(self->file, counter);
 }
 
 static void settle(rn_store *store)
@@ -149,27 +167,28 @@ static char *close_store(rn_store *store, const GPtrArray *counters, int64_t now
 {
     journal_store *self = (journal_store *)store;
     store->records->free(store->records);
-    char *error = rn_state_file_close(self->file, rn_saved_counters_of(counters), now_us);
+    char *error = rn_state_file_close(self->file, rn_saved_counters_of(counters, 0), now_us);
     g_free(self->memory->type->close(self->memory, counters, now_us));
-    g_ptr_array_unref(self->durable);
+    g_hash_table_destroy(self->kept);
     g_free(self);
     return error;
 }
 
-rn_store *rn_journal_store_new(rn_store *memory, rn_state_file *file, const GPtrArray *durable)
+rn_store *rn_journal_store_new(rn_store *memory, rn_state_file *file, const GPtrArray *counters,
+                               size_t durable_count)
 {
     static const rn_store_type type = {
-        "state",          .divide = divide,
-        .apply = apply,   .undo = undo,
-        .finish = finish, .check_health = check_health,
-        .tidy = tidy,     .keep = keep,
+        "state",          .divide = divide,     .apply = apply,
+        .undo = undo,     .finish = finish,     .check_health = check_health,
+        .tidy = tidy,     .keep = keep,         .keep_new = keep_new,
         .settle = settle, .close = close_store,
     };
     journal_store *self = g_new(journal_store, 1);
     *self = (journal_store){{&type, memory->room_per_claim, rn_file_records_new(file)},
                             memory,
                             file,
-                            g_ptr_array_copy((GPtrArray *)durable, NULL, NULL)};
+                            g_hash_table_new(NULL, NULL)};
+    note_kept(self, counters, durable_count);
     return &self->store;
 }
 

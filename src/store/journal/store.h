@@ -6,9 +6,10 @@
 #include "store/journal/state_file.h"
 #include "store/store.h"
 
-/* Takes over a store that puts off no job, and the file. `durable` has the rn_counter that the file
- * was opened with. */
-rn_store *rn_journal_store_new(rn_store *memory, rn_state_file *file, const GPtrArray *durable);
+/* Takes over a store that puts off no job, and the file. The counters are those that the file was
+ * opened with, as for `keep`. */
+rn_store *rn_journal_store_new(rn_store *memory, rn_state_file *file, const GPtrArray *counters,
+                               size_t durable_count);
 
 rn_state_file *rn_journal_store_file(rn_store *store);
 

@@ -25,6 +25,7 @@ typedef struct redis_records {
 typedef struct records_call {
     rn_redis_call call; /* first, as the client hands back this pointer */
     rn_redis *redis;
+    rn_records *records;
     GString *request, *reply;
     size_t argument_count;
     char *failure;
@@ -36,10 +37,11 @@ typedef struct item {
     ration_text first, second;
 } item;
 
-static size_t write_call(rn_redis_call *call, int64_t now_us G_GNUC_UNUSED,
-                         int64_t deadline_us G_GNUC_UNUSED, GString *out)
+static size_t write_call(rn_redis_call *call, int64_t now_us, int64_t deadline_us G_GNUC_UNUSED,
+                         GString *out)
 {
     const records_call *self = (records_call *)call;
+    self->records->clock_offset_us = now_us - g_get_monotonic_time();
     g_string_append_len(out, self->request->str, (gssize)self->request->len);
     return self->argument_count;
 }
@@ -81,6 +83,7 @@ static GString *ask(rn_records *records, const char *collection, const char *con
                                   .write = write_call,
                                   .done = finish_call},
                          .redis = self->redis,
+                         .records = records,
                          .request = request,
                          .reply = reply};
     add_arguments(&call, ARGUMENTS("2", hash, log));
@@ -203,7 +206,7 @@ rn_records *rn_redis_records_new(rn_redis *redis, unsigned script, rn_mailbox *m
                                  const char *prefix)
 {
     redis_records *self = g_new(redis_records, 1);
-    *self = (redis_records){{"Redis", true, get, put, remove_record, changes, free_records},
+    *self = (redis_records){{"Redis", true, get, put, remove_record, changes, .free = free_records},
                             redis,
                             script,
                             mailbox,

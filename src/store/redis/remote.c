@@ -35,7 +35,8 @@ struct rn_remote {
     uv_timer_t pulse;
     heartbeat beat;
     uint64_t node_id;
-    atomic_uint node_count;
+    atomic_uint node_count, assumed_count; /* the first is 0 until Redis has answered */
+    atomic_uint *_Atomic last_count;
     atomic_bool is_up, was_turned_down;
     bool has_started, stopping, sees_newer_nodes;
 
@@ -82,6 +83,8 @@ static void count_nodes(rn_remote *remote, int64_t reply)
                  "and overrides do not count here, so upgrade this node");
     remote->sees_newer_nodes = reply < 0;
     remote->node_count = (unsigned)CLAMP(ABS(MAX(reply, -G_MAXINT)), 1, G_MAXINT);
+    if (remote->last_count && !remote->stopping)
+        *remote->last_count = remote->node_count;
 }
 
 static void go_on_stopping(void *context);
@@ -217,7 +220,6 @@ static rn_remote *make(const ration_engine_options *options, const char *prefix,
     remote->timeout_ns = (uint64_t)timeout_us * 1000;
     remote->log = options->log;
     remote->log_context = options->log_context;
-    remote->node_count = 1;
     remote->stop = (rn_task){.run = begin_stopping, .context = remote};
     randombytes_buf(&remote->node_id, sizeof remote->node_id);
     sem_init(&remote->started, 0, 0);
@@ -294,7 +296,20 @@ uint64_t rn_remote_deadline_ns(const rn_remote *remote)
 
 unsigned rn_remote_node_count(const rn_remote *remote)
 {
-    return remote->node_count;
+    unsigned count = remote->node_count ? remote->node_count : remote->assumed_count;
+    return count || !remote->last_count ? MAX(count, 1) : MAX(*remote->last_count, 1);
+}
+
+void rn_remote_assume_nodes(rn_remote *remote, unsigned count)
+{
+    remote->assumed_count = count;
+}
+
+void rn_remote_keep_count_in(rn_remote *remote, atomic_uint *last_count)
+{
+    remote->last_count = last_count;
+    if (remote->node_count)
+        *last_count = remote->node_count;
 }
 
 bool rn_remote_is_up(const rn_remote *remote)

@@ -46,7 +46,13 @@ void rn_remote_free(rn_remote *remote);
 rn_records *rn_remote_records(const rn_remote *remote); /* which the remote owns */
 void rn_remote_post(rn_remote *remote, rn_task *task);
 uint64_t rn_remote_deadline_ns(const rn_remote *remote);
-unsigned rn_remote_node_count(const rn_remote *remote);  /* as last seen; at least 1 */
+unsigned rn_remote_node_count(const rn_remote *remote); /* as last seen; at least 1 */
+
+/* Until Redis answers, the count is the assumed one unless that is 0, or else `*last_count`, which
+ * gets each count that Redis gives. */
+void rn_remote_assume_nodes(rn_remote *remote, unsigned count);
+void rn_remote_keep_count_in(rn_remote *remote, atomic_uint *last_count);
+
 bool rn_remote_is_up(const rn_remote *remote);           /* as of the last heartbeat */
 bool rn_remote_was_turned_down(const rn_remote *remote); /* ever: its login, rights or TLS */
 

@@ -13,6 +13,7 @@
 
 #define MAX_THREADS 1024
 #define MAX_DENIAL_LINES 1000
+#define MAX_NODES 100000
 
 /* Envoy waits 20 ms, and a fallback's answer must reach it by then. */
 #define GRPC_REDIS_TIMEOUT_US 15000
@@ -22,6 +23,7 @@ typedef struct serve_flags {
     const char *threads;
     const char *memory;
     const char *redis_timeout;
+    const char *nodes;
     const char *token_path;
     const char *admin_token_path;
     const char *log_format;
@@ -37,6 +39,9 @@ static int read_numbers(const cli_syntax *syntax, const serve_flags *flags, serv
         (!flags->threads || options_read_number(syntax, "threads", flags->threads, 1, MAX_THREADS,
                                                 "a number from 1 to " G_STRINGIFY(MAX_THREADS),
                                                 &options->thread_count)) &&
+        (!flags->nodes ||
+         options_read_number(syntax, "nodes", flags->nodes, 1, MAX_NODES,
+                             "a number from 1 to " G_STRINGIFY(MAX_NODES), &options->node_count)) &&
         options_read_number(syntax, "log-denials", flags->log_denials, 0, MAX_DENIAL_LINES,
                             "a number from 0 to " G_STRINGIFY(MAX_DENIAL_LINES),
                             &options->denial_lines) &&
@@ -199,6 +204,8 @@ int serve_command(int argc, char **argv)
          .value_name = "TEXT", .in_environment = true},
         {"redis-timeout", "Then on_store_error decides (default: 50ms; 15ms with --grpc)",
          .value = &given.redis_timeout, .value_name = "TIME", .in_environment = true},
+        {"nodes", "How many nodes to assume until Redis first answers", .value = &given.nodes,
+         .value_name = "N", .in_environment = true},
         {"threads", "Serving threads (default: the cores available)", .value = &given.threads,
          .value_name = "N", .in_environment = true},
         {"memory", "The most memory for counters", .value = &given.memory, .value_name = "SIZE",

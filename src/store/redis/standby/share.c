@@ -56,8 +56,9 @@ static rn_outcome ask(const turn *self, const rn_limit *limit, ration_op op, uin
                       const rn_hold_id *hold)
 {
     rn_outcome outcome;
-    self->algorithm->decide(limit, &self->arrears->share,
-                            &(rn_ask){op, false, self->now_us, cost, hold}, &outcome);
+    self->algorithm->decide(
+        limit, &self->arrears->share,
+        &(rn_ask){op, false, self->now_us, cost, hold, &self->backlog->clock->jumps}, &outcome);
     return outcome;
 }
 
@@ -164,10 +165,11 @@ static void owe_refund(const turn *self, uint64_t units)
     /* A refund comes out of the window that it was made in. */
     const rn_limit *limit = &self->share;
     int64_t until_us = self->now_us + limit->period;
+    int64_t skew_us = self->backlog->clock->jumps.skew_ns / 1000;
     if (limit->window_end)
-        until_us = limit->window_end(limit->calendar, self->now_us);
+        until_us = limit->window_end(limit->calendar, self->now_us + skew_us) - skew_us;
     else if (!self->algorithm->is_bucket && !self->algorithm->list)
-        until_us -= self->now_us % limit->period;
+        until_us -= (self->now_us + skew_us) % limit->period;
     rn_arrears_add(self->arrears,
                    (rn_write){RATION_REFUND, .amount = {units, .until_us = until_us},
                               .joins_until_us = until_us + limit->period / JOINED_PARTS});
@@ -267,7 +269,7 @@ static void overdraw(const turn *self)
     rn_script_claim *claim = self->claim;
     rn_script_claim spent = *claim;
     spent.cost = rn_overdraft_units(self->algorithm, &self->share, &self->arrears->share,
-                                    self->now_us, claim->cost);
+                                    self->now_us, claim->cost, &self->backlog->clock->jumps);
     claim->overdrew = true;
     claim->overdrawn = spent.cost;
     if (spent.cost == 0)
@@ -361,7 +363,8 @@ void rn_share_undo(rn_backlog *backlog, const rn_script_job *job, rn_script_clai
     if (self.algorithm->holds_slots) {
         release(&self);
     } else if (self.now_us < receipt.drained_at || claim->standby == RN_STANDBY_ALLOWS) {
-        self.algorithm->undo(&self.share, &self.arrears->share, &(rn_ask){.now = self.now_us},
+        self.algorithm->undo(&self.share, &self.arrears->share,
+                             &(rn_ask){.now = self.now_us, .jumps = &backlog->clock->jumps},
                              &receipt);
         owe_refund(&self, receipt.cost);
     }

@@ -159,9 +159,12 @@ static rn_amount use_of(const rn_script_claim *claim, int64_t now_us)
             rn_divide((rn_wide)(uint64_t)drains_after * limit->count, (uint64_t)limit->period);
         use.units = MAX(use.units, (uint64_t)RN_MIN(debt, (rn_wide)RATION_MAX_COUNT));
     }
-    /* The exact end, though the clocks differ. No such window is nearly as short as an hour. */
-    if (limit->window_end)
-        use.until_us = limit->window_end(limit->calendar, use.until_us - HOUR_US);
+    /* The exact end, if the clocks differ by little. No such window is nearly as short as an hour.
+     */
+    int64_t end_us =
+        limit->window_end ? limit->window_end(limit->calendar, use.until_us - HOUR_US) : 0;
+    if (end_us && end_us < use.until_us + HOUR_US)
+        use.until_us = end_us;
     return use;
 }
 
