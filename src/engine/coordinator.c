@@ -164,21 +164,22 @@ RN_ALWAYS_INLINE rn_job *run_job(rn_decision *decision, rn_state_name state, siz
     action what = states[state].action;
     rn_store *store = decision->engine->stores[states[state].place];
     rn_job *job = &progress->jobs[first];
-    *job = (rn_job){.op = decision->op,
-                    .undoes = what == UNDO,
-                    .vetoed = decision->op == RATION_CHECK && what != UNDO &&
-                              (what != APPLY || progress->is_denied),
-                    .starts_no_block =
-                        (state == RN_APPLYING_SHARED && progress->is_split) || what == OVERDRAW,
-                    .holds_overdrafts_back = what != OVERDRAW && progress->holds_overdrafts_back,
-                    .has_all_any_of = decision->any_of_count &&
-                                      has_all_any_of(decision, progress->claims + first, count),
-                    .now_us = decision->now_us,
-                    .hold = &decision->hold,
-                    .holders = &decision->generation->users,
-                    .claims = progress->claims + first,
-                    .count = count,
-                    .room = progress->rooms + first * store->room_per_claim};
+    *job =
+        (rn_job){.op = decision->op,
+                 .undoes = what == UNDO,
+                 .vetoed = decision->op == RATION_CHECK && what != UNDO &&
+                           (what != APPLY || progress->is_denied),
+                 .starts_no_block = (state == RN_APPLYING_SHARED && progress->holds_blocks_back) ||
+                                    what == OVERDRAW,
+                 .holds_overdrafts_back = what != OVERDRAW && progress->holds_overdrafts_back,
+                 .has_all_any_of = decision->any_of_count &&
+                                   has_all_any_of(decision, progress->claims + first, count),
+                 .now_us = decision->now_us,
+                 .hold = &decision->hold,
+                 .holders = &decision->generation->users,
+                 .claims = progress->claims + first,
+                 .count = count,
+                 .room = progress->rooms + first * store->room_per_claim};
     return (what == UNDO ? store->type->undo : store->type->apply)(store, job) ? NULL : job;
 }
 
@@ -232,7 +233,7 @@ static void end_applying(rn_decision *decision)
                 0; /* its block may be older than the charge, so stays */
         if (must_undo(decision, item))
             progress->states |= BIT(undoing[item->place]);
-        if (progress->is_split && item->is_asked && held_back_block(item))
+        if (progress->holds_blocks_back && item->is_asked && held_back_block(item))
             progress->states |= BIT(RN_STARTING_BLOCKS);
         if (must_overdraw(decision, item))
             progress->states |= BIT(overdrawing[item->place]);
@@ -322,6 +323,7 @@ static void plan_split(rn_decision *decision, bool may_look)
     size_t local_groups = gather(decision, RN_APPLYING_LOCALLY, &count);
     size_t shared_groups = gather(decision, RN_APPLYING_SHARED, &count);
     progress->is_split = local_groups + shared_groups > 1;
+    progress->holds_blocks_back |= progress->is_split;
     progress->holds_overdrafts_back |= progress->is_split;
     if (!progress->is_split || !may_look)
         return;
@@ -419,11 +421,25 @@ RN_ALWAYS_INLINE bool decide_at_once(rn_decision *decision, rn_state_name state)
     return true;
 }
 
+/* An undo ends any block that began after its charge, even one that was due without it. So a check
+ * that follows a split one on the same key holds its block back too. */
+static uint64_t blocking_keys(const rn_decision *decision)
+{
+    uint64_t keys = 0;
+    RN_EACH_ITEM (item, decision) {
+        if (item->claim.options.block_for && item->place == RN_SHARED)
+            keys |= UINT64_C(1) << (rn_claim_hash(&item->claim) >> 8) % 64;
+    }
+    return keys;
+}
+
 void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
 {
     rn_progress *progress = &decision->progress;
     progress->states = 0;
     progress->is_split = progress->is_denied = false;
+    progress->holds_blocks_back =
+        *waiting && (*waiting)->split_keys && (*waiting)->split_keys & blocking_keys(decision);
     progress->holds_overdrafts_back = *waiting && (*waiting)->has_split;
     progress->put_off = NULL;
     RN_EACH_ITEM (item, decision) {
@@ -446,10 +462,12 @@ void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
     if (!*waiting) {
         *waiting = &progress->waiting;
         (*waiting)->gives_back = (*waiting)->has_split = false;
+        (*waiting)->split_keys = 0;
         clear_list(*waiting);
     }
     (*waiting)->gives_back |= rn_operation_of(decision->op)->gives_back;
     (*waiting)->has_split |= progress->is_split;
+    (*waiting)->split_keys |= progress->is_split ? blocking_keys(decision) : 0;
     add_to_list(*waiting, decision);
 }
 

@@ -27,6 +27,7 @@ typedef struct rn_waiting {
     unsigned open_states; /* a bit for each that a later decision may enter without overtaking */
     bool gives_back;      /* one of them may make room for a later one */
     bool has_split;       /* one of them may have a charge to undo */
+    uint64_t split_keys;  /* a bit for each key of those that can be blocked; keys share bits */
     rn_state_name state;  /* the first in which one of them waits */
     rn_batch batch;
     ration_done_fn done;
@@ -37,7 +38,7 @@ typedef struct rn_waiting {
 typedef struct rn_progress {
     unsigned states; /* a bit for each that it has yet to end */
     bool is_split;   /* a check that no one job can decide */
-    bool holds_overdrafts_back;
+    bool holds_blocks_back, holds_overdrafts_back;
     bool is_denied;  /* by the answers so far */
     rn_job *put_off; /* the jobs of its present state that wait for their store */
     struct rn_decision *next;

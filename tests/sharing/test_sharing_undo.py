@@ -64,6 +64,18 @@ def test_a_user_who_is_really_over_is_blocked(nodes, request, where, ip_rule):
     assert node.post("/v1/peek", login("bob", rules=["ip"])).json["remaining"] == 5
 
 
+@pytest.mark.parametrize("where, ip_rule", SPLITS)
+@pytest.mark.parametrize("cost, reason", [(3, "blocked"), (2, None)])
+def test_a_neighbours_undo_lifts_no_block_that_is_due(nodes, request, where, ip_rule, cost, reason):
+    node, = nodes(1, request.getfixturevalue(where).url, LOGIN % ip_rule)
+    node.post("/v1/charge", login("other", cost=9, rules=["ip"]))
+    node.post("/v1/charge", login("ann", cost=3, rules=["user"]))
+    checks = [login("bob"), login("ann"), login("ann", cost=cost, rules=["user"])]
+    bob, ann, _ = node.post("/v1/batch", checks).json
+    assert bob["allowed"] and ann["denied_by"] == ["ip"]
+    assert standing(node, "ann")[0] == reason
+
+
 def test_a_block_on_another_nodes_charge_ends_when_that_is_undone(nodes, store):
     with Relay(store) as relay, ThreadPoolExecutor(1) as thread:
         slow, = nodes(1, relay.url, LOGIN % "sharing: local")
