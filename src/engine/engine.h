@@ -26,8 +26,7 @@ struct ration_engine {
     rn_generation *_Atomic current;
     rn_clock clock;
     _Atomic uint64_t logged_steps; /* of the clock */
-    struct rn_remote *remote;      /* within the shared store, or NULL */
-    atomic_uint node_count;        /* as Redis or the state file last said, or 0 */
+    atomic_uint node_count;        /* as the shared store or the state file last said, or 0 */
     rn_overrides overrides;
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
     void *log_context;

@@ -18,7 +18,6 @@ static bool open_shared(ration_engine *engine, const ration_engine_options *opti
         *error = g_strdup(ration_status_text(RATION_ERROR_MEMORY));
         return false;
     }
-    engine->remote = remote;
     rn_remote_keep_count_in(remote, &engine->node_count);
     bool is_virtual = options->clock.now_ns != NULL;
     rn_store *redis = rn_redis_store_new(remote, is_virtual);
@@ -67,8 +66,9 @@ char *rn_stores_close(ration_engine *engine)
 
 void ration_engine_assume_nodes(ration_engine *engine, unsigned count)
 {
-    if (engine->remote)
-        rn_remote_assume_nodes(engine->remote, count);
+    rn_store *shared = engine->stores[RN_SHARED];
+    if (shared && shared->type->assume_nodes)
+        shared->type->assume_nodes(shared, count);
 }
 
 bool ration_engine_store_health(ration_engine *engine, size_t index, ration_store_health *health)

@@ -59,6 +59,9 @@ typedef struct rn_store_type {
     /* Fills in `is_up`, and what else it knows. NULL for a store that cannot fail. */
     void (*check_health)(rn_store *store, ration_store_health *health);
 
+    /* How many nodes share it, until it knows better. May be NULL. */
+    void (*assume_nodes)(rn_store *store, unsigned count);
+
     /* Tells the time, about once a second. May be NULL. */
     void (*tidy)(rn_store *store, int64_t now_us);
 

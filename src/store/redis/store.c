@@ -153,6 +153,11 @@ static void check_health(rn_store *store, ration_store_health *health)
     health->node_count = rn_remote_node_count(remote);
 }
 
+static void assume_nodes(rn_store *store, unsigned count)
+{
+    rn_remote_assume_nodes(rn_redis_store_remote(store), count);
+}
+
 static char *close_store(rn_store *store, const GPtrArray *counters G_GNUC_UNUSED,
                          int64_t now_us G_GNUC_UNUSED)
 {
@@ -170,6 +175,7 @@ rn_store *rn_redis_store_new(rn_remote *remote, bool sends_time)
         .undo = word_job,
         .finish = finish,
         .check_health = check_health,
+        .assume_nodes = assume_nodes,
         .close = close_store,
     };
     redis_store *self = g_new(redis_store, 1);

@@ -98,6 +98,12 @@ static void check_health(rn_store *store, ration_store_health *health)
     redis->type->check_health(redis, health);
 }
 
+static void assume_nodes(rn_store *store, unsigned count)
+{
+    rn_store *redis = ((lease_store *)store)->redis;
+    redis->type->assume_nodes(redis, count);
+}
+
 static char *close_store(rn_store *store, const GPtrArray *counters, int64_t now_us)
 {
     lease_store *self = (lease_store *)store;
@@ -118,6 +124,7 @@ rn_store *rn_lease_store_new(rn_store *redis, rn_memory *memory, rn_clock *clock
         .undo = undo,
         .finish = finish,
         .check_health = check_health,
+        .assume_nodes = assume_nodes,
         .close = close_store,
     };
     lease_store *self = g_new(lease_store, 1);
