@@ -12,6 +12,7 @@ typedef struct rn_directory {
     rn_segment *_Atomic segments[];
 } rn_directory;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
 typedef struct rn_table {
     rn_directory *_Atomic directory;
     const rn_algorithm *algorithm;

@@ -57,7 +57,7 @@ static void read_frames(int log, size_t page_size, findings *found)
 {
     header *head = &found->head;
     size_t size = sizeof(frame) + page_size;
-    g_autofree frame *next = g_malloc(size);
+    frame *next = g_malloc(size);
     uint32_t before[2] = {head->checksum[0], head->checksum[1]};
     bool is_sound = found->has_header;
     bool follows_lost_commit = false;
@@ -76,6 +76,7 @@ static void read_frames(int log, size_t page_size, findings *found)
         follows_lost_commit = !is_sound && belongs && next->ends_commit;
         memcpy(before, next->checksum, sizeof before);
     }
+    g_free(next);
 }
 
 static findings read_log(const char *path, size_t page_size)
