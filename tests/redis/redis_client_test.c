@@ -10,7 +10,8 @@
 enum {
     COUNT,
     LATENESS,
-    REPEAT
+    REPEAT,
+    SLOW
 };
 
 enum {
@@ -22,6 +23,9 @@ static const char *const scripts[] = {
     [COUNT] = "return redis.call('INCR', 'count')",
     [LATENESS] = "local t = redis.call('TIME') return t[1] * 1000000 + t[2] - ARGV[1]",
     [REPEAT] = "return ARGV[2]",
+    [SLOW] = "local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end "
+             "local start = now() if start > tonumber(ARGV[1]) then return 'late' end "
+             "while now() < start + 10000 do end return redis.call('INCR', 'count')",
     NULL};
 
 static struct {
@@ -69,7 +73,9 @@ static void finish_probe(rn_redis_call *call, const rn_redis_reply *reply)
 static void send_text(probe *sent, unsigned script, uint64_t wait_ms, const char *text)
 {
     *sent = (probe){.call = {.script = script,
-                             .deadline_ns = uv_hrtime() + wait_ms * 1000000,
+                             .patience_ns = wait_ms * 1000000,
+                             .work_us = script == REPEAT ? 6000 : 100,
+                             .is_followed = script == SLOW,
                              .write = write_probe,
                              .done = finish_probe},
                     .text = text};
@@ -98,6 +104,7 @@ static void open_client(int64_t timeout_ms)
     rn_redis_options options = {.url = url,
                                 .scripts = scripts,
                                 .timeout_us = timeout_ms * 1000,
+                                .late_reply = "late",
                                 .log = ignore_line,
                                 .settled = count_settled};
     char *error = NULL;
@@ -256,21 +263,61 @@ TEST(deadlines_are_on_the_servers_clock)
     assert_in_range(-sent.integer / 1000, 1000000 - PATIENCE_MS, 1000000 + PATIENCE_MS);
 }
 
-TEST(what_waits_for_a_stopped_server_is_bounded)
+TEST(calls_wait_unwritten_for_a_server_that_is_behind)
 {
     connect_client(PATIENCE_MS);
     pause_server();
     g_autofree char *text = g_strnfill(1 << 20, 'x');
     probe probes[40];
-    for (size_t i = 0; i < G_N_ELEMENTS(probes); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(probes); i++) {
         send_text(&probes[i], REPEAT, PATIENCE_MS, text);
-    RUN_UNTIL(probes[39].done_count);
+        assert_int_equal(probes[i].write_count, i < 4);
+    }
     kill(rig.server, SIGCONT);
     for (size_t i = 0; i < G_N_ELEMENTS(probes); i++) {
         RUN_UNTIL(probes[i].done_count);
-        assert_int_equal(probes[i].echoed, i < 32);
-        assert_int_equal(probes[i].write_count, i < 32);
+        assert_true(probes[i].echoed);
     }
+}
+
+TEST(a_queue_of_several_timeouts_runs_whole_and_in_order)
+{
+    connect_client(500);
+    g_autofree char *text = g_strnfill(4000, 'x'); /* so that Redis answers a few at a time */
+    probe probes[150];
+    for (size_t i = 0; i < G_N_ELEMENTS(probes); i++)
+        send_text(&probes[i], SLOW, 0, text);
+    unsigned write_count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(probes); i++) {
+        RUN_UNTIL(probes[i].done_count);
+        assert_int_equal(probes[i].integer, i + 1);
+        write_count += probes[i].write_count;
+    }
+    assert_true(write_count > G_N_ELEMENTS(probes)); /* some were late */
+}
+
+TEST(silence_fails_the_whole_queue_after_one_timeout)
+{
+    connect_client(SHORT_MS);
+    pause_server();
+    g_autofree char *text = g_strnfill(1 << 16, 'x');
+    probe probes[100];
+    for (size_t i = 0; i < G_N_ELEMENTS(probes); i++)
+        send_text(&probes[i], REPEAT, 0, text);
+    RUN_UNTIL(probes[0].done_count && !rn_redis_is_up(rig.redis));
+    uv_run(&rig.loop, UV_RUN_NOWAIT);
+    for (size_t i = 0; i < G_N_ELEMENTS(probes); i++)
+        assert_true(probes[i].failed);
+}
+
+TEST(a_call_that_a_stalled_process_had_yet_to_write_is_sent_again)
+{
+    connect_client(500);
+    probe sent;
+    send_text(&sent, SLOW, 0, "");
+    g_usleep(600 * 1000); /* the stall */
+    RUN_UNTIL(sent.done_count);
+    assert_int_equal(sent.integer, 1);
 }
 
 static void expect_close_to_fail_a_call(void)
@@ -325,7 +372,10 @@ int main(void)
         WITH_SERVER(a_silent_server_fails_calls_at_once_until_it_speaks),
         WITH_SERVER(a_stalled_process_reads_before_it_gives_up),
         WITH_SERVER(deadlines_are_on_the_servers_clock),
-        WITH_SERVER(what_waits_for_a_stopped_server_is_bounded),
+        WITH_SERVER(calls_wait_unwritten_for_a_server_that_is_behind),
+        WITH_SERVER(a_queue_of_several_timeouts_runs_whole_and_in_order),
+        WITH_SERVER(silence_fails_the_whole_queue_after_one_timeout),
+        WITH_SERVER(a_call_that_a_stalled_process_had_yet_to_write_is_sent_again),
         WITH_SERVER(closing_fails_what_is_left_at_any_stage),
         cmocka_unit_test(the_clock_follows_steps_but_not_slow_replies),
     };

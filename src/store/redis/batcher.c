@@ -1,11 +1,15 @@
 /* A call leaves when it is full, or when no other is under way. Otherwise it gathers jobs until a
  * reply comes, for a millisecond at most. So a lone request never waits, and under load Redis pays
- * the cost of a call once for many decisions. */
+ * the cost of a call once for many decisions. Behind a long queue it gathers until that is shorter,
+ * which bounds the calls however many slots a Cluster's jobs fall in. */
 #include "store/redis/batcher.h"
 
 enum {
     FULL_CLAIMS = 128, /* Redis runs nothing else for the half millisecond that these take */
+    CALL_US = 20,
+    CLAIM_US = 10,
     GATHER_MS = 1,
+    MOST_IN_FLIGHT = 2048, /* apart from full calls */
     MOST_SPARE = 256,
     PROBE_AGAIN_MS = 500,
     PROBE_MS = 5,
@@ -29,13 +33,14 @@ static void send_batch(batch *full)
     batcher->open[full->call.slot] = NULL;
     g_queue_unlink(&batcher->waiting, &full->link);
     batcher->in_flight++;
+    full->call.work_us = CALL_US + CLAIM_US * (unsigned)full->claim_count;
     rn_redis_run(batcher->redis, &full->call);
 }
 
 static void send_waiting(uv_timer_t *timer)
 {
     rn_batcher *batcher = timer->data;
-    while (batcher->waiting.head)
+    while (batcher->waiting.head && batcher->in_flight < MOST_IN_FLIGHT)
         send_batch(batcher->waiting.head->data);
 }
 
@@ -128,11 +133,8 @@ static batch *open_batch(rn_batcher *batcher, unsigned group)
 {
     GList *spare = g_queue_pop_head_link(&batcher->spare);
     batch *opened = spare ? spare->data : g_new(batch, 1);
-    opened->call = (rn_redis_call){.script = RN_DECIDE_SCRIPT,
-                                   .slot = group,
-                                   .deadline_ns = UINT64_MAX,
-                                   .write = write_jobs,
-                                   .done = finish_batch};
+    opened->call = (rn_redis_call){
+        .script = RN_DECIDE_SCRIPT, .slot = group, .write = write_jobs, .done = finish_batch};
     opened->owner = batcher;
     opened->epoch = batcher->epochs[group];
     opened->link = (GList){.data = opened};
@@ -160,8 +162,8 @@ void rn_batcher_add(rn_batcher *batcher, rn_remote_job *job)
     batch *open = batcher->open[group] ? batcher->open[group] : open_batch(batcher, group);
     open->jobs[open->job_count++] = &job->script;
     open->claim_count += MAX(job->script.claim_count, 1);
-    open->call.deadline_ns = MIN(open->call.deadline_ns, job->deadline_ns);
-    if (open->claim_count >= FULL_CLAIMS)
+    open->call.is_followed = open->claim_count >= FULL_CLAIMS; /* perhaps by the same caller's */
+    if (open->call.is_followed)
         send_batch(open);
 }
 
@@ -172,7 +174,7 @@ static void send_probes(uv_timer_t *prober)
         unsigned group = batcher->probe_from++ % RN_SLOT_COUNT;
         if (!batcher->epochs[group] || batcher->open[group])
             continue;
-        open_batch(batcher, group)->call.deadline_ns = uv_hrtime() + RATION_SECOND;
+        open_batch(batcher, group);
         sent++;
     }
     if (batcher->probes_left == 0)

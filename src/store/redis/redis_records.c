@@ -79,7 +79,8 @@ static GString *ask(rn_records *records, const char *collection, const char *con
     g_autoptr(GString) reply = g_string_new(NULL);
     records_call call = {.call = {.script = self->script,
                                   .slot = rn_tag_slot(collection),
-                                  .deadline_ns = uv_hrtime() + PATIENCE_NS,
+                                  .patience_ns = PATIENCE_NS,
+                                  .is_chore = true,
                                   .write = write_call,
                                   .done = finish_call},
                          .redis = self->redis,

@@ -1,5 +1,6 @@
 #include "store/redis/batcher.h"
 #include "store/redis/redis_records.h"
+#include "store/redis/script/wire.h"
 #include "util/io/thread.h"
 
 #include <errno.h>
@@ -30,7 +31,6 @@ struct rn_remote {
     sem_t started;
     rn_batcher batcher;
     rn_records *records;
-    uint64_t timeout_ns;
 
     uv_timer_t pulse;
     heartbeat beat;
@@ -109,7 +109,7 @@ static void send_heartbeat(uv_timer_t *pulse)
         return;
     remote->beat = (heartbeat){.call = {.script = RN_HEARTBEAT_SCRIPT,
                                         .slot = rn_heartbeat_slot(),
-                                        .deadline_ns = rn_remote_deadline_ns(remote),
+                                        .is_chore = true,
                                         .write = write_heartbeat,
                                         .done = finish_heartbeat},
                                .remote = remote,
@@ -207,8 +207,7 @@ static char *check_settings(const char *prefix, int64_t timeout_us)
     return NULL;
 }
 
-static rn_remote *make(const ration_engine_options *options, const char *prefix, int64_t timeout_us,
-                       char **error)
+static rn_remote *make(const ration_engine_options *options, const char *prefix, char **error)
 {
     rn_remote *remote = g_new0(rn_remote, 1);
     int failure = uv_loop_init(&remote->loop);
@@ -217,7 +216,6 @@ static rn_remote *make(const ration_engine_options *options, const char *prefix,
         g_free(remote);
         return NULL;
     }
-    remote->timeout_ns = (uint64_t)timeout_us * 1000;
     remote->log = options->log;
     remote->log_context = options->log_context;
     remote->stop = (rn_task){.run = begin_stopping, .context = remote};
@@ -247,13 +245,14 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
     int64_t timeout_us =
         options->redis_timeout_us ? options->redis_timeout_us : RATION_DEFAULT_REDIS_TIMEOUT_US;
     *error = check_settings(prefix, timeout_us);
-    rn_remote *remote = *error ? NULL : make(options, prefix, timeout_us, error);
+    rn_remote *remote = *error ? NULL : make(options, prefix, error);
     if (!remote)
         return NULL;
 
     rn_redis_options client = {.url = options->redis_url,
                                .scripts = scripts,
                                .timeout_us = timeout_us,
+                               .late_reply = RN_LATE_REPLY,
                                .log = log_line,
                                .settled = start_pulse,
                                .connected = note_connection,
@@ -287,11 +286,6 @@ void rn_remote_post(rn_remote *remote, rn_task *task)
 rn_records *rn_remote_records(const rn_remote *remote)
 {
     return remote->records;
-}
-
-uint64_t rn_remote_deadline_ns(const rn_remote *remote)
-{
-    return uv_hrtime() + remote->timeout_ns;
 }
 
 unsigned rn_remote_node_count(const rn_remote *remote)

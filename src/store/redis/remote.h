@@ -12,9 +12,8 @@ typedef struct rn_remote rn_remote;
 /* Lives in the caller's memory, from rn_remote_run until `done`. */
 typedef struct rn_remote_job {
     rn_script_job script;
-    uint64_t deadline_ns; /* from rn_remote_deadline_ns */
 
-    /* Called once, later and by the deadline. Each claim has its answer, or is marked `failed`. */
+    /* Called once, later. Each claim has its answer, or is marked `failed`. */
     void (*done)(void *context);
     void *context;
 
@@ -42,10 +41,9 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error);
 /* From the owning thread. Runs the posted tasks, waits for their jobs, and ends the thread. */
 void rn_remote_free(rn_remote *remote);
 
-/* These six are for any thread. */
+/* These five are for any thread. */
 rn_records *rn_remote_records(const rn_remote *remote); /* which the remote owns */
 void rn_remote_post(rn_remote *remote, rn_task *task);
-uint64_t rn_remote_deadline_ns(const rn_remote *remote);
 unsigned rn_remote_node_count(const rn_remote *remote); /* as last seen; at least 1 */
 
 /* Until Redis answers, the count is the assumed one unless that is 0, or else `*last_count`, which

@@ -16,7 +16,6 @@ typedef struct job_room {
 typedef struct batch_room {
     redis_store *store;
     rn_task start;
-    uint64_t deadline_ns;
     size_t unanswered;
 } batch_room;
 
@@ -125,7 +124,6 @@ static void send_jobs(void *context)
         if (self->hooks.before)
             self->hooks.before(self->hooks.context, job);
         rn_remote_job *sent = &((job_room *)job->room)->job;
-        sent->deadline_ns = room->deadline_ns;
         sent->is_late = false;
         sent->done = count_answer;
         sent->context = batch;
@@ -139,9 +137,7 @@ static void finish(rn_store *store, rn_batch *batch)
     G_STATIC_ASSERT(sizeof(batch_room) <= sizeof batch->room);
     redis_store *self = (redis_store *)store;
     batch_room *room = (void *)batch->room;
-    *room = (batch_room){self,
-                         {.run = send_jobs, .context = batch},
-                         .deadline_ns = rn_remote_deadline_ns(self->remote)};
+    *room = (batch_room){self, .start = {.run = send_jobs, .context = batch}};
     rn_remote_post(self->remote, &room->start);
 }
 

@@ -1,5 +1,5 @@
-/* Sees each call through to its end: sends it, sends it again if Redis says that it did not run,
- * and fails it at its deadline. */
+/* Sees each call through to its end: sends it in its turn, sends it again if Redis says that it
+ * did not run, and fails it if Redis stays silent. */
 #ifndef RATION_STORE_REDIS_CLIENT_CALLS_H
 #define RATION_STORE_REDIS_CLIENT_CALLS_H
 

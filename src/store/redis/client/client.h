@@ -17,6 +17,9 @@ typedef struct rn_redis_options {
     const char *const *scripts; /* their sources, NULL-terminated; they outlast the client */
     int64_t timeout_us;         /* how long a server may stay silent before it counts as down */
 
+    /* May be NULL. What a script answers when it did nothing, as its deadline had passed. */
+    const char *late_reply;
+
     /* One line an event, never with a password, and not repeated while a state lasts. */
     void (*log)(void *context, bool is_warning, const char *line);
 
@@ -39,20 +42,27 @@ typedef struct rn_redis_reply {
 
 /* Lives in the caller's memory, from rn_redis_run until `done`. */
 typedef struct rn_redis_call {
-    unsigned script;      /* its index in the options */
-    unsigned slot;        /* of its keys; only a Cluster cares */
-    uint64_t deadline_ns; /* by uv_hrtime */
+    unsigned script; /* its index in the options */
+    unsigned slot;   /* of its keys; only a Cluster cares */
+
+    /* For how long a silent server it waits, or 0 for the timeout. Its turn may take any time. */
+    uint64_t patience_ns;
+    unsigned work_us; /* about how long it keeps the server busy */
+    bool is_followed; /* the next call for its slot must not run first, even if this one is late */
+    bool is_chore;    /* one of a few, which waits for no other's turn */
 
     /* Appends what follows the script in EVALSHA as RESP bulk strings, and returns how many. It is
-     * called for each server that the call goes to, with the present and the deadline on that
-     * server's clock, in Unix microseconds. The estimate errs towards later. */
+     * called each time that the call is sent, with the present and a deadline on that server's
+     * clock, in Unix microseconds. The call is not given up before that deadline. The estimate errs
+     * towards later. */
     size_t (*write)(struct rn_redis_call *call, int64_t now_us, int64_t deadline_us, GString *out);
 
-    /* Called once, by the deadline, and never from inside rn_redis_run. The reply lasts until it
+    /* Called once, and never from inside rn_redis_run. The reply lasts until it
      * returns. It may run further calls. */
     void (*done)(struct rn_redis_call *call, const rn_redis_reply *reply);
 
     GList link; /* private from here on */
+    uint64_t deadline_ns;
     const char *failure;
 } rn_redis_call;
 
@@ -64,8 +74,8 @@ rn_redis *rn_redis_new(uv_loop_t *loop, const rn_redis_options *options, char **
  */
 void rn_redis_close(rn_redis *redis);
 
-/* Calls for one slot run in the order given, and those of one turn of the loop share a write. One
- * that may have run is never sent again. While its server is down, a call fails without waiting. */
+/* Calls for one slot are sent in the order given, as fast as their server answers. One that may
+ * have run is never sent again. While its server is down, a call fails without waiting. */
 void rn_redis_run(rn_redis *redis, rn_redis_call *call);
 
 /* For any thread. False until known. A call whose keys span slots then fails, if Redis turns out to

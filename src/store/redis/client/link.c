@@ -3,11 +3,6 @@
 #include "store/redis/client/alarm.h"
 #include "store/redis/client/stream.h"
 
-enum {
-    MOST_AWAITED = 65536,
-    MOST_UNSENT_SIZE = 32 << 20
-};
-
 typedef struct command {
     rn_redis_answer *answer;
     void *context;
@@ -28,7 +23,7 @@ struct rn_redis_link {
 
     rn_alarm *alarm;
     uint64_t quiet_since_ns; /* 0 while nothing that was written awaits its reply */
-    bool is_silent;
+    bool is_silent, has_spoken;
 };
 
 static unsigned awaited_count(const rn_redis_link *link)
@@ -97,6 +92,7 @@ static void flush(uv_idle_t *flusher)
 static void take_replies(void *context, const char *data, size_t size)
 {
     rn_redis_link *link = context;
+    link->has_spoken = true;
     rn_redis_reader_feed(link->reader, data, size);
     const char *failure = NULL;
     for (const redisReply *reply;
@@ -218,8 +214,7 @@ bool rn_redis_link_is_idle(const rn_redis_link *link)
     return awaited_count(link) == 0;
 }
 
-bool rn_redis_link_is_full(const rn_redis_link *link)
+uint64_t rn_redis_link_quiet_since_ns(const rn_redis_link *link)
 {
-    return awaited_count(link) >= MOST_AWAITED ||
-           link->output->len + rn_redis_stream_unsent_size(link->stream) >= MOST_UNSENT_SIZE;
+    return !link->has_spoken ? 0 : link->quiet_since_ns ? link->quiet_since_ns : uv_hrtime();
 }

@@ -32,7 +32,8 @@ void rn_redis_link_ask(rn_redis_link *link, rn_redis_answer *answer, void *conte
 bool rn_redis_link_is_silent(const rn_redis_link *link);
 bool rn_redis_link_is_idle(const rn_redis_link *link);
 
-/* Whether so much is waiting that no more calls should be queued. */
-bool rn_redis_link_is_full(const rn_redis_link *link);
+/* Since when, by uv_hrtime, the server has owed a byte: now if it owes none, 0 before any has come.
+ */
+uint64_t rn_redis_link_quiet_since_ns(const rn_redis_link *link);
 
 #endif

@@ -61,6 +61,7 @@ static bool accept_time(rn_redis_node *node, const redisReply *reply)
 {
     if (!accept_reply(node, "TIME", reply))
         return false;
+    node->round_trip_us = MIN(node->round_trip_us, now_us() - node->clock.asked_us);
     if (rn_server_clock_adjust(&node->clock, reply, now_us()))
         return true;
     rn_redis_node_fail(node, "its reply to TIME is no time");
@@ -78,12 +79,16 @@ static void ask_time(rn_redis_node *node, rn_redis_answer *answer)
     rn_redis_link_ask(node->link, answer, node, "TIME", NULL);
 }
 
+void rn_redis_node_read_clock(rn_redis_node *node)
+{
+    if (!node->clock.asked_us)
+        ask_time(node, take_time);
+}
+
 /* This also finds out a silent server while there are no calls. */
 static void read_clock(uv_timer_t *timer)
 {
-    rn_redis_node *node = (rn_redis_node *)timer;
-    if (!node->clock.asked_us)
-        ask_time(node, take_time);
+    rn_redis_node_read_clock((rn_redis_node *)timer);
 }
 
 static void take_loaded(void *context, const redisReply *reply)
@@ -197,6 +202,7 @@ rn_redis_node *rn_redis_node_new(rn_node_owner *owner, const char *host, unsigne
 {
     rn_redis_node *node = g_new0(rn_redis_node, 1);
     node->owner = owner;
+    node->round_trip_us = INT64_MAX;
     node->address = (rn_redis_address){.host = g_strdup(host), .port = port};
     node->name = rn_redis_address_text(&node->address);
     uv_timer_init(owner->settings->loop, &node->timer);

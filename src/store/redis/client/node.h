@@ -19,6 +19,14 @@ typedef struct rn_node_owner {
     bool has_warned_of_eviction;
 } rn_node_owner;
 
+/* The calls for one node. See calls.c. */
+typedef struct rn_lane {
+    GQueue queued;
+    uint64_t work_us;      /* of those that await a reply */
+    size_t followed_count; /* among those */
+    uint64_t due_ns;       /* their deadline, while any is followed */
+} rn_lane;
+
 struct rn_redis_node {
     uv_timer_t timer; /* first, as libuv hands back this pointer */
     rn_node_owner *owner;
@@ -27,7 +35,9 @@ struct rn_redis_node {
     rn_node_state state;
     rn_redis_link *link; /* NULL between attempts */
     rn_server_clock clock;
+    int64_t round_trip_us; /* the shortest so far */
     bool is_in_cluster;
+    rn_lane lane;
     uint64_t wanted_ms; /* for the owner: when it last had a use for the node */
 
     /* Private. */
@@ -42,6 +52,9 @@ void rn_redis_node_free(rn_redis_node *node);
 
 /* Ends the connection, and tries again later. */
 void rn_redis_node_fail(rn_redis_node *node, const char *reason);
+
+/* For when the estimate of its clock may be wrong. */
+void rn_redis_node_read_clock(rn_redis_node *node);
 
 /* It is up again only after every command sent so far has its reply. */
 void rn_redis_node_reload_scripts(rn_redis_node *node);

@@ -305,8 +305,3 @@ void rn_redis_stream_write(rn_redis_stream *stream, const char *data, size_t siz
         g_string_append_len(stream->unsent, data, (gssize)size);
     flush(stream);
 }
-
-size_t rn_redis_stream_unsent_size(const rn_redis_stream *stream)
-{
-    return stream->writing->len + stream->unsent->len;
-}

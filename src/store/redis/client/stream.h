@@ -23,6 +23,5 @@ void rn_redis_stream_close(rn_redis_stream *stream);
 
 /* Only once it has opened. */
 void rn_redis_stream_write(rn_redis_stream *stream, const char *data, size_t size);
-size_t rn_redis_stream_unsent_size(const rn_redis_stream *stream);
 
 #endif

@@ -230,6 +230,11 @@ rn_redis_node *rn_topology_route(const rn_topology *topology, unsigned slot)
     return master ? master : topology->primary;
 }
 
+const GPtrArray *rn_topology_nodes(const rn_topology *topology)
+{
+    return topology->nodes;
+}
+
 /* As in "MOVED 3999 10.0.0.7:6379". An IPv6 address has no brackets there. */
 rn_redis_node *rn_topology_redirect(rn_topology *topology, const rn_redis_node *sender,
                                     const redisReply *error, unsigned *slot)

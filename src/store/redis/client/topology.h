@@ -15,6 +15,8 @@ void rn_topology_free(rn_topology *topology);
  * NULL until a Sentinel has named a master. */
 rn_redis_node *rn_topology_route(const rn_topology *topology, unsigned slot);
 
+const GPtrArray *rn_topology_nodes(const rn_topology *topology);
+
 /* Reads a MOVED or ASK from `sender`, and returns the node that it names, or NULL. */
 rn_redis_node *rn_topology_redirect(rn_topology *topology, const rn_redis_node *sender,
                                     const redisReply *error, unsigned *slot);

@@ -48,7 +48,6 @@ static void send_own_job(kept_lease *kept, ration_op op, void (*done)(void *))
                                    .now = keeper->clock->injected.now_ns ? now_us_of(keeper) : -1,
                                    .claims = kept->claims,
                                    .claim_count = 1},
-                        .deadline_ns = rn_remote_deadline_ns(keeper->remote),
                         .done = done,
                         .context = kept};
     rn_remote_run(keeper->remote, &kept->job);

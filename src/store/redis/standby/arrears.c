@@ -201,7 +201,6 @@ static void send_write(rn_backlog *backlog, rn_arrears *arrears, rn_write *write
                            .claims = sent->claims,
                            .claim_count = 1},
                 .is_late = true,
-                .deadline_ns = rn_remote_deadline_ns(backlog->remote),
                 .done = end_flight,
                 .context = sent},
         .claim = {.rule_id = key->rule_id,
