@@ -388,6 +388,22 @@ static void send_batch(rn_waiting *waiting)
     store->type->finish(store, &waiting->batch);
 }
 
+/* Has the present state start again, for the claims that the store did not answer. */
+static void divide_again(rn_decision *decision, const rn_job *job)
+{
+    rn_progress *progress = &decision->progress;
+    if (state_of(decision) != RN_APPLYING_SHARED)
+        return;
+    RN_EACH_ITEM (item, decision)
+        item->is_open &= !item->is_asked;
+    RN_EACH_ITEM (item, decision) {
+        for (size_t i = 0; i < job->count; i++)
+            item->is_open |= job->claims[i] == &item->claim;
+    }
+    progress->is_denied = is_denied(decision);
+    progress->is_split = decision->op == RATION_CHECK && decision->item_count > 1;
+}
+
 static void resume(void *context)
 {
     rn_waiting *waiting = context;
@@ -396,7 +412,11 @@ static void resume(void *context)
     clear_list(waiting);
     for (rn_decision *decision; (decision = next);) {
         next = decision->progress.next;
-        if (state_of(decision) == answered && g_steal_pointer(&decision->progress.put_off))
+        const rn_job *job =
+            state_of(decision) == answered ? g_steal_pointer(&decision->progress.put_off) : NULL;
+        if (job && job->must_divide)
+            divide_again(decision, job);
+        else if (job)
             end_state(decision, answered);
         if (!advance(decision, waiting))
             add_to_list(waiting, decision);

@@ -23,6 +23,10 @@ typedef struct rn_job {
     rn_claim **claims;
     size_t count;
 
+    /* In place of answers, to the only job that was made of some claims: it did nothing, as the
+     * store has learnt that its groups are smaller. */
+    bool must_divide;
+
     void *room; /* for the store: its `room_per_claim` times `count` */
     struct rn_job *next;
 } rn_job;

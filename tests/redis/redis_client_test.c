@@ -184,7 +184,7 @@ TEST(calls_keep_their_order_from_the_start_and_across_a_script_flush)
     }
     assert_true(write_count > G_N_ELEMENTS(probes));
     assert_int_equal(rig.settled_count, 1);
-    assert_false(rn_redis_is_cluster(rig.redis));
+    assert_false(rn_redis_is_sharded(rig.redis));
 }
 
 TEST(a_late_reply_goes_to_no_other_call)

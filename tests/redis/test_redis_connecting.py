@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import PATIENCE_SECONDS, environment
-from redis_servers import Certificates, Cluster, Redis, Sentinels
+from redis_servers import Certificates, Cluster, Redis, Relay, Sentinels
 from redis_traffic import POLICY, await_service, charges, fell_back
 
 PASSWORD = "hunter2/@:?#%"
@@ -144,6 +144,20 @@ def test_the_wrong_kind_of_server(serve, tmp_path):
         assert_refused(serve(group.sentinels[0].url), "it is a Sentinel")
         assert_refused(serve(f"redis+sentinel://127.0.0.1:{group.master.port}/main"),
                        "it is not a Sentinel")
+
+
+def test_a_replica_that_calls_itself_a_slave(serve, store):
+    with Relay(store) as relay:
+        relay.rewrite = lambda data: data.replace(b"$6\r\nmaster", b"$5\r\nslave")
+        assert_refused(serve(relay.url), "it is a replica")
+
+
+def test_a_proxy_that_hangs_up_on_what_it_does_not_know(serve, store):
+    with Relay(store) as relay:
+        relay.rewrite = lambda data: b"" if re.search(b"\n(HELLO|INFO)\r", data) else data
+        assert_shares(serve(relay.url), store.client)
+        relay.rewrite = lambda data: b"" if b"\nTIME\r" in data else data
+        assert_refused(serve(relay.url), "a proxy must pass on TIME .* twemproxy")
 
 
 def test_a_cluster_with_tls_that_keeps_its_map_to_itself(serve, tmp_path, certificates):

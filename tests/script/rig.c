@@ -136,6 +136,12 @@ void rig_run(rn_script_job *const *jobs, size_t count)
     const char *failure = rig_try(jobs, count, g_get_real_time(), INT64_MAX);
     if (failure)
         fail_msg("%s", failure);
+    for (size_t i = 0; i < count; i++) {
+        if (jobs[i]->is_put_off) {
+            rig_run(jobs + i, count - i);
+            return;
+        }
+    }
 }
 
 long long rig_heartbeat(uint64_t node_id, bool leaving)

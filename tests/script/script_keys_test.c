@@ -196,6 +196,56 @@ TEST(many_holds_are_counted_and_dropped)
     assert_int_equal(rig_command("ZCARD %s", only_key())->integer, 2 + 1);
 }
 
+/* Hold number n, from 0, costs 1 + n % `costs` and is taken at that microsecond. */
+static rn_script_claim start_with_holds(int count, int costs)
+{
+    enum {
+        AT_ONCE = 500
+    };
+    rn_script_claim claim = start_with(RATION_CONCURRENCY, 1000000, MINUTE_US);
+    static rn_script_claim claims[AT_ONCE], *claim_pointers[AT_ONCE];
+    static rn_script_job jobs[AT_ONCE], *job_pointers[AT_ONCE];
+    for (int number = 0; number < count; number++) {
+        int i = number % AT_ONCE;
+        claims[i] = claim;
+        claims[i].cost = (uint64_t)(1 + number % costs);
+        claim_pointers[i] = &claims[i];
+        jobs[i] = (rn_script_job){RATION_CHARGE, .now = number, .hold = new_hold(),
+                                  .claims = &claim_pointers[i], .claim_count = 1};
+        job_pointers[i] = &jobs[i];
+        if (i == AT_ONCE - 1)
+            rig_run(job_pointers, AT_ONCE);
+    }
+    return claim;
+}
+
+TEST(a_call_removes_a_bounded_number_of_expired_holds)
+{
+    rn_script_claim claim = start_with_holds(52000, 2);
+    rn_script_job job = {RATION_CHECK, .now = MINUTE_US + 49999, .hold = new_hold(),
+                         .claims = (rn_script_claim *[]){&claim}, .claim_count = 1};
+    const char *key = only_key();
+    do {
+        long long before = rig_command("ZCARD %s", key)->integer;
+        assert_null(rig_try((rn_script_job *[]){&job}, 1, 0, INT64_MAX));
+        assert_true(before - rig_command("ZCARD %s", key)->integer <= 2 * 1000);
+    } while (job.is_put_off);
+    assert_true(claim.charged);
+    assert_int_equal(claim.outcome.remaining, 1000000 - 3000 - 1);
+    rig_assert_all_expire();
+}
+
+TEST(the_wait_for_many_holds_is_found_without_reading_them)
+{
+    rn_script_claim claim = start_with_holds(5000, 1);
+    rig_command("CONFIG RESETSTAT");
+    claim = run(RATION_CHECK, MINUTE_US + 9, claim, 1000000 - 1000);
+    assert_int_equal(claim.outcome.retry_after, 3999 - 9);
+    assert_non_null(strstr(rig_command("INFO commandstats")->str, "zrangebyscore:calls=3,"));
+    claim = run(RATION_CHECK, MINUTE_US - 1, start_with_holds(5000, 2), 1000000 - 1500);
+    assert_in_range(claim.outcome.retry_after, 4000, 5000);
+}
+
 TEST(a_denial_in_real_time_drops_expired_holds)
 {
     rn_script_claim claim = start_with(RATION_CONCURRENCY, 10, HOUR_US);
@@ -234,6 +284,8 @@ int main(void)
         cmocka_unit_test(a_job_may_have_a_claim_for_every_rule_of_the_largest_policy),
         cmocka_unit_test(a_check_reads_little_of_a_long_log),
         cmocka_unit_test(many_holds_are_counted_and_dropped),
+        cmocka_unit_test(a_call_removes_a_bounded_number_of_expired_holds),
+        cmocka_unit_test(the_wait_for_many_holds_is_found_without_reading_them),
         cmocka_unit_test(a_denial_in_real_time_drops_expired_holds),
         cmocka_unit_test(the_heartbeat_counts_the_nodes_heard_from_lately),
     };

@@ -266,6 +266,7 @@ class Relay(contextlib.ExitStack):
         self._listener = self.enter_context(socket.create_server((HOST, 0)))
         self.port = self._listener.getsockname()[1]
         self.url = f"redis://{HOST}:{self.port}"
+        self.rewrite = lambda data: data  # in both directions; an empty result hangs up
         self._loss = None
         self._is_holding = False
         self._peers, self._clients, self._doomed = {}, set(), {}
@@ -317,7 +318,7 @@ class Relay(contextlib.ExitStack):
     def _pass_on(self, source):
         peer = self._peers[source]
         with contextlib.suppress(OSError):
-            data = source.recv(1 << 16)
+            data = self.rewrite(source.recv(1 << 16))
             if source in self._clients and self._loss and self._loss[0] in data:
                 self._doomed[peer], self._loss = self._loss, None
             if data and source not in self._doomed:

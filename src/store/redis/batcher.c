@@ -22,6 +22,7 @@ typedef struct rn_gathering {
     GList link;
     uint32_t epoch;            /* of its group when its jobs passed the watcher */
     uint16_t connection_count; /* when it was written */
+    bool is_by_slot;
     size_t claim_count;
     size_t job_count;
     rn_script_job *jobs[FULL_CLAIMS]; /* each is the start of an rn_remote_job */
@@ -94,10 +95,42 @@ static void note_epoch(rn_batcher *batcher, unsigned group, uint32_t epoch)
 
 static void probe_after(rn_batcher *batcher, uint64_t wait_ms);
 
-static void finish_batch(rn_redis_call *call, const rn_redis_reply *reply)
+static bool spans_slots(const rn_script_job *job, unsigned slot)
 {
-    batch *sent = (batch *)call;
+    for (size_t i = 0; i < job->claim_count; i++)
+        if (rn_digest_slot(&job->claims[i]->digest) != slot)
+            return true;
+    return false;
+}
+
+/* For a call that was refused for its slots. A submission from before that was known goes back
+ * whole, so that it keeps its order. False if nothing would change. */
+static bool regroup(const batch *sent)
+{
+    bool has_cause = !sent->is_by_slot;
+    for (size_t i = 0; i < sent->job_count; i++)
+        has_cause |= spans_slots(sent->jobs[i], sent->call.slot);
+    for (size_t i = 0; has_cause && i < sent->job_count; i++) {
+        rn_remote_job *job = (rn_remote_job *)sent->jobs[i];
+        if (job->script.claim_count)
+            job->group = rn_digest_slot(&job->script.claims[0]->digest);
+        job->must_divide =
+            job->can_divide && (!sent->is_by_slot || spans_slots(&job->script, job->group));
+        if (job->must_divide)
+            job->done(job->context);
+        else
+            rn_batcher_add(sent->owner, job);
+    }
+    return has_cause;
+}
+
+static void take_answers(const batch *sent, const rn_redis_reply *reply)
+{
+    const rn_redis_call *call = &sent->call;
     rn_batcher *batcher = sent->owner;
+    if (reply->spans_slots)
+        batcher->warn(batcher->context, "Redis refuses keys with one hash tag in one call, so "
+                                        "on_store_error decides; have it shard by {...}");
     uint32_t epoch = reply->failure ? 0 : rn_script_epoch_of(reply->text);
     bool is_refused = epoch && sent->epoch && epoch != sent->epoch;
     if (epoch) {
@@ -112,12 +145,19 @@ static void finish_batch(rn_redis_call *call, const rn_redis_reply *reply)
     for (size_t i = 0; i < sent->job_count; i++) {
         rn_remote_job *job = (rn_remote_job *)sent->jobs[i];
         job->epoch = epoch;
-        if (is_refused && !job->is_late)
+        if (is_refused ? !job->is_late : answered && job->script.is_put_off)
             rn_batcher_add(batcher, job);
         else
             finish_job(batcher, job, answered);
     }
+}
 
+static void finish_batch(rn_redis_call *call, const rn_redis_reply *reply)
+{
+    batch *sent = (batch *)call;
+    rn_batcher *batcher = sent->owner;
+    if (!reply->spans_slots || !regroup(sent))
+        take_answers(sent, reply);
     if (batcher->spare.length < MOST_SPARE)
         g_queue_push_head_link(&batcher->spare, &sent->link);
     else
@@ -136,6 +176,7 @@ static batch *open_batch(rn_batcher *batcher, unsigned group)
     opened->call = (rn_redis_call){
         .script = RN_DECIDE_SCRIPT, .slot = group, .write = write_jobs, .done = finish_batch};
     opened->owner = batcher;
+    opened->is_by_slot = rn_redis_is_sharded(batcher->redis);
     opened->epoch = batcher->epochs[group];
     opened->link = (GList){.data = opened};
     opened->claim_count = opened->job_count = 0;

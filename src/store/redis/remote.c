@@ -316,14 +316,19 @@ bool rn_remote_was_turned_down(const rn_remote *remote)
     return remote->was_turned_down;
 }
 
-unsigned rn_remote_group(const rn_remote *remote, const rn_digest *digest)
+bool rn_remote_is_sharded(const rn_remote *remote)
 {
-    return rn_redis_is_cluster(remote->batcher.redis) ? rn_digest_slot(digest) : 0;
+    return rn_redis_is_sharded(remote->batcher.redis);
+}
+
+static unsigned group_of(const rn_remote *remote, const rn_digest *digest)
+{
+    return rn_redis_is_sharded(remote->batcher.redis) ? rn_digest_slot(digest) : 0;
 }
 
 void rn_remote_run(rn_remote *remote, rn_remote_job *job)
 {
-    job->group = rn_remote_group(remote, &job->script.claims[0]->digest);
+    job->group = group_of(remote, &job->script.claims[0]->digest);
     rn_batcher_add(&remote->batcher, job);
 }
 
@@ -334,7 +339,7 @@ void rn_remote_watch(rn_remote *remote, rn_remote_watcher watcher)
 
 bool rn_remote_can_reach(const rn_remote *remote, const rn_digest *digest)
 {
-    return rn_redis_can_reach(remote->batcher.redis, rn_remote_group(remote, digest));
+    return rn_redis_can_reach(remote->batcher.redis, group_of(remote, digest));
 }
 
 uint32_t rn_remote_epoch(const rn_remote *remote, unsigned group)

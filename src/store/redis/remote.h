@@ -17,7 +17,12 @@ typedef struct rn_remote_job {
     void (*done)(void *context);
     void *context;
 
-    bool is_late;   /* the watcher's own, which fails rather than run after Redis lost its data */
+    bool is_late; /* the watcher's own, which fails rather than run after Redis lost its data */
+
+    /* If the caller sets this, `done` may come with `must_divide`: the job did not run, as Redis
+     * has turned out to be sharded. */
+    bool can_divide, must_divide;
+
     unsigned group; /* these two are set for the watcher */
     uint32_t epoch;
 } rn_remote_job;
@@ -41,7 +46,7 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error);
 /* From the owning thread. Runs the posted tasks, waits for their jobs, and ends the thread. */
 void rn_remote_free(rn_remote *remote);
 
-/* These five are for any thread. */
+/* These eight are for any thread. */
 rn_records *rn_remote_records(const rn_remote *remote); /* which the remote owns */
 void rn_remote_post(rn_remote *remote, rn_task *task);
 unsigned rn_remote_node_count(const rn_remote *remote); /* as last seen; at least 1 */
@@ -53,12 +58,10 @@ void rn_remote_keep_count_in(rn_remote *remote, atomic_uint *last_count);
 
 bool rn_remote_is_up(const rn_remote *remote);           /* as of the last heartbeat */
 bool rn_remote_was_turned_down(const rn_remote *remote); /* ever: its login, rights or TLS */
+bool rn_remote_is_sharded(const rn_remote *remote);      /* then a job's claims must share a slot */
 
 /* Jobs on one key run in the order given. */
 void rn_remote_run(rn_remote *remote, rn_remote_job *job);
-
-/* Claims can be in one job only if this is the same for their digests. */
-unsigned rn_remote_group(const rn_remote *remote, const rn_digest *digest);
 
 void rn_remote_watch(rn_remote *remote, rn_remote_watcher watcher);
 bool rn_remote_can_reach(const rn_remote *remote, const rn_digest *digest);

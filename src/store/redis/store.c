@@ -36,9 +36,9 @@ void rn_redis_store_hook(rn_store *store, rn_redis_hooks hooks)
 
 static size_t divide(rn_store *store, rn_claim **claims, size_t count)
 {
+    bool is_sharded = rn_remote_is_sharded(rn_redis_store_remote(store));
     for (size_t i = 0; i < count; i++)
-        claims[i]->group =
-            rn_remote_group(rn_redis_store_remote(store), rn_claim_digest(claims[i]));
+        claims[i]->group = is_sharded ? rn_digest_slot(rn_claim_digest(claims[i])) : 0;
     return rn_sort_by_group(claims, count);
 }
 
@@ -87,9 +87,12 @@ static bool word_job(rn_store *store, rn_job *job)
 
 static void read_answers(const redis_store *self, rn_job *job)
 {
+    job->must_divide = ((job_room *)job->room)->job.must_divide;
+    for (size_t i = 0; job->must_divide && i < job->count; i++)
+        rn_redis_store_sent(job, i)->failed = true;
     if (self->hooks.after)
         self->hooks.after(self->hooks.context, job);
-    for (size_t i = 0; i < job->count; i++) {
+    for (size_t i = 0; !job->must_divide && i < job->count; i++) {
         const rn_script_claim *sent = rn_redis_store_sent(job, i);
         rn_claim *claim = job->claims[i];
         claim->answer =
@@ -124,7 +127,8 @@ static void send_jobs(void *context)
         if (self->hooks.before)
             self->hooks.before(self->hooks.context, job);
         rn_remote_job *sent = &((job_room *)job->room)->job;
-        sent->is_late = false;
+        sent->is_late = sent->must_divide = false;
+        sent->can_divide = true;
         sent->done = count_answer;
         sent->context = batch;
         room->unanswered++;

@@ -310,6 +310,12 @@ static void take_error(flight *sent, const redisReply *error)
         retry(sent, false);
     } else if (rn_reply_has_code(error, "TRYAGAIN")) {
         retry(sent, true);
+    } else if (strstr(error->str, "CROSSSLOT") && sent->call) { /* some proxies put ERR first */
+        rn_topology_note_shards(calls->topology);
+        rn_redis_call *call = detach(sent);
+        recycle(sent);
+        call->done(call, &(rn_redis_reply){"Redis refused keys of several slots in one call",
+                                           .spans_slots = true});
     } else if (rules_out_server(error)) {
         fail(sent, "Redis is unavailable");
         rn_redis_node_fail(node, error->str);

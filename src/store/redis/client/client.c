@@ -75,9 +75,9 @@ void rn_redis_run(rn_redis *redis, rn_redis_call *call)
     rn_calls_add(redis->calls, call);
 }
 
-bool rn_redis_is_cluster(const rn_redis *redis)
+bool rn_redis_is_sharded(const rn_redis *redis)
 {
-    return rn_topology_is_cluster(redis->topology);
+    return rn_topology_is_sharded(redis->topology);
 }
 
 bool rn_redis_is_up(const rn_redis *redis)

@@ -38,6 +38,7 @@ typedef struct rn_redis_reply {
     const char *failure; /* NULL if the script ran and answered */
     ration_text text;    /* a bulk string */
     int64_t integer;
+    bool spans_slots; /* it failed for that alone, and did not run */
 } rn_redis_reply;
 
 /* Lives in the caller's memory, from rn_redis_run until `done`. */
@@ -78,10 +79,9 @@ void rn_redis_close(rn_redis *redis);
  * have run is never sent again. While its server is down, a call fails without waiting. */
 void rn_redis_run(rn_redis *redis, rn_redis_call *call);
 
-/* For any thread. False until known. A call whose keys span slots then fails, if Redis turns out to
- * be a Cluster.
- */
-bool rn_redis_is_cluster(const rn_redis *redis);
+/* For any thread: whether the keys of a call must share a slot, as on a Cluster or behind a proxy
+ * with several shards. False until known, which may be only when a call `spans_slots`. */
+bool rn_redis_is_sharded(const rn_redis *redis);
 
 /* Whether a call for the slot has a server to go to. */
 bool rn_redis_can_reach(const rn_redis *redis, unsigned slot);

@@ -113,6 +113,7 @@ static void take_first_time(void *context, const redisReply *reply)
     rn_redis_node *node = context;
     if (!accept_time(node, reply))
         return;
+    node->is_greeting = false;
     ask_time(node, take_time);
     load_scripts(node);
     uv_timer_start(&node->timer, read_clock, CLOCK_READING_GAP_MS, CLOCK_READING_GAP_MS);
@@ -123,10 +124,11 @@ static void take_hello(void *context, const redisReply *reply)
 {
     rn_redis_node *node = context;
     const char *mode = rn_hello_field(reply, "mode");
+    const char *role = rn_hello_field(reply, "role"); /* Dragonfly says "slave" */
     node->is_in_cluster = g_str_equal(mode, "cluster");
     if (g_str_equal(mode, "sentinel"))
         rn_redis_node_fail(node, "it is a Sentinel; use redis+sentinel://host:port/master");
-    else if (!node->is_in_cluster && g_str_equal(rn_hello_field(reply, "role"), "replica"))
+    else if (!node->is_in_cluster && (g_str_equal(role, "replica") || g_str_equal(role, "slave")))
         rn_redis_node_fail(node, "it is a replica");
 }
 
@@ -151,12 +153,15 @@ static void take_info(void *context, const redisReply *reply)
 static void greet(void *context)
 {
     rn_redis_node *node = context;
-    rn_redis_link_ask(node->link, take_hello, node, "HELLO", "2", NULL);
+    node->is_greeting = true;
+    if (!node->skips_hello)
+        rn_redis_link_ask(node->link, take_hello, node, "HELLO", "2", NULL);
     if (node->owner->settings->url->database) {
         g_autofree char *database = g_strdup_printf("%u", node->owner->settings->url->database);
         rn_redis_link_ask(node->link, take_selected, node, "SELECT", database, NULL);
     }
-    rn_redis_link_ask(node->link, take_info, node, "INFO", "memory", NULL);
+    if (!node->skips_hello)
+        rn_redis_link_ask(node->link, take_info, node, "INFO", "memory", NULL);
     ask_time(node, take_first_time);
 }
 
@@ -171,9 +176,17 @@ static void follow_silence(void *context)
         go_up(node);
 }
 
-static void follow_failure(void *node, const char *reason)
+/* A proxy may hang up on a command that it does not know, so every other attempt then goes without
+ * HELLO and INFO. */
+static void follow_failure(void *context, const char *reason)
 {
-    rn_redis_node_fail(node, reason);
+    rn_redis_node *node = context;
+    bool has_hung_up = node->is_greeting && g_str_equal(reason, RN_HUNG_UP);
+    node->skips_hello = has_hung_up && !node->skips_hello;
+    rn_redis_node_fail(node, has_hung_up ? RN_HUNG_UP
+                                 " at the first commands; a proxy must pass on "
+                                 "TIME and SCRIPT LOAD, which twemproxy does not"
+                                         : reason);
 }
 
 static void attempt(uv_timer_t *timer)
@@ -228,7 +241,7 @@ void rn_redis_node_free(rn_redis_node *node)
 
 void rn_redis_node_fail(rn_redis_node *node, const char *reason)
 {
-    node->has_loaded = false;
+    node->has_loaded = node->is_greeting = false;
     node->loading_count = 0;
     rn_redis_link_close(g_steal_pointer(&node->link));
     attempt_later(node);

@@ -42,6 +42,7 @@ struct rn_redis_node {
 
     /* Private. */
     bool has_loaded; /* the handshake is over */
+    bool is_greeting, skips_hello;
     unsigned loading_count;
     uint64_t attempted_ms, backoff_ms;
     char *complaint; /* the one logged, while it is down */

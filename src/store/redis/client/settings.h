@@ -6,6 +6,8 @@
 #include "store/redis/client/url.h"
 #include "util/io/tls.h"
 
+#define RN_HUNG_UP "it closed the connection" /* as the reason of a failure */
+
 typedef struct rn_redis_settings {
     uv_loop_t *loop;
     rn_redis_options options;

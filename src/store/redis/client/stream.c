@@ -123,7 +123,7 @@ static void decrypt(rn_redis_stream *stream, size_t size)
     if (stream->events && stream->plain->len)
         stream->events->received(stream->context, stream->plain->str, stream->plain->len);
     if (status == RN_TLS_ENDED) {
-        fail(stream, "it closed the connection");
+        fail(stream, RN_HUNG_UP);
     } else if (status == RN_TLS_FAILED) {
         if (stream->events)
             rn_redis_note_turned_down(stream->settings);
@@ -142,7 +142,7 @@ static void take_input(uv_stream_t *socket, ssize_t size, const uv_buf_t *buffer
 {
     rn_redis_stream *stream = socket->data;
     if (size < 0)
-        fail(stream, size == UV_EOF ? "it closed the connection" : uv_strerror((int)size));
+        fail(stream, size == UV_EOF || size == UV_ECONNRESET ? RN_HUNG_UP : uv_strerror((int)size));
     else if (stream->tls)
         decrypt(stream, (size_t)size);
     else if (size)

@@ -25,7 +25,7 @@ struct rn_topology {
      * which is kept, as its name may be the only way back when all addresses change. */
     rn_redis_node *primary;
 
-    atomic_bool is_cluster;
+    atomic_bool is_sharded;
     rn_redis_node **slots; /* NULL unless Redis is a Cluster */
     GHashTable *masters;   /* the nodes that have been given a slot since the map was read */
     bool has_tried_map;
@@ -137,7 +137,7 @@ static void become_cluster(rn_topology *topology)
         return;
     rn_redis_log(topology->owner.settings, false, "Redis is a Cluster");
     topology->slots = g_new0(rn_redis_node *, RN_SLOT_COUNT);
-    topology->is_cluster = true;
+    topology->is_sharded = true;
     ask_for_map(topology);
 }
 
@@ -256,6 +256,14 @@ rn_redis_node *rn_topology_redirect(rn_topology *topology, const rn_redis_node *
     return target;
 }
 
+/* Its map is not asked for, as a proxy's shards are not for its clients to reach. */
+void rn_topology_note_shards(rn_topology *topology)
+{
+    if (!atomic_exchange(&topology->is_sharded, true))
+        rn_redis_log(topology->owner.settings, false,
+                     "Redis is sharded, so each call now holds the keys of one slot");
+}
+
 void rn_topology_doubt(rn_topology *topology)
 {
     topology->map_due_ms = 0;
@@ -266,9 +274,9 @@ bool rn_topology_has_settled(const rn_topology *topology)
     return topology->has_settled;
 }
 
-bool rn_topology_is_cluster(const rn_topology *topology)
+bool rn_topology_is_sharded(const rn_topology *topology)
 {
-    return topology->is_cluster;
+    return topology->is_sharded;
 }
 
 bool rn_topology_is_up(const rn_topology *topology)

@@ -21,11 +21,14 @@ const GPtrArray *rn_topology_nodes(const rn_topology *topology);
 rn_redis_node *rn_topology_redirect(rn_topology *topology, const rn_redis_node *sender,
                                     const redisReply *error, unsigned *slot);
 
+/* For a server that refuses keys of several slots, though it has not said that it is a Cluster. */
+void rn_topology_note_shards(rn_topology *topology);
+
 /* Has the Cluster's map read again soon. */
 void rn_topology_doubt(rn_topology *topology);
 
 bool rn_topology_has_settled(const rn_topology *topology);
-bool rn_topology_is_cluster(const rn_topology *topology);
+bool rn_topology_is_sharded(const rn_topology *topology);
 bool rn_topology_is_up(const rn_topology *topology);
 
 #endif

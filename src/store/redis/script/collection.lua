@@ -39,7 +39,7 @@ function collection.header(mark, at, block_end, total)
 end
 
 function collection.forget(index)
-  redis.call("DEL", KEYS[index])
+  redis.call("UNLINK", KEYS[index])
 end
 
 return collection

@@ -13,6 +13,8 @@ local call, min, max = redis.call, math.min, math.max
 
 local HOLD, HOLD_SIZE, ID_SIZE = "<c16d", 24, 16
 local PAGE = 500
+local FEW = 16 -- expired holds, which `decide` adds up as it goes
+local sweepable = 2 * PAGE -- in this call
 
 local function cost_of(holds, member)
   local cost = #member == HOLD_SIZE and select(2, struct.unpack(HOLD, member))
@@ -32,21 +34,25 @@ local function count_live(holds, now)
   return used, expired
 end
 
-local function time_freeing(holds, now, units)
-  local offset = 0
-  repeat
-    local page = call("ZRANGEBYSCORE", holds.key, now + 1, "+inf", "WITHSCORES",
-      "LIMIT", offset, min(units, max(offset, PAGE)))
-    for place = 1, #page, 2 do
-      units = units - cost_of(holds, page[place])
-      if units <= 0 then
-        return tonumber(page[place + 1])
-      end
+-- Beyond a page of holds, the rest are taken to cost as little as the cheapest. That is exact if
+-- they cost the same, and otherwise late enough. By rank come the header, the ids, and the holds.
+local function time_freeing(holds, now, units, expired_count)
+  local page = call("ZRANGEBYSCORE", holds.key, now + 1, "+inf", "WITHSCORES",
+    "LIMIT", 0, min(units, PAGE))
+  for place = 1, #page, 2 do
+    units = units - cost_of(holds, page[place])
+    if units <= 0 then
+      return tonumber(page[place + 1])
     end
-    offset = offset + #page / 2
-  until #page == 0 or holds.damaged
-  holds.damaged = true
-  return now
+  end
+  local count = math.floor(call("ZCARD", holds.key) / 2)
+  local cheapest = -(tonumber(call("ZRANGE", holds.key, count, count, "WITHSCORES")[2]) or 0)
+  if #page < 2 * PAGE or cheapest < 1 then
+    holds.damaged = true
+    return now
+  end
+  local rank = count + min(expired_count + PAGE + math.ceil(units / cheapest), count)
+  return tonumber(call("ZRANGE", holds.key, rank, rank, "WITHSCORES")[2]) or now
 end
 
 -- The member of the live hold with this id, if there is one.
@@ -76,7 +82,8 @@ local function decide(limit, op, now, cost, details, _, holds)
   if MAY_DENY[op] and (limit.count == 0 or cost > limit.burst) then
     retry_after = NEVER
   elseif MAY_DENY[op] and used + cost > limit.count then
-    retry_after = time_freeing(holds, now, used + cost - limit.count) - now
+    local expired_count = expired and #expired or 0
+    retry_after = time_freeing(holds, now, used + cost - limit.count, expired_count) - now
   end
 
   local change
@@ -145,7 +152,36 @@ local function save(_, mark, lifetime, at, block_end, holds, change)
       call("ZREM", key, holds.header)
     end
   end
-  call("EXPIRE", key, lifetime)
+  if lifetime then
+    call("EXPIRE", key, lifetime)
+  end
 end
 
-return {decide = decide, load = load, save = save, forget = collection.forget}
+-- Removes expired holds ahead of `decide`. False if some are left for another call. Under a virtual
+-- clock, which may go back, they stay if this call can afford to add them up.
+local function sweep(index, limit)
+  local key, now = KEYS[index], limit.now
+  local many = collection.probe("ZRANGEBYSCORE", key, "0", now, "LIMIT", FEW, 1)
+  if not many or #many == 0 then
+    return true
+  end
+  local exists, at, block_end, holds = load(index, limit.mark)
+  if not exists or last_expiry(holds) <= max(at, now) then
+    return true
+  elseif sweepable <= 0 then
+    return false
+  end
+  local expired = call("ZRANGEBYSCORE", key, "0", now, "LIMIT", 0, sweepable)
+  local total = holds.total
+  for _, member in ipairs(expired) do
+    total = total - cost_of(holds, member)
+  end
+  sweepable = sweepable - #expired
+  if holds.damaged or total < 0 or limit.is_virtual and sweepable > 0 then
+    return true
+  end
+  save(index, limit.mark, nil, at, block_end, holds, {total = total, removed = expired})
+  return sweepable > 0
+end
+
+return {decide = decide, load = load, save = save, forget = collection.forget, sweep = sweep}

@@ -21,7 +21,7 @@ local QUICK_CHECKS, NO_DETAILS = constants.QUICK_CHECKS, constants.NO_DETAILS
 local unpack_struct, input = struct.unpack, ARGV[1]
 
 local HEADER, LIMIT, CLAIM, DETAILS = "<ddBII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
-local HAS_DETAILS = 16
+local HAS_DETAILS, PUT_OFF = 16, "\244"
 local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "sliding_window",
   "concurrency"}
 local LEAKY_BUCKET = 1
@@ -76,9 +76,10 @@ local function new_limit(algorithm, flags, now, count, burst, period, longest_wa
   }, rest
 end
 
-local limits = {}
+local limits, has_holds = {}, false
 for index = 1, limit_count do
   limits[index], position = new_limit(unpack_struct(LIMIT, input, position))
+  has_holds = has_holds or limits[index].module == "concurrency"
 end
 
 -- Returns the operation, the size, the place of the key, the limit, the cost, the details, and
@@ -113,6 +114,19 @@ local function is_denied(start, size)
   return has_any_of and not any_allows
 end
 
+-- Whether a job's keys have so few expired holds that it can run in this call.
+local function sweep(start, size)
+  for _ = 1, size do
+    local op, _, index, limit, _, _, rest = read_claim(start)
+    if limit.module == "concurrency" and op ~= constants.RESET
+      and not import("concurrency").sweep(index, limit) then
+      return false
+    end
+    start = rest
+  end
+  return true
+end
+
 local record = import("record")
 record.fetch(record_count)
 
@@ -122,6 +136,9 @@ while position <= #input do
   if op == QUICK_CHECKS then
     check_quickly = check_quickly or import("quick_check")
     check_quickly(index, index + size - 1, limit, cost, clock, answers)
+  elseif has_holds and not sweep(position, size) then
+    answers[#answers + 1] = PUT_OFF
+    break
   elseif op >= constants.BLOCK then
     renewed = op == constants.RESET_LATE and 0 or renewed
     answers[#answers + 1] = import("mend")(op, index, limit, cost, details, stored)

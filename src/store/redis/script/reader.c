@@ -99,8 +99,13 @@ const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t
     const rn_wire_reply_head *head = take(&reply, sizeof *head);
     bool failed = !head;
     int64_t redis_now = head ? read_number(head->now, 0, &failed) : 0;
-    for (size_t i = 0; i < job_count && !failed; i++)
-        failed = !read_job(&reply, redis_now, jobs[i]);
-    return failed || reply.size > 0 ? "Redis gave a reply that is not that of Ration's script"
-                                    : NULL;
+    bool is_put_off = false;
+    for (size_t i = 0; i < job_count && !failed; i++) {
+        is_put_off = reply.size == 1 && (uint8_t)reply.data[0] == RN_WIRE_PUT_OFF;
+        jobs[i]->is_put_off = is_put_off;
+        failed = !is_put_off && !read_job(&reply, redis_now, jobs[i]);
+    }
+    return failed || reply.size > is_put_off
+               ? "Redis gave a reply that is not that of Ration's script"
+               : NULL;
 }

@@ -88,6 +88,8 @@ typedef struct rn_script_job {
     rn_hold_id hold;
     rn_script_claim **claims;
     size_t claim_count;
+
+    bool is_put_off; /* the answer: the call had done enough work, so send this job again */
 } rn_script_job;
 
 /* The source of the script. */

@@ -11,7 +11,7 @@ local NEVER, MAX_USED = constants.NEVER, constants.MAX_USED
 local EXACT, WORD = constants.EXACT, constants.WORD
 local call, min, max, floor = redis.call, math.min, math.max, math.floor
 
-local ENTRY, ENTRY_SIZE = "<dd", 16
+local ENTRY, ENTRY_SIZE, PAGE = "<dd", 16, 1000
 
 -- Returns the expiry and the total before. The place after the last entry has the whole total.
 local function entry(log, place)
@@ -71,6 +71,9 @@ local function take_back(log, first, expiry, cost)
   end
   local size = (select(2, entry(log, place + 1)) - before) % WORD
   local taken, moved = min(cost, size), {}
+  for offset, item in ipairs(call("LRANGE", log.key, place + 1, -2)) do
+    log.items[place + offset] = item
+  end
   for later = place + 1, log.count - 1 do
     local later_expiry, later_before = entry(log, later)
     moved[#moved + 1] = {later_expiry, (later_before - taken) % WORD}
@@ -150,8 +153,8 @@ local function save(_, mark, lifetime, at, block_end, log, change)
       call("LTRIM", key, change.first, change.stop)
     end
   end
-  for place = log.exists and 2 or 1, #items do
-    call("RPUSH", key, items[place])
+  for first = log.exists and 2 or 1, #items, PAGE do
+    call("RPUSH", key, unpack(items, first, min(first + PAGE - 1, #items)))
   end
   call("EXPIRE", key, lifetime)
 end

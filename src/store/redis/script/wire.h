@@ -104,7 +104,8 @@ typedef struct RN_PACKED rn_wire_answer {
 } rn_wire_answer;
 
 enum {
-    RN_WIRE_RECORD = 0xF5 /* which no answer starts with */
+    RN_WIRE_PUT_OFF = 0xF4, /* a last byte, in place of the answers of all further jobs */
+    RN_WIRE_RECORD = 0xF5   /* which no answer starts with */
 };
 
 /* A bucket as it is stored, and as a quick check found it. */
