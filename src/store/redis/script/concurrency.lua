@@ -103,7 +103,7 @@ local function decide(limit, op, now, cost, details, _, holds)
   if change then
     change.total, change.removed = used, expired
   end
-  return retry_after, max(latest - now, 0), 0, max(limit.burst - used, 0),
+  return retry_after, max(latest - now, 0), 0, limit.burst - used,
     limit.degrades and used >= limit.degrade_low, change ~= nil, holds, change
 end
 

@@ -20,8 +20,6 @@ return {
   MAY_DENY = {[0] = true, true, true}, -- CHECK, VETOED and PEEK
   GIVES_BACK = {[4] = true, [5] = true, [6] = true, [7] = true}, -- REFUND, UNDO, RELEASE and RESET
 
-  REMAINING_AT = 26, -- in a packed answer
-
   ANSWER = "<Bdddddddd", -- rn_wire_answer
   EPOCH_LIFETIME = "70000000", -- seconds, to outlast the longest use: two periods of 400 days
   NO_DETAILS = {extra = 0},

@@ -43,7 +43,7 @@ local function decide(limit, op, now, cost, details, _, used, ends, since)
   else
     changed = false
   end
-  return retry_after, used > 0 and ends - now or 0, 0, max(limit.burst - used, 0),
+  return retry_after, used > 0 and ends - now or 0, 0, limit.burst - used,
     limit.degrades and used >= limit.degrade_low, changed, used, ends, since, 0
 end
 

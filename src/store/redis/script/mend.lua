@@ -5,12 +5,25 @@ local constants, record, transact = import("constants"), import("record"), impor
 local lifetime_of = import("lifetime")
 local CHARGE, REFUND, REPORT = constants.CHARGE, constants.REFUND, constants.REPORT
 local RELEASE, RESET, UNBLOCK = constants.RELEASE, constants.RESET, constants.UNBLOCK
+local BLOCK, max = constants.BLOCK, math.max
 
 -- The slots that were in use, and whose tickets no node has named since.
 local NAMELESS = {extra = 0, hold = string.rep("\0", 16)}
 
+-- A flag and the fields of an answer, as in wire.h.
+local FAILED = 16
+local FLAGS, RESET_AFTER, REMAINING, BLOCKED_FOR, PREVIOUS = 1, 3, 5, 8, 9
+
+local function field_of(answer, field)
+  return (select(field, struct.unpack(constants.ANSWER, answer)))
+end
+
 local function room_of(answer)
-  return (struct.unpack("<d", answer, constants.REMAINING_AT))
+  return field_of(answer, REMAINING)
+end
+
+local function changed(limit, fields)
+  return setmetatable(fields, {__index = limit})
 end
 
 local function free_nameless(index, limit)
@@ -18,26 +31,72 @@ local function free_nameless(index, limit)
   return room_of(transact(RELEASE, index, limit, 0, NAMELESS)) - before
 end
 
+-- Adds `units`, which may be below zero, and charges all of the use anew. A log then keeps it for
+-- `lasts`, or as long as it would have kept the last of it. A block stays.
+local function recharge(index, limit, report, units, lasts)
+  if field_of(report, FLAGS) == FAILED then
+    return report
+  end
+  transact(RESET, index, limit, 0, NAMELESS)
+  local blocked_for = field_of(report, BLOCKED_FOR)
+  if blocked_for > 0 then
+    transact(BLOCK, index, changed(limit, {block_for = blocked_for}), 0, NAMELESS)
+  end
+  if limit.module == "sliding_log" then
+    limit = changed(limit, {period = max(lasts, field_of(report, RESET_AFTER), 1)})
+  end
+  return transact(CHARGE, index, limit, max(limit.burst - room_of(report) + units, 0), NAMELESS)
+end
+
+-- What still counts of the use that nodes have put back in this epoch, and for how long. It is kept
+-- as units that count in full until `fade` before their end. Nil if no node has put back any.
+local function read_put_back(value, epoch, now)
+  local tag, units, ends, fade = string.match(value or "", "^(%d+) (%d+) (%d+) (%d+)$")
+  if tonumber(tag) ~= epoch then
+    return nil
+  end
+  local left = tonumber(ends) - now
+  return left > 0 and math.ceil(units * math.min(left / fade, 1)) or 0, max(left, 0)
+end
+
+local function note_put_back(index, limit, epoch, units, lasts)
+  local fade = 0
+  if limit.module == "bucket" then
+    fade = lasts
+  elseif limit.module == "sliding_window" then
+    fade, lasts = limit.period, 2 * limit.period - limit.now % limit.period
+  end
+  record.values[index] = string.format("%.0f %.0f %.0f %.0f", epoch, units, limit.now + lasts, fade)
+  record.lifetimes[index] = lifetime_of(lasts + limit.margin)
+end
+
 local mend = {}
 
-mend[constants.BLOCK] = function(index, limit, cost, details)
-  return transact(constants.BLOCK, index, limit, cost, details)
+mend[BLOCK] = function(index, limit, cost, details)
+  return transact(BLOCK, index, limit, cost, details)
 end
 
 -- Several nodes remember much the same use. The key at `extra` holds the most that any has put
--- back in this epoch, so the greatest counts once, beside whatever has been charged since.
+-- back, so the greatest counts once, beside whatever has been charged since. In a log or in slots,
+-- it lasts as long as any node remembers.
 mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data)
-  local tag = string.format("%.0f ", epoch)
-  local there = tonumber(string.match(record.values[details.extra] or "", "^" .. tag .. "(%d+)$"))
   local report = transact(REPORT, index, limit, 0, NAMELESS)
-  local missing = cost - (there or has_data and limit.burst - room_of(report) or 0)
-  if missing <= 0 then
+  local there, there_lasts = read_put_back(record.values[details.extra], epoch, limit.now)
+  if not there then
+    there = has_data and limit.burst - room_of(report) or 0
+    there_lasts = has_data and field_of(report, RESET_AFTER) or 0
+  end
+  local is_log, holds_slots = limit.module == "sliding_log", limit.hold_for > 0
+  local missing, lasts = max(cost - there, 0), max(details.drained_after, there_lasts)
+  local outlasts = (is_log or holds_slots) and there > 0 and lasts > there_lasts
+  if missing == 0 and not outlasts then
     return report
   end
-  record.values[details.extra] = tag .. string.format("%.0f", cost)
-  record.lifetimes[details.extra] = lifetime_of(details.drained_after + limit.margin)
-  if limit.hold_for > 0 then
-    missing = missing + free_nameless(index, limit)
+  note_put_back(details.extra, limit, epoch, there + missing, lasts)
+  if holds_slots then
+    missing, limit = missing + free_nameless(index, limit), changed(limit, {hold_for = lasts})
+  elseif outlasts then
+    return recharge(index, limit, report, missing, lasts)
   end
   return transact(CHARGE, index, limit, missing, NAMELESS)
 end
@@ -49,14 +108,14 @@ end
 mend[constants.ADD_HOLD] = add_hold
 
 mend[constants.NAME_HOLD] = function(index, limit, cost, details)
-  local before = room_of(transact(REPORT, index, limit, 0, details))
-  local is_named = room_of(transact(RELEASE, index, limit, 0, details)) > before
+  local report = transact(REPORT, index, limit, 0, details)
+  local is_named = room_of(transact(RELEASE, index, limit, 0, details)) > room_of(report)
   local nameless = free_nameless(index, limit)
   cost = is_named and cost or math.min(cost, nameless)
   local rest = nameless - (is_named and 0 or cost)
   if rest > 0 then
-    local lasting = setmetatable({hold_for = details.drained_after}, {__index = limit})
-    transact(CHARGE, index, lasting, rest, NAMELESS)
+    local lasts = max(field_of(report, RESET_AFTER), 1)
+    transact(CHARGE, index, changed(limit, {hold_for = lasts}), rest, NAMELESS)
   end
   return transact(CHARGE, index, limit, cost, details)
 end
@@ -67,7 +126,10 @@ mend[constants.RESET_LATE] = function(index, limit, cost, details)
   local exists, at, block_end = import(limit.module).load(index, limit.mark)
   if exists and (at > limit.now - details.charged_at
       or block_end > limit.now + details.drained_after) then
-    transact(UNBLOCK, index, limit, 0, details)
+    local report = transact(UNBLOCK, index, limit, 0, details)
+    if cost > 0 and (limit.module == "sliding_log" or field_of(report, PREVIOUS) > 0) then
+      return recharge(index, limit, report, -cost, 0) -- a refund would take the newer units
+    end
     return transact(REFUND, index, limit, cost, details)
   end
   return transact(RESET, index, limit, 0, details)

@@ -22,7 +22,7 @@ return function(op, index, limit, cost, details)
   local reason = answer[FLAGS] % CHARGED
 
   local raised = setmetatable({burst = details.extra, span = 3 * limit.span}, {__index = limit})
-  local units = math.min(cost, ask(PEEK, index, raised, 0)[REMAINING])
+  local units = math.min(cost, math.max(ask(PEEK, index, raised, 0)[REMAINING], 0))
   if units > 0 then
     answer = ask(CHARGE, index, limit, units)
     answer = denies and ask(PEEK, index, limit, cost) or answer

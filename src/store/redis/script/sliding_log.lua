@@ -119,7 +119,7 @@ local function decide(limit, op, now, cost, details, _, log)
   if log.damaged or used < 0 or newest < now or retry_after < NEVER then
     return nil
   end
-  return retry_after, newest - now, 0, max(limit.burst - used, 0),
+  return retry_after, newest - now, 0, limit.burst - used,
     limit.degrades and used >= limit.degrade_low, changed, log,
     changed and {first = first, stop = stop, added = added, total = (base + used) % WORD}
 end

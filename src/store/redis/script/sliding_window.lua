@@ -50,9 +50,9 @@ local function decide(limit, op, now, cost, details, at, previous, current, sinc
   end
 
   local one = numbers.one
-  local used = one * previous * left + one * current * period
-  local room = one * limit.burst * period - used
-  local remaining = room > numbers.zero and numbers.divide(room, period) or 0
+  local still = one * previous * left
+  local used = still + one * current * period
+  local remaining = limit.burst - current - numbers.divide_up(still, period)
   local degraded = limit.degrades and used >= numbers.join(limit.degrade_high, limit.degrade_low)
   local reset_after = current > 0 and left + period or previous > 0 and left or 0
   return retry_after, reset_after, 0, remaining, degraded, changed, previous, current, since, 0

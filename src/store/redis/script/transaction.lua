@@ -4,6 +4,7 @@
 --   load(index, mark) -> exists, at, block_end, state...; nil if the value is not ours
 --   decide(limit, op, now, cost, details, at, state...) -> retry_after, reset_after, delay,
 --     remaining, degraded, changed, state...; nil if it finds damage. It writes nothing.
+--     `remaining` is below zero by an overdraft, but for a bucket, whose `reset_after` shows that.
 --   save(index, mark, lifetime, at, block_end, state...)
 --   forget(index)
 local import = ...
@@ -66,7 +67,7 @@ return function(op, index, limit, cost, details)
     end
   elseif op == CHECK or op == CHARGE then
     flags = CHARGED
-  elseif blocked_for > 0 and (op == UNDO and remaining >= cost
+  elseif blocked_for > 0 and (op == UNDO and max(remaining, 0) >= cost
       or op == UNBLOCK and blocked_for <= details.drained_after) then
     blocked_for, block_end, changed = 0, 0, true
   elseif op == BLOCK and blocked_for < limit.block_for then

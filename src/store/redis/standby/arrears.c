@@ -111,9 +111,9 @@ static void put_first(rn_arrears *arrears, rn_write write)
 static void put_hold_first(void *context, const rn_entry *hold)
 {
     rn_known_key *key = context;
-    put_first(key->arrears, (rn_write){RATION_CHARGE, RN_MEND_NAME_HOLD,
-                                       .amount = {hold->cost, .until_us = hold->expiry},
-                                       .other_us = key->use.until_us, .hold = *hold->hold});
+    put_first(key->arrears,
+              (rn_write){RATION_CHARGE, RN_MEND_NAME_HOLD,
+                         .amount = {hold->cost, .until_us = hold->expiry}, .hold = *hold->hold});
 }
 
 /* Holds may have been released through other nodes, so only the latest that fit the total count. */
@@ -190,7 +190,7 @@ static void end_flight(void *context)
 static void send_write(rn_backlog *backlog, rn_arrears *arrears, rn_write *write, int64_t now_us)
 {
     const rn_known_key *key = arrears->key;
-    int64_t left_us = write->amount.until_us - now_us;
+    int64_t left_us = MAX(write->amount.until_us - now_us, 1);
     flight *sent = g_new(flight, 1);
     *sent = (flight){
         .job = {.script = {.op = write->op,
@@ -232,7 +232,7 @@ void rn_arrears_send(rn_backlog *backlog, rn_arrears *arrears)
         link = link->next;
         if (write->is_sent)
             continue;
-        if (write->amount.until_us <= now_us)
+        if (MAX(write->amount.until_us, write->counts_until_us) <= now_us)
             rn_arrears_remove(backlog, arrears, write);
         else if (can_reach)
             send_write(backlog, arrears, write, now_us);

@@ -17,7 +17,8 @@ typedef struct rn_write {
     int64_t at_us;
     /* When that reset's block, or that charge, was to end; or the key's use does. */
     int64_t other_us;
-    int64_t joins_until_us; /* a later write that ends by then may be added to this one */
+    int64_t joins_until_us;  /* a later write that ends by then may be added to this one */
+    int64_t counts_until_us; /* it is written until then, or until its amount ends */
     rn_hold_id hold;
 
     bool was_sent;   /* so Redis may have it */
@@ -33,8 +34,8 @@ typedef struct rn_arrears {
     GList link;
 
     /* How this node counts the key meanwhile. */
-    bool has_share;
-    uint64_t seed; /* the part of that which stands for the use that Redis told */
+    unsigned node_count; /* when the share started, or 0 before */
+    uint64_t seed;       /* the part of that which stands for the use that Redis told */
     rn_state share;
 } rn_arrears;
 

@@ -17,6 +17,7 @@ typedef struct turn {
     const rn_algorithm *algorithm;
     rn_limit share;
     int64_t now_us;
+    unsigned node_count;
 } turn;
 
 static const rn_hold_id seed_hold;
@@ -27,13 +28,18 @@ static bool begin(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_
     rn_arrears *arrears = rn_arrears_open(backlog, claim, now_us);
     if (!arrears)
         return false;
-    *self = (turn){backlog,       job,
-                   claim,         arrears->key,
-                   arrears,       rn_algorithm_of(claim->algorithm),
-                   *claim->limit, MAX(now_us, arrears->share.at)};
-    unsigned node_count = rn_remote_node_count(backlog->remote);
-    self->share.count = (uint64_t)rn_divide_up(self->share.count, node_count);
-    self->share.burst = (uint64_t)rn_divide_up(self->share.burst, node_count);
+    *self =
+        (turn){backlog,
+               job,
+               claim,
+               arrears->key,
+               arrears,
+               rn_algorithm_of(claim->algorithm),
+               *claim->limit,
+               MAX(now_us, arrears->share.at),
+               arrears->node_count ? arrears->node_count : rn_remote_node_count(backlog->remote)};
+    self->share.count = (uint64_t)rn_divide_up(self->share.count, self->node_count);
+    self->share.burst = (uint64_t)rn_divide_up(self->share.burst, self->node_count);
     self->key->count = claim->limit->count;
     self->key->period_us = claim->limit->period;
     self->key->has_calendar = claim->limit->window_end != NULL;
@@ -83,15 +89,18 @@ static bool charge_seed(const turn *self, uint64_t seed)
 /* Starts the share with as much in use as leaves this node its part of what was left. */
 static bool start_share(const turn *self)
 {
-    if (self->arrears->has_share)
+    if (self->arrears->node_count)
         return true;
-    unsigned node_count = rn_remote_node_count(self->backlog->remote);
+    unsigned node_count = self->node_count;
     uint64_t used = rn_amount_at(self->key->use, self->now_us);
     uint64_t size = self->claim->limit->burst;
     uint64_t seed = used > size
                         ? self->share.burst + (used - size) / node_count
                         : self->share.burst - (uint64_t)rn_divide_up(size - used, node_count);
-    return self->arrears->has_share = charge_seed(self, seed);
+    if (!charge_seed(self, seed))
+        return false;
+    self->arrears->node_count = node_count;
+    return true;
 }
 
 static int64_t blocked_for(const turn *self)
@@ -218,13 +227,15 @@ static void reset(const turn *self)
     cancel(self, false);
     int64_t until_us =
         self->now_us + 2 * self->share.period + self->share.hold_for + self->claim->block_for;
-    rn_write write = {RATION_RESET, RN_MEND_RESET,
-                      .amount = {rn_amount_at(key->use, self->now_us),
-                                 .until_us = MAX(until_us, key->use.until_us)},
-                      .at_us = self->now_us, .other_us = self->now_us + self->claim->block_for};
+    rn_write write = {RATION_RESET,
+                      RN_MEND_RESET,
+                      .amount = key->use,
+                      .at_us = self->now_us,
+                      .other_us = self->now_us + self->claim->block_for,
+                      .counts_until_us = until_us};
     rn_write *last = g_queue_peek_tail(&self->arrears->writes);
     if (last && last->mend == RN_MEND_RESET && !last->is_sent) {
-        write.amount.units += last->amount.units;
+        write.amount = key->use.units ? key->use : last->amount;
         rn_arrears_remove(self->backlog, self->arrears, last);
     }
     rn_arrears_add(self->arrears, write);

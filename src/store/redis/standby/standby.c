@@ -150,15 +150,16 @@ static rn_amount use_of(const rn_script_claim *claim, int64_t now_us)
     int64_t drains_after = claim->told.drains_after;
     if (drains_after == 0)
         return (rn_amount){0};
-    rn_amount use = {(uint64_t)rn_excess(limit->burst, claim->told.room),
+    rn_amount use = {(uint64_t)rn_excess(limit->burst, claim->told.room) + claim->told.overdraft,
                      .until_us = now_us + drains_after};
     if (algorithm->scales_use)
         use.fade_us = algorithm->is_bucket ? drains_after : MIN(drains_after, limit->period);
     if (algorithm->is_bucket && claim->told.room == 0) { /* and perhaps overdrawn */
-        rn_wide debt =
-            rn_divide((rn_wide)(uint64_t)drains_after * limit->count, (uint64_t)limit->period);
+        rn_wide debt = rn_divide_up((rn_wide)(uint64_t)(drains_after - 1) * limit->count,
+                                    (uint64_t)limit->period);
         use.units = MAX(use.units, (uint64_t)RN_MIN(debt, (rn_wide)RATION_MAX_COUNT));
     }
+    use.units = MIN(use.units, RATION_MAX_COUNT);
     /* The exact end, if the clocks differ by little. No such window is nearly as short as an hour.
      */
     int64_t end_us =
