@@ -1,4 +1,4 @@
-/* Several engines on one real Redis, under faults that a seed picks. See docs/reliability.md.
+/* Several engines on one real Redis, under faults that a seed picks.
  *
  *   simulation_test [COUNT [FIRST_SEED]]
  *
