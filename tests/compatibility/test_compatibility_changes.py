@@ -1,10 +1,12 @@
-"""A real server reads the keys that were added beside those of format 1.
+"""A real server reads what was added beside the keys and tables of format 1.
 
 Each redis.txt is input for redis-cli. format-1-changes/ is what a server wrote, on top of
 format-1/, when it lifted the ban of bob and then banned sam for a hundred years. format-1-epoch/
 empties Redis, and leaves a new epoch and a note that three units of one key have been put back.
+format-1-run/ has the state file of one of two nodes.
 """
 
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -54,4 +56,14 @@ def test_a_recorded_epoch_says_what_has_been_put_back_and_when_it_began(serve, t
         store.client.client_kill_filter(_type="normal")
         until(lambda: epoch()[0] != number)
         assert epoch()[1] == born
+        server.stop()
+
+
+def test_a_recorded_run_gives_the_count_of_nodes(serve, tmp_path):
+    shutil.copy(HERE / "format-1-run/two-nodes.db", tmp_path)
+    with Redis(tmp_path) as store:
+        store.stop()
+        server = serve("--redis", store.url, "--state", tmp_path / "two-nodes.db",
+                       policy="rules: [{name: all, limit: 10/400d}]")
+        assert sum(server.post("/v1/check", "").status == 200 for _ in range(10)) == 5
         server.stop()
