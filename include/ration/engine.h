@@ -102,6 +102,23 @@ RATION_API void ration_engine_free(ration_engine *engine);
  * holds what it would after a crash. */
 RATION_API ration_status ration_engine_close(ration_engine *engine, char **error);
 
+/* Ends the engine's work so that another, in any process of this machine, can go on with its use.
+ * No call on it may be pending. It hands back its leases, and saves to its state file and lets go
+ * of that. Without a state file, `snapshot` gets all use and overrides that only its memory has,
+ * for the caller to free(); else it gets NULL. A snapshot is as private as a state file.
+ *
+ * Fails as ration_engine_close does. Afterwards its decisions can still be read and freed, and the
+ * only call left for the engine is _free or _close. */
+RATION_API ration_status ration_engine_hand_over(ration_engine *engine, void **snapshot,
+                                                 size_t *size, char **error);
+
+/* As ration_engine_new, and starts from a snapshot of this or an earlier version, unless `size` is
+ * 0. A snapshot with a `state_path` is RATION_ERROR_ARGUMENT. */
+RATION_API ration_status ration_engine_take_over(ration_policy *policy,
+                                                 const ration_engine_options *options,
+                                                 const void *snapshot, size_t size,
+                                                 ration_engine **engine, char **error);
+
 /* Swaps in a policy without pausing decisions. A rule keeps its use unless its name, algorithm,
  * period or key changed. On RATION_OK `notes` has a line for each rule that starts afresh or is
  * gone; on an error it has the cause, and the old policy stays. If the state file gets other

@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "engine/meter.h"
+#include "engine/snapshot.h"
 #include "engine/stores.h"
 
 /* At one call a second, this goes through ten million keys in about a minute. */
@@ -40,7 +41,7 @@ static ration_status fail_in_store(char *cause, char **text)
 }
 
 static ration_status start(ration_engine *engine, ration_policy *policy,
-                           const ration_engine_options *options, char **cause)
+                           const ration_engine_options *options, ration_text snapshot, char **cause)
 {
     ration_status status = rn_memory_new(options->memory_bytes, &engine->memory);
     if (status != RATION_OK)
@@ -49,9 +50,10 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
     engine->current = rn_generation_new(engine->memory, false, policy, NULL, NULL);
     if (!engine->current)
         return RATION_ERROR_MEMORY;
-    if (!rn_stores_open(engine, options, cause))
+    if (!rn_stores_open(engine, options, cause) ||
+        (snapshot.size && !rn_snapshot_restore(engine, snapshot, cause)))
         return RATION_ERROR_STORE;
-    /* Only now, as a state file brings its own hash key. */
+    /* Only now, as a state file or a snapshot brings its own hash key. */
     engine->keyless_fingerprint = rn_memory_fingerprint(engine->memory, "", 0);
     rn_store *widest = engine->stores[rn_place_of(engine, RN_SHARING_EXACT)];
     return rn_overrides_open(&engine->overrides, widest->records, options, cause);
@@ -60,12 +62,19 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
 ration_status ration_engine_new(ration_policy *policy, const ration_engine_options *options,
                                 ration_engine **engine, char **error)
 {
+    return ration_engine_take_over(policy, options, NULL, 0, engine, error);
+}
+
+ration_status ration_engine_take_over(ration_policy *policy, const ration_engine_options *options,
+                                      const void *snapshot, size_t size, ration_engine **engine,
+                                      char **error)
+{
     static const ration_engine_options defaults;
     if (engine)
         *engine = NULL;
     if (!options)
         options = &defaults;
-    if (!policy || !engine ||
+    if (!policy || !engine || (size && (!snapshot || options->state_path)) ||
         memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
         return finish(RATION_ERROR_ARGUMENT, error);
 
@@ -88,7 +97,7 @@ ration_status ration_engine_new(ration_policy *policy, const ration_engine_optio
     made->overrides.clock = options->clock.now_ns ? NULL : &made->clock;
 
     g_autofree char *cause = NULL;
-    ration_status status = start(made, policy, options, &cause);
+    ration_status status = start(made, policy, options, (ration_text){snapshot, size}, &cause);
     finish(status, cause ? NULL : error);
     if (cause && error)
         *error = g_steal_pointer(&cause);
@@ -139,6 +148,19 @@ ration_status ration_engine_close(ration_engine *engine, char **error)
     if (engine && rn_engine_is_inherited(engine))
         return finish(RATION_ERROR_FORK, error);
     char *cause = engine ? destroy(engine) : NULL;
+    return cause ? fail_in_store(cause, error) : finish(RATION_OK, error);
+}
+
+ration_status ration_engine_hand_over(ration_engine *engine, void **snapshot, size_t *size,
+                                      char **error)
+{
+    if (!engine || !snapshot || !size || !engine->stores[RN_LOCAL])
+        return finish(RATION_ERROR_ARGUMENT, error);
+    if (rn_engine_is_inherited(engine))
+        return finish(RATION_ERROR_FORK, error);
+    rn_overrides_stop(&engine->overrides);
+    *snapshot = rn_stores_snapshot(engine, size);
+    char *cause = rn_stores_close(engine);
     return cause ? fail_in_store(cause, error) : finish(RATION_OK, error);
 }
 

@@ -60,6 +60,13 @@ static rn_table *find_table(void *context, const rn_saved_counter *saved)
     return counter ? counter->stored.table : NULL;
 }
 
+rn_table *rn_restore_table(ration_engine *engine, const rn_saved_counter *saved)
+{
+    g_autoptr(GArray) counters = rn_saved_counters_new();
+    g_autoptr(GPtrArray) lost_names = g_ptr_array_new_with_free_func(g_free);
+    return find_table(&(loading){engine, counters, lost_names}, saved);
+}
+
 static char *shift_override(const char *text, int64_t by_us)
 {
     g_autofree rn_override *override = rn_override_read(text);

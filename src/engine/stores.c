@@ -1,6 +1,7 @@
 #include "engine/stores.h"
 
 #include "engine/restoring.h"
+#include "engine/snapshot.h"
 #include "store/memory/store.h"
 #include "store/redis/lease/store.h"
 #include "store/redis/standby/standby.h"
@@ -48,6 +49,16 @@ char *rn_stores_refusal(const ration_engine *engine, const ration_policy *policy
     return NULL;
 }
 
+void *rn_stores_snapshot(ration_engine *engine, size_t *size)
+{
+    *size = 0;
+    if (engine->stores[RN_LOCAL]->type->keep)
+        return NULL;
+    size_t durable_count;
+    g_autoptr(GPtrArray) counters = rn_all_counters(engine, engine->current, &durable_count);
+    return rn_snapshot_take(engine, counters, size);
+}
+
 char *rn_stores_close(ration_engine *engine)
 {
     if (!engine->stores[RN_LOCAL])
@@ -60,6 +71,7 @@ char *rn_stores_close(ration_engine *engine)
         g_autofree char *loss =
             store ? store->type->close(store, counters, rn_engine_now_us(engine)) : NULL;
         error = error ? error : g_steal_pointer(&loss);
+        engine->stores[place] = NULL;
     }
     return error;
 }

@@ -7,6 +7,9 @@
 /* For an engine that has a generation and has decided nothing. False, with `error` to g_free. */
 bool rn_stores_open(ration_engine *engine, const ration_engine_options *options, char **error);
 
+/* What no store would keep, to g_free. NULL if that is nothing. */
+void *rn_stores_snapshot(ration_engine *engine, size_t *size);
+
 /* Closes those that are open. Returns NULL, or a sentence to g_free on what was not saved. */
 char *rn_stores_close(ration_engine *engine);
 

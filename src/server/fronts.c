@@ -6,6 +6,8 @@
 #include "server/log.h"
 #include "server/resp/resp.h"
 
+#include <errno.h>
+
 /* Metrics are needed most when clients have taken every connection. */
 #define ADMIN_EXTRA_CONNECTIONS 8
 
@@ -139,19 +141,18 @@ typedef struct listener_kind {
     worker_front (*front)(server_fronts *self, const net_socket *listening);
     const char *announcement;
     const char *scheme, *tls_scheme;
-    const char *alpn;
     const char *lack; /* off loopback: the token that is missing, and what follows from that */
 } listener_kind;
 
 static const listener_kind kinds[LISTENER_COUNT] = {
     [LISTENER_RESP] =
-        {resp_front, "serving the Redis protocol on", "redis://", "rediss://", NULL,
+        {resp_front, "serving the Redis protocol on", "redis://", "rediss://",
          "--token, so RATION.CHARGE, .REFUND, .RESET, .RELEASE and .REPORT are refused"},
-    [LISTENER_GRPC] = {grpc_front, "serving gRPC on", "http://", "https://", "h2",
+    [LISTENER_GRPC] = {grpc_front, "serving gRPC on", "http://", "https://",
                        "--token, so refunds to the policy are refused"},
     [LISTENER_ADMIN] = {admin_front, "serving the dashboard and metrics on", "http://", "https://",
-                        "http/1.1", "--admin-token, so the only data served is /metrics"},
-    [LISTENER_HTTP] = {http_front, "listening on", "http://", "https://", "http/1.1",
+                        "--admin-token, so the only data served is /metrics"},
+    [LISTENER_HTTP] = {http_front, "listening on", "http://", "https://",
                        "--token, so the only operations are check and peek"},
 };
 
@@ -169,33 +170,26 @@ static void note_listener(server_fronts *self, const listener_kind *kind, const 
                                     listening->address, kind->lack));
 }
 
-/* A Unix socket is guarded by its file's permissions, and never has TLS. */
-static bool add_front(server_fronts *self, const listener_kind *kind, const char *address,
+static bool add_front(server_fronts *self, server_listener listener, const server_ports *ports,
                       char **error)
 {
-    net_socket *listening = net_socket_listen(address, error);
-    if (!listening && kind == &kinds[LISTENER_ADMIN]) {
-        g_autofree char *cause = *error;
-        *error = g_strconcat("--admin: ", cause, NULL);
-    }
-    if (!listening)
+    net_socket *listening = net_socket_copy(ports->sockets[listener]);
+    if (!listening) {
+        *error = g_strdup_printf("cannot listen on \"%s\": %s", ports->sockets[listener]->address,
+                                 g_strerror(errno));
         return false;
-    worker_front *front = &self->fronts[self->count++];
-    *front = kind->front(self, listening);
-    front->socket = listening;
-    const server_options *options = self->options;
-    if (options->tls_cert_path && !listening->path) {
-        front->tls =
-            rn_tls_server_new(options->tls_cert_path, options->tls_key_path, kind->alpn, error);
-        if (!front->tls)
-            return false;
     }
-    note_listener(self, kind, front);
+    worker_front *front = &self->fronts[self->count++];
+    *front = kinds[listener].front(self, listening);
+    front->id = listener;
+    front->socket = listening;
+    front->tls = ports->tls[listener];
+    note_listener(self, &kinds[listener], front);
     return true;
 }
 
 server_fronts *fronts_open(ration_engine *engine, envoy_service *envoy, admin_settings *admin,
-                           const server_options *options, char **error)
+                           const server_options *options, const server_ports *ports, char **error)
 {
     server_fronts *self = g_new0(server_fronts, 1);
     self->engine = engine;
@@ -205,9 +199,8 @@ server_fronts *fronts_open(ration_engine *engine, envoy_service *envoy, admin_se
     self->route_contexts = g_ptr_array_new_with_free_func(free_route_context);
     self->notices = g_ptr_array_new_with_free_func(g_free);
     bool is_open = true;
-    for (size_t i = 0; is_open && i < LISTENER_COUNT; i++)
-        is_open =
-            !options->addresses[i] || add_front(self, &kinds[i], options->addresses[i], error);
+    for (server_listener i = 0; is_open && i < LISTENER_COUNT; i++)
+        is_open = !ports->sockets[i] || add_front(self, i, ports, error);
     if (is_open)
         self->workers = workers_start(options->thread_count, engine, admin->monitor, self->fronts,
                                       self->count, error);
@@ -215,18 +208,26 @@ server_fronts *fronts_open(ration_engine *engine, envoy_service *envoy, admin_se
         fronts_close(self);
         return NULL;
     }
-    for (guint i = 0; i < self->notices->len; i++)
-        log_info("%s", (char *)g_ptr_array_index(self->notices, i));
     return self;
+}
+
+void fronts_serve(server_fronts *fronts, int arrivals)
+{
+    workers_serve(fronts->workers, arrivals);
+    for (guint i = 0; i < fronts->notices->len; i++)
+        log_info("%s", (char *)g_ptr_array_index(fronts->notices, i));
+}
+
+worker_pool *fronts_workers(server_fronts *fronts)
+{
+    return fronts->workers;
 }
 
 void fronts_close(server_fronts *fronts)
 {
     g_clear_pointer(&fronts->workers, workers_stop);
-    for (size_t i = 0; i < fronts->count; i++) {
+    for (size_t i = 0; i < fronts->count; i++)
         g_clear_pointer(&fronts->fronts[i].socket, net_socket_free);
-        rn_tls_context_free(fronts->fronts[i].tls);
-    }
     g_ptr_array_unref(fronts->route_contexts);
     g_ptr_array_unref(fronts->notices);
     g_free(fronts);

@@ -4,15 +4,20 @@
 
 #include "server/admin/admin.h"
 #include "server/envoy/service.h"
-#include "server/options.h"
+#include "server/ports.h"
 #include "server/workers.h"
 
 typedef struct server_fronts server_fronts;
 
-/* Listens on every address that is not off, serves them, and says so in the log. NULL on failure,
- * with a sentence in `error` for the caller to g_free. */
+/* Starts the workers for every port that is open. NULL on failure, with a sentence in `error` for
+ * the caller to g_free. */
 server_fronts *fronts_open(ration_engine *engine, envoy_service *envoy, admin_settings *admin,
-                           const server_options *options, char **error);
+                           const server_options *options, const server_ports *ports, char **error);
+
+/* Begins to serve, and says so in the log. `arrivals` is that of the ports. */
+void fronts_serve(server_fronts *fronts, int arrivals);
+
+worker_pool *fronts_workers(server_fronts *fronts);
 
 /* Waits a bounded time for the requests in flight. */
 void fronts_close(server_fronts *fronts);

@@ -4,6 +4,7 @@
 
 #include <ration/engine.h>
 
+/* An upgrade passes these numbers to another version, so none may change. */
 typedef enum server_listener {
     LISTENER_RESP,
     LISTENER_GRPC,
@@ -13,6 +14,7 @@ typedef enum server_listener {
 } server_listener;
 
 typedef struct server_options {
+    char **command;                        /* that started it, for an upgrade to run again */
     const char *policy_path;               /* NULL if the policy is not from a file */
     const char *envoy_config_path;         /* or NULL */
     bool has_policy;                       /* else the engine's policy is an empty one */

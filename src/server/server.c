@@ -1,19 +1,31 @@
 /* The calling thread serves no request, so nothing waits while it reads a policy. */
 #include "server/server.h"
 
-#include "server/fronts.h"
 #include "server/heap.h"
+#include "server/instance.h"
 #include "server/log.h"
-#include "server/reload.h"
 #include "server/request/json_arena.h"
+#include "server/systemd.h"
+#include "server/upgrade.h"
 
+#include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 enum {
     TICK_MS = 250,
-    TICKS_PER_SECOND = 4
+    TICKS_PER_SECOND = 4,
+    RESTART_TRIES = 20,
+    RESTART_PAUSE_US = 50000
 };
+
+typedef struct server {
+    const server_options *options;
+    server_ports ports;
+    server_instance *serving; /* NULL once another process has taken over */
+    GPtrArray *retired;       /* instances that have handed over, and still hold replies */
+    net_courier *courier;     /* from the first upgrade on */
+} server;
 
 /* Threads inherit the mask, so these signals reach only sigtimedwait. It stays in place until the
  * process ends, so that a repeated signal cannot cut a clean stop short. */
@@ -27,73 +39,176 @@ static sigset_t take_signals(void)
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGUSR2);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     return signals;
 }
 
-static bool reload(void *reloading)
+static void serve(server *self)
 {
-    return reloader_reload(reloading);
+    ports_own_files(&self->ports, true);
+    fronts_serve(self->serving->fronts, self->ports.arrivals);
+    if (self->options->engine.shadow)
+        log_info("every rule is a shadow, so nothing is denied or delayed");
 }
 
-static reload_reading read_reload(void *reloading)
+static bool start(server *self, ration_policy *policy, char **error)
 {
-    return reloader_state(reloading);
+    int channel = predecessor_channel();
+    g_autoptr(GBytes) snapshot =
+        channel >= 0 ? predecessor_hand_over(channel, self->options, &self->ports, error) : NULL;
+    if (channel >= 0 && !snapshot)
+        return false;
+    self->serving = instance_new(policy, snapshot, self->options, &self->ports, error);
+    if (!self->serving || (channel >= 0 && !predecessor_make_way(channel, error)))
+        return false;
+    serve(self);
+    if (channel < 0)
+        systemd_note_serving(getpid());
+    return true;
 }
 
-/* They have no monitor if neither the admin listener nor the log would read one. */
-static admin_settings admin_settings_of(ration_engine *engine, reloader *reloading,
-                                        const server_options *options)
+/* Gives what stands in the way, to g_free, or NULL. */
+static char *prepare_upgrade(server *self)
 {
-    bool is_read = options->addresses[LISTENER_ADMIN] || options->denial_lines;
-    return (admin_settings){.engine = engine,
-                            .shadow = options->engine.shadow,
-                            .monitor = is_read ? monitor_new(engine) : NULL,
-                            .log = log_event,
-                            .reload = reload,
-                            .read_reload = read_reload,
-                            .reload_context = reloading};
+    if (getpid() == 1)
+        return g_strdup("this is process 1, and the new one would end with it");
+    int ends[2];
+    if (self->ports.arrivals < 0) {
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+            return g_strdup(g_strerror(errno));
+        self->ports.arrivals = ends[0];
+        self->ports.departures = ends[1];
+    }
+    int failure = 0;
+    if (!self->courier)
+        self->courier = net_courier_new(self->ports.departures, &failure);
+    return failure ? g_strdup(uv_strerror(failure)) : NULL;
 }
 
-static void log_denials(const admin_settings *admin, const server_options *options)
+/* What was granted without a store is in memory alone, and would be lost. */
+static char *name_store_that_is_down(ration_engine *engine)
 {
-    if (options->denial_lines)
-        denial_log_write(admin->monitor, options->denial_lines, log_event);
+    ration_store_health store;
+    for (size_t i = 0; ration_engine_store_health(engine, i, &store); i++) {
+        if (!store.is_up)
+            return g_strdup_printf("the store \"%s\" is down", store.name);
+    }
+    return NULL;
 }
 
-static void supervise(const admin_settings *admin, reloader *reloading,
-                      const server_options *options, const sigset_t *signals)
+/* False while the serving instance is as it was. */
+static bool ready_successor(server *self, successor *next)
+{
+    g_autofree char *cause = prepare_upgrade(self);
+    if (!cause && successor_start(next, self->options->command, &self->ports, &cause)) {
+        cause = name_store_that_is_down(self->serving->engine);
+        if (cause)
+            successor_dismiss(next);
+    }
+    if (cause)
+        log_warning("cannot upgrade: %s; this process goes on serving", cause);
+    return !cause;
+}
+
+/* This process becomes its own successor. One that was killed may hold the state file a moment
+ * longer than its channel. */
+static bool start_again(server *self, ration_policy *policy, GBytes *snapshot, char **error)
+{
+    for (int tries = 1;; tries++) {
+        self->serving = instance_new(policy, snapshot, self->options, &self->ports, error);
+        if (self->serving || tries == RESTART_TRIES)
+            return self->serving != NULL;
+        g_clear_pointer(error, g_free);
+        g_usleep(RESTART_PAUSE_US);
+    }
+}
+
+/* False if nobody serves afterwards. */
+static bool upgrade(server *self, char **error)
+{
+    log_info("upgrading on SIGUSR2");
+    successor next;
+    if (!ready_successor(self, &next))
+        return true;
+    ration_policy *policy = ration_engine_policy(self->serving->engine);
+    g_autoptr(GBytes) snapshot = instance_hand_over(self->serving, self->courier);
+    g_ptr_array_add(self->retired, g_steal_pointer(&self->serving));
+    g_autofree char *cause = NULL;
+    if (successor_take_over(&next, snapshot, &cause)) {
+        systemd_note_serving(next.process);
+        ports_own_files(&self->ports, false);
+        ports_close(&self->ports);
+        log_info("process %d has taken over", next.process);
+    } else if (start_again(self, policy, snapshot, error)) {
+        serve(self);
+        log_warning("cannot upgrade: %s; this process goes on serving", cause);
+    }
+    ration_policy_free(policy);
+    return !*error;
+}
+
+static void free_retired(void *instance)
+{
+    instance_free(instance, NULL);
+    heap_note_release();
+}
+
+/* Frees the retired instances that have no connection left. */
+static bool has_work_left(server *self)
+{
+    for (guint i = self->retired->len; i-- > 0;) {
+        const server_instance *retired = self->retired->pdata[i];
+        if (!workers_have_connections(fronts_workers(retired->fronts)))
+            g_ptr_array_remove_index_fast(self->retired, i);
+    }
+    if (self->serving || self->retired->len)
+        return true;
+    net_courier_finish(self->courier);
+    return !net_courier_has_ended(self->courier);
+}
+
+static bool supervise(server *self, const sigset_t *signals, char **error)
 {
     const struct timespec tick = {.tv_nsec = TICK_MS * 1000000L};
-    int number;
-    for (unsigned ticks = 1;
-         (number = sigtimedwait(signals, NULL, &tick)) != SIGTERM && number != SIGINT; ticks++) {
-        if (number == SIGHUP)
-            reloader_reload(reloading);
-        else
-            reloader_follow_changes(reloading);
-        if (ticks % TICKS_PER_SECOND == 0) {
-            ration_engine_tidy(admin->engine);
-            log_denials(admin, options);
-            heap_tidy();
+    for (unsigned ticks = 1; has_work_left(self); ticks++) {
+        int number = sigtimedwait(signals, NULL, &tick);
+        if (number == SIGTERM || number == SIGINT) {
+            log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+            break;
         }
+        if (ticks % TICKS_PER_SECOND == 0)
+            heap_tidy();
+        if (!self->serving)
+            continue;
+        if (ticks % TICKS_PER_SECOND == 0)
+            instance_tidy(self->serving);
+        if (number == SIGHUP)
+            reloader_reload(self->serving->reloading);
+        else if (number != SIGUSR2)
+            reloader_follow_changes(self->serving->reloading);
+        else if (!upgrade(self, error))
+            return false;
     }
-    log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+    return true;
 }
 
-static void log_engine_line(void *context G_GNUC_UNUSED, bool is_warning, const char *line)
+/* False if the state was not saved. */
+static bool stop(server *self, bool has_served, char **error)
 {
-    (is_warning ? log_warning : log_info)("%s", line);
-}
-
-/* False if the state was not saved. An earlier `error` stays. */
-static bool close_engine(ration_engine *engine, char **error)
-{
-    char *cause = NULL;
-    bool saved = ration_engine_close(engine, &cause) == RATION_OK;
-    if (!saved && !*error)
-        *error = g_strdup_printf("%s; the file holds at most what it would after a crash", cause);
-    free(cause);
+    ports_close_sockets(&self->ports);
+    for (guint i = 0; i < self->retired->len; i++)
+        workers_drain(fronts_workers(((server_instance *)self->retired->pdata[i])->fronts));
+    if (self->serving)
+        instance_stop(self->serving);
+    ports_close(&self->ports);
+    if (has_served)
+        log_info(self->serving ? "stopped" : "the old process ends");
+    bool saved = !self->serving || instance_free(self->serving, error);
+    g_ptr_array_unref(self->retired);
+    g_clear_pointer(&self->courier, net_courier_free);
+    if (self->ports.departures >= 0)
+        close(self->ports.departures);
     return saved;
 }
 
@@ -102,39 +217,12 @@ bool server_run(ration_policy *policy, const server_options *options, char **err
     sigset_t signals = take_signals();
     heap_configure();
     json_arena_install(); /* before the engine's threads, which write the log with jansson */
-    ration_engine_options engine_options = options->engine;
-    engine_options.log = log_engine_line;
-    engine_options.needs_durable_store = true;
-    ration_engine *engine;
-    char *cause = NULL;
-    ration_status status = ration_engine_new(policy, &engine_options, &engine, &cause);
-    const char *advice =
-        status == RATION_ERROR_STORE ? missing_store_advice(policy, &engine_options) : "";
+    server self = {.options = options,
+                   .ports = SERVER_PORTS_INIT,
+                   .retired = g_ptr_array_new_with_free_func(free_retired)};
+    bool has_served = start(&self, policy, error);
     ration_policy_free(policy);
-    if (status != RATION_OK) {
-        *error = g_strconcat(cause ? cause : ration_status_text(status), advice, NULL);
-        free(cause);
-        return false;
-    }
-    ration_engine_assume_nodes(engine, (unsigned)options->node_count);
-
-    envoy_service *envoy = envoy_service_new();
-    reloader *reloading = reloader_new(engine, envoy, options, error);
-    admin_settings admin = admin_settings_of(engine, reloading, options);
-    server_fronts *fronts = reloading ? fronts_open(engine, envoy, &admin, options, error) : NULL;
-    bool started = fronts != NULL;
-    if (started) {
-        if (options->engine.shadow)
-            log_info("every rule is a shadow, so nothing is denied or delayed");
-        heap_note_release();
-        supervise(&admin, reloading, options, &signals);
-        fronts_close(fronts);
-        log_denials(&admin, options);
-        log_info("stopped");
-    }
-    g_clear_pointer(&admin.monitor, monitor_free);
-    reloader_free(reloading);
-    bool saved = close_engine(engine, error);
-    envoy_service_free(envoy);
-    return started && saved;
+    heap_note_release();
+    has_served = has_served && supervise(&self, &signals, error);
+    return stop(&self, has_served, error) && has_served;
 }

@@ -61,7 +61,7 @@ TEST(connections_are_spread_evenly)
         int error;
         /* No request is sent, so the sessions need no engine. */
         services[i] = (net_service){net_loop_new(&error), &http_protocol,
-                                    http_context_new(&(http_settings){0}, NULL)};
+                                    .context = http_context_new(&(http_settings){0}, NULL)};
         assert_int_equal(error, 0);
     }
     char *error = NULL;

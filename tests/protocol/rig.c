@@ -71,7 +71,8 @@ int rig_start_with(http_settings settings)
     rig = (test_rig){.engine = engine, .loop = net_loop_new(&error)};
     assert_int_equal(error, 0);
     rig.decider = decider_new(engine, &rig.loop->uv);
-    rig.service = (net_service){rig.loop, &http_protocol, http_context_new(&settings, rig.decider)};
+    rig.service = (net_service){rig.loop, &http_protocol,
+                                .context = http_context_new(&settings, rig.decider)};
     received = g_string_new(NULL);
 
     int ends[2];

@@ -35,7 +35,8 @@ static int ask_for(char units)
 {
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
-    net_connection_open(&(net_service){rig.loop, &protocol, NULL}, ends[1], true, rig.loop);
+    net_connection_open(&(net_service){rig.loop, &protocol, .context = NULL}, ends[1], true,
+                        rig.loop);
     assert_int_equal(write(ends[0], &units, 1), 1);
     rig_turn();
     return ends[0];

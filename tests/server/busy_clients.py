@@ -28,7 +28,7 @@ def connect(server, listener, identity=None):
     connection = (Wire if listener == "resp" else Connection)(address)
     server.connections.append(connection)
     if identity:
-        Tunnel(connection, identity.client_context())
+        connection.tunnel = Tunnel(connection, identity.client_context())
     return connection
 
 
@@ -116,8 +116,9 @@ class Load:
         if not kind:
             self.join()
 
-    def assert_exact(self, server):
+    def assert_exact(self, server, identity=None):
         """Each unit went to one reply, and the server has charged no other."""
         left = LIMIT - len(self.remaining)
         assert sorted(self.remaining) == list(range(left, LIMIT))
-        assert server.remaining("user=a") == left
+        peek = connect(server, "http", identity).ask(post("/v1/peek", "user=a"))
+        assert peek.json["remaining"] == left

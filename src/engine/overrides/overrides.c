@@ -184,6 +184,7 @@ void rn_overrides_stop(rn_overrides *overrides)
     pthread_cond_broadcast(&overrides->has_news);
     pthread_mutex_unlock(&overrides->lock);
     pthread_join(overrides->thread, NULL);
+    overrides->has_thread = false;
 }
 
 void rn_overrides_destroy(rn_overrides *overrides)

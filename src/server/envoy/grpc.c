@@ -45,7 +45,7 @@ static void *open_session(void *data, net_link link)
     };
     grpc_context *context = data;
     grpc_session *session = g_new(grpc_session, 1);
-    *session = (grpc_session){.context = context, .link = link};
+    *session = (grpc_session){.context = context, .link = link, .last_served_id = INT32_MAX};
     /* These fail only for want of memory, and the recycler then aborts. */
     nghttp2_session_server_new3(&session->http2, context->callbacks, session, context->options,
                                 &context->recycler.allocator);
@@ -140,16 +140,30 @@ static net_state state(const void *data)
 
 /* The first GOAWAY names no last stream, so calls that are already on their way are served. The
  * answer to the ping comes behind them all, and brings the second. */
-static void drain(void *data)
+static void give_notice(grpc_session *session)
+{
+    session->now_us = g_get_monotonic_time();
+    grpc_health_end_watches(session);
+    if (session->has_notice)
+        return;
+    nghttp2_submit_shutdown_notice(session->http2);
+    session->has_notice = session->owes_ping = true;
+}
+
+static void drain(void *session)
+{
+    ((grpc_session *)session)->draining = true;
+    give_notice(session);
+}
+
+static void send_away(void *data, bool is_final)
 {
     grpc_session *session = data;
-    if (session->draining)
+    give_notice(session);
+    if (!is_final)
         return;
-    session->draining = true;
-    session->now_us = g_get_monotonic_time();
-    grpc_health_drain(session);
-    nghttp2_submit_shutdown_notice(session->http2);
-    session->owes_ping = true;
+    grpc_take_no_more(session);
+    session->last_served_id = 0;
 }
 
 static void take_leave(void *session, GString *out)
@@ -181,6 +195,7 @@ const net_protocol grpc_protocol = {
     .state = state,
     .cut_off = cut_off,
     .drain = drain,
+    .send_away = send_away,
     .take_leave = take_leave,
     .close = close_session,
     .needs_tls_reply = needs_tls_reply,

@@ -19,14 +19,14 @@ void grpc_health_serve(grpc_stream *stream)
     response.status = !is_known  ? RLS__HEALTH__SERVICE_UNKNOWN
                       : draining ? RLS__HEALTH__NOT_SERVING
                                  : RLS__HEALTH__SERVING;
-    stream->stays_open = is_watch && !draining;
+    stream->stays_open = is_watch && !stream->session->has_notice;
     grpc_reply(stream, &response.base);
 }
 
-void grpc_health_drain(grpc_session *session)
+void grpc_health_end_watches(grpc_session *session)
 {
     Rls__HealthResponse response = RLS__HEALTH_RESPONSE__INIT;
-    response.status = RLS__HEALTH__NOT_SERVING;
+    response.status = session->draining ? RLS__HEALTH__NOT_SERVING : RLS__HEALTH__SERVING;
     while (session->watchers.head)
         grpc_reply_again(session->watchers.head->data, &response.base);
 }

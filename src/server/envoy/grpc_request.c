@@ -137,7 +137,10 @@ static void end_request(grpc_stream *stream)
 {
     const GString *bytes = stream->bytes;
     stream->is_reading = false;
-    if (bytes->len < GRPC_PREFIX_SIZE || bytes->len < GRPC_PREFIX_SIZE + announced_size(bytes))
+    if (stream->id > stream->session->last_served_id)
+        nghttp2_submit_rst_stream(stream->session->http2, NGHTTP2_FLAG_NONE, stream->id,
+                                  NGHTTP2_REFUSED_STREAM);
+    else if (bytes->len < GRPC_PREFIX_SIZE || bytes->len < GRPC_PREFIX_SIZE + announced_size(bytes))
         grpc_refuse(stream, GRPC_INTERNAL, "the call ended without a whole message");
     else if (stream->head.method == GRPC_SHOULD_RATE_LIMIT)
         grpc_stream_move(stream, &stream->session->ready);
@@ -147,16 +150,18 @@ static void end_request(grpc_stream *stream)
 
 void grpc_take_no_more(grpc_session *session)
 {
-    nghttp2_submit_goaway(session->http2, NGHTTP2_FLAG_NONE,
-                          nghttp2_session_get_last_proc_stream_id(session->http2), NGHTTP2_NO_ERROR,
-                          NULL, 0);
+    if (session->last_served_id != INT32_MAX)
+        return;
+    session->last_served_id = nghttp2_session_get_last_proc_stream_id(session->http2);
+    nghttp2_submit_goaway(session->http2, NGHTTP2_FLAG_NONE, session->last_served_id,
+                          NGHTTP2_NO_ERROR, NULL, 0);
 }
 
 static int on_frame(nghttp2_session *http2, const nghttp2_frame *frame, void *data)
 {
     grpc_session *session = data;
     session->has_preface = true;
-    if (frame->hd.type == NGHTTP2_PING && frame->hd.flags & NGHTTP2_FLAG_ACK && session->draining)
+    if (frame->hd.type == NGHTTP2_PING && frame->hd.flags & NGHTTP2_FLAG_ACK && session->has_notice)
         grpc_take_no_more(session);
     if (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA)
         return 0;

@@ -79,7 +79,8 @@ typedef struct grpc_session {
     GQueue batches;
     size_t undecided_count; /* calls that the engine has, reset ones included */
     size_t stored;          /* bytes of requests */
-    bool has_begun, has_preface, draining, owes_ping, done;
+    int32_t last_served_id; /* a later call is refused, which tells its client to repeat it */
+    bool has_begun, has_preface, draining, has_notice, owes_ping, done;
 } grpc_session;
 
 struct grpc_context {
@@ -139,7 +140,7 @@ void grpc_batch_end(grpc_session *session, grpc_batch *batch);
 
 void grpc_health_serve(grpc_stream *stream);
 
-/* Tells the watchers that the server is stopping, and ends their calls. */
-void grpc_health_drain(grpc_session *session);
+/* Tells the watchers whether the server is stopping, and ends their calls. */
+void grpc_health_end_watches(grpc_session *session);
 
 #endif

@@ -92,7 +92,11 @@ void http_answer_after(http_exchange *exchange, void (*work)(void *job), void *j
                        GDestroyNotify free_job)
 {
     http_session *session = exchange->session;
-    http_job plan = {.work = work, .data = job, .free_data = free_job, .link = session->link};
+    http_job plan = {.work = work,
+                     .data = job,
+                     .free_data = free_job,
+                     .decider = session->context->decider,
+                     .link = session->link};
     session->queue.job = http_job_start(session->queue.round->hold.loop, &plan);
     http_answer_when_decided(exchange, NULL, 0);
 }

@@ -98,6 +98,7 @@ static void read_message(http_session *session, ration_text *input)
             return;
         begin_message(session);
     }
+    const char *start = input->data;
     switch (read_on(session, input)) {
     case MESSAGE_HAS_HEAD:
     case MESSAGE_PARTIAL:
@@ -106,7 +107,7 @@ static void read_message(http_session *session, ration_text *input)
         reply_queue_add_written(&session->queue, ration_text_of("HTTP/1.1 100 Continue\r\n\r\n"));
         break;
     case MESSAGE_COMPLETE:
-        if (session->draining && !input->size)
+        if ((session->draining || session->is_relayed) && !input->size)
             session->message->manner.keep_alive = false;
         serve_message(session);
         break;
@@ -114,6 +115,8 @@ static void read_message(http_session *session, ration_text *input)
         refuse_message(session, NULL);
         break;
     }
+    if (session->message)
+        http_message_keep(session->message, (ration_text){start, (size_t)(input->data - start)});
 }
 
 static bool is_full(const reply_queue *queue)
@@ -172,6 +175,19 @@ static void drain(void *session)
     ((http_session *)session)->draining = true;
 }
 
+static void pack(void *data, const char *bytes, size_t size, net_luggage *luggage)
+{
+    const http_session *session = data;
+    if (session->message)
+        http_message_append_kept(session->message, luggage->input);
+    g_string_append_len(luggage->input, bytes, (gssize)size);
+}
+
+static void unpack(void *session, GVariantDict *state G_GNUC_UNUSED, bool is_relayed)
+{
+    ((http_session *)session)->is_relayed = is_relayed;
+}
+
 static void *open_session(void *context, net_link link)
 {
     http_session *session = g_new(http_session, 1);
@@ -194,6 +210,8 @@ const net_protocol http_protocol = {
     .state = state,
     .cut_off = cut_off,
     .drain = drain,
+    .pack = pack,
+    .unpack = unpack,
     .close = close_session,
     .needs_tls_reply = needs_tls_reply,
     .announces_end = true,

@@ -10,6 +10,7 @@ static void on_done(uv_work_t *request, int status G_GNUC_UNUSED)
 {
     http_job *job = request->data;
     job->is_done = true;
+    decider_end_job(job->decider);
     if (job->link.resume)
         job->link.resume(job->link.connection);
     else
@@ -20,6 +21,7 @@ http_job *http_job_start(uv_loop_t *loop, const http_job *plan)
 {
     http_job *job = g_memdup2(plan, sizeof *plan);
     job->request.data = job;
+    decider_begin_job(job->decider);
     uv_queue_work(loop, &job->request, run, on_done);
     return job;
 }

@@ -2,7 +2,7 @@
 #ifndef RATION_SERVER_HTTP_JOB_H
 #define RATION_SERVER_HTTP_JOB_H
 
-#include "server/net/session.h"
+#include "server/request/decider.h"
 
 #include <stdbool.h>
 #include <uv.h>
@@ -11,6 +11,7 @@ typedef struct http_job {
     void (*work)(void *data);
     void *data;
     GDestroyNotify free_data; /* or NULL */
+    decider *decider;         /* of the connection's thread */
     net_link link;            /* resumed when the work is done */
 
     bool is_done;

@@ -128,6 +128,7 @@ http_message *http_message_new(void)
     message->body = g_string_new(NULL);
     message->head = g_string_new(NULL);
     message->fields = g_string_new(NULL);
+    message->raw = g_string_new(NULL);
     http_message_reset(message);
     return message;
 }
@@ -137,6 +138,7 @@ void http_message_free(http_message *message)
     g_string_free(message->body, TRUE);
     g_string_free(message->head, TRUE);
     g_string_free(message->fields, TRUE);
+    g_string_free(message->raw, TRUE);
     g_free(message);
 }
 
@@ -144,6 +146,7 @@ void http_message_reset(http_message *message)
 {
     *message = (http_message){.body = g_string_truncate(message->body, 0),
                               .head = g_string_truncate(message->head, 0),
+                              .raw = g_string_truncate(message->raw, 0),
                               .fields = g_string_truncate(message->fields, 0)};
     llhttp_init(&message->parser, HTTP_REQUEST, &callbacks);
     message->parser.data = message;
@@ -152,7 +155,7 @@ void http_message_reset(http_message *message)
 size_t http_message_memory(const http_message *message)
 {
     return message->body->allocated_len + message->head->allocated_len +
-           message->fields->allocated_len;
+           message->fields->allocated_len + message->raw->allocated_len;
 }
 
 static bool explain_error(http_message *message, llhttp_errno_t error)
@@ -346,6 +349,26 @@ http_progress http_message_skip_body(http_message *message)
     if (message->parser.content_length || message->headers[HEADER_TRANSFER_ENCODING].data)
         message->manner.keep_alive = false;
     return MESSAGE_COMPLETE;
+}
+
+/* Else `body` is as it was sent, and need not be kept twice. */
+static bool is_chunked(const http_message *message)
+{
+    return message->headers[HEADER_TRANSFER_ENCODING].data != NULL;
+}
+
+void http_message_keep(http_message *message, ration_text taken)
+{
+    size_t rest_of_head = message->head_size - message->raw->len;
+    text_append_bytes(message->raw, taken.data,
+                      is_chunked(message) ? taken.size : MIN(taken.size, rest_of_head));
+}
+
+void http_message_append_kept(const http_message *message, GString *out)
+{
+    text_append_bytes(out, message->raw->str, message->raw->len);
+    if (!is_chunked(message))
+        text_append_bytes(out, message->body->str, message->body->len);
 }
 
 ration_text http_message_content(const http_message *message)

@@ -57,6 +57,7 @@ typedef struct http_message {
     /* Private. */
     llhttp_t parser;
     GString *head;        /* the target, and then each header's name and value */
+    GString *raw;         /* see http_message_keep */
     GString *fields;      /* an http_field for each header */
     http_field field;     /* of the header being read */
     const char *repeated; /* the name of one of `headers` that came twice, or NULL */
@@ -85,6 +86,10 @@ http_progress http_message_begin_body(http_message *message, ration_text *input)
 /* Completes the message at its head. If that announces a body, which may or may not follow, the
  * connection cannot be kept alive. */
 http_progress http_message_skip_body(http_message *message);
+
+/* Given all the bytes that left a message partial, these two give them back, for another reader. */
+void http_message_keep(http_message *message, ration_text taken);
+void http_message_append_kept(const http_message *message, GString *out);
 
 /* The trimmed value of the next header of this name, in any case; NULL data if there is none.
  * `cursor` starts at 0. */

@@ -41,6 +41,7 @@ typedef struct http_session {
 
     bool closing;
     bool draining;
+    bool is_relayed;
 } http_session;
 
 /* For the reply to the session's message. With `out`, the queue must be empty. */

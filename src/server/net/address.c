@@ -1,6 +1,7 @@
 #include "server/net/address.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -80,7 +81,7 @@ static const char *listen_unix(net_socket *listening, const char *path)
         return cause;
     listening->address = g_strconcat(NET_UNIX_PREFIX, path, NULL);
     listening->path = g_strdup(path);
-    listening->is_loopback = true;
+    listening->is_loopback = listening->owns_file = true;
     return NULL;
 }
 
@@ -149,9 +150,23 @@ net_socket *net_socket_listen(const char *address, char **error)
     return NULL;
 }
 
+net_socket *net_socket_copy(const net_socket *listening)
+{
+    int fd = fcntl(listening->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return NULL;
+    net_socket *copy = g_new(net_socket, 1);
+    *copy = (net_socket){.fd = fd,
+                         .address = g_strdup(listening->address),
+                         .host = g_strdup(listening->host),
+                         .path = g_strdup(listening->path),
+                         .is_loopback = listening->is_loopback};
+    return copy;
+}
+
 void net_socket_free(net_socket *listening)
 {
-    if (listening->path)
+    if (listening->path && listening->owns_file)
         unlink(listening->path);
     if (listening->fd >= 0)
         close(listening->fd);

@@ -3,6 +3,9 @@
  * kept like that the socket is not read, which holds the client back. */
 #include "server/net/connection.h"
 
+#include "server/net/courier.h"
+
+#include <fcntl.h>
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -37,6 +40,9 @@ struct net_connection {
     net_share partial, unsent;
     net_state state;
     int fd;
+    uint32_t listener;
+    bool is_relayed;
+    bool is_sent_away;
     bool reading;
     bool writing; /* the socket has not taken all of the last output */
     bool input_ended;
@@ -243,6 +249,28 @@ static void wind_down(net_connection *connection)
         net_connection_close(connection);
 }
 
+static bool must_move(const net_connection *connection)
+{
+    return connection->loop->courier && connection->protocol->pack;
+}
+
+static void move(net_connection *connection)
+{
+    net_transfer *transfer = net_transfer_new();
+    transfer->fd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
+    transfer->listener = connection->listener;
+    transfer->peer = connection->peer.largest;
+    transfer->is_relayed = connection->is_relayed;
+    const GString *unread = connection->unread;
+    connection->protocol->pack(connection->session, unread ? unread->str : "",
+                               unread ? unread->len : 0, &transfer->luggage);
+    net_connection_close(connection);
+    if (transfer->fd >= 0)
+        net_courier_send(connection->loop->courier, transfer);
+    else
+        net_transfer_free(transfer);
+}
+
 /* Takes the next step after any event: closing, holding the client back, or reading on. */
 static void settle(net_connection *connection)
 {
@@ -254,6 +282,9 @@ static void settle(net_connection *connection)
         take_leave(connection);
         net_connection_close(connection);
     }
+    if (must_move(connection) && !connection->writing && !is_closed(connection) &&
+        (connection->state == NET_IDLE || connection->state == NET_PARTIAL))
+        move(connection);
     if (connection->loop->draining && !connection->writing && !is_closed(connection))
         wind_down(connection);
     if (is_closed(connection))
@@ -278,7 +309,8 @@ static void keep_unread(net_connection *connection, const char *data, size_t siz
 static void feed(net_connection *connection, const char *data, size_t size)
 {
     GString *output = connection->loop->output;
-    for (bool more = true; more && !connection->writing && !is_closed(connection);) {
+    bool more = !must_move(connection) || connection->state == NET_WAITING;
+    while (more && !connection->writing && !is_closed(connection)) {
         size_t size_before = output->len;
         size_t taken = connection->protocol->receive(connection->session, data, size, output);
         data += taken;
@@ -286,7 +318,7 @@ static void feed(net_connection *connection, const char *data, size_t size)
         note_state(connection);
         if (connection->state == NET_PARTIAL)
             note_partial(connection, taken, output->len > size_before);
-        more = size && !is_closed(connection) &&
+        more = size && !is_closed(connection) && !must_move(connection) &&
                (connection->state == NET_IDLE || connection->state == NET_PARTIAL);
         if (!more || output->len >= FLUSH_SIZE)
             flush(connection);
@@ -371,11 +403,29 @@ void net_connection_drain(net_connection *connection)
     resume(connection);
 }
 
+bool net_connection_send_away(net_connection *connection)
+{
+    if (connection->protocol->send_away && !connection->is_sent_away && !is_closed(connection)) {
+        connection->is_sent_away = true;
+        connection->protocol->send_away(connection->session, false);
+        resume(connection);
+    }
+    return !connection->is_sent_away || connection->state == NET_DONE;
+}
+
+void net_connection_hand_over(net_connection *connection)
+{
+    if (connection->protocol->send_away)
+        connection->protocol->send_away(connection->session, true);
+    resume(connection);
+}
+
 typedef struct arrival {
     rn_task task;
     net_service service;
     int fd;
     bool is_unix;
+    net_transfer *transfer; /* or NULL */
 } arrival;
 
 static int adopt_socket(net_connection *connection, bool is_unix)
@@ -388,6 +438,15 @@ static int adopt_socket(net_connection *connection, bool is_unix)
     return uv_tcp_open(&connection->tcp, connection->fd);
 }
 
+static void unpack(net_connection *connection, net_transfer *transfer)
+{
+    connection->is_relayed = transfer->is_relayed;
+    const net_luggage *luggage = &transfer->luggage;
+    connection->protocol->unpack(connection->session, luggage->state, transfer->is_relayed);
+    feed(connection, luggage->input->str, luggage->input->len);
+    net_transfer_free(transfer);
+}
+
 static void on_arrival(void *context)
 {
     g_autofree arrival *arrived = context;
@@ -395,11 +454,15 @@ static void on_arrival(void *context)
     connection->loop = arrived->service.loop;
     connection->protocol = arrived->service.protocol;
     struct sockaddr *peer = &connection->peer.any;
-    getpeername(arrived->fd, peer, &(socklen_t){sizeof connection->peer});
+    if (arrived->transfer)
+        connection->peer.largest = arrived->transfer->peer;
+    else
+        getpeername(arrived->fd, peer, &(socklen_t){sizeof connection->peer});
     connection->session =
         connection->protocol->open(arrived->service.context, (net_link){resume, connection, peer});
     connection->since_ms = uv_now(&connection->loop->uv);
     connection->fd = arrived->fd;
+    connection->listener = arrived->service.listener;
     connection->link.data = connection->partial.link.data = connection->unsent.link.data =
         connection;
     g_queue_push_tail_link(&connection->loop->connections, &connection->link);
@@ -410,16 +473,34 @@ static void on_arrival(void *context)
         close(connection->fd);
         net_connection_close(connection);
     }
-    settle(connection);
+    if (arrived->transfer)
+        unpack(connection, arrived->transfer);
+    else
+        settle(connection);
+}
+
+static void deliver(arrival plan, const net_loop *caller)
+{
+    arrival *arriving = g_memdup2(&plan, sizeof plan);
+    arriving->task = (rn_task){.run = on_arrival, .context = arriving};
+    atomic_fetch_add(&plan.service.loop->load, 1);
+    if (plan.service.loop == caller)
+        on_arrival(arriving);
+    else
+        rn_mailbox_post(&plan.service.loop->mailbox, &arriving->task);
 }
 
 void net_connection_open(const net_service *service, int fd, bool is_unix, const net_loop *caller)
 {
-    arrival *arriving = g_new(arrival, 1);
-    *arriving = (arrival){{.run = on_arrival, .context = arriving}, *service, fd, is_unix};
-    atomic_fetch_add(&service->loop->load, 1);
-    if (service->loop == caller)
-        on_arrival(arriving);
-    else
-        rn_mailbox_post(&service->loop->mailbox, &arriving->task);
+    deliver((arrival){.service = *service, .fd = fd, .is_unix = is_unix}, caller);
+}
+
+void net_connection_adopt(const net_service *service, net_transfer *transfer,
+                          const net_loop *caller)
+{
+    deliver((arrival){.service = *service,
+                      .fd = g_steal_fd(&transfer->fd),
+                      .is_unix = transfer->is_relayed || transfer->peer.sin6_family == AF_UNIX,
+                      .transfer = transfer},
+            caller);
 }

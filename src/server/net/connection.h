@@ -4,6 +4,7 @@
 
 #include "server/net/loop.h"
 #include "server/net/session.h"
+#include "server/net/transfer.h"
 
 #define NET_WRITE_TIMEOUT_MS 30000 /* for a client to take a reply */
 #define NET_LINGER_TIMEOUT_MS 5000 /* for a client to hang up after the last reply */
@@ -19,7 +20,8 @@
 typedef struct net_service {
     net_loop *loop;
     const net_protocol *protocol;
-    void *context; /* for the protocol's `open` */
+    void *context;     /* for the protocol's `open` */
+    uint32_t listener; /* names the service to another process */
 } net_service;
 
 typedef struct net_connection net_connection;
@@ -27,9 +29,15 @@ typedef struct net_connection net_connection;
 /* Gives a connected socket to the service's loop. `caller` is the loop of the calling thread. */
 void net_connection_open(const net_service *service, int fd, bool is_unix, const net_loop *caller);
 
+/* The same for one from another process. It takes over the transfer. */
+void net_connection_adopt(const net_service *service, net_transfer *transfer,
+                          const net_loop *caller);
+
 /* For the loop. A connection stays in its list until a later turn, even when these close it. */
 void net_connection_expire(net_connection *connection, uint64_t now_ms);
 void net_connection_drain(net_connection *connection);
+bool net_connection_send_away(net_connection *connection); /* true once it is gone or can move */
+void net_connection_hand_over(net_connection *connection);
 void net_connection_close(net_connection *connection);
 
 #endif

@@ -113,6 +113,11 @@ static void on_poll_closed(uv_handle_t *poll)
 void net_listener_close(net_listener *listener)
 {
     accept_some(listener, SOMAXCONN);
+    net_listener_leave(listener);
+}
+
+void net_listener_leave(net_listener *listener)
+{
     uv_timer_stop(&listener->retry);
     uv_close((uv_handle_t *)&listener->poll, on_poll_closed);
     net_socket_free(listener->options.socket);

@@ -21,4 +21,7 @@ net_listener *net_listener_new(const net_listener_options *options);
 /* Accepts the connections that are waiting, and then no more. The loop frees the listener. */
 void net_listener_close(net_listener *listener);
 
+/* The same, but they go on waiting, for another listener on the same socket. */
+void net_listener_leave(net_listener *listener);
+
 #endif

@@ -44,6 +44,21 @@ void net_loop_drain(net_loop *loop)
         net_connection_drain(link->data);
 }
 
+bool net_loop_send_away(net_loop *loop)
+{
+    bool are_gone = true;
+    for (GList *link = loop->connections.head; link; link = link->next)
+        are_gone &= net_connection_send_away(link->data);
+    return are_gone;
+}
+
+void net_loop_hand_over(net_loop *loop, struct net_courier *courier)
+{
+    loop->courier = courier;
+    for (GList *link = loop->connections.head; link; link = link->next)
+        net_connection_hand_over(link->data);
+}
+
 static void close_handle(uv_handle_t *handle, void *unused G_GNUC_UNUSED)
 {
     if (!uv_is_closing(handle))

@@ -22,6 +22,7 @@ typedef struct net_loop {
     atomic_size_t load; /* connections here or on their way; any thread may read it */
     bool draining;
     uint64_t drain_began_ms;
+    struct net_courier *courier; /* once it hands over */
 
     /* Shared by the connections, so that an idle one holds no buffer. */
     GString *output;
@@ -36,6 +37,12 @@ void net_loop_sweep(net_loop *loop);
 
 /* Answers what has come and closes each connection, within the times above, so that uv_run ends. */
 void net_loop_drain(net_loop *loop);
+
+/* An upgrade is these two. The first asks the clients whose connections cannot move to connect
+ * again, and says whether they have all gone; it may be repeated. After the second no session
+ * submits a request, and each connection goes to the courier as soon as it is owed no reply. */
+bool net_loop_send_away(net_loop *loop);
+void net_loop_hand_over(net_loop *loop, struct net_courier *courier);
 
 /* For a loop with no connection left. It closes the handles that others put on it too, so free
  * their memory afterwards. */

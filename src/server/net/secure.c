@@ -135,6 +135,24 @@ static void take_leave(void *data, GString *out)
     send_output(session, true, out);
 }
 
+static void pack(void *data, const char *bytes, size_t size, net_luggage *luggage)
+{
+    secure_session *session = data;
+    const GString *unread = session->unread;
+    size_t taken = session->unread_taken;
+    session->protocol->pack(session->inner, unread ? unread->str + taken : "",
+                            unread ? unread->len - taken : 0, luggage);
+    if (!unread)
+        g_string_append_len(luggage->sealed, bytes, (gssize)size);
+    luggage->tls = g_steal_pointer(&session->tls);
+}
+
+static void send_away(void *data, bool is_final)
+{
+    secure_session *session = data;
+    session->protocol->send_away(session->inner, is_final);
+}
+
 static void close_session(void *data)
 {
     secure_session *session = data;
@@ -154,6 +172,8 @@ void net_service_secure(net_service *service, const rn_tls_context *tls)
                                       .cut_off = cut_off,
                                       .drain = drain,
                                       .take_leave = take_leave,
+                                      .pack = service->protocol->pack ? pack : NULL,
+                                      .send_away = service->protocol->send_away ? send_away : NULL,
                                       .close = close_session,
                                       .announces_end = service->protocol->announces_end,
                                       .session_size = service->protocol->session_size + TLS_SIZE,

@@ -27,6 +27,14 @@ typedef struct net_link {
     const struct sockaddr *peer; /* AF_UNIX, AF_INET or AF_INET6; it outlasts the session */
 } net_link;
 
+/* What a session needs to go on in another process. */
+typedef struct net_luggage {
+    GVariantDict *state; /* a later version may add entries, and must do without them */
+    GString *input;      /* that has been read and not served, in the clear */
+    struct rn_tls *tls;  /* or NULL */
+    GString *sealed;     /* input that `tls` has yet to see */
+} net_luggage;
+
 typedef struct net_protocol {
     void *(*open)(void *context, net_link link);
 
@@ -45,6 +53,20 @@ typedef struct net_protocol {
 
     /* An idle or partial connection is about to close; appends any last bytes. May be NULL. */
     void (*take_leave)(void *session, GString *out);
+
+    /* For an upgrade, a protocol has either the next two or the third. */
+
+    /* Of an idle or partial session, which is closed next. It has not taken `data`. A session that
+     * can be packed takes no input while it waits. */
+    void (*pack)(void *session, const char *data, size_t size, net_luggage *luggage);
+
+    /* Of a new session, which is then given the input. One that `is_relayed` keeps an earlier
+     * process alive, so it should end when its client can take that. */
+    void (*unpack)(void *session, GVariantDict *state, bool is_relayed);
+
+    /* Asks the client to connect again. Once that `is_final`, the session submits no more requests,
+     * and tells the client to repeat them. A `receive` follows. */
+    void (*send_away)(void *session, bool is_final);
 
     /* May come in any state. */
     void (*close)(void *session);

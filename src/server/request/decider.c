@@ -20,6 +20,7 @@ struct decider {
     GPtrArray *spare_decisions;
     size_t pending_count;
     size_t held_count;
+    size_t job_count;
     unsigned tidying_count;
     bool used; /* since the last tidying */
 };
@@ -104,6 +105,21 @@ void decider_free(decider *self)
     g_ptr_array_unref(self->small_rounds);
     g_ptr_array_unref(self->spare_decisions);
     g_free(self);
+}
+
+void decider_begin_job(decider *self)
+{
+    self->job_count++;
+}
+
+void decider_end_job(decider *self)
+{
+    self->job_count--;
+}
+
+bool decider_is_busy(const decider *self)
+{
+    return self->pending_count || self->job_count;
 }
 
 static int64_t read_clock_ns(const decider *self)

@@ -39,6 +39,13 @@ void decider_observe(decider *self, decider_observer *observer, void *context);
 /* Only after the loop has ended and its handles are closed. */
 void decider_free(decider *self);
 
+/* Around other work that uses the engine on this thread's behalf. */
+void decider_begin_job(decider *self);
+void decider_end_job(decider *self);
+
+/* Whether the engine has a round or a job. A round that is only held does not count. */
+bool decider_is_busy(const decider *self);
+
 /* An empty round. */
 decision_round *round_begin(decider *self);
 

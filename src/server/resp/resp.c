@@ -1,5 +1,6 @@
 /* The commands of one read make one round, which goes to the engine as a batch. */
 #include "server/resp/commands.h"
+#include "server/resp/luggage.h"
 
 #define REQUEST_TIMEOUT_S 10
 
@@ -129,6 +130,21 @@ static void drain(void *session G_GNUC_UNUSED)
 {
 }
 
+static void pack(void *data, const char *bytes, size_t size, net_luggage *luggage)
+{
+    const resp_session *session = data;
+    resp_client_pack(&session->client, luggage->state);
+    const GString *held = session->parser.held;
+    if (held)
+        g_string_append_len(luggage->input, held->str, (gssize)held->len);
+    g_string_append_len(luggage->input, bytes, (gssize)size);
+}
+
+static void unpack(void *session, GVariantDict *state, bool is_relayed G_GNUC_UNUSED)
+{
+    resp_client_unpack(&((resp_session *)session)->client, state);
+}
+
 static void *open_session(void *context, net_link link)
 {
     static _Atomic int64_t last_id;
@@ -154,6 +170,8 @@ const net_protocol resp_protocol = {
     .state = state,
     .cut_off = cut_off,
     .drain = drain,
+    .pack = pack,
+    .unpack = unpack,
     .close = close_session,
     .needs_tls_reply = needs_tls_reply,
     .idle_timeout_ms = RESP_IDLE_TIMEOUT_S * UINT64_C(1000),

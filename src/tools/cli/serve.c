@@ -7,6 +7,7 @@
 #include "util/quantity/quantity.h"
 #include "util/text/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <uv.h>
@@ -161,6 +162,15 @@ static int serve(const cli_syntax *syntax, const serve_flags *flags, server_opti
     return EXIT_USAGE;
 }
 
+/* Before the flags are parsed, which moves them. */
+static char **whole_command(char **argv, int argc)
+{
+    char **command = g_new0(char *, (size_t)argc + 2);
+    command[0] = program_invocation_name;
+    memcpy(command + 1, argv, (size_t)argc * sizeof *argv);
+    return command;
+}
+
 int serve_command(int argc, char **argv)
 {
     serve_flags given = {.memory = "256MiB", .log_format = "text", .log_denials = "10"};
@@ -224,10 +234,13 @@ int serve_command(int argc, char **argv)
         .about =
             "Answers rate limit decisions, by a policy file (or RATION_POLICY) or by --limit,\n"
             "and by --envoy-config.\n"
-            "SIGHUP reads the files again; SIGTERM and SIGINT stop cleanly.",
+            "SIGHUP reads the files again; SIGTERM and SIGINT stop cleanly.\n"
+            "SIGUSR2 starts the program anew, and hands over to it without a gap.",
         .example = "ration serve --limit 100/min",
         .flags = flags,
     };
+    g_autofree char **command = whole_command(argv, argc);
+    options.command = command;
     cli_line line;
     if (!options_parse(&syntax, argc, argv, &line))
         return line.exit_code;
