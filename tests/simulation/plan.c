@@ -77,7 +77,7 @@ static planned_step make_step(uint64_t *seed, const history_plan *self, const un
     made.pick = below(seed, 1000);
     made.fault = one_in(seed, 2) ? NO_FAULT : 1 + below(seed, CUTS_OFF);
     made.length_us = made.action == BAN ? PICK(seed, 3 * SECOND_US, DAY_US)
-                                        : (int64_t)random_size(seed, 10, 4000) * MS_US;
+                                        : (10 + below(seed, PICK(seed, 50, 500, 2500, 5000))) * MS_US;
     if (made.action == ASK)
         make_request(seed, self, &made);
     return made;
