@@ -48,25 +48,30 @@ local function recharge(index, limit, report, units, lasts)
   return transact(CHARGE, index, limit, max(limit.burst - room_of(report) + units, 0), NAMELESS)
 end
 
--- What still counts of the use that nodes have put back in this epoch, and for how long. It is kept
--- as units that count in full until `fade` before their end. Nil if no node has put back any.
+-- What still counts of the use that nodes have put back in this epoch, and for how long. Nil if no
+-- node has put back any. Its units count in full until `fade` before `ends`, or else for good.
 local function read_put_back(value, epoch, now)
-  local tag, units, ends, fade = string.match(value or "", "^(%d+) (%d+) (%d+) (%d+)$")
+  local tag, units, ends, fade = string.match(value or "", "^(%d+) (%d+) ?(%d*) ?(%d*)$")
   if tonumber(tag) ~= epoch then
     return nil
+  elseif fade == "" then
+    return tonumber(units), 0
   end
   local left = tonumber(ends) - now
   return left > 0 and math.ceil(units * math.min(left / fade, 1)) or 0, max(left, 0)
 end
 
+-- No node remembers a fixed window's use beyond that window, so it needs no end.
 local function note_put_back(index, limit, epoch, units, lasts)
-  local fade = 0
-  if limit.module == "bucket" then
+  local layout, fade = "%.0f %.0f %.0f %.0f", 0
+  if limit.module == "fixed_window" then
+    layout = "%.0f %.0f"
+  elseif limit.module == "bucket" then
     fade = lasts
   elseif limit.module == "sliding_window" then
     fade, lasts = limit.period, 2 * limit.period - limit.now % limit.period
   end
-  record.values[index] = string.format("%.0f %.0f %.0f %.0f", epoch, units, limit.now + lasts, fade)
+  record.values[index] = string.format(layout, epoch, units, limit.now + lasts, fade)
   record.lifetimes[index] = lifetime_of(lasts + limit.margin)
 end
 
