@@ -7,6 +7,7 @@
 #define SECONDS(count) {WAIT, .length_us = (count) * SECOND_US}
 #define CUT(node) {SET_LINK, node, .fault = CUTS_OFF}
 #define MEND(node) {SET_LINK, node, .fault = NO_FAULT}
+#define SAVE {.action = SAVE_REDIS}
 #define LOSS {.action = RESTART_REDIS}
 #define CASE(name, ...) \
     {name, (const planned_step[]){__VA_ARGS__}, sizeof((planned_step[]){__VA_ARGS__}) / sizeof(planned_step)}
@@ -25,6 +26,8 @@ static const struct {
              CASE("a node puts back less, which lasts longer", DO(CHECK, 0, 8), SECONDS(12),
                   DO(CHECK, 0, 4), SECONDS(10), DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(2), MEND(1),
                   SECONDS(8)),
+             CASE("a grant after a restart is no part of what the snapshot lacks", DO(CHECK, 0, 4),
+                  SAVE, DO(CHECK, 1, 8), CUT(1), LOSS, SECONDS(1), DO(CHECK, 0, 6), MEND(1)),
              CASE("a reset arrives when the use that it knew of has ended", DO(CHECK, 0, 8), CUT(0),
                   DO(RESET, 0, 1), SECONDS(22), DO(CHECK, 1, 12), MEND(0)),
              CASE("a late reset leaves the newer units", DO(CHECK, 0, 8), CUT(0), DO(RESET, 0, 1),

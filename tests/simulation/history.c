@@ -39,6 +39,7 @@ static struct history {
     fault faults[MOST_NODES];
     watched_key keys[KEY_COUNT];
     watched_key *unnamed; /* whose name in Redis the next call shows */
+    bool has_save;
     GArray *tickets;
     bans bans;
     history_counts *counts;
@@ -226,17 +227,47 @@ static void set_link(unsigned node, fault kind)
     story_tell("the link of node %u %s", node, words[kind]);
 }
 
-static void empty_redis(bool restarts)
+/* The second database stands for the disk. */
+static void save_redis(void)
 {
-    story_tell("Redis %s", restarts ? "restarts empty" : "is flushed");
+    story_tell("Redis saves a snapshot");
+    history.has_save = true;
+    rig_command("EVAL %s 0",
+                "redis.call('SELECT', 1) redis.call('FLUSHDB') redis.call('SELECT', 0) "
+                "for _, key in ipairs(redis.call('KEYS', '*')) do "
+                "redis.call('COPY', key, key, 'DB', 1) end");
+    EACH_KEY (each)
+        ledger_note_save(each->ledger);
+}
+
+/* A new server has another id than the one that ends the epoch key, as docs/redis-format.md says.
+ */
+static void load_save(void)
+{
+    rig_command("FLUSHDB");
+    rig_command("SWAPDB 0 1");
+    rig_command("EVAL %s 0", "for _, key in ipairs(redis.call('KEYS', '*epoch')) do "
+                             "redis.call('SETRANGE', key, 32, string.rep('f', 40)) end");
+}
+
+static void lose_data(bool restarts)
+{
+    bool keeps_save = restarts && history.has_save;
+    story_tell("Redis %s", keeps_save ? "restarts from its snapshot"
+                           : restarts ? "restarts empty"
+                                      : "is flushed");
     history.counts->losses++;
-    rig_command("FLUSHALL");
+    history.has_save = false;
+    if (keeps_save)
+        load_save();
+    else
+        rig_command("FLUSHALL");
     if (restarts)
         rig_command("SCRIPT FLUSH");
     for (unsigned i = 0; restarts && i < history.plan.node_count; i++)
         proxy_hang_up(i);
     EACH_KEY (each)
-        ledger_note_loss(each->ledger);
+        ledger_note_loss(each->ledger, keeps_save);
     bans_note_loss(&history.bans);
 }
 
@@ -264,9 +295,12 @@ static void take_step(const planned_step *step)
         for (unsigned i = 0; i < history.plan.node_count; i++)
             set_link(i, step->fault);
         break;
+    case SAVE_REDIS:
+        save_redis();
+        break;
     case FLUSH_REDIS:
     case RESTART_REDIS:
-        empty_redis(step->action == RESTART_REDIS);
+        lose_data(step->action == RESTART_REDIS);
         break;
     case KILL_NODE:
     case STOP_NODE:

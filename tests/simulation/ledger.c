@@ -47,6 +47,15 @@ struct ledger {
     /* Since Redis last lost its data. */
     tally put_back; /* the least that the greatest total was */
     double given_back;
+    int64_t kept_until_us; /* the time of the snapshot that it started from, or 0 */
+    bool is_untouched;
+    bool may_merge_totals; /* a node that remembered nothing used that snapshot first */
+
+    struct {
+        tally least, most;
+        int64_t at_us;
+        double given_back; /* since */
+    } save;
 
     view views[MOST_NODES];
 
@@ -91,10 +100,16 @@ static double most_remembered(const ledger *self, const memory *told)
 
 /* ---- What happens in Redis ---- */
 
+static void give_back(ledger *self, double units)
+{
+    self->given_back += fmax(units, 0);
+    self->save.given_back += fmax(units, 0);
+}
+
 static void lower_least(ledger *self, double units)
 {
     tally_refund(&self->least, units, NOW);
-    self->given_back += units;
+    give_back(self, units);
 }
 
 /* A sliding window refunds only what was charged in the current window. */
@@ -107,14 +122,17 @@ static void lower_most(ledger *self, double units)
 static void reset_least(ledger *self)
 {
     tally_clear(&self->least, &self->rule);
-    self->given_back = INFINITY;
+    give_back(self, INFINITY);
 }
 
 /* The greatest total counts once, beside what has been charged since the loss. */
 static void put_back(ledger *self, memory *told)
 {
     tally_renew(&self->most, NOW);
-    add_now(&self->most, most_remembered(self, told) - tally_use(&self->put_back, NOW), 0);
+    double there = self->may_merge_totals ? 0 : tally_use(&self->put_back, NOW);
+    add_now(&self->most, most_remembered(self, told) - there, 0);
+    if (told->told_us <= self->kept_until_us)
+        return;
     if (tally_use(&told->least, NOW) > tally_use(&self->put_back, NOW))
         tally_copy(&self->put_back, &told->least);
     if (isinf(self->given_back))
@@ -124,11 +142,12 @@ static void put_back(ledger *self, memory *told)
     self->least.block_ends_us = MAX(self->least.block_ends_us, told->least.block_ends_us);
     tally_use(&self->least, NOW);
     tally_copy(&with_it, &self->least);
+    if (self->may_merge_totals)
+        tally_mark_put_back(&with_it, true);
     tally_drop_put_back(&with_it);
     tally_copy(&remembered, &told->least);
     tally_refund(&remembered, self->given_back, NOW);
-    for (unsigned i = 0; i < remembered.count; i++)
-        remembered.charges[i].is_put_back = true;
+    tally_mark_put_back(&remembered, true);
     tally_add_all(&with_it, &remembered, NOW);
     if (tally_use(&with_it, NOW) >= tally_use(&self->least, NOW))
         tally_copy(&self->least, &with_it);
@@ -141,7 +160,7 @@ static void reset_late(ledger *self, const arrears *owed)
     tally_drop_made_by(&self->least, owed->reset_us);
     double dropped = before - tally_use(&self->least, NOW);
     lower_least(self, most_remembered(self, &owed->known_at_reset) - dropped);
-    self->given_back = INFINITY;
+    give_back(self, INFINITY);
     if (self->least.block_ends_us <= owed->reset_us + self->rule.block_for_us)
         self->least.block_ends_us = 0;
     if (self->called_us < owed->reset_us && NOW < owed->reset_us + self->rule.period_us)
@@ -165,7 +184,7 @@ static void write_arrears(ledger *self, arrears *owed, bool is_heard)
         add_now(&self->most, each->units, each->ticket);
     for (unsigned i = 0; i < owed->released_count; i++) {
         tally_release(&self->most, owed->released[i].ticket);
-        self->given_back += owed->released[i].cost;
+        give_back(self, owed->released[i].cost);
     }
 }
 
@@ -196,8 +215,7 @@ static void tell(ledger *self, view *node)
     node->told.most_ends_us =
         self->most.count ? self->most.charges[self->most.count - 1].ends_us : 0;
     tally_copy(&node->told.least, &self->least);
-    for (unsigned i = 0; i < node->told.least.count; i++)
-        node->told.least.charges[i].is_put_back = false;
+    tally_mark_put_back(&node->told.least, false);
     clear_arrears(self, &node->owed);
     node->is_stale = false;
     node->share_count = 0;
@@ -206,6 +224,9 @@ static void tell(ledger *self, view *node)
 
 static void catch_up(ledger *self, view *node, bool is_heard)
 {
+    self->may_merge_totals |=
+        self->is_untouched && (!node->is_stale || tally_use(&node->told.least, NOW) <= slack(self));
+    self->is_untouched = false;
     if (node->is_stale)
         put_back(self, &node->told);
     write_arrears(self, &node->owed, is_heard);
@@ -229,12 +250,32 @@ void ledger_note_rest(ledger *self, unsigned node)
     catch_up(self, &self->views[node], true);
 }
 
-void ledger_note_loss(ledger *self)
+void ledger_note_save(ledger *self)
 {
-    tally_clear(&self->least, &self->rule);
-    tally_clear(&self->most, &self->rule);
-    tally_clear(&self->put_back, &self->rule);
-    self->given_back = 0;
+    tally_copy(&self->save.least, &self->least);
+    tally_copy(&self->save.most, &self->most);
+    tally_mark_put_back(&self->save.least, true);
+    self->save.at_us = NOW;
+    self->save.given_back = 0;
+}
+
+void ledger_note_loss(ledger *self, bool keeps_save)
+{
+    if (!keeps_save) {
+        tally_clear(&self->save.least, &self->rule);
+        tally_clear(&self->save.most, &self->rule);
+        self->save.at_us = 0;
+    }
+    tally_copy(&self->least, &self->save.least);
+    tally_copy(&self->most, &self->save.most);
+    tally_copy(&self->put_back, &self->save.least);
+    self->kept_until_us = self->save.at_us;
+    self->is_untouched = keeps_save;
+    self->may_merge_totals = false;
+    /* Only totals are compared, so units that were given back may stand in for later ones. */
+    bool may_stand_in =
+        self->rule.algorithm == RATION_CONCURRENCY || self->rule.algorithm == RATION_SLIDING_WINDOW;
+    self->given_back = keeps_save && may_stand_in ? self->save.given_back : 0;
     self->has_lost = true;
     for (view *node = self->views; node < self->views + MOST_NODES; node++)
         node->is_stale = true;
@@ -317,7 +358,7 @@ static void note_redis_answer(ledger *self, view *node, const answer *given)
         add_now(&self->most, asked->cost, asked->ticket);
     } else if (asked->op == RATION_REFUND) {
         lower_most(self, asked->cost);
-        self->given_back += asked->cost;
+        give_back(self, asked->cost);
     } else if (asked->op == RATION_RELEASE) {
         tally_release(&self->most, asked->ticket);
     } else if (asked->op == RATION_RESET) {
@@ -415,9 +456,13 @@ static void note_own_answer(ledger *self, view *node, const answer *given)
 static void note_release(ledger *self)
 {
     unsigned ticket = self->asked.ticket;
+    double before = tally_use(&self->least, NOW);
     tally_release(&self->least, ticket);
+    if (tally_use(&self->least, NOW) == before && tally_use(&self->put_back, NOW) > 0)
+        tally_refund(&self->least, self->asked.cost, NOW); /* from another node's total */
     tally_release(&self->put_back, ticket);
-    self->given_back += self->asked.cost;
+    tally_release(&self->save.least, ticket);
+    give_back(self, self->asked.cost);
     for (view *node = self->views; node < self->views + MOST_NODES; node++) {
         tally_release(&node->told.least, ticket);
         tally_release(&node->owed.least, ticket);
@@ -456,7 +501,7 @@ ledger *ledger_new(const planned_rule *rule, const char *name)
     ledger *self = g_new0(ledger, 1);
     self->rule = *rule;
     g_strlcpy(self->name, name, sizeof self->name);
-    ledger_note_loss(self);
+    ledger_note_loss(self, false);
     self->has_lost = false;
     for (unsigned node = 0; node < MOST_NODES; node++)
         ledger_note_death(self, node);

@@ -34,7 +34,8 @@ void ledger_note_call(ledger *self, unsigned node, bool is_heard);
 /* The node has had time to write all that it owes. */
 void ledger_note_rest(ledger *self, unsigned node);
 
-void ledger_note_loss(ledger *self); /* of Redis's data */
+void ledger_note_save(ledger *self);
+void ledger_note_loss(ledger *self, bool keeps_save); /* of Redis's data */
 void ledger_note_death(ledger *self, unsigned node);
 
 /* These check what a new node finds in Redis. */

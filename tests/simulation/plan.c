@@ -57,9 +57,9 @@ static void make_request(uint64_t *seed, const history_plan *self, planned_step 
 static void make_odds(uint64_t *seed, unsigned *odds)
 {
     static const unsigned most[] = {
-        [ASK] = 0,         [WAIT] = 30,         [SET_LINK] = 30, [SET_ALL_LINKS] = 10,
-        [FLUSH_REDIS] = 4, [RESTART_REDIS] = 3, [KILL_NODE] = 3, [STOP_NODE] = 2,
-        [BAN] = 4,         [UNBAN] = 2};
+        [ASK] = 0,         [WAIT] = 30,      [SET_LINK] = 30,     [SET_ALL_LINKS] = 10,
+        [FLUSH_REDIS] = 4, [SAVE_REDIS] = 4, [RESTART_REDIS] = 5, [KILL_NODE] = 3,
+        [STOP_NODE] = 2,   [BAN] = 4,        [UNBAN] = 2};
     for (action each = ASK; each <= UNBAN; each++)
         odds[each] = below(seed, most[each] + 1);
     odds[ASK] = 100;
@@ -76,8 +76,9 @@ static planned_step make_step(uint64_t *seed, const history_plan *self, const un
     made.node = below(seed, self->node_count);
     made.pick = below(seed, 1000);
     made.fault = one_in(seed, 2) ? NO_FAULT : 1 + below(seed, CUTS_OFF);
-    made.length_us = made.action == BAN ? PICK(seed, 3 * SECOND_US, DAY_US)
-                                        : (10 + below(seed, PICK(seed, 50, 500, 2500, 5000))) * MS_US;
+    made.length_us = made.action == BAN
+                         ? PICK(seed, 3 * SECOND_US, DAY_US)
+                         : (10 + below(seed, PICK(seed, 50, 500, 2500, 5000))) * MS_US;
     if (made.action == ASK)
         make_request(seed, self, &made);
     return made;

@@ -46,7 +46,8 @@ typedef enum action {
     SET_LINK,
     SET_ALL_LINKS,
     FLUSH_REDIS,
-    RESTART_REDIS, /* empty */
+    SAVE_REDIS,
+    RESTART_REDIS, /* from what it has saved since it last lost data, or empty */
     KILL_NODE,     /* each of these two starts it again */
     STOP_NODE,
     BAN,

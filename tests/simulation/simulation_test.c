@@ -57,7 +57,7 @@ static void tell_counts(uint64_t count)
 {
     printf("%" PRIu64 " histories, %u broken: %" PRIu64 " requests, %" PRIu64
            " answers without Redis, %" PRIu64 " blocked, %" PRIu64 " lost replies, %" PRIu64
-           " losses of all data, %" PRIu64 " restarts of a node\n",
+           " losses of data, %" PRIu64 " restarts of a node\n",
            count, failure_count, counts.requests, counts.fell_back, counts.blocked,
            counts.lost_replies, counts.losses, counts.deaths);
 }

@@ -103,6 +103,12 @@ void tally_drop_made_by(tally *self, int64_t made_us)
         each->units = each->made_us <= made_us ? 0 : each->units;
 }
 
+void tally_mark_put_back(tally *self, bool is_put_back)
+{
+    for (charge *each = self->charges; each < self->charges + self->count; each++)
+        each->is_put_back = is_put_back;
+}
+
 void tally_drop_put_back(tally *self)
 {
     for (charge *each = self->charges; each < self->charges + self->count; each++)

@@ -41,6 +41,7 @@ void tally_refund(tally *self, double units, int64_t now_us);
 
 void tally_release(tally *self, unsigned ticket);
 void tally_drop_made_by(tally *self, int64_t made_us);
+void tally_mark_put_back(tally *self, bool is_put_back);
 void tally_drop_put_back(tally *self);
 
 /* What is in use without a ticket counts as if it had been charged now. */

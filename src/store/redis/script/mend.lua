@@ -10,6 +10,10 @@ local BLOCK, max = constants.BLOCK, math.max
 -- The slots that were in use, and whose tickets no node has named since.
 local NAMELESS = {extra = 0, hold = string.rep("\0", 16)}
 
+-- How long the use that a restart has kept is noted, for nodes that come back later than others.
+-- It is brief, as each key that any node remembers gets such a note.
+local KEPT_US = 300e6
+
 -- A flag and the fields of an answer, as in wire.h.
 local FAILED = 16
 local FLAGS, RESET_AFTER, REMAINING, BLOCKED_FOR, PREVIOUS = 1, 3, 5, 8, 9
@@ -83,13 +87,18 @@ end
 
 -- Several nodes remember much the same use. The key at `extra` holds the most that any has put
 -- back, so the greatest counts once, beside whatever has been charged since. In a log or in slots,
--- it lasts as long as any node remembers.
-mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data)
+-- it lasts as long as any node remembers. What Redis has kept counts as put back.
+mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data, is_whole)
   local report = transact(REPORT, index, limit, 0, NAMELESS)
   local there, there_lasts = read_put_back(record.values[details.extra], epoch, limit.now)
-  if not there then
-    there = has_data and limit.burst - room_of(report) or 0
-    there_lasts = has_data and field_of(report, RESET_AFTER) or 0
+  if not there and has_data and field_of(report, FLAGS) ~= FAILED then
+    there, there_lasts = limit.burst - room_of(report), field_of(report, RESET_AFTER)
+    note_put_back(details.extra, limit, epoch, there, there_lasts)
+    record.lifetimes[details.extra] = lifetime_of(math.min(there_lasts, KEPT_US) + limit.margin)
+  end
+  there, there_lasts = there or 0, there_lasts or 0
+  if is_whole then
+    return report
   end
   local is_log, holds_slots = limit.module == "sliding_log", limit.hold_for > 0
   local missing, lasts = max(cost - there, 0), max(details.drained_after, there_lasts)
@@ -143,8 +152,8 @@ end
 -- In what is put back, `charged_at` is when Redis told of it.
 return function(op, index, limit, cost, details, stored)
   local epoch, has_data, is_whole = import("epoch").judge(stored, details.charged_at)
-  if is_whole and op ~= constants.RESET_LATE then
+  if is_whole and op ~= constants.RESET_LATE and op ~= constants.PUT_BACK then
     return transact(REPORT, index, limit, 0, NAMELESS)
   end
-  return mend[op](index, limit, cost, details, epoch, has_data)
+  return mend[op](index, limit, cost, details, epoch, has_data, is_whole)
 end
