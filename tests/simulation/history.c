@@ -46,7 +46,7 @@ static struct history {
 } history;
 
 #define EACH_KEY(name)                                                                             \
-    for (watched_key *name = history.keys; (name) < history.keys + KEY_COUNT; (name)++)
+    for (watched_key * (name) = history.keys; (name) < history.keys + KEY_COUNT; (name)++)
 
 void history_note_call(unsigned node, const redisReply *call, bool is_heard)
 {

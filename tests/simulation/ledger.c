@@ -350,7 +350,9 @@ static void expect_room(const ledger *self, const answer *given, tally *used, do
 static void note_redis_answer(ledger *self, view *node, const answer *given)
 {
     const request *asked = &self->asked;
-    expect_room(self, given, &self->least, self->rule.burst);
+    bool is_overdrawn = tally_use(&self->least, NOW) > self->rule.burst + slack(self);
+    if (!is_overdrawn || asked->cost > lease_size(self)) /* or else it may come from a lease */
+        expect_room(self, given, &self->least, self->rule.burst);
     if (may_deny(self))
         ledger_audit_block(self, given->reason == RATION_REASON_BLOCKED);
     apply_least(self, given, &self->least);

@@ -70,7 +70,7 @@ static planned_step make_step(uint64_t *seed, const history_plan *self, const un
     unsigned sum = 0;
     for (action each = ASK; each <= UNBAN; each++)
         sum += odds[each];
-    planned_step made = {ASK};
+    planned_step made = {.action = ASK};
     for (unsigned left = below(seed, sum); left >= odds[made.action]; made.action++)
         left -= odds[made.action];
     made.node = below(seed, self->node_count);

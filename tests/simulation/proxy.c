@@ -12,35 +12,60 @@
 #define TIMED_OUT_US (RATION_DEFAULT_REDIS_TIMEOUT_US + 10 * MS_US)
 
 enum {
-    SHORTEST_ANSWER = 48 /* bytes. A call that did nothing gets a shorter reply, or an error. */
+    SHORTEST_ANSWER = 48, /* bytes. A call that did nothing gets a shorter reply, or an error. */
+    MOST_CONNECTIONS = 16
 };
 
 typedef struct node_link {
     char *path, *url;
-    int listener, client; /* a node has one connection at a time, or -1 */
+    int listener;
     fault kind;
     int64_t read_us; /* the last request */
-    redisReader *requests;
-    GString *replies; /* that are held up */
 } node_link;
+
+typedef struct connection {
+    node_link *link; /* NULL if this one is not in use */
+    int client;
+    redisReader *requests;
+    redisContext *redis;
+    GString *replies; /* that are yet to be passed on */
+    bool subscribes;
+} connection;
 
 static struct {
     node_link links[LINK_COUNT];
-    redisContext *redis;
+    connection connections[MOST_CONNECTIONS];
+    bool may_have_published;
     proxy_witness *witness;
 } proxy;
 
-static void close_client(node_link *link)
+static void close_connection(connection *closed)
 {
-    if (link->client >= 0)
-        close(link->client);
-    link->client = -1;
-    g_clear_pointer(&link->requests, redisReaderFree);
-    g_string_truncate(link->replies, 0);
+    close(closed->client);
+    redisReaderFree(closed->requests);
+    redisFree(closed->redis);
+    g_string_free(closed->replies, true);
+    *closed = (connection){0};
 }
 
-/* Appends Redis's reply to `out`, byte for byte. */
-static void ask_redis(const redisReply *request, GString *out)
+/* False if nothing has come. Else it says whether a reply is whole. */
+static bool read_redis(connection *self, int flags, bool *is_whole)
+{
+    char bytes[4096];
+    ssize_t size = recv(self->redis->fd, bytes, sizeof bytes, flags);
+    g_assert_true(size > 0 || flags);
+    if (size <= 0)
+        return false;
+    g_string_append_len(self->replies, bytes, size);
+    redisReaderFeed(self->redis->reader, bytes, (size_t)size);
+    for (void *reply; redisReaderGetReply(self->redis->reader, &reply) == REDIS_OK && reply;) {
+        freeReplyObject(reply);
+        *is_whole = true;
+    }
+    return true;
+}
+
+static void ask_redis(connection *self, const redisReply *request)
 {
     g_autoptr(GString) words = g_string_new(NULL);
     g_string_printf(words, "*%zu\r\n", request->elements);
@@ -49,17 +74,9 @@ static void ask_redis(const redisReply *request, GString *out)
         g_string_append_printf(words, "$%zu\r\n", word->len);
         g_string_append(g_string_append_len(words, word->str, (gssize)word->len), "\r\n");
     }
-    g_assert_true(write(proxy.redis->fd, words->str, words->len) == (ssize_t)words->len);
-    void *reply = NULL;
-    while (!reply) {
-        char bytes[4096];
-        ssize_t size = read(proxy.redis->fd, bytes, sizeof bytes);
-        g_assert_true(size > 0);
-        g_string_append_len(out, bytes, size);
-        redisReaderFeed(proxy.redis->reader, bytes, (size_t)size);
-        g_assert_true(redisReaderGetReply(proxy.redis->reader, &reply) == REDIS_OK);
-    }
-    freeReplyObject(reply);
+    g_assert_true(write(self->redis->fd, words->str, words->len) == (ssize_t)words->len);
+    for (bool is_whole = false; !is_whole;)
+        read_redis(self, 0, &is_whole);
 }
 
 static bool names_a_limit(const redisReply *request)
@@ -71,69 +88,100 @@ static bool names_a_limit(const redisReply *request)
 }
 
 /* A request that was held up is not reported: it must do nothing. */
-static void pass_request(node_link *link, const redisReply *request, bool was_held)
+static void pass_request(connection *self, const redisReply *request, bool was_held)
 {
-    size_t start = link->replies->len;
-    ask_redis(request, link->replies);
-    if (was_held || link->replies->str[start] != '$' ||
-        link->replies->len - start < SHORTEST_ANSWER || !names_a_limit(request))
+    node_link *link = self->link;
+    size_t start = self->replies->len;
+    const char *command = request->element[0]->str;
+    ask_redis(self, request);
+    self->subscribes |= g_str_equal(command, "SUBSCRIBE");
+    proxy.may_have_published |= self->subscribes || g_str_equal(command, "PUBLISH") ||
+                                (g_str_equal(command, "EVALSHA") && !names_a_limit(request));
+    if (was_held || self->replies->str[start] != '$' ||
+        self->replies->len - start < SHORTEST_ANSWER || !names_a_limit(request))
         return;
     proxy.witness((unsigned)(link - proxy.links), request, link->kind == NO_FAULT);
     if (link->kind == DROPS_A_REPLY) {
         link->kind = NO_FAULT;
-        close_client(link);
+        close_connection(self);
     }
 }
 
-static void pass_on(node_link *link, bool was_held)
+static void pass_on(connection *self, bool was_held)
 {
-    for (void *request; link->client >= 0 && link->kind != STALLS_REQUESTS &&
-                        redisReaderGetReply(link->requests, &request) == REDIS_OK && request;) {
-        pass_request(link, request, was_held);
+    for (void *request; self->link && self->link->kind != STALLS_REQUESTS &&
+                        redisReaderGetReply(self->requests, &request) == REDIS_OK && request;) {
+        pass_request(self, request, was_held);
         freeReplyObject(request);
     }
-    if (link->kind == STALLS_REPLIES || link->replies->len == 0)
+    if (!self->link || self->link->kind == STALLS_REPLIES || self->replies->len == 0)
         return;
-    send(link->client, link->replies->str, link->replies->len, MSG_NOSIGNAL);
-    g_string_truncate(link->replies, 0);
+    send(self->client, self->replies->str, self->replies->len, MSG_NOSIGNAL);
+    g_string_truncate(self->replies, 0);
 }
 
-static void take_bytes(node_link *link)
+/* Once Redis has answered one more command, it has sent all messages that came before. */
+static bool pass_messages(void)
+{
+    bool has_asked = false;
+    for (size_t i = 0; proxy.may_have_published && i < MOST_CONNECTIONS; i++) {
+        connection *each = &proxy.connections[i];
+        if (!each->subscribes)
+            continue;
+        if (!has_asked)
+            rig_command("PING");
+        has_asked = true;
+        for (bool is_whole; read_redis(each, MSG_DONTWAIT, &is_whole);)
+            continue;
+        pass_on(each, false);
+    }
+    proxy.may_have_published = false;
+    return has_asked;
+}
+
+static void take_bytes(connection *self)
 {
     static char bytes[1 << 16];
-    ssize_t size = read(link->client, bytes, sizeof bytes);
+    ssize_t size = read(self->client, bytes, sizeof bytes);
     if (size <= 0) {
-        close_client(link);
+        close_connection(self);
         return;
     }
-    link->read_us = machine_now_us();
-    redisReaderFeed(link->requests, bytes, (size_t)size);
-    pass_on(link, false);
+    self->link->read_us = machine_now_us();
+    redisReaderFeed(self->requests, bytes, (size_t)size);
+    pass_on(self, false);
 }
 
 static void take_client(node_link *link)
 {
-    close_client(link);
-    link->client = accept4(link->listener, NULL, NULL, SOCK_CLOEXEC);
-    link->requests = redisReaderCreate();
-    if (link->kind == CUTS_OFF)
-        close_client(link);
+    int client = accept4(link->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (link->kind == CUTS_OFF) {
+        close(client);
+        return;
+    }
+    connection *added = proxy.connections;
+    while (added->link)
+        g_assert_true(++added < proxy.connections + MOST_CONNECTIONS);
+    *added = (connection){link, client, redisReaderCreate(), redisConnectUnix(rig_socket_path()),
+                          .replies = g_string_new(NULL)};
 }
 
 bool proxy_serve(void)
 {
-    struct pollfd polled[LINK_COUNT][2];
-    for (unsigned node = 0; node < LINK_COUNT; node++) {
-        polled[node][0] = (struct pollfd){proxy.links[node].client, POLLIN, 0};
-        polled[node][1] = (struct pollfd){proxy.links[node].listener, POLLIN, 0};
+    struct pollfd polled[MOST_CONNECTIONS + LINK_COUNT];
+    for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
+        const connection *each = &proxy.connections[i];
+        polled[i] = (struct pollfd){each->link ? each->client : -1, POLLIN, 0};
     }
-    if (poll((struct pollfd *)polled, (nfds_t)2 * LINK_COUNT, 0) == 0)
-        return false;
-    for (unsigned node = 0; node < LINK_COUNT; node++) {
-        if (polled[node][0].revents)
-            take_bytes(&proxy.links[node]);
-        else if (polled[node][1].revents)
-            take_client(&proxy.links[node]);
+    for (size_t i = 0; i < LINK_COUNT; i++)
+        polled[MOST_CONNECTIONS + i] = (struct pollfd){proxy.links[i].listener, POLLIN, 0};
+    if (poll(polled, G_N_ELEMENTS(polled), 0) == 0)
+        return pass_messages();
+    for (size_t i = 0; i < G_N_ELEMENTS(polled); i++) {
+        if (polled[i].revents && i < MOST_CONNECTIONS)
+            take_bytes(&proxy.connections[i]);
+        else if (polled[i].revents)
+            take_client(&proxy.links[i - MOST_CONNECTIONS]);
     }
     return true;
 }
@@ -145,14 +193,17 @@ static void end_stall(node_link *link)
         machine_run_for(MAX(link->read_us + TIMED_OUT_US - machine_now_us(), 0));
     while (link->read_us + TIMED_OUT_US > machine_now_us());
     link->kind = NO_FAULT;
-    pass_on(link, true);
+    for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
+        if (proxy.connections[i].link == link)
+            pass_on(&proxy.connections[i], true);
+    }
 }
 
 void proxy_set(unsigned node, fault kind)
 {
     node_link *link = &proxy.links[node];
     if (kind == CUTS_OFF)
-        close_client(link);
+        proxy_hang_up(node);
     else if (kind != link->kind && (link->kind == STALLS_REQUESTS || link->kind == STALLS_REPLIES))
         end_stall(link);
     link->kind = kind;
@@ -160,7 +211,10 @@ void proxy_set(unsigned node, fault kind)
 
 void proxy_hang_up(unsigned node)
 {
-    close_client(&proxy.links[node]);
+    for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
+        if (proxy.connections[i].link == &proxy.links[node])
+            close_connection(&proxy.connections[i]);
+    }
 }
 
 const char *proxy_url(unsigned node)
@@ -171,13 +225,10 @@ const char *proxy_url(unsigned node)
 void proxy_start(proxy_witness *witness)
 {
     proxy.witness = witness;
-    proxy.redis = redisConnectUnix(rig_socket_path());
     for (unsigned node = 0; node < LINK_COUNT; node++) {
         node_link *link = &proxy.links[node];
         *link = (node_link){.path = g_strdup_printf("%s%u", rig_socket_path(), node),
-                            .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
-                            .client = -1,
-                            .replies = g_string_new(NULL)};
+                            .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
         link->url = g_strconcat("unix://", link->path, NULL);
         struct sockaddr_un address = {.sun_family = AF_UNIX};
         g_strlcpy(address.sun_path, link->path, sizeof address.sun_path);
@@ -189,12 +240,9 @@ void proxy_start(proxy_witness *witness)
 void proxy_stop(void)
 {
     for (node_link *link = proxy.links; link < proxy.links + LINK_COUNT; link++) {
-        close_client(link);
         close(link->listener);
         unlink(link->path);
         g_free(link->path);
         g_free(link->url);
-        g_string_free(link->replies, true);
     }
-    redisFree(proxy.redis);
 }

@@ -33,7 +33,7 @@ static time_t real_seconds(void)
 
 static void tell_crash(int signal_number)
 {
-    const GString *text = story_text();
+    const GString *text = story_text(); // NOLINT(bugprone-signal-handler,cert-sig30-c): a getter
     if (text && write(STDOUT_FILENO, text->str, text->len) < 0)
         _exit(1);
     signal(signal_number, SIG_DFL);

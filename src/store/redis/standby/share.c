@@ -28,16 +28,12 @@ static bool begin(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_
     rn_arrears *arrears = rn_arrears_open(backlog, claim, now_us);
     if (!arrears)
         return false;
-    *self =
-        (turn){backlog,
-               job,
-               claim,
-               arrears->key,
-               arrears,
-               rn_algorithm_of(claim->algorithm),
-               *claim->limit,
-               MAX(now_us, arrears->share.at),
-               arrears->node_count ? arrears->node_count : rn_remote_node_count(backlog->remote)};
+    *self = (turn){backlog,       job,
+                   claim,         arrears->key,
+                   arrears,       rn_algorithms[claim->algorithm],
+                   *claim->limit, .now_us = MAX(now_us, arrears->share.at)};
+    self->node_count =
+        arrears->node_count ? arrears->node_count : rn_remote_node_count(backlog->remote);
     self->share.count = (uint64_t)rn_divide_up(self->share.count, self->node_count);
     self->share.burst = (uint64_t)rn_divide_up(self->share.burst, self->node_count);
     self->key->count = claim->limit->count;
