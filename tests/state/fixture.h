@@ -84,9 +84,11 @@ static inline void open_with(const char *yaml, ration_engine_options options)
     decision = ration_decision_new(engine);
 }
 
+/* It saves only when told to, however long the test takes. */
 static inline void open_file(const char *yaml)
 {
     open_with(yaml, on_file());
+    rn_state_file_save_after(state_file(), RATION_HOUR / 1000);
 }
 
 static inline void close_file(void)

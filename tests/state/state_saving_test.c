@@ -10,7 +10,7 @@
 
 TEST(the_files_own_thread_saves_and_then_rests)
 {
-    open_file(DAILY);
+    open_with(DAILY, on_file());
     check("user", 1);
     UNTIL(record_bytes() == 48);
     save();

@@ -48,7 +48,8 @@ def test_the_server_and_the_tools_use_the_engine_as_an_embedder_does():
 
 def test_the_engine_names_redis_only_where_it_makes_its_stores():
     folders = [folder for folder in DEPTH if folder.split("/")[0] == "engine"]
-    assert {str(path) for path, _ in matches(r"(?i)redis|rn_remote", folders)} == {"engine/stores.c"}
+    found = {str(path) for path, _ in matches(r"(?i)redis|rn_remote", folders)}
+    assert found == {"engine/stores.c"}
 
 
 def test_the_core_includes_no_library_but_libsodium():

@@ -375,6 +375,13 @@ void rn_state_file_save(rn_state_file *file)
     g_free(rn_state_file_write(file, start_save, &file->journal));
 }
 
+void rn_state_file_save_after(rn_state_file *file, int64_t wait_us)
+{
+    pthread_mutex_lock(&file->lock);
+    file->save_due_us = g_get_monotonic_time() + wait_us;
+    pthread_mutex_unlock(&file->lock);
+}
+
 void rn_state_file_tidy(rn_state_file *file, int64_t now_us)
 {
     pthread_mutex_lock(&file->lock);

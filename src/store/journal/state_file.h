@@ -58,9 +58,10 @@ void rn_state_file_settle(rn_state_file *file);
 /* Adds one that has no use yet and is not durable, without waiting. */
 void rn_state_file_add(rn_state_file *file, const rn_counter *counter);
 
-/* Starts a save before it is due, and waits for its first commit, which holds all of a small one.
- */
+/* For tests. One starts a save before it is due, and waits for its first commit, which holds all of
+ * a small one. The other sets when the next is due. */
 void rn_state_file_save(rn_state_file *file);
+void rn_state_file_save_after(rn_state_file *file, int64_t wait_us);
 
 /* These run statements that only read, or others as part of the next commit, and wait for them.
  * They return NULL, or a sentence to g_free. */
