@@ -246,7 +246,7 @@ static void load_save(void)
 {
     rig_command("FLUSHDB");
     rig_command("SWAPDB 0 1");
-    rig_command("EVAL %s 0", "for _, key in ipairs(redis.call('KEYS', '*epoch')) do "
+    rig_command("EVAL %s 0", "for _, key in ipairs(redis.call('KEYS', '*}epoch')) do "
                              "redis.call('SETRANGE', key, 32, string.rep('f', 40)) end");
 }
 
