@@ -348,6 +348,7 @@ void machine_start(bool (*serve)(void))
     if (rig_now_us() != DAY_US)
         g_error("this redis-server does not read the time through gettimeofday");
     unlink(path);
+    rig_command("CONFIG SET jemalloc-bg-thread no"); /* which would wait for times long past */
 }
 
 void machine_stop(void)
