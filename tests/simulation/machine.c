@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -340,6 +341,9 @@ void machine_start(bool (*serve)(void))
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
+
+    mallopt(M_MMAP_THRESHOLD,
+            1 << 20); /* or each new engine would clear its empty tables by hand */
 
     g_setenv("RATION_CLOCK_FILE", path, true);
     g_setenv("LD_PRELOAD", REDIS_CLOCK, true);
