@@ -94,7 +94,7 @@ ration_status ration_engine_take_over(ration_policy *policy, const ration_engine
     rn_overrides_init(&made->overrides);
     rn_clock_init(&made->clock, &options->clock);
     made->clock.jumps.tick_ns = 1000;
-    made->overrides.clock = options->clock.now_ns ? NULL : &made->clock;
+    made->overrides.clock = &made->clock;
 
     g_autofree char *cause = NULL;
     ration_status status = start(made, policy, options, (ration_text){snapshot, size}, &cause);

@@ -13,12 +13,22 @@
 #include <ration/engine.h>
 
 #define RN_RECORDS_PER_PAGE 256 /* about */
+#define RN_PUT_BACK_AT_ONCE 128
 
 typedef struct rn_record {
     const char *id;
     const char *text; /* NULL if the id has no record any more */
     int64_t expires_us;
+
+    /* It came by `put_back`, so a reader may know of a newer. Only such a record can be a removal,
+     * which says that its text no longer holds, and is seen only among changes. */
+    bool is_put_back, is_removal;
 } rn_record;
+
+typedef struct rn_put_back {
+    rn_record record;
+    const char *replaced; /* it is stored only over this text, or with NULL only where none is */
+} rn_put_back;
 
 /* One allocation, to g_free. */
 rn_record *rn_record_new(ration_text id, ration_text text, int64_t expires_us);
@@ -26,13 +36,15 @@ rn_record *rn_record_new(ration_text id, ration_text text, int64_t expires_us);
 /* A reader's place among the changes of one collection, and the page that took it there. Start from
  * zero. A record that expires is no change. One may be given more than once. */
 typedef struct rn_record_page {
-    char *version;      /* means something only to the store */
+    char *version; /* means something only to the store, as does the next */
+    char *epoch;
     GPtrArray *records; /* of rn_record, as they are now */
     bool has_more;
 
     /* The store cannot tell what changed since that version, so it gives all records again. Those
      * that are on no page from this one to the first without `has_more` are gone. */
     bool starts_over;
+    bool has_lost; /* with that: unless the store has lost them, as it may have */
 } rn_record_page;
 
 void rn_record_page_clear(rn_record_page *page);
@@ -61,6 +73,10 @@ struct rn_records {
                              rn_record_page *page, char **error);
 
     void (*free)(rn_records *records);
+
+    /* Only of a shared store. Takes up to RN_PUT_BACK_AT_ONCE, and fails as a change does. */
+    ration_status (*put_back)(rn_records *records, const char *collection, const rn_put_back *each,
+                              size_t count, int64_t now_us, char **error);
 
     /* A shared store's own Unix time, less g_get_monotonic_time. 0 until it has been reached. */
     _Atomic int64_t clock_offset_us;

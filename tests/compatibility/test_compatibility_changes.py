@@ -4,6 +4,7 @@ Each redis.txt is input for redis-cli. format-1-changes/ is what a server wrote,
 format-1/, when it lifted the ban of bob and then banned sam for a hundred years. format-1-epoch/
 empties Redis, and leaves a new epoch and a note that three units of one key have been put back.
 format-1-run/ has the state file of one of two nodes.
+format-1-put-back/ is what a server that had seen the first two wrote into an emptied Redis.
 """
 
 import shutil
@@ -66,4 +67,15 @@ def test_a_recorded_run_gives_the_count_of_nodes(serve, tmp_path):
         server = serve("--redis", store.url, "--state", tmp_path / "two-nodes.db",
                        policy="rules: [{name: all, limit: 10/400d}]")
         assert sum(server.post("/v1/check", "").status == 200 for _ in range(10)) == 5
+        server.stop()
+
+
+def test_recorded_overrides_and_removals_that_were_put_back(serve, tmp_path):
+    with Redis(tmp_path) as store:
+        replay(store, "format-1")
+        server = serve("--redis", store.url, "--redis-timeout", "15s",
+                       policy=(HERE / "format-1/policy.yaml").read_text())
+        until(lambda: banned(server) == ["bob"])
+        replay(store, "format-1-put-back")
+        until(lambda: banned(server) == ["sam"])
         server.stop()

@@ -1,6 +1,8 @@
 """Overrides move by change, however many there are, and beside nodes of Ration 1.0."""
 
+import contextlib
 import hashlib
+import signal
 import time
 from pathlib import Path
 
@@ -98,8 +100,6 @@ def test_one_change_among_100000_moves_one_record(start, tmp_path, kind):
         until(lambda: not is_banned(first, "7"))
         assert server.keys_without_expiry() == []
 
-        server.client.flushall()
-        until(lambda: count(first) == count(second) == 0)
         first.stop()
         second.stop()
 
@@ -149,3 +149,91 @@ def test_a_ban_that_another_node_has_just_set_can_be_lifted(start, own_store):
     ban(first, "a")
     lift(second, "a")
     until(lambda: not is_banned(first, "a"))
+
+
+@contextlib.contextmanager
+def stopped(node):
+    node.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        node.process.send_signal(signal.SIGCONT)
+
+
+def old_nodes_see(store):
+    texts = store.client.eval(OLD_SCRIPT, 1, HASH, "").split(b"\n")[1:]
+    return {text[2:50].decode() for text in texts}
+
+
+@pytest.mark.parametrize("kind", [Redis, Cluster])
+def test_many_overrides_are_put_back_in_bounded_calls(start, tmp_path, kind):
+    with kind(tmp_path) as store:
+        server = store if kind is Redis else store.owner(
+            store.masters[0].command("CLUSTER", "KEYSLOT", HASH))
+        fill(server, 5000)
+        first, second = start(store.url), start(store.url)
+        until(lambda: count(first) == count(second) == 5000)
+        for _ in range(2):
+            before = calls(server, "rpush")
+            server.client.flushall()
+            until(lambda: count(first) != 5000 or server.client.hlen(HASH) == 5001)
+            assert count(first) == count(second) == len(old_nodes_see(server)) == 5000
+            assert calls(server, "rpush") - before >= 5000 / 128
+        assert server.keys_without_expiry() == []
+        first.stop()
+        second.stop()
+
+
+@pytest.mark.parametrize("leader", ["stale", "informed"])
+def test_a_node_that_missed_changes_does_not_undo_them(start, own_store, leader):
+    def limit(key, duration):
+        order = {"rule": "r", "attributes": {"k": key}, "limit": "9/400d", "duration": duration}
+        assert ask_admin(informed, post("/v1/overrides", order)).status == 200
+
+    stale, informed = start(own_store.url), start(own_store.url)
+    for key in "kept", "lifted", "replaced", "outlived", "again":
+        ban(stale, key)
+    until(lambda: count(informed) == 5)
+    first, last = (stale, informed) if leader == "stale" else (informed, stale)
+    with stopped(stale):
+        lift(informed, "lifted")
+        lift(informed, "again")
+        ban(informed, "again")
+        limit("replaced", "2h")
+        limit("outlived", "100ms")
+        until(lambda: count(informed) == 3)
+        informed.process.send_signal(signal.SIGSTOP)
+        own_store.restart()
+        first.process.send_signal(signal.SIGCONT)
+        until(lambda: own_store.client.hlen(HASH) == 6)
+        last.process.send_signal(signal.SIGCONT)
+    until(lambda: count(stale) == 3 and stale.remaining("k=replaced") == 9)
+    assert old_nodes_see(own_store) == {id_of(key) for key in ("kept", "replaced", "again")}
+    for node in informed, stale, start(own_store.url):
+        assert count(node) == 3 and node.remaining("k=replaced") == 9
+        assert is_banned(node, "kept") and is_banned(node, "again")
+    ban(stale, "lifted")
+    until(lambda: is_banned(informed, "lifted"))
+
+
+def test_an_old_snapshot_undoes_no_change(start, own_store):
+    node = start(own_store.url)
+    ban(node, "lifted")
+    own_store.client.save()
+    lift(node, "lifted")
+    ban(node, "later")
+    own_store.restart()
+    until(lambda: old_nodes_see(own_store) == {id_of("later")})
+    assert is_banned(node, "later") and not is_banned(node, "lifted")
+
+
+def test_a_loss_shows_though_an_old_node_has_written_since(start, own_store):
+    node = start(own_store.url)
+    ban(node, "new")
+    with stopped(node):
+        own_store.client.flushall()
+        own_store.client.eval(OLD_SCRIPT, 1, HASH, "", id_of("old"), HOUR_MS, stored_ban("old"))
+    until(lambda: old_nodes_see(own_store) == {id_of("new"), id_of("old")})
+    own_store.client.eval(OLD_SCRIPT, 1, HASH, "", id_of("new"))
+    until(lambda: not is_banned(node, "new"))
+    assert is_banned(node, "old")

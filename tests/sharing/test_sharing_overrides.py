@@ -72,8 +72,8 @@ def test_an_override_expires_and_so_does_its_key(nodes, own_store):
 
     put(first, key="long", kind="ban")
     put(second, key="short", kind="ban", duration="1ms")
-    records, changes = own_store.client.keys("*overrides*")
-    assert all(3500 < own_store.client.ttl(key) <= 3601 for key in (records, changes))
+    records, changes, epoch = own_store.client.keys("*overrides*")
+    assert all(3500 < own_store.client.ttl(key) <= 3601 for key in (records, changes, epoch))
     until(lambda: is_banned(second, "long") and not is_banned(second, "short"))
 
 
@@ -99,14 +99,17 @@ def test_an_overridden_key_keeps_its_lease(nodes, own_store):
     assert script_calls(own_store) - before < 50 + 8 * (time.monotonic() - start)
 
 
-def test_overrides_hold_through_an_outage_and_go_with_the_data(nodes, own_store):
+def test_overrides_hold_through_an_outage_and_are_put_back(nodes, own_store):
     node, = nodes(1, own_store.url, POLICY)
     put(node, kind="ban")
     own_store.stop()
     assert "Redis did not confirm" in put(node, key="other", kind="ban").problem(503)
     assert is_banned(node) and not is_banned(node, "other")
     own_store.start()
-    until(lambda: not is_banned(node))
+    until(lambda: own_store.client.keys("*{overrides}"))
+    later, = nodes(1, own_store.url, POLICY)
+    assert until(lambda: listed(later)) == listed(node)
+    assert is_banned(node) and is_banned(later)
 
 
 def test_a_damaged_override_spoils_no_other(nodes, own_store):

@@ -71,7 +71,7 @@ static int close_store(void **state G_GNUC_UNUSED)
 static void put_for(const char *id, const char *text, int64_t lifetime_us)
 {
     int64_t now_us = g_get_real_time();
-    rn_record record = {id, text, now_us + lifetime_us};
+    rn_record record = {id, text, .expires_us = now_us + lifetime_us};
     assert_int_equal(records->put(records, "things", &record, now_us, &error), RATION_OK);
 }
 

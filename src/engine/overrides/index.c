@@ -188,18 +188,17 @@ void rn_override_index_begin_load(rn_override_index *index)
     pthread_mutex_unlock(&index->lock);
 }
 
-void rn_override_index_end_load(rn_override_index *index)
+GArray *rn_override_index_not_loaded(rn_override_index *index)
 {
-    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    GArray *ids = g_array_new(false, false, sizeof(rn_override_id));
     pthread_mutex_lock(&index->lock);
     for (GTreeNode *node = g_tree_node_first(index->by_age); node; node = g_tree_node_next(node)) {
         rn_override *override = g_tree_node_key(node);
         if (override->load != index->load)
-            g_ptr_array_add(gone, &override->id);
+            g_array_append_val(ids, override->id);
     }
-    for (guint i = 0; i < gone->len; i++)
-        replace(index, gone->pdata[i], NULL);
     pthread_mutex_unlock(&index->lock);
+    return ids;
 }
 
 void rn_override_index_tidy(rn_override_index *index, int64_t now_us)

@@ -49,9 +49,9 @@ const atomic_size_t *rn_override_scope_count(rn_override_index *index, uint64_t 
 void rn_override_index_set(rn_override_index *index, const rn_override_id *id,
                            rn_override *override);
 
-/* The second call removes all that were not set since the first. */
+/* The second call lists the ids of all that were not set since the first. */
 void rn_override_index_begin_load(rn_override_index *index);
-void rn_override_index_end_load(rn_override_index *index);
+GArray *rn_override_index_not_loaded(rn_override_index *index);
 
 /* Drops a bounded number of those that have expired, unless the index is busy. */
 void rn_override_index_tidy(rn_override_index *index, int64_t now_us);

@@ -25,7 +25,7 @@ static void take_turn(rn_overrides *overrides)
     pthread_mutex_unlock(&overrides->turn_lock);
 }
 
-/* These six are for the holder of `store_lock`. */
+/* From here to note_progress, for the holder of `store_lock`. */
 
 static void warn_of_damage(rn_overrides *overrides)
 {
@@ -43,7 +43,7 @@ static void warn_of_damage(rn_overrides *overrides)
 static int64_t find_lead_us(rn_overrides *overrides)
 {
     int64_t offset_us = overrides->records->clock_offset_us;
-    if (!overrides->clock || !offset_us)
+    if (overrides->clock->injected.now_ns || !offset_us)
         return overrides->lead_us;
     int64_t lead_us = g_get_monotonic_time() + offset_us - rn_clock_now_ns(overrides->clock) / 1000;
     if (ABS(lead_us - overrides->lead_us) >= RN_SECOND_US)
@@ -59,49 +59,49 @@ static rn_override *read_stored(rn_overrides *overrides, const char *text)
     return override;
 }
 
-static void apply(rn_overrides *overrides, const rn_record *record)
+static int64_t now_us_of(const rn_overrides *overrides)
 {
-    rn_override *override = record->text ? read_stored(overrides, record->text) : NULL;
-    rn_override_id id;
-    if (override)
-        rn_override_index_set(&overrides->index, &override->id, override);
-    else if (rn_override_id_read(ration_text_of(record->id), &id))
-        rn_override_index_set(&overrides->index, &id, NULL);
-    if (record->text && !override)
-        warn_of_damage(overrides);
+    return overrides->records->is_shared ? rn_clock_now_ns(overrides->clock) / 1000 : 0;
 }
 
-/* An override has its own expiry, so the store is given no time. During a full load the old ones
- * stay in force, and only at its end do those go that it did not bring. */
+/* An override has its own expiry, so the store is given no time. */
 static ration_status pull_page(rn_overrides *overrides, char **error)
 {
     rn_record_page *page = &overrides->page;
     ration_status status =
         overrides->records->changes(overrides->records, RN_OVERRIDES_COLLECTION, 0, page, error);
-    if (status != RATION_OK)
-        return status;
-    if (page->starts_over) {
-        rn_override_index_begin_load(&overrides->index);
-        overrides->is_loading = true;
-    }
-    for (guint i = 0; i < page->records->len; i++)
-        apply(overrides, page->records->pdata[i]);
-    if (overrides->is_loading && !page->has_more) {
-        rn_override_index_end_load(&overrides->index);
-        overrides->is_loading = false;
-    }
-    return RATION_OK;
+    overrides->merge.lead_us = find_lead_us(overrides);
+    if (status == RATION_OK && !rn_merge_page(&overrides->merge, page, now_us_of(overrides)))
+        warn_of_damage(overrides);
+    return status;
 }
 
-/* A shared store may lose the change and be back at the version that this node has, which would
- * keep the change for itself alone. So the node moves past that version at once, or forgets it. */
+/* A shared store may lose a change and be back at the version that this node has, so that the loss
+ * would not show. So the node moves past that version at once, or forgets it. */
+static void move_past_change(rn_overrides *overrides)
+{
+    g_autofree char *error = NULL, *before = g_strdup(overrides->page.version);
+    if (pull_page(overrides, &error) != RATION_OK ||
+        g_strcmp0(before, overrides->page.version) == 0)
+        rn_record_page_clear(&overrides->page);
+}
+
 static void note_own_change(rn_overrides *overrides, const rn_override_id *id, rn_override *added)
 {
-    rn_override_index_set(&overrides->index, id, added);
-    g_autofree char *error = NULL;
-    if (overrides->records->is_shared && !overrides->is_loading &&
-        pull_page(overrides, &error) != RATION_OK)
-        rn_record_page_clear(&overrides->page);
+    rn_merge_change(&overrides->merge, id, added, now_us_of(overrides));
+    if (overrides->records->is_shared && !overrides->merge.is_loading)
+        move_past_change(overrides);
+}
+
+static ration_status put_back_some(rn_overrides *overrides, char **error)
+{
+    size_t count;
+    ration_status status =
+        rn_merge_put_back(&overrides->merge, overrides->records, RN_OVERRIDES_COLLECTION,
+                          now_us_of(overrides), &count, error);
+    if (status == RATION_OK && count)
+        move_past_change(overrides);
+    return status;
 }
 
 /* False if the thread is to end. */
@@ -117,11 +117,15 @@ static bool note_progress(rn_overrides *overrides)
 static ration_status pull(rn_overrides *overrides, char **error)
 {
     ration_status status;
-    bool has_more;
+    bool has_more, is_first = true;
     do {
         take_turn(overrides);
-        status = pull_page(overrides, error);
-        has_more = status == RATION_OK && overrides->page.has_more;
+        const rn_record_page *page = &overrides->page;
+        const GQueue *owed = &overrides->merge.owed;
+        bool puts_back = !is_first && owed->length && page->version && !page->has_more;
+        status = puts_back ? put_back_some(overrides, error) : pull_page(overrides, error);
+        has_more = status == RATION_OK && (page->has_more || owed->length);
+        is_first = false;
         pthread_mutex_unlock(&overrides->store_lock);
     } while (has_more && note_progress(overrides));
     return status;
@@ -157,6 +161,7 @@ ration_status rn_overrides_open(rn_overrides *overrides, rn_records *records,
                                 const ration_engine_options *options, char **error)
 {
     overrides->records = records;
+    rn_merge_init(&overrides->merge, &overrides->index, records->is_shared);
     overrides->log = options->log;
     overrides->log_context = options->log_context;
     if (!records->is_shared)
@@ -190,6 +195,7 @@ void rn_overrides_stop(rn_overrides *overrides)
 void rn_overrides_destroy(rn_overrides *overrides)
 {
     rn_record_page_clear(&overrides->page);
+    rn_merge_destroy(&overrides->merge);
     rn_override_index_destroy(&overrides->index);
     rn_direct_names_destroy(&overrides->direct_names);
 }
@@ -205,7 +211,7 @@ ration_status rn_overrides_put(rn_overrides *overrides, const rn_override *overr
     g_autofree rn_override *stored = g_memdup2(override, override->size);
     rn_override_shift(stored, find_lead_us(overrides));
     g_autofree char *text = rn_override_write(stored);
-    rn_record record = {id.text, text, override->effect.expires_us};
+    rn_record record = {id.text, text, .expires_us = override->effect.expires_us};
     g_autofree rn_override *old = rn_override_copy(&overrides->index, &override->id, now_us);
     if (old || rn_override_count(&overrides->index, now_us) < overrides->most)
         status = records->put(records, RN_OVERRIDES_COLLECTION, &record, now_us, error);

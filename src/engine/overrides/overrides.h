@@ -4,8 +4,7 @@
 
 #include "core/base/clock.h"
 #include "engine/overrides/direct_names.h"
-#include "engine/overrides/index.h"
-#include "store/records.h"
+#include "engine/overrides/merge.h"
 
 #define RN_OVERRIDES_COLLECTION "overrides"
 
@@ -13,7 +12,7 @@ typedef struct rn_overrides {
     rn_override_index index;
     rn_direct_names direct_names;
     size_t most;     /* RATION_MAX_OVERRIDES */
-    rn_clock *clock; /* the system clock of their times, or NULL; set it before opening */
+    rn_clock *clock; /* that of their times; set it before opening */
     rn_records *records;
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
     void *log_context;
@@ -23,7 +22,7 @@ typedef struct rn_overrides {
     pthread_mutex_t store_lock, turn_lock;
     rn_record_page page;
     int64_t lead_us; /* of the times in the store */
-    bool is_loading;
+    rn_merge merge;
     int64_t quiet_until_us;
 
     pthread_t thread; /* pulls the changes of a shared store */

@@ -11,7 +11,14 @@
 
 enum {
     STARTS_OVER = 1,
-    HAS_MORE = 2
+    HAS_MORE = 2,
+    HAS_LOST = 4
+};
+
+/* The first byte of a record's text in a reply. */
+enum {
+    PUT_BACK = '0',
+    REMOVAL = '-'
 };
 
 typedef struct redis_records {
@@ -75,6 +82,7 @@ static GString *ask(rn_records *records, const char *collection, const char *con
     g_autofree char *hash =
         g_strdup_printf("%s" RN_FORMAT_VERSION ":{%s}", self->prefix, collection);
     g_autofree char *log = g_strconcat(hash, ":changes", NULL);
+    g_autofree char *epoch = g_strconcat(hash, ":epoch", NULL);
     g_autoptr(GString) request = g_string_new(NULL);
     g_autoptr(GString) reply = g_string_new(NULL);
     records_call call = {.call = {.script = self->script,
@@ -87,7 +95,7 @@ static GString *ask(rn_records *records, const char *collection, const char *con
                          .records = records,
                          .request = request,
                          .reply = reply};
-    add_arguments(&call, ARGUMENTS("2", hash, log));
+    add_arguments(&call, ARGUMENTS("3", hash, log, epoch));
     add_arguments(&call, arguments);
     sem_init(&call.finished, 0, 0);
     rn_task task = {.run = send_call, .context = &call};
@@ -125,8 +133,13 @@ static bool take_item(ration_text *reply, item *taken)
 
 static rn_record *record_of(const item *found, int64_t now_us)
 {
-    return rn_record_new(found->first, found->number ? found->second : (ration_text){0},
-                         now_us + found->number * 1000);
+    bool is_there = found->number && found->second.size;
+    rn_record *record =
+        rn_record_new(found->first, is_there ? rn_text_after(found->second, 1) : (ration_text){0},
+                      now_us + found->number * 1000);
+    record->is_removal = is_there && found->second.data[0] == REMOVAL;
+    record->is_put_back = record->is_removal || (is_there && found->second.data[0] == PUT_BACK);
+    return record;
 }
 
 static ration_status refuse_reply(char **error)
@@ -146,7 +159,9 @@ static ration_status get(rn_records *records, const char *collection, const char
         return RATION_ERROR_STORE;
     if (!take_item(&(ration_text){reply->str, reply->len}, &found))
         return refuse_reply(error);
-    *record = found.number ? record_of(&found, now_us) : NULL;
+    *record = record_of(&found, now_us);
+    if (!(*record)->text || (*record)->is_removal)
+        g_clear_pointer(record, g_free);
     return RATION_OK;
 }
 
@@ -159,12 +174,16 @@ static ration_status change(rn_records *records, const char *collection,
     return reply ? RATION_OK : RATION_ERROR_STORE;
 }
 
+static char *lifetime_of(const rn_record *record, int64_t now_us)
+{
+    int64_t lifetime_ms = (MAX(record->expires_us, now_us) - now_us) / 1000 + 1;
+    return g_strdup_printf("%" G_GINT64_FORMAT, MIN(lifetime_ms, LONGEST_LIFETIME_MS));
+}
+
 static ration_status put(rn_records *records, const char *collection, const rn_record *record,
                          int64_t now_us, char **error)
 {
-    int64_t lifetime_ms = (MAX(record->expires_us, now_us) - now_us) / 1000 + 1;
-    g_autofree char *lifetime =
-        g_strdup_printf("%" G_GINT64_FORMAT, MIN(lifetime_ms, LONGEST_LIFETIME_MS));
+    g_autofree char *lifetime = lifetime_of(record, now_us);
     return change(records, collection, ARGUMENTS("put", record->id, lifetime, record->text), error);
 }
 
@@ -174,19 +193,40 @@ static ration_status remove_record(rn_records *records, const char *collection, 
     return change(records, collection, ARGUMENTS("remove", id), error);
 }
 
+static ration_status put_back(rn_records *records, const char *collection, const rn_put_back *each,
+                              size_t count, int64_t now_us, char **error)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(words, g_strdup("put back"));
+    for (; count > 0; count--, each++) {
+        const rn_record *record = &each->record;
+        g_ptr_array_add(words, g_strdup(record->id));
+        g_ptr_array_add(words, lifetime_of(record, now_us));
+        g_ptr_array_add(
+            words, g_strdup_printf("%c%s", record->is_removal ? REMOVAL : PUT_BACK, record->text));
+        g_ptr_array_add(words, g_strconcat(each->replaced ? "=" : "", each->replaced, NULL));
+    }
+    g_ptr_array_add(words, NULL);
+    return change(records, collection, (const char *const *)words->pdata, error);
+}
+
 static ration_status changes(rn_records *records, const char *collection, int64_t now_us,
                              rn_record_page *page, char **error)
 {
     const char *version = page->version ? page->version : "";
-    g_autoptr(GString) reply =
-        ask(records, collection, ARGUMENTS("changes", version), "cannot read from Redis", error);
+    const char *epoch = page->epoch ? page->epoch : "";
+    g_autoptr(GString) reply = ask(records, collection, ARGUMENTS("changes", version, epoch),
+                                   "cannot read from Redis", error);
     if (!reply)
         return RATION_ERROR_STORE;
     ration_text rest = {reply->str, reply->len};
-    item head = {.first = ration_text_of(version)}; /* an empty reply says that nothing changed */
+    /* An empty reply says that nothing changed. */
+    item head = {0, ration_text_of(version), ration_text_of(epoch)};
     take_item(&rest, &head);
     g_auto(rn_record_page) read = {.version = g_strndup(head.first.data, head.first.size),
+                                   .epoch = g_strndup(head.second.data, head.second.size),
                                    .records = g_ptr_array_new_with_free_func(g_free),
+                                   .has_lost = head.number & HAS_LOST,
                                    .has_more = head.number & HAS_MORE,
                                    .starts_over = head.number & STARTS_OVER};
     for (item found; take_item(&rest, &found);)
@@ -207,7 +247,8 @@ rn_records *rn_redis_records_new(rn_redis *redis, unsigned script, rn_mailbox *m
                                  const char *prefix)
 {
     redis_records *self = g_new(redis_records, 1);
-    *self = (redis_records){{"Redis", true, get, put, remove_record, changes, .free = free_records},
+    *self = (redis_records){{"Redis", true, get, put, remove_record, changes, .free = free_records,
+                             .put_back = put_back},
                             redis,
                             script,
                             mailbox,

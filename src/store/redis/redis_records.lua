@@ -8,13 +8,21 @@
 -- fails that test: an unlogged write, a trimmed or lost list, an emptied Redis, and a failover to
 -- a replica that was behind. The reader then loads the hash in full, a page a call.
 --
--- ARGV is "get" ID, "put" ID LIFETIME_MS TEXT, "remove" ID, or "changes" VERSION. A reply is a run
--- of items: a number, the sizes of two texts, and the texts. A record is the milliseconds that it
--- has left, or 0 if it is gone, its id and its text. Changes start with flags and the next version.
-local hash, log, action = KEYS[1], KEYS[2], ARGV[1]
+-- KEYS[3] is "EPOCH COUNT VERSION", and lives as long as the hash. The count rises with each version
+-- that this script sees. A reader that knows another epoch, or a higher count, knows lost changes.
+--
+-- A record that was put back has "0" before its expiry, and a removal that was has "-". Ration 1.0
+-- reads the first as any other, and passes over the second.
+--
+-- ARGV is "get" ID, "put" ID LIFETIME_MS TEXT, "remove" ID, "changes" VERSION EPOCH, or "put back"
+-- and for each record ID LIFETIME_MS MARKED_TEXT and "" or "=REPLACED_TEXT". A reply is a run of
+-- items: a number, the sizes of two texts, and the texts. A record is the milliseconds that it has
+-- left, or 0 if it is gone, its id, and its text behind a mark of one byte. Changes start with flags,
+-- the next version and the epoch with its count.
+local hash, log, epoch_key, action = KEYS[1], KEYS[2], KEYS[3], ARGV[1]
 
 local PAGE, CHANGES_KEPT, SWEPT_PER_CHANGE = 256, 100000, 8
-local STARTS_OVER, HAS_MORE = 1, 2
+local STARTS_OVER, HAS_MORE, HAS_LOST = 1, 2, 4
 
 local version = redis.call("HGET", hash, "version") or "none"
 if action == "changes" and ARGV[2] == version then
@@ -41,11 +49,39 @@ local function item(number, first, second)
   return struct.pack("<dI4I4", number, #first, #second) .. first .. second
 end
 
--- The item of a value that is live, or nil.
+-- The milliseconds left, the mark and the text of a value that is live, or nil.
+local function parse(value)
+  local mark, expiry_ms, text = string.match(value or "", "^([-0]?)(%d+) (.*)$")
+  if expiry_ms and expiry_ms - now_ms > 0 then
+    return expiry_ms - now_ms, mark == "" and " " or mark, text
+  end
+end
+
 local function live_item(id, value)
-  local expiry_ms, start = string.match(value or "", "^(%d+) ()")
-  local left_ms = expiry_ms and expiry_ms - now_ms or 0
-  return left_ms > 0 and item(left_ms, id, string.sub(value, start)) or nil
+  local left_ms, mark, text = parse(value)
+  return left_ms and item(left_ms, id, mark .. text)
+end
+
+local function new_epoch()
+  return string.sub(redis.sha1hex(time[1] .. "." .. time[2] .. version), 1, 16)
+end
+
+local epoch, change_count, counted =
+  string.match(redis.call("MGET", epoch_key)[1] or "", "^(%x+) (%d+) (.*)$")
+if not epoch or version == "none" then
+  epoch, change_count, counted = new_epoch(), 0, nil
+end
+
+-- A Redis that is out of memory can still be read.
+local function count_change()
+  change_count = change_count + 1
+  local lifetime_ms = redis.call("PTTL", hash)
+  redis.pcall("SET", epoch_key, string.format("%s %.0f %s", epoch, change_count, version),
+    "PX", string.format("%.0f", lifetime_ms >= 0 and lifetime_ms + 1 or 86400e3))
+end
+
+local function head(flags, next_version)
+  return item(flags, next_version, string.format("%s %.0f", epoch, change_count))
 end
 
 local function read(id)
@@ -67,27 +103,42 @@ local function scan(cursor, count, items)
   return page[1] or "0"
 end
 
-local function change(id, lifetime_ms, text)
+local entries_added, longest_ms = {}, 0
+
+-- Without a text it removes the id.
+local function change(id, lifetime_ms, mark, text)
   local digest = redis.sha1hex(version .. time[1] .. "." .. time[2] .. id)
-  local next_version = string.format("%.0f-%s", number_of(version) + 1, string.sub(digest, 1, 16))
+  entries_added[#entries_added + 1] = version .. " " .. id
+  version = string.format("%.0f-%s", number_of(version) + 1, string.sub(digest, 1, 16))
+  longest_ms = math.max(longest_ms, lifetime_ms)
   if text then
-    local value = string.format("%.0f ", now_ms + lifetime_ms) .. text
-    redis.call("HSET", hash, "version", next_version, field_of(id), value)
+    local value = string.format("%s%.0f ", mark, now_ms + lifetime_ms) .. text
+    redis.call("HSET", hash, "version", version, field_of(id), value)
   else
     redis.call("HDEL", hash, field_of(id))
-    redis.call("HSET", hash, "version", next_version)
+    redis.call("HSET", hash, "version", version)
   end
-  local longest_ms = string.format("%.0f", math.max(redis.call("PTTL", hash), lifetime_ms))
-  redis.call("PEXPIRE", hash, longest_ms)
-  if type(redis.pcall("RPUSH", log, version .. " " .. id)) == "table" then
+end
+
+local function end_changes()
+  local lifetime_ms = string.format("%.0f", math.max(redis.call("PTTL", hash), longest_ms))
+  redis.call("PEXPIRE", hash, lifetime_ms)
+  if type(redis.pcall("RPUSH", log, unpack(entries_added))) == "table" then
     redis.call("DEL", log)
   end
   redis.call("LTRIM", log, -CHANGES_KEPT, -1)
-  redis.call("PEXPIRE", log, longest_ms)
+  redis.call("PEXPIRE", log, lifetime_ms)
+  count_change()
 
   -- From a random place, which keeps the expired to about an eighth of the records.
-  scan(tonumber(string.sub(digest, -7), 16), SWEPT_PER_CHANGE, {})
-  return ""
+  scan(tonumber(string.sub(version, -7), 16), SWEPT_PER_CHANGE, {})
+end
+
+local function put_back(id, lifetime_ms, marked_text, replaced)
+  local _, _, text = parse(redis.call("HGET", hash, field_of(id)))
+  if replaced == (text and "=" .. text or "") then
+    change(id, tonumber(lifetime_ms), string.sub(marked_text, 1, 1), string.sub(marked_text, 2))
+  end
 end
 
 local function read_log(known)
@@ -99,7 +150,7 @@ local function read_log(known)
     return nil
   end
   local more = entries[count + 1]
-  local items = {item(more and HAS_MORE or 0, string.match(more or version, "^%S*"), "")}
+  local items = {head(more and HAS_MORE or 0, string.match(more or version, "^%S*"))}
   for i = 1, count do
     items[i + 1] = read(string.match(entries[i], "^%S* ?(.*)"))
   end
@@ -111,21 +162,38 @@ end
 local function load_page(start, cursor, known_server)
   local info = redis.pcall("INFO", "server")
   local server = type(info) == "string" and string.match(info, "run_id:(%x+)") or "unknown"
+  local known_epoch, known_count = string.match(ARGV[3] or "", "^(%x+) (%d+)$")
+  if known_epoch == epoch and tonumber(known_count) > tonumber(change_count) then
+    epoch = new_epoch() -- so that others notice too, once the count has passed theirs
+    count_change()
+  end
   local flags = 0
-  if known_server ~= server then
-    start, cursor, flags = version, "0", STARTS_OVER
+  if known_server ~= server or known_epoch ~= epoch then
+    start, cursor, flags = version, "0", STARTS_OVER + (known_epoch ~= epoch and HAS_LOST or 0)
   end
   local items = {""}
   cursor = scan(cursor, PAGE, items)
-  items[1] = cursor == "0" and item(flags, start, "")
-    or item(flags + HAS_MORE, start .. " " .. cursor .. " " .. server, "")
+  items[1] = cursor == "0" and head(flags, start)
+    or head(flags + HAS_MORE, start .. " " .. cursor .. " " .. server)
   return table.concat(items)
 end
 
 if action == "get" then
   return read(ARGV[2])
 elseif action == "changes" then
+  if version ~= "none" and counted ~= version then
+    count_change()
+  end
   local start, cursor, server = string.match(ARGV[2], "^(.*) (%d+) (%w+)$")
   return not start and ARGV[2] ~= "" and read_log(ARGV[2]) or load_page(start, cursor, server)
+elseif action == "put back" then
+  for first = 2, #ARGV, 4 do
+    put_back(unpack(ARGV, first, first + 3))
+  end
+else
+  change(ARGV[2], tonumber(ARGV[3]) or 1000, "", ARGV[4])
 end
-return change(ARGV[2], tonumber(ARGV[3]) or 1000, ARGV[4])
+if #entries_added > 0 then
+  end_changes()
+end
+return ""
