@@ -36,8 +36,9 @@ rn_record *rn_record_new(ration_text id, ration_text text, int64_t expires_us);
 /* A reader's place among the changes of one collection, and the page that took it there. Start from
  * zero. A record that expires is no change. One may be given more than once. */
 typedef struct rn_record_page {
-    char *version; /* means something only to the store, as does the next */
+    char *version; /* means something only to the store, as do the next two */
     char *epoch;
+    uint64_t news_count;
     GPtrArray *records; /* of rn_record, as they are now */
     bool has_more;
 

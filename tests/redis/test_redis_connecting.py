@@ -71,7 +71,7 @@ def test_passwords(serve, tmp_path):
 
 
 def test_a_user_who_may_do_nothing_dangerous(serve, store):
-    store.command("ACL", "SETUSER", "app", "on", f">{PASSWORD}", "~ration:*", "+@all",
+    store.command("ACL", "SETUSER", "app", "on", f">{PASSWORD}", "~ration:*", "&ration:*", "+@all",
                   "-@dangerous")
     server = serve(f"redis://app:{ENCODED}@127.0.0.1:{store.port}")
     assert_shares(server, store.client)

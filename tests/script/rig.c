@@ -147,10 +147,11 @@ void rig_run(rn_script_job *const *jobs, size_t count)
 long long rig_heartbeat(uint64_t node_id, bool leaving)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    size_t written = rn_heartbeat_write(rig.writer, node_id, leaving, out);
+    size_t written =
+        rn_heartbeat_write(rig.writer, node_id, leaving ? RN_BEAT_LEAVING : RN_BEAT_ALIVE, 0, out);
     const redisReply *reply = evaluate(rig.heartbeat_sha, written, out);
     assert_int_equal(reply->type, REDIS_REPLY_INTEGER);
-    return reply->integer;
+    return reply->integer & ~RN_BEAT_WAS_MISSING;
 }
 
 size_t rig_assert_all_expire(void)

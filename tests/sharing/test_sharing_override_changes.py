@@ -104,9 +104,10 @@ def test_one_change_among_100000_moves_one_record(start, tmp_path, kind):
         second.stop()
 
 
-def test_an_idle_node_polls_with_one_command(start, own_store):
+def test_a_node_that_may_not_publish_polls_with_one_command(start, own_store):
+    own_store.command("ACL", "SETUSER", "default", "-publish")
     ban(start(own_store.url), "a")
-    before = {name: calls(own_store, name) for name in ("hget", "time", "zcard", "lrange")}
+    before = {name: calls(own_store, name) for name in ("hget", "time", "zadd", "lrange")}
     scripts = script_calls(own_store)
     until(lambda: calls(own_store, "hget") >= before["hget"] + 3)
     now = own_store.client.info("commandstats")

@@ -1,7 +1,7 @@
-/* An ordinary change is always taken: Redis has put those in order. Versions are compared only for
- * a record that some node has put back, or that was found after a loss. Each node that knows better
- * then writes its version over exactly the one that it saw, so the best that any knows ends up
- * there.
+/* An ordinary change is always taken: the store has put those in order. Versions are compared only
+ * for a record that some node has put back, or that was found after a loss. Each node that knows
+ * better then writes its version over exactly the one that it saw, so the best that any knows ends
+ * up there.
  */
 #include "engine/overrides/merge.h"
 

@@ -26,7 +26,9 @@ typedef struct redis_records {
     rn_redis *redis;
     unsigned script;
     rn_mailbox *mailbox;
-    char *prefix;
+    char *prefix, *channel;
+    _Atomic uint64_t news_count;
+    atomic_bool is_resting;
 } redis_records;
 
 typedef struct records_call {
@@ -95,7 +97,7 @@ static GString *ask(rn_records *records, const char *collection, const char *con
                          .records = records,
                          .request = request,
                          .reply = reply};
-    add_arguments(&call, ARGUMENTS("3", hash, log, epoch));
+    add_arguments(&call, ARGUMENTS("3", hash, log, epoch, self->channel));
     add_arguments(&call, arguments);
     sem_init(&call.finished, 0, 0);
     rn_task task = {.run = send_call, .context = &call};
@@ -171,6 +173,7 @@ static ration_status change(rn_records *records, const char *collection,
     g_autofree char *trouble = g_strdup_printf(
         "Redis did not confirm the change, so list the %s before trying again", collection);
     g_autoptr(GString) reply = ask(records, collection, arguments, trouble, error);
+    rn_redis_records_note_news(records);
     return reply ? RATION_OK : RATION_ERROR_STORE;
 }
 
@@ -215,8 +218,14 @@ static ration_status changes(rn_records *records, const char *collection, int64_
 {
     const char *version = page->version ? page->version : "";
     const char *epoch = page->epoch ? page->epoch : "";
-    g_autoptr(GString) reply = ask(records, collection, ARGUMENTS("changes", version, epoch),
-                                   "cannot read from Redis", error);
+    const redis_records *self = (redis_records *)records;
+    uint64_t news_count = self->news_count;
+    bool is_current =
+        self->is_resting && page->version && !page->has_more && page->news_count == news_count;
+    g_autoptr(GString) reply = is_current
+                                   ? g_string_new(NULL)
+                                   : ask(records, collection, ARGUMENTS("changes", version, epoch),
+                                         "cannot read from Redis", error);
     if (!reply)
         return RATION_ERROR_STORE;
     ration_text rest = {reply->str, reply->len};
@@ -225,6 +234,7 @@ static ration_status changes(rn_records *records, const char *collection, int64_
     take_item(&rest, &head);
     g_auto(rn_record_page) read = {.version = g_strndup(head.first.data, head.first.size),
                                    .epoch = g_strndup(head.second.data, head.second.size),
+                                   .news_count = news_count,
                                    .records = g_ptr_array_new_with_free_func(g_free),
                                    .has_lost = head.number & HAS_LOST,
                                    .has_more = head.number & HAS_MORE,
@@ -240,6 +250,7 @@ static ration_status changes(rn_records *records, const char *collection, int64_
 static void free_records(rn_records *records)
 {
     g_free(((redis_records *)records)->prefix);
+    g_free(((redis_records *)records)->channel);
     g_free(records);
 }
 
@@ -252,6 +263,17 @@ rn_records *rn_redis_records_new(rn_redis *redis, unsigned script, rn_mailbox *m
                             redis,
                             script,
                             mailbox,
-                            g_strdup(prefix)};
+                            g_strdup(prefix),
+                            .channel = g_strconcat(prefix, RN_NODES_NAME, NULL)};
     return &self->records;
+}
+
+void rn_redis_records_note_news(rn_records *records)
+{
+    ((redis_records *)records)->news_count++;
+}
+
+void rn_redis_records_set_resting(rn_records *records, bool is_resting)
+{
+    ((redis_records *)records)->is_resting = is_resting;
 }

@@ -13,4 +13,8 @@ extern const char rn_records_lua[];
 rn_records *rn_redis_records_new(rn_redis *redis, unsigned script, rn_mailbox *mailbox,
                                  const char *prefix);
 
+/* While they rest, Redis is asked for changes only after news that there may be some. */
+void rn_redis_records_set_resting(rn_records *records, bool is_resting);
+void rn_redis_records_note_news(rn_records *records);
+
 #endif

@@ -5,20 +5,23 @@
 -- A version written here is "NUMBER-HASH". The number counts up from the last version of another
 -- form, such as Ration 1.0 writes without logging. So the numbers say how far back in the list a
 -- reader's next change lies, and it is there only if that entry names the reader's version. Any gap
--- fails that test: an unlogged write, a trimmed or lost list, an emptied Redis, and a failover to
--- a replica that was behind. The reader then loads the hash in full, a page a call.
+-- fails that test: an unlogged write, a trimmed or lost list, an emptied Redis, and a failover to a
+-- replica that was behind. The reader then loads the hash in full, a page a call.
 --
--- KEYS[3] is "EPOCH COUNT VERSION", and lives as long as the hash. The count rises with each version
--- that this script sees. A reader that knows another epoch, or a higher count, knows lost changes.
+-- KEYS[3] is "EPOCH COUNT VERSION", and lives as long as the hash. The count rises with each
+-- version that this script sees. A reader that knows another epoch, or a higher count, knows lost
+-- changes.
 --
 -- A record that was put back has "0" before its expiry, and a removal that was has "-". Ration 1.0
 -- reads the first as any other, and passes over the second.
 --
--- ARGV is "get" ID, "put" ID LIFETIME_MS TEXT, "remove" ID, "changes" VERSION EPOCH, or "put back"
--- and for each record ID LIFETIME_MS MARKED_TEXT and "" or "=REPLACED_TEXT". A reply is a run of
--- items: a number, the sizes of two texts, and the texts. A record is the milliseconds that it has
--- left, or 0 if it is gone, its id, and its text behind a mark of one byte. Changes start with flags,
--- the next version and the epoch with its count.
+-- ARGV is the channel that is told of changes, and then "get" ID, "put" ID LIFETIME_MS TEXT,
+-- "remove" ID, "changes" VERSION EPOCH, or "put back" and for each record ID LIFETIME_MS
+-- MARKED_TEXT and "" or "=REPLACED_TEXT". A reply is a run of items: a number, the sizes of two
+-- texts, and the texts. A record is the milliseconds that it has left, or 0 if it is gone, its id,
+-- and its text behind a mark of one byte. Changes start with flags, the next version and the epoch
+-- with its count.
+local channel = table.remove(ARGV, 1)
 local hash, log, epoch_key, action = KEYS[1], KEYS[2], KEYS[3], ARGV[1]
 
 local PAGE, CHANGES_KEPT, SWEPT_PER_CHANGE = 256, 100000, 8
@@ -129,6 +132,7 @@ local function end_changes()
   redis.call("LTRIM", log, -CHANGES_KEPT, -1)
   redis.call("PEXPIRE", log, lifetime_ms)
   count_change()
+  redis.pcall("PUBLISH", channel, "records")
 
   -- From a random place, which keeps the expired to about an eighth of the records.
   scan(tonumber(string.sub(version, -7), 16), SWEPT_PER_CHANGE, {})

@@ -1,5 +1,9 @@
+/* A node with no jobs rests, so that it costs a metered Redis less than a command a second. It
+ * beats seldom, and hears of changes on a channel in place of asking. It does not rest unless it
+ * has heard that channel work, and all other nodes publish there. */
 #include "store/redis/batcher.h"
 #include "store/redis/redis_records.h"
+#include "store/redis/script/keys.h"
 #include "store/redis/script/wire.h"
 #include "util/io/thread.h"
 
@@ -10,6 +14,10 @@
 
 enum {
     HEARTBEAT_MS = 1000,
+    SILENCE_MS = 5000,  /* after which a node is not counted */
+    RESTING_PULSES = 4, /* from one beat to the next */
+    NEWS_PULSES = 32,   /* for changes that nobody published */
+    TIDYING_PULSES = 64,
     WARNING_GAP_MS = 10000,
     LONGEST_PREFIX = 128
 };
@@ -20,7 +28,7 @@ typedef struct heartbeat {
     rn_redis_call call; /* first, as the client hands back this pointer */
     rn_remote *remote;
     bool in_flight;
-    bool leaving;
+    rn_beat kind;
 } heartbeat;
 
 struct rn_remote {
@@ -38,7 +46,11 @@ struct rn_remote {
     atomic_uint node_count, assumed_count; /* the first is 0 until Redis has answered */
     atomic_uint *_Atomic last_count;
     atomic_bool is_up, was_turned_down;
-    bool has_started, stopping, sees_newer_nodes;
+    bool has_started, stopping, sees_newer_nodes, sees_older_nodes;
+    bool has_worked; /* since the last pulse */
+    bool is_resting, must_beat, must_announce;
+    unsigned rested_pulses;
+    uint64_t counted_ms, keeps_count_until_ms;
 
     void (*log)(void *context, bool is_warning, const char *line);
     void *log_context;
@@ -67,44 +79,82 @@ static void warn_seldom(void *context, const char *line)
     log_line(remote, true, line);
 }
 
-static size_t write_heartbeat(rn_redis_call *call, int64_t now_us G_GNUC_UNUSED,
+static size_t write_heartbeat(rn_redis_call *call, int64_t now_us,
                               int64_t deadline_us G_GNUC_UNUSED, GString *out)
 {
     const heartbeat *beat = (heartbeat *)call;
-    return rn_heartbeat_write(beat->remote->batcher.writer, beat->remote->node_id, beat->leaving,
-                              out);
+    return rn_heartbeat_write(beat->remote->batcher.writer, beat->remote->node_id, beat->kind,
+                              now_us, out);
 }
 
-static void count_nodes(rn_remote *remote, int64_t reply)
+static void note_newer_nodes(rn_remote *remote, bool sees_some)
 {
-    if (reply < 0 && !remote->sees_newer_nodes)
+    if (sees_some && !remote->sees_newer_nodes)
         log_line(remote, true,
                  "nodes of a newer Ration keep a later format under this Redis prefix; their use "
                  "and overrides do not count here, so upgrade this node");
-    remote->sees_newer_nodes = reply < 0;
-    remote->node_count = (unsigned)CLAMP(ABS(MAX(reply, -G_MAXINT)), 1, G_MAXINT);
+    remote->sees_newer_nodes = sees_some;
+}
+
+/* After a loss or an outage the others have yet to say that they are alive, so the count does not
+ * fall until they have had the time. */
+static void count_nodes(rn_remote *remote, int64_t reply)
+{
+    uint64_t now_ms = uv_now(&remote->loop);
+    bool was_away = reply & RN_BEAT_WAS_MISSING || !remote->counted_ms ||
+                    now_ms >= remote->counted_ms + SILENCE_MS;
+    if (was_away && remote->node_count)
+        remote->keeps_count_until_ms = now_ms + SILENCE_MS;
+    remote->counted_ms = now_ms;
+    unsigned least = now_ms < remote->keeps_count_until_ms ? remote->node_count : 1;
+    remote->node_count = MAX((unsigned)(reply & G_MAXINT), least);
     if (remote->last_count && !remote->stopping)
         *remote->last_count = remote->node_count;
 }
 
+static void set_resting(rn_remote *remote, bool is_resting)
+{
+    remote->is_resting = is_resting;
+    rn_redis_set_resting(remote->batcher.redis, is_resting);
+    rn_redis_records_set_resting(remote->records, is_resting);
+}
+
+static void take_heartbeat(rn_remote *remote, int64_t reply)
+{
+    if (remote->beat.kind != RN_BEAT_RESTING)
+        note_newer_nodes(remote, reply & RN_BEAT_SEES_NEWER);
+    remote->sees_older_nodes = reply & RN_BEAT_SEES_OLDER;
+    if (remote->sees_older_nodes)
+        set_resting(remote, false);
+    if (reply & RN_BEAT_WAS_MISSING) {
+        rn_batcher_probe(&remote->batcher);
+        rn_redis_records_note_news(remote->records);
+    }
+    count_nodes(remote, reply);
+}
+
 static void go_on_stopping(void *context);
+static void beat_now(rn_remote *remote);
 
 static void finish_heartbeat(rn_redis_call *call, const rn_redis_reply *reply)
 {
     rn_remote *remote = ((heartbeat *)call)->remote;
     remote->beat.in_flight = false;
     if (!reply->failure)
-        count_nodes(remote, reply->integer);
+        take_heartbeat(remote, reply->integer);
+    else
+        remote->counted_ms = 0;
     remote->is_up = !reply->failure && rn_redis_is_up(remote->batcher.redis);
     if (!remote->has_started)
         sem_post(&remote->started);
     remote->has_started = true;
+    if (remote->must_beat)
+        beat_now(remote);
     go_on_stopping(remote);
 }
 
-static void send_heartbeat(uv_timer_t *pulse)
+static void send_heartbeat(rn_remote *remote, rn_beat kind)
 {
-    rn_remote *remote = pulse->data;
     if (remote->beat.in_flight)
         return;
     remote->beat = (heartbeat){.call = {.script = RN_HEARTBEAT_SCRIPT,
@@ -114,13 +164,56 @@ static void send_heartbeat(uv_timer_t *pulse)
                                         .done = finish_heartbeat},
                                .remote = remote,
                                .in_flight = true,
-                               .leaving = remote->stopping};
+                               .kind = kind};
     rn_redis_run(remote->batcher.redis, &remote->beat.call);
 }
 
-static void note_connection(void *remote)
+static void beat_now(rn_remote *remote)
 {
-    rn_batcher_note_connection(&((rn_remote *)remote)->batcher);
+    remote->must_beat = remote->beat.in_flight;
+    if (remote->must_beat || remote->stopping)
+        return;
+    send_heartbeat(remote, remote->must_announce ? RN_BEAT_ANNOUNCING : RN_BEAT_ALIVE);
+    remote->must_announce = false;
+}
+
+static void take_pulse(uv_timer_t *pulse)
+{
+    rn_remote *remote = pulse->data;
+    const rn_redis *redis = remote->batcher.redis;
+    set_resting(remote, !remote->has_worked && !remote->sees_older_nodes && remote->is_up &&
+                            rn_redis_is_up(redis) && rn_redis_is_listening(redis));
+    remote->has_worked = false;
+    remote->rested_pulses = remote->is_resting ? remote->rested_pulses + 1 : 0;
+    if (remote->rested_pulses % NEWS_PULSES == 0)
+        rn_redis_records_note_news(remote->records);
+    if (remote->rested_pulses % TIDYING_PULSES == 0)
+        send_heartbeat(remote, RN_BEAT_ALIVE);
+    else if (remote->rested_pulses % RESTING_PULSES == 0)
+        send_heartbeat(remote, RN_BEAT_RESTING);
+}
+
+/* A new subscription is tried with an announcement. */
+static void hear(void *context, const char *message)
+{
+    rn_remote *remote = context;
+    remote->must_announce |= !message;
+    if (g_strcmp0(message, "nodes") != 0)
+        rn_redis_records_note_news(remote->records);
+    if (g_strcmp0(message, "records") != 0)
+        beat_now(remote);
+}
+
+static void note_connection(void *context)
+{
+    rn_remote *remote = context;
+    rn_batcher_note_connection(&remote->batcher);
+    remote->has_worked |= remote->has_started;
+}
+
+static void say_goodbye(uv_timer_t *pulse)
+{
+    send_heartbeat(pulse->data, RN_BEAT_LEAVING);
 }
 
 static void start_pulse(void *context)
@@ -128,7 +221,7 @@ static void start_pulse(void *context)
     rn_remote *remote = context;
     if (remote->stopping)
         return;
-    uv_timer_start(&remote->pulse, send_heartbeat, 0, HEARTBEAT_MS);
+    uv_timer_start(&remote->pulse, take_pulse, 0, HEARTBEAT_MS);
 }
 
 static void close_handles(uv_timer_t *pulse)
@@ -147,7 +240,8 @@ static void go_on_stopping(void *context)
     rn_remote *remote = context;
     if (!remote->stopping || remote->beat.in_flight || !rn_batcher_is_idle(&remote->batcher))
         return;
-    uv_timer_start(&remote->pulse, remote->beat.leaving ? close_handles : send_heartbeat, 0, 0);
+    uv_timer_start(&remote->pulse,
+                   remote->beat.kind == RN_BEAT_LEAVING ? close_handles : say_goodbye, 0, 0);
 }
 
 static void begin_stopping(void *context)
@@ -249,6 +343,7 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
     if (!remote)
         return NULL;
 
+    g_autofree char *channel = g_strconcat(prefix, RN_NODES_NAME, NULL);
     rn_redis_options client = {.url = options->redis_url,
                                .scripts = scripts,
                                .timeout_us = timeout_us,
@@ -257,6 +352,8 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
                                .settled = start_pulse,
                                .connected = note_connection,
                                .turned_down = note_turned_down,
+                               .channel = channel,
+                               .heard = hear,
                                .context = remote};
     remote->batcher.redis = rn_redis_new(&remote->loop, &client, error);
     remote->records =
@@ -328,6 +425,9 @@ static unsigned group_of(const rn_remote *remote, const rn_digest *digest)
 
 void rn_remote_run(rn_remote *remote, rn_remote_job *job)
 {
+    remote->has_worked = true;
+    if (remote->is_resting)
+        set_resting(remote, false);
     job->group = group_of(remote, &job->script.claims[0]->digest);
     rn_batcher_add(&remote->batcher, job);
 }

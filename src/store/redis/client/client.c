@@ -1,6 +1,7 @@
 #include "store/redis/client/client.h"
 
 #include "store/redis/client/calls.h"
+#include "store/redis/client/listener.h"
 
 #define LEAST_PATIENCE_NS UINT64_C(1000000000)
 
@@ -8,6 +9,8 @@ struct rn_redis {
     rn_redis_settings settings;
     rn_topology *topology;
     rn_calls *calls;
+    rn_listener *listener;
+    char *channel;
     uv_timer_t closer;
 };
 
@@ -20,9 +23,11 @@ static char **digests_of(const char *const *scripts)
     return (char **)g_ptr_array_free(digests, false);
 }
 
-static void resume_calls(void *context)
+static void follow_topology(void *context)
 {
-    rn_calls_resume(((rn_redis *)context)->calls);
+    rn_redis *redis = context;
+    rn_calls_resume(redis->calls);
+    rn_listener_follow(redis->listener);
 }
 
 rn_redis *rn_redis_new(uv_loop_t *loop, const rn_redis_options *options, char **error)
@@ -47,8 +52,10 @@ rn_redis *rn_redis_new(uv_loop_t *loop, const rn_redis_options *options, char **
                                           .timeout_ns = timeout_ns,
                                           .patience_ns = MAX(LEAST_PATIENCE_NS, 2 * timeout_ns)};
     redis->settings.options.url = NULL; /* the caller's, which need not last */
-    redis->topology = rn_topology_new(&redis->settings, resume_calls, redis);
+    redis->settings.options.channel = redis->channel = g_strdup(options->channel);
+    redis->topology = rn_topology_new(&redis->settings, follow_topology, redis);
     redis->calls = rn_calls_new(&redis->settings, redis->topology);
+    redis->listener = rn_listener_new(&redis->settings, redis->topology);
     uv_timer_init(loop, &redis->closer);
     redis->closer.data = redis;
     return redis;
@@ -60,12 +67,14 @@ static void free_closed(uv_handle_t *closer)
     rn_tls_context_free(redis->settings.tls);
     rn_redis_url_free(redis->settings.url);
     g_strfreev(redis->settings.digests);
+    g_free(redis->channel);
     g_free(redis);
 }
 
 void rn_redis_close(rn_redis *redis)
 {
     rn_topology_free(redis->topology);
+    rn_listener_free(redis->listener);
     rn_calls_free(redis->calls);
     uv_close((uv_handle_t *)&redis->closer, free_closed);
 }
@@ -89,4 +98,14 @@ bool rn_redis_can_reach(const rn_redis *redis, unsigned slot)
 {
     const rn_redis_node *node = rn_topology_route(redis->topology, slot);
     return node && node->state != RN_NODE_DOWN;
+}
+
+bool rn_redis_is_listening(const rn_redis *redis)
+{
+    return rn_listener_has_heard(redis->listener);
+}
+
+void rn_redis_set_resting(rn_redis *redis, bool is_resting)
+{
+    rn_topology_set_resting(redis->topology, is_resting);
 }

@@ -31,6 +31,10 @@ typedef struct rn_redis_options {
 
     /* May be NULL. Called when the login is turned down or TLS fails: waiting mends neither. */
     void (*turned_down)(void *context);
+
+    /* May be NULL. Each message on that channel is heard, and NULL when a subscription begins. */
+    const char *channel;
+    void (*heard)(void *context, const char *message);
     void *context;
 } rn_redis_options;
 
@@ -85,6 +89,12 @@ bool rn_redis_is_sharded(const rn_redis *redis);
 
 /* Whether a call for the slot has a server to go to. */
 bool rn_redis_can_reach(const rn_redis *redis, unsigned slot);
+
+/* Whether the present subscription has brought a message, and so is known to work. */
+bool rn_redis_is_listening(const rn_redis *redis);
+
+/* While it rests, the client asks for clocks and a Cluster's map only once a minute. */
+void rn_redis_set_resting(rn_redis *redis, bool is_resting);
 
 /* Whether every known master is reachable. */
 bool rn_redis_is_up(const rn_redis *redis);

@@ -99,6 +99,8 @@ static void take_replies(void *context, const char *data, size_t size)
          !failure && (reply = rn_redis_reader_next(link->reader, &failure));) {
         if (awaited_count(link))
             answer_oldest(link, reply);
+        else if (link->events->pushed)
+            link->events->pushed(link->context, reply);
         else
             failure = "it sent a reply to no command";
         if (!link->stream)

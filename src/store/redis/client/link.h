@@ -10,8 +10,9 @@ typedef struct rn_redis_link rn_redis_link;
 /* They come from the loop, never from inside a function here. */
 typedef struct rn_redis_link_events {
     void (*opened)(void *context);
-    void (*silence_changed)(void *context);            /* may be NULL */
-    void (*failed)(void *context, const char *reason); /* must close the link */
+    void (*silence_changed)(void *context);                   /* may be NULL */
+    void (*pushed)(void *context, const redisReply *message); /* NULL unless it subscribes */
+    void (*failed)(void *context, const char *reason);        /* must close the link */
 } rn_redis_link_events;
 
 /* Called once for each command; with NULL, from rn_redis_link_close, if no reply will come. */

@@ -76,6 +76,7 @@ static void take_time(void *node, const redisReply *reply)
 static void ask_time(rn_redis_node *node, rn_redis_answer *answer)
 {
     node->clock.asked_us = now_us();
+    node->asked_time_ms = uv_now(node->timer.loop);
     rn_redis_link_ask(node->link, answer, node, "TIME", NULL);
 }
 
@@ -88,7 +89,9 @@ void rn_redis_node_read_clock(rn_redis_node *node)
 /* This also finds out a silent server while there are no calls. */
 static void read_clock(uv_timer_t *timer)
 {
-    rn_redis_node_read_clock((rn_redis_node *)timer);
+    rn_redis_node *node = (rn_redis_node *)timer;
+    if (!node->owner->is_resting || uv_now(timer->loop) >= node->asked_time_ms + RN_RESTING_GAP_MS)
+        rn_redis_node_read_clock(node);
 }
 
 static void take_loaded(void *context, const redisReply *reply)

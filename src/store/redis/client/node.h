@@ -5,6 +5,8 @@
 #include "store/redis/client/handshake.h"
 #include "store/redis/client/link.h"
 
+#define RN_RESTING_GAP_MS 60000
+
 typedef enum rn_node_state {
     RN_NODE_PREPARING, /* on its first attempt, or loading the scripts again: calls wait */
     RN_NODE_UP,
@@ -16,7 +18,7 @@ typedef struct rn_redis_node rn_redis_node;
 typedef struct rn_node_owner {
     const rn_redis_settings *settings;
     void (*changed)(struct rn_node_owner *owner, rn_redis_node *node); /* its state did */
-    bool has_warned_of_eviction;
+    bool has_warned_of_eviction, is_resting;
 } rn_node_owner;
 
 /* The calls for one node. See calls.c. */
@@ -44,7 +46,7 @@ struct rn_redis_node {
     bool has_loaded; /* the handshake is over */
     bool is_greeting, skips_hello;
     unsigned loading_count;
-    uint64_t attempted_ms, backoff_ms;
+    uint64_t attempted_ms, backoff_ms, asked_time_ms;
     char *complaint; /* the one logged, while it is down */
 };
 

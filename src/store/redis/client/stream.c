@@ -207,6 +207,7 @@ static void connect_next(rn_redis_stream *stream)
     uv_tcp_t *tcp = &replace_socket(stream)->tcp;
     uv_tcp_init(stream->settings->loop, tcp);
     uv_tcp_nodelay(tcp, true);
+    uv_tcp_keepalive(tcp, true, 30); /* seconds; a subscriber sends nothing else */
     uv_connect_t *request = g_new(uv_connect_t, 1);
     int status = uv_tcp_connect(request, tcp, address, finish_connect);
     if (status) {

@@ -179,8 +179,10 @@ static void tick(uv_timer_t *ticker)
 {
     rn_topology *topology = ticker->data;
     drop_unwanted_nodes(topology);
-    if (topology->slots &&
-        (now_ms(topology) >= topology->map_due_ms || !rn_topology_is_up(topology)))
+    uint64_t due_ms = topology->map_due_ms;
+    if (due_ms && topology->owner.is_resting)
+        due_ms += RN_RESTING_GAP_MS - MAP_LIFE_MS;
+    if (topology->slots && (now_ms(topology) >= due_ms || !rn_topology_is_up(topology)))
         ask_for_map(topology);
 }
 
@@ -267,6 +269,11 @@ void rn_topology_note_shards(rn_topology *topology)
 void rn_topology_doubt(rn_topology *topology)
 {
     topology->map_due_ms = 0;
+}
+
+void rn_topology_set_resting(rn_topology *topology, bool is_resting)
+{
+    topology->owner.is_resting = is_resting;
 }
 
 bool rn_topology_has_settled(const rn_topology *topology)

@@ -27,6 +27,8 @@ void rn_topology_note_shards(rn_topology *topology);
 /* Has the Cluster's map read again soon. */
 void rn_topology_doubt(rn_topology *topology);
 
+void rn_topology_set_resting(rn_topology *topology, bool is_resting);
+
 bool rn_topology_has_settled(const rn_topology *topology);
 bool rn_topology_is_sharded(const rn_topology *topology);
 bool rn_topology_is_up(const rn_topology *topology);

@@ -120,11 +120,22 @@ uint32_t rn_script_epoch_of(ration_text reply);
  * sentence on why there are none, such as that the call came too late. */
 const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t job_count);
 
-/* A second script says that a node is alive, or with `leaving` that it no longer is. Its reply is
- * the integer count of the nodes heard from in the last five seconds, negated while nodes of the
- * next format use the same prefix. */
+/* A second script says that a node is alive, or no longer is. Its reply is the integer count of the
+ * nodes heard from in the last five seconds, plus these flags. */
 extern const char rn_heartbeat_lua[];
-size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leaving, GString *out);
+#define RN_BEAT_WAS_MISSING (INT64_C(1) << 32) /* Redis did not know this node */
+#define RN_BEAT_SEES_OLDER (INT64_C(1) << 33)  /* nodes that do not publish their changes */
+#define RN_BEAT_SEES_NEWER (INT64_C(1) << 34)  /* nodes of the next format */
+
+typedef enum rn_beat {
+    RN_BEAT_ALIVE,
+    RN_BEAT_RESTING, /* in as few commands as can be: it tidies nothing, and sees no newer nodes */
+    RN_BEAT_ANNOUNCING,
+    RN_BEAT_LEAVING
+} rn_beat;
+
+size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, rn_beat beat,
+                          int64_t redis_now, GString *out);
 unsigned rn_heartbeat_slot(void);
 
 #endif

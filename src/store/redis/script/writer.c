@@ -290,14 +290,17 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     return writer->keys.count + (writer->epoch >= 0) + 2;
 }
 
-size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, bool leaving, GString *out)
+size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, rn_beat beat,
+                          int64_t redis_now, GString *out)
 {
-    char id[17];
+    char id[17], now_ms[24];
+    g_snprintf(now_ms, sizeof now_ms, "%" PRId64, redis_now / 1000);
     g_snprintf(id, sizeof id, "%016" PRIx64, node_id);
     append_bulk(out, "2", "");
     append_bulk(out, writer->prefix, RN_NODES_NAME);
     append_bulk(out, writer->prefix, RN_NEWER_NODES_NAME);
-    append_bulk(out, id, "");
-    append_bulk(out, leaving ? "leaving" : "alive", "");
-    return 5;
+    append_bulk(out, id, "+");
+    append_bulk(out, (char[]){(char)('0' + beat), '\0'}, "");
+    append_bulk(out, now_ms, "");
+    return 6;
 }
