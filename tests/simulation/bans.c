@@ -45,11 +45,8 @@ void bans_remove(bans *self, ration_engine *engine, const planned_step *step)
 
 void bans_note_loss(bans *self)
 {
-    for (ban *each = self->list; each < self->list + self->count; each++) {
+    for (ban *each = self->list; each < self->list + self->count; each++)
         each->is_stored = each->is_removal_stored = false;
-        each->may_be_removed = true; /* an emptied Redis loses its overrides */
-        each->removers = 0;
-    }
 }
 
 void bans_note_death(bans *self, unsigned node)

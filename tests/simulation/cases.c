@@ -22,18 +22,18 @@ static const struct {
                   DO(CHECK, 0, 1)),
              CASE("an overdraft is put back", DO(CHARGE, 0, 50), LOSS),
              CASE("a node puts back more, when the first has partly drained", DO(CHECK, 0, 10),
-                  DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(8), MEND(1)),
+                  DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(6), MEND(1)),
              CASE("a node puts back less, which lasts longer", DO(CHECK, 0, 8), SECONDS(12),
                   DO(CHECK, 0, 4), SECONDS(10), DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(2), MEND(1),
-                  SECONDS(8)),
+                  SECONDS(5)),
              CASE("a grant after a restart is no part of what the snapshot lacks", DO(CHECK, 0, 4),
                   SAVE, DO(CHECK, 1, 8), CUT(1), LOSS, SECONDS(1), DO(CHECK, 0, 6), MEND(1)),
              CASE("a reset arrives when the use that it knew of has ended", DO(CHECK, 0, 8), CUT(0),
                   DO(RESET, 0, 1), SECONDS(22), DO(CHECK, 1, 12), MEND(0)),
              CASE("a late reset leaves the newer units", DO(CHECK, 0, 8), CUT(0), DO(RESET, 0, 1),
-                  SECONDS(12), DO(CHECK, 1, 8), MEND(0), SECONDS(8)),
+                  SECONDS(12), DO(CHECK, 1, 8), MEND(0), SECONDS(5)),
              CASE("a late reset leaves the newer window", DO(CHECK, 0, 12), SECONDS(17), CUT(0),
-                  DO(RESET, 0, 1), SECONDS(4), DO(CHECK, 1, 8), MEND(0), SECONDS(14))};
+                  DO(RESET, 0, 1), SECONDS(4), DO(CHECK, 1, 8), MEND(0), SECONDS(11))};
 
 static bool charges(const history_plan *made)
 {

@@ -6,7 +6,7 @@
 #include "simulation/machine.h"
 #include "simulation/story.h"
 
-#define REST_US (3 * SECOND_US) /* to find Redis back, to write, and for the others to read */
+#define REST_US (6 * SECOND_US) /* for an idle node to notice a loss, and the others to read */
 
 enum {
     KEY_COUNT = RULE_COUNT * USER_COUNT,
@@ -352,11 +352,7 @@ static void audit(void)
 {
     for (unsigned i = 0; i < history.plan.node_count; i++)
         set_link(i, NO_FAULT);
-    machine_run_for(REST_US / 2);
-    for (unsigned i = 0; i < history.plan.node_count; i++)
-        ask(&(planned_step){.node = i, .op = RATION_PEEK, 1, .cost = 1}, 0,
-            NULL); /* shows a flush */
-    machine_run_for(REST_US / 2);
+    machine_run_for(REST_US);
     story_tell("a new node reads every key");
     start_node(AUDITOR);
     check_bans(AUDITOR, true);
