@@ -323,6 +323,7 @@ static void check_bans(unsigned index, bool is_at_rest)
 
 static void begin(const history_plan *plan)
 {
+    history.policy = parse(plan->rules); /* the first draws random numbers, so it goes before */
     machine_reset(plan->start_us, plan->seed);
     rig_command("FLUSHALL");
     story_begin();
@@ -330,7 +331,6 @@ static void begin(const history_plan *plan)
     story_tell("%s, %.3f s before midnight, %u nodes with these %s", plan->name,
                (double)(DAY_US - plan->start_us % DAY_US) / SECOND_US, plan->node_count,
                g_strchomp(yaml));
-    history.policy = parse(plan->rules);
     history.tickets = g_array_new(false, false, sizeof(taken_ticket));
     for (unsigned i = 0; i < plan->node_count; i++)
         start_node(i);

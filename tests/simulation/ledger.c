@@ -125,6 +125,13 @@ static void reset_least(ledger *self)
     give_back(self, INFINITY);
 }
 
+/* Its ticket may be put back again before it is sent again, and then it frees other slots. */
+static void release_unheard(ledger *self, unsigned cost)
+{
+    if (tally_use(&self->put_back, NOW) > 0)
+        lower_least(self, cost);
+}
+
 /* The greatest total counts once, beside what has been charged since the loss. */
 static void put_back(ledger *self, memory *told)
 {
@@ -185,6 +192,8 @@ static void write_arrears(ledger *self, arrears *owed, bool is_heard)
     for (unsigned i = 0; i < owed->released_count; i++) {
         tally_release(&self->most, owed->released[i].ticket);
         give_back(self, owed->released[i].cost);
+        if (!is_heard)
+            release_unheard(self, owed->released[i].cost);
     }
 }
 
@@ -197,6 +206,8 @@ static void run_unheard(ledger *self)
         lower_least(self, self->asked.cost);
     else if (self->asked.op == RATION_RESET)
         reset_least(self);
+    else if (self->asked.op == RATION_RELEASE)
+        release_unheard(self, self->asked.cost);
 }
 
 static void clear_arrears(const ledger *self, arrears *owed)
