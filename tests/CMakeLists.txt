@@ -9,6 +9,10 @@ function(ration_unit_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+if(RATION_SANITIZE STREQUAL thread)
+  target_sources(ration-cli PRIVATE support/tsan_close.c)
+endif()
+
 add_library(ration-model STATIC support/model.c)
 target_include_directories(ration-model PRIVATE .)
 

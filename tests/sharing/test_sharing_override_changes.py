@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from capped import is_sanitized
 from harness import launcher, post, request, until
 from redis_servers import Cluster, Redis
 from sharing_load import ask_admin, script_calls
@@ -73,14 +74,15 @@ def calls(server, command):
 
 
 @pytest.mark.parametrize("kind", [Redis, Cluster])
-def test_one_change_among_100000_moves_one_record(start, tmp_path, kind):
+def test_one_change_among_100000_moves_one_record(program, start, tmp_path, kind):
+    total = 10_000 if is_sanitized(program) else 100_000  # a sanitizer takes too long to load them
     with kind(tmp_path) as store:
         server = store if kind is Redis else store.owner(
             store.masters[0].command("CLUSTER", "KEYSLOT", HASH))
-        fill(server, 100_000)
+        fill(server, total)
         first, second = start(store.url), start(store.url)
-        until(lambda: count(first) == count(second) == 100_000)
-        assert calls(server, "hgetall") == 0 and calls(server, "hscan") > 2 * 300
+        until(lambda: count(first) == count(second) == total)
+        assert calls(server, "hgetall") == 0 and calls(server, "hscan") > 2 * 3 * total / 1000
 
         def sent_bytes():
             return server.client.info("stats")["total_net_output_bytes"]

@@ -201,7 +201,8 @@ def test_a_full_disk_at_the_start_serves_from_the_file(program, start, tmp_path)
     server.stop()
     command = ["prlimit", "--fsize=0", program, "serve", "--http", "127.0.0.1:0", "--state",
                tmp_path / "state.db", tmp_path / "policy.yaml"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment()) as full:
+    env = environment({"TMPDIR": str(tmp_path / "none")})  # or TSan would write a file there
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as full:
         try:
             assert "on_store_error decides" in full.stderr.readline()
             address = next(line for line in full.stderr if "listening on" in line).split()[-1]
