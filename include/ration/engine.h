@@ -231,6 +231,9 @@ RATION_API void ration_decision_free(ration_decision *decision);
 /* Forgets the answer. Until then, or its next use, a decision keeps a replaced policy alive. */
 RATION_API void ration_decision_clear(ration_decision *decision);
 
+/* If the decision's room has grown past `most_bytes`, forgets the answer and frees that room. */
+RATION_API void ration_decision_trim(ration_decision *decision, size_t most_bytes);
+
 /* The rules that applied, in policy order. NULL from `rule_count` on. */
 RATION_API const ration_rule_decision *ration_decision_rule(const ration_decision *decision,
                                                             size_t index);

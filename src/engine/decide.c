@@ -4,9 +4,11 @@
 #include "engine/terms.h"
 #include "engine/ticket.h"
 
+#include <ration/piece.h>
 #include <sodium/randombytes.h>
 
 #define LOOKAHEAD 8
+#define REQUESTS_PER_CLOCK_READING 16
 
 static void plan_selected(rn_decision *decision)
 {
@@ -62,20 +64,23 @@ static void plan_overdraft(rn_decision *decision, const ration_overdraft *overdr
     }
 }
 
-static void plan(const ration_request *requests, const ration_direct *directs,
-                 const ration_overdraft *overdrafts, ration_decision *const *decisions,
-                 size_t index, int64_t now_us)
+/* Returns the bytes that the decision needs. */
+static size_t plan(const ration_request *requests, const ration_direct *directs,
+                   const ration_overdraft *overdrafts, rn_decision *decision, size_t index,
+                   int64_t now_us, size_t item_size)
 {
-    rn_decision *decision = rn_decision_of(decisions[index]);
     rn_decision_begin(decision);
     decision->op = requests[index].op;
     decision->now_us = now_us;
-    if (directs && directs[index].count)
+    bool is_direct = directs && directs[index].count;
+    if (is_direct)
         rn_plan_direct(decision, &directs[index]);
     else
         plan_rules(&requests[index], decision);
     if (overdrafts)
         plan_overdraft(decision, &overdrafts[index]);
+    return decision->item_count * item_size +
+           (is_direct ? decision->keys->len : decision->selection->size);
 }
 
 static bool belongs_to(const ration_engine *engine, ration_decision *decision)
@@ -106,7 +111,25 @@ ration_status ration_engine_submit_overdraft(ration_engine *engine, const ration
                                              ration_decision *const *decisions, size_t count,
                                              ration_done_fn done, void *context)
 {
-    if (!engine || (count && (!requests || !decisions)))
+    ration_piece whole = {.most_bytes = SIZE_MAX, .most_us = INT64_MAX};
+    return ration_engine_submit_piece(engine, requests, directs, overdrafts, decisions, count,
+                                      &whole, done, context);
+}
+
+static bool is_full(ration_engine *engine, const ration_piece *piece, int64_t began_us)
+{
+    return piece->bytes >= piece->most_bytes ||
+           (piece->count % REQUESTS_PER_CLOCK_READING == 0 && piece->most_us != INT64_MAX &&
+            rn_engine_now_us(engine) - began_us >= piece->most_us);
+}
+
+ration_status ration_engine_submit_piece(ration_engine *engine, const ration_request *requests,
+                                         const ration_direct *directs,
+                                         const ration_overdraft *overdrafts,
+                                         ration_decision *const *decisions, size_t count,
+                                         ration_piece *piece, ration_done_fn done, void *context)
+{
+    if (!engine || !piece || (count && (!requests || !decisions)))
         return RATION_ERROR_ARGUMENT;
     for (size_t i = 0; i < count; i++) {
         if (!belongs_to(engine, decisions[i]))
@@ -116,14 +139,19 @@ ration_status ration_engine_submit_overdraft(ration_engine *engine, const ration
         return RATION_ERROR_FORK;
 
     int64_t now_us = rn_engine_now_us(engine);
-    for (size_t i = 0; i < RN_MIN(count, LOOKAHEAD); i++)
-        plan(requests, directs, overdrafts, decisions, i, now_us);
+    size_t item_size = rn_item_size(engine);
+    piece->count = piece->bytes = 0;
     rn_waiting *waiting = NULL;
     for (size_t i = 0; i < count; i++) {
+        while (piece->count < RN_MIN(count, i + LOOKAHEAD)) {
+            piece->bytes +=
+                plan(requests, directs, overdrafts, rn_decision_of(decisions[piece->count]),
+                     piece->count, now_us, item_size);
+            if (++piece->count < count && is_full(engine, piece, now_us))
+                count = piece->count;
+        }
         if (decisions[i]->status == RATION_OK)
             rn_coordinate(rn_decision_of(decisions[i]), &waiting);
-        if (i + LOOKAHEAD < count)
-            plan(requests, directs, overdrafts, decisions, i + LOOKAHEAD, now_us);
     }
     return waiting ? rn_coordinate_rest(waiting, done, context) : RATION_OK;
 }

@@ -2,24 +2,19 @@
 
 #include "engine/reason.h"
 
-ration_decision *ration_decision_new(ration_engine *engine)
+static void init(rn_decision *decision, ration_engine *engine)
 {
-    rn_decision *decision = g_new0(rn_decision, 1);
-    decision->engine = engine;
-    decision->selection = rn_selection_new();
-    decision->ticket = g_string_new(NULL);
-    decision->keys = g_string_new(NULL);
-    decision->scratch = g_string_new(NULL);
-    decision->label = g_string_new(NULL);
-    return &decision->answer;
+    *decision = (rn_decision){.engine = engine,
+                              .selection = rn_selection_new(),
+                              .ticket = g_string_new(NULL),
+                              .keys = g_string_new(NULL),
+                              .scratch = g_string_new(NULL),
+                              .label = g_string_new(NULL)};
 }
 
-void ration_decision_free(ration_decision *answer)
+static void destroy(rn_decision *decision)
 {
-    if (!answer)
-        return;
-    rn_decision *decision = rn_decision_of(answer);
-    ration_decision_clear(answer);
+    ration_decision_clear(&decision->answer);
     rn_selection_free(decision->selection);
     g_string_free(decision->ticket, TRUE);
     g_string_free(decision->keys, TRUE);
@@ -27,7 +22,38 @@ void ration_decision_free(ration_decision *answer)
     g_string_free(decision->label, TRUE);
     g_free(decision->items);
     g_free(decision->progress.jobs);
-    g_free(decision);
+}
+
+ration_decision *ration_decision_new(ration_engine *engine)
+{
+    rn_decision *decision = g_new(rn_decision, 1);
+    init(decision, engine);
+    return &decision->answer;
+}
+
+void ration_decision_free(ration_decision *answer)
+{
+    if (answer)
+        destroy(rn_decision_of(answer));
+    g_free(answer);
+}
+
+size_t rn_item_size(const ration_engine *engine)
+{
+    return sizeof(rn_item) + rn_progress_size(engine);
+}
+
+void ration_decision_trim(ration_decision *answer, size_t most_bytes)
+{
+    rn_decision *decision = rn_decision_of(answer);
+    size_t room = decision->item_capacity * rn_item_size(decision->engine) +
+                  rn_selection_room(decision->selection) + decision->ticket->allocated_len +
+                  decision->keys->allocated_len + decision->scratch->allocated_len +
+                  decision->label->allocated_len;
+    if (room <= most_bytes)
+        return;
+    destroy(decision);
+    init(decision, decision->engine);
 }
 
 void ration_decision_clear(ration_decision *answer)
@@ -41,8 +67,7 @@ void ration_decision_clear(ration_decision *answer)
 size_t ration_decision_size(const ration_decision *answer)
 {
     const rn_decision *decision = (const rn_decision *)answer;
-    return sizeof *decision +
-           MAX(answer->rule_count, 1) * (sizeof(rn_item) + rn_progress_size(decision->engine));
+    return sizeof *decision + MAX(answer->rule_count, 1) * rn_item_size(decision->engine);
 }
 
 const ration_rule_decision *ration_decision_rule(const ration_decision *answer, size_t index)

@@ -63,6 +63,9 @@ static inline rn_decision *rn_decision_of(ration_decision *answer)
 /* Empties the decision and points it at the generation in force. */
 void rn_decision_begin(rn_decision *decision);
 
+/* The bytes that each item takes, with its part in the stores. */
+size_t rn_item_size(const ration_engine *engine);
+
 /* Makes room for this many items, before the first is added. */
 void rn_decision_reserve(rn_decision *decision, size_t item_count);
 

@@ -120,6 +120,17 @@ void rn_values_clear(rn_values *values)
     g_free(values->cache);
 }
 
+size_t rn_values_room(const rn_values *values)
+{
+    size_t room = values->cache_size * sizeof(rn_cached_value);
+    for (size_t i = 0; i < values->cache_size; i++) {
+        const rn_value *value = &values->cache[i].value;
+        for (size_t j = 0; j < G_N_ELEMENTS(value->rooms); j++)
+            room += value->rooms[j] ? value->rooms[j]->allocated_len : 0;
+    }
+    return room;
+}
+
 static inline const ration_text *find_given(const ration_request *request,
                                             const rn_attribute *attribute)
 {

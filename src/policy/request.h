@@ -33,6 +33,9 @@ bool rn_request_check(const ration_request *request, char error[RN_ERROR_SIZE]);
 void rn_values_begin(rn_values *values, const ration_policy *policy, const ration_request *request);
 void rn_values_clear(rn_values *values);
 
+/* The bytes by which it has grown. */
+size_t rn_values_room(const rn_values *values);
+
 /* The text that `takes_derived` lets stand for a derived attribute, or NULL. */
 const ration_text *rn_values_stand_in(const rn_values *values, const rn_attribute *attribute);
 

@@ -43,6 +43,13 @@ void rn_selection_free(rn_selection *selection)
     g_free(work);
 }
 
+size_t rn_selection_room(const rn_selection *selection)
+{
+    const workspace *work = (const workspace *)selection;
+    return work->capacity * sizeof(rn_selected) + work->keys->allocated_len +
+           rn_values_room(&work->values);
+}
+
 static bool clause_holds(const rn_clause *clause, const rn_value *value, reading how)
 {
     bool fits = rn_patterns_fit(clause->patterns, value, value->text);
@@ -259,7 +266,9 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
     selection->count = 0;
     selection->error = NULL;
     work->keys->len = 0;
-    if (!select_rules(work, policy, request)) {
+    bool is_selected = select_rules(work, policy, request);
+    selection->size = work->keys->len + policy->attributes->len * sizeof(rn_cached_value);
+    if (!is_selected) {
         work->candidates = (rn_rule_set){0};
         selection->count = 0;
         selection->error = work->error;

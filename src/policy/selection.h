@@ -23,6 +23,7 @@ typedef struct rn_rule_hints {
 typedef struct rn_selection {
     rn_selected *items; /* in policy order */
     size_t count;
+    size_t size;       /* about the bytes that its keys and values need */
     const char *error; /* valid UTF-8 on one line; never holds a secret value whole */
 
     /* For the caller to set. */
@@ -33,6 +34,9 @@ typedef struct rn_selection {
 
 rn_selection *rn_selection_new(void);
 void rn_selection_free(rn_selection *selection);
+
+/* The bytes by which it has grown. */
+size_t rn_selection_room(const rn_selection *selection);
 
 /* Checks the request and selects its rules. False, with `error` set, for a request that is wrong.
  * Charge and refund select no concurrency rule. A release is only checked, and selects nothing:

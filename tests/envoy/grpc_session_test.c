@@ -21,21 +21,22 @@ static struct {
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 gint64 __wrap_g_get_monotonic_time(void);
-__typeof__(ration_engine_submit_direct) __real_ration_engine_submit_direct,
-    __wrap_ration_engine_submit_direct;
+__typeof__(ration_engine_submit_piece) __real_ration_engine_submit_piece,
+    __wrap_ration_engine_submit_piece;
 
 gint64 __wrap_g_get_monotonic_time(void)
 {
     return monotonic_us;
 }
 
-ration_status __wrap_ration_engine_submit_direct(ration_engine *engine,
-                                                 const ration_request *requests,
-                                                 const ration_direct *directs,
-                                                 ration_decision *const *decisions, size_t count,
-                                                 ration_done_fn done, void *done_context)
+ration_status
+__wrap_ration_engine_submit_piece(ration_engine *engine, const ration_request *requests,
+                                  const ration_direct *directs, const ration_overdraft *overdrafts,
+                                  ration_decision *const *decisions, size_t count,
+                                  ration_piece *piece, ration_done_fn done, void *done_context)
 {
-    __real_ration_engine_submit_direct(engine, requests, directs, decisions, count, NULL, NULL);
+    __real_ration_engine_submit_piece(engine, requests, directs, overdrafts, decisions, count,
+                                      piece, NULL, NULL);
     owed[submissions % G_N_ELEMENTS(owed)].done = done;
     owed[submissions++ % G_N_ELEMENTS(owed)].context = done_context;
     return store_is_slow ? RATION_PENDING : RATION_OK;

@@ -1,7 +1,7 @@
 add_library(protocol-rig OBJECT rig.c)
 target_include_directories(protocol-rig PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(protocol-rig PUBLIC ration-http PkgConfig::cmocka)
-target_link_options(protocol-rig INTERFACE LINKER:--wrap=uv_now LINKER:--wrap=ration_engine_submit_direct)
+target_link_options(protocol-rig INTERFACE LINKER:--wrap=uv_now LINKER:--wrap=ration_engine_submit_piece)
 
 foreach(name auth own_routes pending routes timeout unsent_budget)
   ration_unit_test(${name} protocol-rig)

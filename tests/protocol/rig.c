@@ -14,9 +14,10 @@ static void *pending_context;
 
 /* The linker's --wrap sends the server's calls here. */
 typedef ration_status submit_fn(ration_engine *, const ration_request *, const ration_direct *,
-                                ration_decision *const *, size_t, ration_done_fn, void *);
-submit_fn real_submit __asm__("__real_ration_engine_submit_direct");
-submit_fn paced_submit __asm__("__wrap_ration_engine_submit_direct");
+                                const ration_overdraft *, ration_decision *const *, size_t,
+                                ration_piece *, ration_done_fn, void *);
+submit_fn real_submit __asm__("__real_ration_engine_submit_piece");
+submit_fn paced_submit __asm__("__wrap_ration_engine_submit_piece");
 uint64_t virtual_now(const uv_loop_t *loop) __asm__("__wrap_uv_now");
 
 uint64_t virtual_now(const uv_loop_t *loop G_GNUC_UNUSED)
@@ -40,13 +41,15 @@ static void finish_on_another_thread(void)
 }
 
 ration_status paced_submit(ration_engine *deciding, const ration_request *requests,
-                           const ration_direct *directs, ration_decision *const *decisions,
-                           size_t count, ration_done_fn done, void *context)
+                           const ration_direct *directs, const ration_overdraft *overdrafts,
+                           ration_decision *const *decisions, size_t count, ration_piece *piece,
+                           ration_done_fn done, void *context)
 {
     rig.submit_count++;
     rig.last_request = requests[count - 1];
-    assert_int_equal(real_submit(deciding, requests, directs, decisions, count, NULL, NULL),
-                     RATION_OK);
+    assert_int_equal(
+        real_submit(deciding, requests, directs, overdrafts, decisions, count, piece, NULL, NULL),
+        RATION_OK);
     if (rig.pace == STORE_AT_ONCE)
         return RATION_OK;
     assert_null(pending_done);

@@ -1,5 +1,5 @@
 ration_unit_test(resp_parser ration-resp)
 ration_unit_test(resp_session ration-resp)
-target_link_options(resp_session_test PRIVATE LINKER:--wrap=ration_engine_submit_direct)
+target_link_options(resp_session_test PRIVATE LINKER:--wrap=ration_engine_submit_piece)
 ration_unit_test(tls_timeout protocol-rig)
 ration_unit_test(partial_budget protocol-rig)

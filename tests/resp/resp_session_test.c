@@ -22,18 +22,21 @@ static void *pending_context;
 
 /* The linker's --wrap sends the decider's calls here. */
 typedef ration_status submit_fn(ration_engine *, const ration_request *, const ration_direct *,
-                                ration_decision *const *, size_t, ration_done_fn, void *);
-submit_fn real_submit __asm__("__real_ration_engine_submit_direct");
-submit_fn counted_submit __asm__("__wrap_ration_engine_submit_direct");
+                                const ration_overdraft *, ration_decision *const *, size_t,
+                                ration_piece *, ration_done_fn, void *);
+submit_fn real_submit __asm__("__real_ration_engine_submit_piece");
+submit_fn counted_submit __asm__("__wrap_ration_engine_submit_piece");
 
 ration_status counted_submit(ration_engine *deciding, const ration_request *requests,
-                             const ration_direct *directs, ration_decision *const *decisions,
-                             size_t count, ration_done_fn done, void *done_context)
+                             const ration_direct *directs, const ration_overdraft *overdrafts,
+                             ration_decision *const *decisions, size_t count, ration_piece *piece,
+                             ration_done_fn done, void *done_context)
 {
     submit_count++;
     pending_done = done;
     pending_context = done_context;
-    ration_status status = real_submit(deciding, requests, directs, decisions, count, NULL, NULL);
+    ration_status status =
+        real_submit(deciding, requests, directs, overdrafts, decisions, count, piece, NULL, NULL);
     return answers_later ? RATION_PENDING : status;
 }
 

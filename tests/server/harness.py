@@ -106,8 +106,15 @@ class Connection:
             name, value = line.decode().removesuffix("\r\n").split(": ", 1)
             assert name not in headers
             headers[name] = value
+        if headers.get("Transfer-Encoding") == "chunked":
+            return Reply(int(status), headers, b"".join(iter(self.read_chunk, b"")))
         size = int(headers.get("Content-Length", 0)) if has_body else 0
         return Reply(int(status), headers, self.input.read(size))
+
+    def read_chunk(self):
+        chunk = self.input.read(int(self.input.readline(), 16))
+        assert self.input.read(2) == b"\r\n"
+        return chunk
 
     def ask(self, data):
         self.send(data)

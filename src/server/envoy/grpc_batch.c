@@ -68,35 +68,69 @@ static void answer(const grpc_batch *batch, grpc_stream *stream, int64_t waited_
         stream->delay_us = verdict.delay_us;
 }
 
-static void answer_due(grpc_context *context, grpc_batch *batch, int64_t waited_us)
+/* The stream at that link of the batch, if there is one and it is decided. */
+static grpc_stream *decided(const grpc_batch *batch, const GList *link)
+{
+    grpc_stream *stream = link ? link->data : NULL;
+    return stream && stream->first_decision + stream->decision_count <= batch->round->decided_count
+               ? stream
+               : NULL;
+}
+
+/* Returns the shortest delay among the decided streams that are left. */
+static int64_t answer_due(grpc_batch *batch, int64_t waited_us)
 {
     int64_t shortest_us = INT64_MAX;
-    for (GList *link = batch->streams.head; link;) {
-        grpc_stream *stream = link->data;
+    grpc_stream *stream;
+    for (GList *link = batch->streams.head; (stream = decided(batch, link));) {
         link = link->next;
         if (stream->delay_us <= waited_us)
             answer(batch, stream, waited_us);
         if (stream->queue == &batch->streams)
             shortest_us = MIN(shortest_us, stream->delay_us);
     }
-    if (!batch->streams.head || hold_within_budget(batch->round, shortest_us - waited_us,
+    return shortest_us;
+}
+
+static void refuse_held(grpc_batch *batch)
+{
+    for (grpc_stream *stream; (stream = decided(batch, batch->streams.head));)
+        grpc_refuse(stream, GRPC_RESOURCE_EXHAUSTED, "too many replies are held for their delay");
+}
+
+/* Calls with a delay keep their decisions, and begin to wait once the last piece is decided. */
+static void go_on(grpc_context *context, grpc_batch *batch)
+{
+    answer_due(batch, 0);
+    if (decided(batch, batch->streams.head) &&
+        !hold_reserve(batch->round, &batch->held_size, &context->held_size))
+        refuse_held(batch);
+    const grpc_stream *first = batch->streams.head ? batch->streams.head->data : NULL;
+    round_go_on(batch->round,
+                MIN(first ? first->first_decision : SIZE_MAX, batch->round->decided_count));
+}
+
+static void answer_or_hold(grpc_session *session, grpc_batch *batch)
+{
+    grpc_context *context = session->context;
+    int64_t now_us = g_get_monotonic_time();
+    if (!batch->decided_us) {
+        batch->decided_us = now_us;
+        session->undecided_count -= batch->call_count;
+    }
+    int64_t waited_us = now_us - batch->decided_us;
+    int64_t shortest_us = answer_due(batch, waited_us);
+    if (batch->streams.head && !hold_within_budget(batch->round, shortest_us - waited_us,
                                                    &batch->held_size, &context->held_size))
-        return;
-    while (batch->streams.head)
-        grpc_refuse(batch->streams.head->data, GRPC_RESOURCE_EXHAUSTED,
-                    "too many replies are held for their delay");
+        refuse_held(batch);
 }
 
 static void advance(grpc_session *session, grpc_batch *batch)
 {
-    if (!batch->round->pending) {
-        int64_t now_us = g_get_monotonic_time();
-        if (!batch->decided_us) {
-            batch->decided_us = now_us;
-            session->undecided_count -= batch->call_count;
-        }
-        answer_due(session->context, batch, now_us - batch->decided_us);
-    }
+    if (!batch->round->pending && round_is_decided(batch->round))
+        answer_or_hold(session, batch);
+    else if (!batch->round->pending)
+        go_on(session->context, batch);
     /* An undecided batch stays though its calls were reset, to count against the client. */
     if (batch->decided_us && !batch->streams.head)
         grpc_batch_end(session, batch);

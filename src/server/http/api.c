@@ -113,16 +113,19 @@ static void finish_decision(http_exchange *exchange)
 static void finish_batch(http_exchange *exchange)
 {
     GString *body = exchange->body;
-    text_append(body, "[");
+    if (exchange->is_first)
+        text_append(body, "[");
     for (size_t i = 0; i < exchange->decision_count; i++) {
         ration_decision *decision = http_decision(exchange, i);
-        if (i)
+        if (i || !exchange->is_first)
             text_append(body, ",");
         if (decision->status == RATION_OK)
             answer_json_append(body, decision);
         else
             problem_append_json(body, http_status_of(decision), ration_decision_message(decision));
     }
+    if (!exchange->is_last)
+        return;
     text_append(body, "]");
     answer_json(exchange, STATUS_OK);
 }
@@ -178,6 +181,7 @@ static http_route routes[] = {
     PROXY_AUTH("/v1/auth/nginx", proxy_auth_serve_nginx, proxy_auth_finish_nginx),
     [FIRST_OPERATION_ROUTE + RN_OPERATION_COUNT] = {"/v1/batch", .methods = METHOD_POST,
                                                     .access = ACCESS_TOKEN_IF_SET,
+                                                    .streamed_type = HTTP_JSON_TYPE,
                                                     .serve = serve_batch, .finish = finish_batch},
     {"/v1/limits", .methods = METHOD_GET, .access = ACCESS_LOOPBACK_OR_TOKEN, .serve = serve_limits,
      .finish = finish_limits},

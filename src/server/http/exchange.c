@@ -4,6 +4,9 @@
 #include "server/request/hold_budget.h"
 #include "util/text/append.h"
 
+/* A longer body is sent as it is made. */
+#define MOST_GATHERED_SIZE ((size_t)1 << 20)
+
 /* An entry of the memo, followed by `size` bytes: the route's own memo, or with no route a reply.
  */
 typedef struct memo_entry {
@@ -54,6 +57,10 @@ void http_answer(http_exchange *exchange, request_status status, const char *con
 {
     http_session *session = exchange->session;
     GString *out = session->out ? session->out : g_string_truncate(exchange->scratch, 0);
+    if (session->queue.is_streaming) {
+        http_reply_append_part(session->manner, exchange->body, true, out);
+        return;
+    }
     http_reply_append(&session->context->writer, session->manner, status, content_type, out);
     if (session->out)
         return;
@@ -104,13 +111,13 @@ void http_answer_after(http_exchange *exchange, void (*work)(void *job), void *j
 ration_decision *http_decision(const http_exchange *exchange, size_t index)
 {
     const reply_queue *queue = &exchange->session->queue;
-    return round_decision(queue->round, queue->next_decision + index);
+    return round_decision(queue->round, queue->next_decision + queue->given_count + index);
 }
 
 ration_op http_decision_op(const http_exchange *exchange, size_t index)
 {
     const reply_queue *queue = &exchange->session->queue;
-    return round_op(queue->round, queue->next_decision + index);
+    return round_op(queue->round, queue->next_decision + queue->given_count + index);
 }
 
 http_hold_result http_hold(http_exchange *exchange, int64_t delay_us)
@@ -125,6 +132,46 @@ http_hold_result http_hold(http_exchange *exchange, int64_t delay_us)
     return HOLD_BEGUN;
 }
 
+static void go_on(http_session *session)
+{
+    reply_queue *queue = &session->queue;
+    session->context->held_size -= queue->held_size;
+    queue->held_size = 0;
+    queue->held_us = 0;
+    round_go_on(queue->round, queue->next_decision + queue->given_count);
+}
+
+static void give_part(http_exchange *exchange)
+{
+    http_session *session = exchange->session;
+    reply_queue *queue = &session->queue;
+    if (!queue->body)
+        queue->body = g_string_new(NULL);
+    exchange->body = queue->body;
+    exchange->route->finish(exchange);
+    queue->given_count += exchange->decision_count;
+    if (!queue->is_streaming && queue->body->len > MOST_GATHERED_SIZE) {
+        http_reply_begin(&session->context->writer, session->manner, exchange->route->streamed_type,
+                         session->out);
+        queue->is_streaming = true;
+    }
+    if (queue->is_streaming)
+        http_reply_append_part(session->manner, queue->body, false, session->out);
+}
+
+static void give_last_part(http_exchange *exchange)
+{
+    http_session *session = exchange->session;
+    reply_queue *queue = &session->queue;
+    g_autoptr(GString) body = g_steal_pointer(&queue->body);
+    text_append_bytes(exchange->body, body->str, body->len);
+    exchange->route->finish(exchange);
+    if (queue->is_streaming && session->manner.is_http_1_0)
+        session->closing = queue->is_cut_short = true;
+    queue->is_streaming = false;
+    queue->given_count = 0;
+}
+
 /* False if the reply is not ready. */
 static bool finish(http_session *session, const memo_entry *entry, ration_text memo, GString *out)
 {
@@ -133,11 +180,22 @@ static bool finish(http_session *session, const memo_entry *entry, ration_text m
         return false;
     session->manner = entry->manner;
     session->out = out;
+    size_t decided_count = queue->round->decided_count - queue->next_decision;
     http_exchange exchange = exchange_for(session, entry->route);
     exchange.memo = memo;
-    exchange.decision_count = entry->decision_count;
+    exchange.decision_count = MIN(entry->decision_count, decided_count) - queue->given_count;
+    exchange.is_first = queue->given_count == 0;
+    exchange.is_last = entry->decision_count <= decided_count;
     exchange.job = entry->has_job ? queue->job->data : NULL;
-    entry->route->finish(&exchange);
+    if (!exchange.is_last) {
+        if (entry->route->streamed_type && exchange.decision_count)
+            give_part(&exchange);
+        go_on(session);
+    } else if (exchange.is_first) {
+        entry->route->finish(&exchange);
+    } else {
+        give_last_part(&exchange);
+    }
     return !queue->round->pending;
 }
 
@@ -146,7 +204,8 @@ void reply_queue_flush(http_session *session, bool is_last, GString *out)
     reply_queue *queue = &session->queue;
     if (queue->round->pending)
         return;
-    for (const GString *memo = queue->round->memo; queue->next_entry < memo->len;) {
+    for (const GString *memo = queue->round->memo;
+         queue->next_entry < memo->len && !queue->is_cut_short;) {
         memo_entry entry;
         memcpy(&entry, memo->str + queue->next_entry, sizeof entry);
         ration_text bytes = {memo->str + queue->next_entry + sizeof entry, entry.size};
@@ -167,6 +226,8 @@ void reply_queue_clear(http_session *session)
 {
     reply_queue *queue = &session->queue;
     session->context->held_size -= queue->held_size;
+    if (queue->body)
+        g_string_free(queue->body, TRUE);
     if (queue->job)
         http_job_end(queue->job);
     if (queue->round)

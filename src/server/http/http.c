@@ -150,6 +150,13 @@ static net_state state(const void *data)
     return session->message ? NET_PARTIAL : NET_IDLE;
 }
 
+static size_t held_size(const void *data)
+{
+    const reply_queue *queue = &((const http_session *)data)->queue;
+    return (queue->round ? round_peak_size(queue->round) : 0) +
+           (queue->body ? queue->body->len : 0);
+}
+
 static void cut_off(void *data, net_cutoff cause, GString *out)
 {
     http_session *session = data;
@@ -208,6 +215,7 @@ const net_protocol http_protocol = {
     .open = open_session,
     .receive = receive,
     .state = state,
+    .held_size = held_size,
     .cut_off = cut_off,
     .drain = drain,
     .pack = pack,

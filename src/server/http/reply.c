@@ -28,20 +28,8 @@ static void refresh_date(http_writer *writer)
     freelocale(english);
 }
 
-static void append_content_headers(const http_writer *writer, const char *type, GString *out)
-{
-    if (type) {
-        text_append(out, "Content-Type: ");
-        text_append(out, type);
-        text_append(out, "\r\n");
-    }
-    text_append(out, "Content-Length: ");
-    text_append_number(out, writer->body->len);
-    text_append(out, "\r\n");
-}
-
-void http_reply_append(http_writer *writer, http_manner manner, request_status status,
-                       const char *type, GString *out)
+static void append_head(http_writer *writer, http_manner manner, request_status status,
+                        const char *type, bool has_length, GString *out)
 {
     refresh_date(writer);
     text_append(out, "HTTP/1.1 ");
@@ -51,7 +39,18 @@ void http_reply_append(http_writer *writer, http_manner manner, request_status s
     text_append(out, "\r\nDate: ");
     text_append_bytes(out, writer->date, sizeof writer->date - 1);
     text_append(out, "\r\n");
-    append_content_headers(writer, type, out);
+    if (type) {
+        text_append(out, "Content-Type: ");
+        text_append(out, type);
+        text_append(out, "\r\n");
+    }
+    if (has_length) {
+        text_append(out, "Content-Length: ");
+        text_append_number(out, writer->body->len);
+        text_append(out, "\r\n");
+    } else if (!manner.is_http_1_0) {
+        text_append(out, "Transfer-Encoding: chunked\r\n");
+    }
     text_append(out, "Cache-Control: no-store\r\n");
     if (!manner.keep_alive)
         text_append(out, "Connection: close\r\n");
@@ -59,8 +58,33 @@ void http_reply_append(http_writer *writer, http_manner manner, request_status s
         text_append(out, "Connection: keep-alive\r\n");
     text_append_bytes(out, writer->headers->str, writer->headers->len);
     text_append(out, "\r\n");
+    g_string_truncate(writer->headers, 0);
+}
+
+void http_reply_append(http_writer *writer, http_manner manner, request_status status,
+                       const char *type, GString *out)
+{
+    append_head(writer, manner, status, type, true, out);
     if (!manner.omit_body)
         text_append_bytes(out, writer->body->str, writer->body->len);
     g_string_truncate(writer->body, 0);
-    g_string_truncate(writer->headers, 0);
+}
+
+void http_reply_begin(http_writer *writer, http_manner manner, const char *type, GString *out)
+{
+    manner.keep_alive &= !manner.is_http_1_0;
+    append_head(writer, manner, STATUS_OK, type, false, out);
+}
+
+void http_reply_append_part(http_manner manner, GString *body, bool is_last, GString *out)
+{
+    bool is_chunk = !manner.is_http_1_0 && body->len;
+    if (is_chunk)
+        g_string_append_printf(out, "%zx\r\n", body->len);
+    text_append_bytes(out, body->str, body->len);
+    if (is_chunk)
+        text_append(out, "\r\n");
+    if (is_last && !manner.is_http_1_0)
+        text_append(out, "0\r\n\r\n");
+    g_string_truncate(body, 0);
 }

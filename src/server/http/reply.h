@@ -21,4 +21,9 @@ request_status http_status_of(const ration_decision *decision);
 void http_reply_append(http_writer *writer, http_manner manner, request_status status,
                        const char *type, GString *out);
 
+/* A 200 whose body comes in parts: as chunks, or for HTTP/1.0 until the connection ends. Each part
+ * empties `body`. */
+void http_reply_begin(http_writer *writer, http_manner manner, const char *type, GString *out);
+void http_reply_append_part(http_manner manner, GString *body, bool is_last, GString *out);
+
 #endif

@@ -38,6 +38,10 @@ struct http_route {
     /* A page that changes nothing as it opens, so another site may link to it. */
     bool may_be_linked;
 
+    /* Its `finish` may be called several times, each with the next few decisions, and then adds to
+     * `body`. It answers, with 200 and this type, only in the call that `is_last`. May be NULL. */
+    const char *streamed_type;
+
     /* Must call one of http_answer, http_refuse, http_answer_when_decided, http_answer_after. */
     void (*serve)(http_exchange *exchange);
 
@@ -67,6 +71,7 @@ struct http_exchange {
     /* In `finish`. */
     ration_text memo; /* not aligned */
     size_t decision_count;
+    bool is_first, is_last; /* see `streamed_type` */
     void *job;
 
     struct http_session *session; /* private */

@@ -24,7 +24,11 @@ typedef struct reply_queue {
     size_t claimed;    /* requests of the round that belong to a reply in the queue */
     size_t next_entry; /* the first reply not yet written: its place in the memo */
     size_t next_decision;
-    int64_t held_us; /* since the decisions */
+    size_t given_count; /* decisions of that reply that its route has had */
+    GString *body;      /* what it has made of them and has not been sent, or NULL */
+    bool is_streaming;  /* the head of that reply has been sent */
+    bool is_cut_short;  /* by a reply that ends with the connection */
+    int64_t held_us;    /* since the decisions */
     size_t held_size;
 } reply_queue;
 

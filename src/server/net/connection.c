@@ -114,8 +114,10 @@ static void on_written(uv_write_t *request, int status)
 static void note_unsent(net_connection *connection, size_t output_size)
 {
     net_loop *loop = connection->loop;
+    const net_protocol *protocol = connection->protocol;
+    size_t held_size = protocol->held_size ? protocol->held_size(connection->session) : 0;
     net_budget_set(&loop->unsent, &connection->unsent,
-                   output_size + sizeof loop->input + connection->protocol->session_size);
+                   output_size + sizeof loop->input + protocol->session_size + held_size);
     for (net_connection *oldest;
          (oldest = net_budget_overdrawer(&loop->unsent, NET_UNSENT_BUDGET));)
         reset(oldest);

@@ -121,6 +121,12 @@ static net_state state(const void *data)
     return session->protocol->state(session->inner);
 }
 
+static size_t held_size(const void *data)
+{
+    const secure_session *session = data;
+    return session->protocol->held_size ? session->protocol->held_size(session->inner) : 0;
+}
+
 static void drain(void *data)
 {
     secure_session *session = data;
@@ -169,6 +175,7 @@ void net_service_secure(net_service *service, const rn_tls_context *tls)
         (secure_context){.protocol = {.open = open_session,
                                       .receive = receive,
                                       .state = state,
+                                      .held_size = held_size,
                                       .cut_off = cut_off,
                                       .drain = drain,
                                       .take_leave = take_leave,

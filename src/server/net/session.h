@@ -45,6 +45,9 @@ typedef struct net_protocol {
 
     net_state (*state)(const void *session);
 
+    /* About the bytes that it keeps for replies that it has yet to make. May be NULL. */
+    size_t (*held_size)(const void *session);
+
     /* The rest of a partial request will not come. Leaves the session done. */
     void (*cut_off)(void *session, net_cutoff cause, GString *out);
 

@@ -7,19 +7,24 @@
 #define HOLD_BUDGET ((size_t)32 << 20) /* for one listener on one thread */
 #define HOLD_SMALL_SIZE 4096           /* such a round is never refused for others' sake */
 
-/* As round_hold. A large round's size goes into `*share`, which starts at 0, and is
- * added to `*total` once. Subtract the share when the round ends. */
+/* Puts a large round's size into `*share`, which starts at 0, and keeps `*total` in step. Subtract
+ * the share when the round ends. False, with nothing done, if there is no room. */
+static inline bool hold_reserve(const decision_round *round, size_t *share, size_t *total)
+{
+    size_t size = round_size(round);
+    if (size <= MAX(*share, HOLD_SMALL_SIZE))
+        return true;
+    if (*total - *share + size > HOLD_BUDGET)
+        return false;
+    *total += size - *share;
+    *share = size;
+    return true;
+}
+
 static inline bool hold_within_budget(decision_round *round, int64_t delay_us, size_t *share,
                                       size_t *total)
 {
-    size_t size = round_size(round);
-    if (!*share && size > HOLD_SMALL_SIZE) {
-        if (*total + size > HOLD_BUDGET)
-            return false;
-        *share = size;
-        *total += size;
-    }
-    return round_hold(round, delay_us);
+    return hold_reserve(round, share, total) && round_hold(round, delay_us);
 }
 
 #endif

@@ -38,17 +38,21 @@ void resp_memo_end(resp_call *call)
     close_entry(call);
 }
 
-void resp_memo_write(const decision_round *round, GString *out)
+bool resp_memo_write(const decision_round *round, resp_cursor *cursor, GString *out)
 {
-    const char *at = round->memo->str;
-    for (size_t first = 0;;) {
+    const char *at = round->memo->str + cursor->entry;
+    for (size_t first = cursor->decision;;) {
         const resp_deferred *entry = (const resp_deferred *)at;
+        if (first + entry->decision_count > round->decided_count) {
+            *cursor = (resp_cursor){(size_t)(at - round->memo->str), first};
+            return false;
+        }
         at += sizeof *entry;
         if (entry->written_size)
             text_append_bytes(out, at, entry->written_size);
         at += entry->written_size;
         if (!entry->write)
-            return;
+            return true;
         entry->write(entry, round, first, out);
         first += entry->decision_count;
     }

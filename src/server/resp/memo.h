@@ -28,8 +28,15 @@ void resp_defer(resp_call *call, resp_writer *write, size_t decision_count, int6
 /* No reply may follow. */
 void resp_memo_end(resp_call *call);
 
-/* For a round that is no longer pending. */
-void resp_memo_write(const decision_round *round, GString *out);
+/* The first reply that has not been written. It starts from zero. */
+typedef struct resp_cursor {
+    size_t entry; /* its place in the memo */
+    size_t decision;
+} resp_cursor;
+
+/* For a round that is no longer pending. Writes the replies that are decided; true if that is all.
+ */
+bool resp_memo_write(const decision_round *round, resp_cursor *cursor, GString *out);
 
 /* If the engine refused the request, writes its reason as an error and returns true. */
 static inline bool resp_write_refusal(GString *out, ration_decision *decision)

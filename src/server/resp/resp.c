@@ -14,6 +14,7 @@ typedef struct resp_session {
     resp_parser parser;
     resp_client client;
     decision_round *round; /* only until its replies are written */
+    resp_cursor cursor;
 } resp_session;
 
 static ration_counter *get_counter(ration_engine *engine, const char *name,
@@ -91,12 +92,15 @@ static size_t receive(void *data, const char *bytes, size_t size, GString *out)
     ration_text input = {bytes, size};
     if (!session->round) {
         session->round = round_begin(session->context->decider);
+        session->cursor = (resp_cursor){0};
         fill_round(session, &input);
         round_submit(session->round, session->link);
     }
     if (!session->round->pending) {
-        resp_memo_write(session->round, out);
-        round_end(g_steal_pointer(&session->round));
+        if (resp_memo_write(session->round, &session->cursor, out))
+            round_end(g_steal_pointer(&session->round));
+        else
+            round_go_on(session->round, session->cursor.decision);
     }
     return size - input.size;
 }
@@ -109,6 +113,12 @@ static net_state state(const void *data)
     if (session->client.closing)
         return NET_DONE;
     return session->parser.held ? NET_PARTIAL : NET_IDLE;
+}
+
+static size_t held_size(const void *data)
+{
+    const resp_session *session = data;
+    return session->round ? round_peak_size(session->round) : 0;
 }
 
 static void cut_off(void *session, net_cutoff cause, GString *out)
@@ -168,6 +178,7 @@ const net_protocol resp_protocol = {
     .open = open_session,
     .receive = receive,
     .state = state,
+    .held_size = held_size,
     .cut_off = cut_off,
     .drain = drain,
     .pack = pack,
