@@ -5,6 +5,7 @@
 
 enum {
     LARGE_SIZE = 4 << 20,
+    KEPT_SIZE = 64 << 10,
     TIDYINGS_PER_TRIM = 10,
 
     /* A serving thread lets go of a replaced policy within a second, and the engine frees it within
@@ -19,7 +20,8 @@ static atomic_int trims_due;
 void heap_configure(void)
 {
     mallopt(M_MMAP_THRESHOLD, LARGE_SIZE);
-    mallopt(M_TRIM_THRESHOLD, LARGE_SIZE);
+    mallopt(M_TRIM_THRESHOLD, KEPT_SIZE);
+    mallopt(M_TOP_PAD, KEPT_SIZE);
 }
 
 void heap_note_release(void)

@@ -252,6 +252,32 @@ TEST(a_full_store_still_starts_a_block)
     stop();
 }
 
+TEST(every_key_of_a_full_store_can_be_blocked_and_none_is_forgiven)
+{
+    static const char *const policies[] = {
+        "rules:\n" RULE(a, "limit: 1/h, block_for: 2h"),
+        "rules:\n" RULE(a, "limit: 1/h, block_for: 2h, algorithm: sliding_log"),
+        "rules:\n" RULE(a, "limit: 1, block_for: 2h, algorithm: concurrency, hold_for: 1h"),
+        "rules:\n" RULE(a, "limit: 1/3h, block_for: 2h")};
+    for (size_t i = 0; i < sizeof policies / sizeof *policies; i++) {
+        start_tiny(policies[i]);
+        static bool is_in[FLOOD];
+        for (uint64_t key = 0; key < FLOOD; key++)
+            is_in[key] = check("a", key)->allowed;
+        assert_false(is_in[FLOOD - 1]);
+        for (uint64_t key = 0; key < FLOOD; key++)
+            assert_true(!is_in[key] || check("a", key)->reason == RATION_REASON_LIMIT);
+        now_ns += 2 * RATION_HOUR - RATION_SECOND;
+        for (uint64_t key = 0; key < FLOOD; key++)
+            assert_true(!is_in[key] || check("a", key)->reason == RATION_REASON_BLOCKED);
+        now_ns += RATION_SECOND;
+        bool has_drained = !strstr(policies[i], "3h");
+        for (uint64_t key = 0; key < 100; key++)
+            assert_true(!is_in[key] || check("a", key)->allowed == has_drained);
+        stop();
+    }
+}
+
 TEST(slots_that_find_no_room_are_refused_until_some_expire)
 {
     start_capped("rules: [{name: r, algorithm: concurrency, limit: 1000000, hold_for: 1s}]");
@@ -278,6 +304,7 @@ int main(void)
         cmocka_unit_test(a_key_without_room_charges_no_other_rule),
         cmocka_unit_test(on_full_allow_and_shadow_let_new_keys_pass),
         cmocka_unit_test(a_full_store_still_starts_a_block),
+        cmocka_unit_test(every_key_of_a_full_store_can_be_blocked_and_none_is_forgiven),
         cmocka_unit_test(slots_that_find_no_room_are_refused_until_some_expire),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

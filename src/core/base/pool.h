@@ -1,16 +1,13 @@
 /* The memory of one store, under a cap. Each table draws through an account, which has a small
  * part of the cap to itself and competes for the rest. Any thread may call.
  *
- * Table pages all have one size and are cut from chunks that grow to a huge page: there is no
- * fragmentation, and a lookup rarely misses the TLB. Chunks are kept until the pool goes. */
+ * The cap is on the bytes in use. What is free is kept for reuse, but goes back to the system
+ * before the pool would hold much more than the cap. */
 #ifndef RATION_CORE_BASE_POOL_H
 #define RATION_CORE_BASE_POOL_H
 
-#include "core/base/spinlock.h"
-
-#include <stddef.h>
-
-#define RN_PAGE_BYTES 2560
+#include "core/base/pages.h"
+#include "core/base/slabs.h"
 
 typedef struct rn_pool {
     rn_spinlock lock;
@@ -18,11 +15,9 @@ typedef struct rn_pool {
     size_t used_bytes;
     size_t shared_bytes; /* used beyond the accounts' own parts */
     size_t account_count;
-    struct rn_link *chunks;
-    struct rn_link *free_pages;
-    char *uncut;
-    size_t uncut_bytes;
-    size_t chunk_bytes;
+    size_t large_bytes; /* from malloc */
+    rn_pages pages;
+    rn_slabs slabs;
 } rn_pool;
 
 typedef struct rn_account {
@@ -39,12 +34,19 @@ size_t rn_pool_used_bytes(rn_pool *pool);
 void rn_account_open(rn_account *account, rn_pool *pool);
 void rn_account_close(rn_account *account);
 
-/* The takers return NULL when the cap or the system says no. Nothing is zeroed. */
-void *rn_take_page(rn_account *account);
+/* The takers fail when the cap or the system says no. Nothing is zeroed. */
+
+/* These three are for the holder of the owner's lock. The page may move whenever that is free. */
+bool rn_take_page(rn_account *account, rn_page_owner owner);
 void rn_return_page(rn_account *account, void *page);
+void rn_hand_over_page(rn_account *account, void *page, rn_page_owner owner);
+
+/* Aligned to 16 bytes up to RN_SLAB_MOST_BYTES, and to 8 above. */
 void *rn_take_bytes(rn_account *account, size_t size);
-void *rn_take_lines(rn_account *account, size_t size); /* a multiple of RN_CACHE_LINE, aligned */
 void rn_return_bytes(rn_account *account, void *memory, size_t size);
+
+void *rn_take_lines(rn_account *account, size_t size); /* a multiple of RN_CACHE_LINE, aligned */
+void rn_return_lines(rn_account *account, void *memory, size_t size);
 
 /* Returns the end of an allocation from rn_take_bytes. It may move the rest, and cannot fail. */
 void *rn_shrink_bytes(rn_account *account, void *memory, size_t size, size_t new_size);

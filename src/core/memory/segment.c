@@ -85,17 +85,20 @@ static void return_pages(rn_segment *segment, unsigned from, unsigned to, rn_acc
         rn_return_page(account, RN_RELAXED(segment->pages[page]));
 }
 
+static rn_page_owner owner_of(rn_segment *segment, unsigned page)
+{
+    return (rn_page_owner){&segment->lock, &segment->pages[page]};
+}
+
 /* Puts pages in place up to `page_count`, without counting them yet. */
 static bool take_pages(rn_segment *segment, unsigned page_count, rn_account *account)
 {
     unsigned held = RN_RELAXED(segment->page_count);
     for (unsigned page = held; page < page_count; page++) {
-        rn_cell *cells = rn_take_page(account);
-        if (!cells) {
+        if (!rn_take_page(account, owner_of(segment, page))) {
             return_pages(segment, held, page, account);
             return false;
         }
-        SET(segment->pages[page], cells);
     }
     return true;
 }
@@ -117,12 +120,13 @@ rn_segment *rn_segment_new(rn_account *account)
 
 void rn_segment_free(rn_segment *segment, const rn_algorithm *algorithm, rn_account *account)
 {
+    rn_lock(&segment->lock); /* which keeps its pages in place */
     for (size_t index = 0; algorithm->discard && index < rn_segment_capacity(segment); index++) {
         if (fingerprint_at(segment, index))
             discard(rn_segment_cell(segment, index), algorithm, account);
     }
     return_pages(segment, 0, RN_RELAXED(segment->page_count), account);
-    rn_return_bytes(account, segment, sizeof *segment);
+    rn_return_lines(account, segment, sizeof *segment);
 }
 
 /* The index that a fingerprint has or would sort just before, within the run of cells around its
@@ -231,14 +235,16 @@ bool rn_segment_split(rn_segment *segment, rn_segment *upper, rn_account *accoun
         moving += fingerprint_at(segment, index) >= middle;
 
     /* Both halves get a page at least, so that the key which asked for room finds it. */
-    if (!take_pages(upper, rn_pages_for(moving + 1), account))
+    rn_lock(&upper->lock);
+    if (!take_pages(upper, rn_pages_for(moving + 1), account)) {
+        rn_unlock(&upper->lock);
         return false;
+    }
 
     gather(segment);
     segment->count -= moving;
     for (size_t index = 0; index < moving; index++)
         *rn_segment_cell(upper, index) = *rn_segment_cell(segment, segment->count + index);
-    rn_lock(&upper->lock);
     upper->count = moving;
     upper->earliest_drain = segment->earliest_drain;
     upper->forgotten_until = segment->forgotten_until;
@@ -257,7 +263,8 @@ void rn_segment_merge(rn_segment *segment, rn_segment *upper, rn_account *accoun
     gather(segment);
     gather(upper);
     if (RN_RELAXED(segment->page_count) == 0) {
-        SET(segment->pages[0], RN_RELAXED(upper->pages[0]));
+        if (RN_RELAXED(upper->page_count))
+            rn_hand_over_page(account, RN_RELAXED(upper->pages[0]), owner_of(segment, 0));
         SET(segment->page_count, RN_RELAXED(upper->page_count));
     } else {
         for (size_t index = 0; index < upper->count; index++)

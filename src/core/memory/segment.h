@@ -64,10 +64,10 @@ typedef struct rn_segment {
     alignas(RN_CACHE_LINE) uint64_t prefix; /* the first fingerprint that belongs here */
     _Atomic unsigned depth;                 /* bits in the prefix */
     _Atomic unsigned page_count;
-    rn_cell *_Atomic pages[RN_SEGMENT_PAGES];
+    void *_Atomic pages[RN_SEGMENT_PAGES];
 } rn_segment;
 
-/* A segment with no pages, or NULL. */
+/* A segment with no pages, or NULL. Neither of these is called with the lock. */
 rn_segment *rn_segment_new(rn_account *account);
 void rn_segment_free(rn_segment *segment, const rn_algorithm *algorithm, rn_account *account);
 
@@ -117,7 +117,7 @@ static inline size_t rn_segment_home(const rn_segment *segment, uint64_t fingerp
 
 static inline rn_cell *rn_segment_cell(const rn_segment *segment, size_t index)
 {
-    return &RN_RELAXED(segment->pages[index / RN_PAGE_CELLS])[index % RN_PAGE_CELLS];
+    return (rn_cell *)RN_RELAXED(segment->pages[index / RN_PAGE_CELLS]) + index % RN_PAGE_CELLS;
 }
 
 /* The whole of a search, from the home to where the fingerprint would have to be. */

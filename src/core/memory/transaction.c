@@ -152,6 +152,22 @@ static void forget(rn_part *part)
     end_block(part);
 }
 
+/* With no cell left at all, the block takes that of its key. So that this forgives nothing, it then
+ * lasts until the key's use would have drained, if that is later. Such a block has a `pointer`. */
+static bool replace_with_block(rn_part *part, rn_state *started)
+{
+    rn_state *state = rn_segment_find(part->segment, part->fingerprint);
+    if (!state)
+        return false;
+    started->at = RN_MAX(started->at, part->table->algorithm->drained_at(state));
+    started->pointer = part->table;
+    part->state = state;
+    discard(part);
+    *(rn_cell *)((char *)state - offsetof(rn_cell, state)) =
+        (rn_cell){part->fingerprint | RN_BLOCK_BIT, *started};
+    return true;
+}
+
 /* A block may take one of the cells that keys leave spare, so a full store still locks keys out. */
 static void start_block(rn_part *part, int64_t now)
 {
@@ -161,9 +177,9 @@ static void start_block(rn_part *part, int64_t now)
         *block = started;
     else if (make_room(part, now) || part->segment->count < rn_segment_capacity(part->segment))
         rn_segment_insert(part->segment, part->fingerprint | RN_BLOCK_BIT, &started);
-    else
+    else if (!replace_with_block(part, &started))
         return;
-    part->blocked_for = part->block_for;
+    part->blocked_for = started.at - part->now;
     rn_segment_note_drain(part->segment, part->now, part->block_for);
     rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
 }
@@ -268,7 +284,8 @@ void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt 
     if (receipt->cost)
         note_change(part, RN_MIN(receipt->at, part->state->at ? part->state->at : part->now), true);
     ask(transaction, part, RATION_REPORT, false);
-    if (part->blocked_for && receipt->cost && part->outcome.remaining >= receipt->cost)
+    if (part->blocked_for && receipt->cost && part->outcome.remaining >= receipt->cost &&
+        !find_block(part)->pointer)
         end_block(part);
     rn_segment_note_drain(part->segment, part->now, part->outcome.reset_after);
     rn_unlock(&part->segment->lock);

@@ -1,8 +1,11 @@
 #include "engine/overrides/index.h"
 
-/* A chain for each override that there can be, so the table never grows. Its 8 MiB take memory only
- * where they are written. */
+/* The table has room for a chain for each override that there can be, so it never moves. Only as
+ * many chains are used as the overrides need, one more at a time, since a page takes memory from
+ * the first write on. A hash keeps its stripe as chains split. */
 #define CHAIN_BITS 20
+#define FIRST_CHAINS 1024
+#define CHAINS_PER_OVERRIDE 4
 #define DROPS_PER_TIDY 2048
 
 /* Never freed before the index, so decisions read these without a lock. */
@@ -34,6 +37,7 @@ static int soonest_first(const void *left, const void *right)
 void rn_override_index_init(rn_override_index *index)
 {
     *index = (rn_override_index){.multiplier = (uint64_t)g_random_int() << 32 | g_random_int() | 1,
+                                 .chain_count = FIRST_CHAINS,
                                  .chains = g_malloc0(sizeof *index->chains << CHAIN_BITS),
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .by_age = g_tree_new(newest_first),
@@ -56,12 +60,24 @@ void rn_override_index_destroy(rn_override_index *index)
     pthread_mutex_destroy(&index->lock);
 }
 
-static size_t chain_of(const rn_override_index *index, const rn_override_id *id)
+static size_t hash_of(const rn_override_index *index, const rn_override_id *id)
 {
     uint64_t words[2];
     memcpy(words, id->key.bytes, sizeof words);
     uint64_t hash = (id->scope ^ words[0]) * index->multiplier;
     return (hash ^ hash >> 32 ^ words[1]) * index->multiplier >> (64 - CHAIN_BITS);
+}
+
+/* Linear hashing: by as many bits as lead to a chain that is in use. */
+static size_t chain_among(size_t hash, size_t chain_count)
+{
+    size_t mask = ((size_t)1 << g_bit_storage(chain_count)) - 1;
+    return hash & ((hash & mask) < chain_count ? mask : mask / 2);
+}
+
+static size_t chain_of(const rn_override_index *index, const rn_override_id *id)
+{
+    return chain_among(hash_of(index, id), index->chain_count);
 }
 
 static rn_override *in_chain(rn_override *each, const rn_override_id *id)
@@ -82,12 +98,12 @@ static rn_scope_count *find_scope(const rn_override_index *index, uint64_t scope
 bool rn_override_find_id(rn_override_index *index, const rn_override_id *id, int64_t period,
                          int64_t now_us, rn_override_effect *effect)
 {
-    size_t chain = chain_of(index, id);
-    if (!index->chains[chain])
+    size_t hash = hash_of(index, id), chain_count = index->chain_count;
+    if (!index->chains[chain_among(hash, chain_count)] && chain_count == index->chain_count)
         return false;
-    rn_spinlock *lock = &index->stripes[chain % RN_INDEX_LOCKS].lock;
+    rn_spinlock *lock = &index->stripes[hash % RN_INDEX_LOCKS].lock;
     rn_lock(lock);
-    const rn_override *found = in_chain(index->chains[chain], id);
+    const rn_override *found = in_chain(index->chains[chain_among(hash, index->chain_count)], id);
     bool applies = found && rn_override_applies(&found->effect, period, now_us);
     if (applies)
         *effect = found->effect;
@@ -104,7 +120,7 @@ bool rn_override_find(rn_override_index *index, uint64_t scope, ration_text key,
                                effect);
 }
 
-/* These four are for the holder of the mutex. */
+/* These five are for the holder of the mutex. */
 
 static void count_change(rn_override_index *index, uint64_t scope, int change)
 {
@@ -138,6 +154,26 @@ static rn_override *relink(rn_override_index *index, const rn_override_id *id, r
     return old;
 }
 
+/* The count changes after the new chain is whole and before the old one is emptied, so a reader
+ * without the lock that finds a chain empty can tell whether it looked in the right one. */
+static void add_chain(rn_override_index *index)
+{
+    size_t added = index->chain_count, split = chain_among(added, added);
+    rn_spinlock *lock = &index->stripes[split % RN_INDEX_LOCKS].lock;
+    rn_override *heads[2] = {NULL, NULL};
+    rn_lock(lock);
+    for (rn_override *each = index->chains[split], *next; each; each = next) {
+        bool moves = chain_among(hash_of(index, &each->id), added + 1) == added;
+        next = each->next;
+        each->next = heads[moves];
+        heads[moves] = each;
+    }
+    index->chains[added] = heads[1];
+    index->chain_count++;
+    index->chains[split] = heads[0];
+    rn_unlock(lock);
+}
+
 static void replace(rn_override_index *index, const rn_override_id *id, rn_override *added)
 {
     rn_override *old = relink(index, id, added);
@@ -153,6 +189,8 @@ static void replace(rn_override_index *index, const rn_override_id *id, rn_overr
         g_tree_insert(index->by_expiry, added, NULL);
     }
     g_free(old);
+    while (index->chain_count < MIN(CHAINS_PER_OVERRIDE * index->count, (size_t)1 << CHAIN_BITS))
+        add_chain(index);
 }
 
 static void drop_expired(rn_override_index *index, int64_t now_us, size_t most)

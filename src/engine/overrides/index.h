@@ -1,5 +1,5 @@
 /* The overrides that this node knows, by id, age and expiry. Any thread may call. No change copies
- * or rehashes the others, and a decision waits only while one pointer is swapped. */
+ * or rehashes the others, and a decision waits only while one chain is relinked. */
 #ifndef RATION_ENGINE_OVERRIDES_INDEX_H
 #define RATION_ENGINE_OVERRIDES_INDEX_H
 
@@ -15,6 +15,7 @@ typedef struct rn_override_index {
     atomic_size_t count; /* with those that have expired and are not dropped yet */
     uint64_t multiplier; /* of the hash; random, so that nobody can choose keys that collide */
     rn_override *_Atomic *chains;
+    atomic_size_t chain_count; /* in use */
     struct rn_scope_count *_Atomic scopes[RN_INDEX_SCOPE_CHAINS];
     struct {
         rn_spinlock lock;
