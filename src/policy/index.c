@@ -11,6 +11,10 @@
 /* A rule goes down once for each value in its list. Below the first list, that multiplies. */
 #define MOST_COPIES 64
 
+/* A longer list is tested by its own set. A file has room for few, and a node for each value would
+ * take many times their text. */
+#define MOST_VALUES 65536
+
 typedef struct entry {
     uint32_t rule;
     uint32_t copies;
@@ -75,7 +79,8 @@ void rn_index_free(void *index)
 static bool can_go_down_by(const rn_clause *clause, entry item, const trail *path)
 {
     const rn_patterns *patterns = clause->patterns;
-    if (!patterns->exact || patterns->globs || patterns->networks)
+    if (!patterns->exact || patterns->globs || patterns->networks ||
+        patterns->exact->len > MOST_VALUES)
         return false;
     for (size_t i = 0; i < path->depth; i++) {
         if (path->attributes[i] == clause->attribute)

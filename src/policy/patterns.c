@@ -65,7 +65,8 @@ static const char *find_wrong_form(const rn_attribute *attribute, ration_text pa
 }
 
 const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute,
-                            ration_text pattern, rn_value *scratch, ration_policy *policy)
+                            ration_text pattern, bool is_kept, rn_value *scratch,
+                            ration_policy *policy)
 {
     const char *wrong_form = find_wrong_form(attribute, pattern);
     if (wrong_form)
@@ -87,10 +88,15 @@ const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute
         return RN_NO_NETWORK;
 
     ration_text text = scratch->text;
-    char *kept = rn_policy_keep(policy, text);
-    text.data = kept;
-    for (size_t i = 0; is_ip && stars > 0 && i < text.size; i++)
-        kept[i] = g_ascii_tolower(kept[i]);
+    bool needs_lowering = is_ip && stars > 0;
+    if (is_kept && !needs_lowering && rn_text_equal(text, pattern)) {
+        text = pattern;
+    } else {
+        char *kept = rn_policy_keep(policy, text);
+        text.data = kept;
+        for (size_t i = 0; needs_lowering && i < text.size; i++)
+            kept[i] = g_ascii_tolower(kept[i]);
+    }
     append(stars > 0 ? &patterns->globs : &patterns->exact, &text, sizeof text);
     if (attribute->kind == RN_ATTRIBUTE_PATH && stars > 0 && text.size > 2 &&
         rn_text_is(rn_text_after(text, text.size - 2), "/*")) {

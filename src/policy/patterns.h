@@ -15,8 +15,10 @@ typedef struct rn_patterns {
 
 /* Returns NULL, or what is wrong with the pattern, to follow its quotation. The policy keeps its
  * text. `scratch` is working room. */
+/* A pattern that `is_kept` lasts as long as the policy. */
 const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute,
-                            ration_text pattern, rn_value *scratch, ration_policy *policy);
+                            ration_text pattern, bool is_kept, rn_value *scratch,
+                            ration_policy *policy);
 
 /* Call it after the last rn_patterns_add and before the first rn_patterns_fit. */
 void rn_patterns_seal(rn_patterns *patterns);

@@ -5,6 +5,7 @@
 #include "core/algorithm/limit.h"
 #include "util/on_store_error.h"
 #include "util/quantity/quantity.h"
+#include "util/text/dictionary.h"
 #include "util/text/text.h"
 #include "util/yaml/sources.h"
 
@@ -37,7 +38,7 @@ typedef struct rn_attribute {
     char *cookie;
     const struct rn_attribute *by; /* NULL unless it is derived, by one of the next two */
     const struct rn_countries *countries;
-    GHashTable *lookup; /* normalised value of `by` to ration_text; never to be shown */
+    const rn_dictionary *lookup; /* by the normalised value of `by`; never to be shown */
 } rn_attribute;
 
 /* One attribute of a `match` or `except`. */

@@ -219,17 +219,17 @@ void rn_read_attributes(rn_reader *reader, const rn_node *map)
     /* A lookup's keys are treated like its `by`, which may be declared further down. */
     rn_attribute **declared = g_new(rn_attribute *, map->count);
     for (size_t i = 0; i < map->count; i++) {
-        declared[i] = rn_read_attribute_name(reader, &map->pairs[i].key);
+        declared[i] = rn_read_attribute_name(reader, &rn_map_pairs(map)[i].key);
         if (declared[i])
-            read_options(reader, &map->pairs[i].value, declared[i]);
+            read_options(reader, &rn_map_pairs(map)[i].value, declared[i]);
     }
     for (size_t i = 0; i < map->count; i++) {
         if (declared[i])
-            read_lookup(reader, &map->pairs[i].value, declared[i]);
+            read_lookup(reader, &rn_map_pairs(map)[i].value, declared[i]);
     }
     for (size_t i = 0; i < map->count; i++) {
         if (declared[i])
-            check_chain(reader, &map->pairs[i].value, declared[i]);
+            check_chain(reader, &rn_map_pairs(map)[i].value, declared[i]);
     }
     g_free(declared);
 }

@@ -1,11 +1,6 @@
 /* The mistakes do not quote an entry, which is as likely as not a secret. */
 #include "policy/reader.h"
 
-typedef struct entry {
-    ration_text key;
-    ration_text value;
-} entry;
-
 static bool check_entry(rn_reader *reader, const rn_pair *pair, const rn_attribute *by)
 {
     if (!rn_node_expect(&pair->value, RN_NODE_SCALAR, "a lookup's entry", reader->mistakes) ||
@@ -22,27 +17,20 @@ static void read_entries(rn_reader *reader, const rn_node *map, rn_attribute *at
 {
     if (!rn_node_expect(map, RN_NODE_MAP, "a lookup", reader->mistakes))
         return;
-    ration_policy *policy = reader->policy;
-    entry *entries = rn_policy_allocate(policy, map->count, sizeof *entries);
-    attribute->lookup =
-        rn_policy_own(policy, rn_text_table_new(NULL), (GDestroyNotify)g_hash_table_unref);
-    for (size_t i = 0; i < map->count; i++) {
-        const rn_pair *pair = &map->pairs[i];
-        if (!check_entry(reader, pair, attribute->by))
+    rn_dictionary *entries =
+        rn_policy_own(reader->policy, rn_dictionary_new(map->count), rn_dictionary_free);
+    attribute->lookup = entries;
+    rn_walk walk = rn_node_walk(map);
+    for (rn_pair pair; rn_walk_next(&walk, &pair.key) && rn_walk_next(&walk, &pair.value);) {
+        if (!check_entry(reader, &pair, attribute->by))
             continue;
-        rn_value_set(&reader->scratch, attribute->by, pair->key.text);
-        ration_text key = reader->scratch.text;
-        const ration_text *earlier = g_hash_table_lookup(attribute->lookup, &key);
-        if (!earlier) {
-            entries[i] = (entry){{rn_policy_keep(policy, key), key.size},
-                                 {rn_policy_keep(policy, pair->value.text), pair->value.text.size}};
-            g_hash_table_insert(attribute->lookup, &entries[i].key, &entries[i].value);
-        } else if (!rn_text_equal(*earlier, pair->value.text)) {
-            size_t other = (size_t)((const char *)earlier - (const char *)entries) / sizeof(entry);
-            rn_mistake(reader->mistakes, pair->key.place,
+        rn_value_set(&reader->scratch, attribute->by, pair.key.text);
+        rn_definition earlier, added = {pair.value.text, pair.key.place.line};
+        if (!rn_dictionary_add(entries, reader->scratch.text, added, &earlier) &&
+            !rn_text_equal(earlier.value, added.value))
+            rn_mistake(reader->mistakes, pair.key.place,
                        "as a value of %s, this key is the same as the one on line %u; keep one",
-                       rn_quote(attribute->by->name).text, map->pairs[other].key.place.line);
-        }
+                       rn_quote(attribute->by->name).text, earlier.line);
     }
 }
 

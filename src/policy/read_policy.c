@@ -73,14 +73,14 @@ static void read_rules(rn_reader *reader, const rn_node *list)
     if (!rn_node_expect(list, RN_NODE_LIST, "rules", reader->mistakes))
         return;
     if (list->count > RATION_MAX_RULES) {
-        rn_refuse_rule_count(reader->mistakes, list->items[RATION_MAX_RULES].place);
+        rn_refuse_rule_count(reader->mistakes, rn_list_items(list)[RATION_MAX_RULES].place);
         return;
     }
     policy->rules = rn_policy_allocate(policy, list->count, sizeof *policy->rules);
     policy->rule_count = list->count;
     for (size_t i = 0; i < list->count; i++) {
         policy->rules[i].index = i;
-        rn_read_rule(reader, &list->items[i], &policy->rules[i]);
+        rn_read_rule(reader, &rn_list_items(list)[i], &policy->rules[i]);
     }
 }
 

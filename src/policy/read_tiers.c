@@ -130,7 +130,7 @@ bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_lim
     read_terms(reader, own, rule, last);
     for (size_t i = 0; i < written; i++) {
         rule->tiers[i] = *last;
-        read_tier(reader, &tiers->value.items[i], rule, &rule->tiers[i]);
+        read_tier(reader, &rn_list_items(&tiers->value)[i], rule, &rule->tiers[i]);
     }
 
     bool is_known = has_period(rule);

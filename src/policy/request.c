@@ -164,8 +164,8 @@ static ration_text derive(const rn_values *values, const rn_attribute *attribute
     if (attribute->countries)
         return by->is_address ? rn_country_of(attribute->countries, &by->address)
                               : (ration_text){0};
-    const ration_text *found = g_hash_table_lookup(attribute->lookup, &by->text);
-    return found ? *found : (ration_text){0};
+    rn_definition found;
+    return rn_dictionary_find(attribute->lookup, by->text, &found) ? found.value : (ration_text){0};
 }
 
 static inline void cache_value(rn_values *values, const rn_attribute *attribute, ration_text input)

@@ -37,14 +37,14 @@ def cap(program, size):
 
 
 @contextlib.contextmanager
-def capped_server(program, folder, size):
+def capped_server(program, folder, size, prefix=None):
     """One serving thread, with every listener on."""
     (folder / "envoy").mkdir(exist_ok=True)
     (folder / "envoy" / "edge.yaml").write_text(CONFIG)
     listeners = [f"--{name}=127.0.0.1:0" for name in ("admin", "resp", "grpc")]
     with launcher(program, folder) as launch:
         yield launch(*listeners, "--threads=1", "--memory=1MiB", "--envoy-config", folder / "envoy",
-                     policy=POLICY, prefix=cap(program, size))
+                     policy=POLICY, prefix=prefix or cap(program, size))
 
 
 def connect(server, listener):

@@ -45,7 +45,7 @@ TEST(every_way_of_saving_reads_alike)
         const rn_node *root = rn_document_root(document);
         assert_string_equal(rn_node_get(root, "a")->text.data, "1");
         assert_int_equal(rn_node_get(root, "a")->place.column, 4);
-        const rn_node *item = &rn_node_get(root, "b")->items[1];
+        const rn_node *item = &rn_list_items(rn_node_get(root, "b"))[1];
         assert_string_equal(item->text.data, "\u00e9");
         assert_int_equal(item->place.line, 2);
         assert_int_equal(item->place.column, 8);
@@ -59,7 +59,7 @@ TEST(only_an_unquoted_null_is_null)
     const rn_node *root = rn_document_root(document);
     assert_int_equal(root->count, 6);
     for (size_t i = 0; i < root->count; i++)
-        assert_int_equal(rn_node_is_null(&root->items[i]), i < 3);
+        assert_int_equal(rn_node_is_null(&rn_list_items(root)[i]), i < 3);
     rn_document_free(document);
 }
 

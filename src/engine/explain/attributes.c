@@ -50,7 +50,8 @@ static const char *source_of(const rn_attribute *attribute, rn_values *values)
     if (attribute->countries)
         return by->is_address && rn_country_of(attribute->countries, &by->address).size ? "geoip"
                                                                                         : "default";
-    return g_hash_table_contains(attribute->lookup, &by->text) ? "lookup" : "default";
+    return rn_dictionary_find(attribute->lookup, by->text, &(rn_definition){0}) ? "lookup"
+                                                                                : "default";
 }
 
 static ration_explained_attribute *add(GPtrArray *list, const char *name, const char *source)

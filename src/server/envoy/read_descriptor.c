@@ -157,7 +157,8 @@ static void read_replaces(const reader *self, const rn_node *list, envoy_limit *
 {
     if (!list || !rn_node_expect(list, RN_NODE_LIST, "replaces", self->mistakes))
         return;
-    for (const rn_node *item = list->items; item < list->items + list->count; item++) {
+    for (const rn_node *item = rn_list_items(list); item < rn_list_items(list) + list->count;
+         item++) {
         const rn_pair *field;
         if (!rn_node_fields(item, "an item of replaces", &limit_fields[NAME], 1, &field,
                             self->mistakes))
@@ -346,7 +347,7 @@ static void read_children(const reader *self, const rn_node *list, envoy_node *p
         return;
     size_t keys_size = self->keys->len;
     for (size_t i = 0; i < list->count && self->domain->limits->len <= RATION_MAX_RULES; i++) {
-        read_descriptor(self, &list->items[i], parent, i);
+        read_descriptor(self, &rn_list_items(list)[i], parent, i);
         g_string_truncate(self->keys, keys_size);
     }
 }

@@ -180,7 +180,7 @@ static void read_map(const rn_node *map, const char *what, const answer_field *f
 {
     if (!rn_node_expect(map, RN_NODE_MAP, what, mistakes))
         return;
-    for (const rn_pair *pair = map->pairs; pair < map->pairs + map->count; pair++) {
+    for (const rn_pair *pair = rn_map_pairs(map); pair < rn_map_pairs(map) + map->count; pair++) {
         const answer_field *field = find_field(&pair->key, fields, mistakes);
         if (!field)
             continue;
@@ -209,7 +209,7 @@ GArray *expectations_read(const rn_node *map, rn_mistakes *mistakes)
     read_map(map, "expect", answer_fields, 0, items, mistakes);
     const rn_node *rules = rn_node_get(map, "rules");
     for (size_t i = 0; rules && rules->kind == RN_NODE_LIST && i < rules->count; i++)
-        read_map(&rules->items[i], "an item of the expected rules", rule_fields, i, items,
+        read_map(&rn_list_items(rules)[i], "an item of the expected rules", rule_fields, i, items,
                  mistakes);
     return items;
 }

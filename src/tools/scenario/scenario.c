@@ -103,7 +103,7 @@ static void read_attributes(const rn_node *map, ration_request *request, rn_mist
         return;
     ration_attribute *attributes = g_new0(ration_attribute, map->count);
     for (size_t i = 0; i < map->count; i++) {
-        const rn_pair *pair = &map->pairs[i];
+        const rn_pair *pair = &rn_map_pairs(map)[i];
         if (rn_node_expect(&pair->value, RN_NODE_SCALAR, "an attribute", mistakes))
             attributes[i] = (ration_attribute){pair->key.text, pair->value.text};
     }
@@ -198,11 +198,11 @@ static void read_steps(const rn_node *list, scenario *file, rn_mistakes *mistake
     file->step_count = list->count;
     for (size_t i = 0; i < list->count; i++) {
         file->steps[i] = (scenario_step){
-            .place = list->items[i].place,
+            .place = rn_list_items(list)[i].place,
             .time_us = i > 0 ? file->steps[i - 1].time_us : 0,
             .repeat = 1,
         };
-        read_step(&list->items[i], &file->steps[i], mistakes);
+        read_step(&rn_list_items(list)[i], &file->steps[i], mistakes);
     }
 }
 

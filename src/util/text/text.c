@@ -108,12 +108,17 @@ static gboolean equal_texts(gconstpointer a, gconstpointer b)
     return rn_text_equal(*(const ration_text *)a, *(const ration_text *)b);
 }
 
-GHashTable *rn_text_table_new(GDestroyNotify free_value)
+void rn_text_hash_seed(void)
 {
     static gsize is_seeded;
     if (g_once_init_enter(&is_seeded)) {
         hash_seed = (uint64_t)g_random_int() << 32 | g_random_int();
         g_once_init_leave(&is_seeded, true);
     }
+}
+
+GHashTable *rn_text_table_new(GDestroyNotify free_value)
+{
+    rn_text_hash_seed();
     return g_hash_table_new_full(hash_text, equal_texts, NULL, free_value);
 }

@@ -33,6 +33,9 @@ GHashTable *rn_text_table_new(GDestroyNotify free_value);
 /* The hash of those tables. It stays the same once the first has been made. */
 guint rn_text_hash(ration_text text);
 
+/* Comes before the first hash. Making a table does it. */
+void rn_text_hash_seed(void);
+
 static inline bool rn_text_equal(ration_text a, ration_text b)
 {
     return a.size == b.size &&

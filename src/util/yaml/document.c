@@ -1,3 +1,4 @@
+#include "util/yaml/run.h"
 #include "util/yaml/syntax.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ static rn_document *parse(ration_text yaml, const char *path, bool is_lookup, rn
     rn_document *document = g_new0(rn_document, 1);
     document->texts = g_string_chunk_new(4096);
     document->arrays = g_ptr_array_new_with_free_func(g_free);
+    document->runs = g_ptr_array_new_with_free_func(rn_run_free);
     document->path = g_string_chunk_insert(document->texts, path);
     document->is_lookup = is_lookup;
     if (rn_read_yaml(document, yaml, mistakes)) {
@@ -118,5 +120,6 @@ void rn_document_free(rn_document *document)
         return;
     g_string_chunk_free(document->texts);
     g_ptr_array_unref(document->arrays);
+    g_ptr_array_unref(document->runs);
     g_free(document);
 }

@@ -19,17 +19,19 @@ typedef enum rn_node_kind {
 
 typedef struct rn_node rn_node;
 typedef struct rn_pair rn_pair;
+typedef struct rn_run rn_run;
 
 struct rn_node {
     rn_place place;
     rn_node_kind kind;
     bool plain; /* a scalar written without quotes */
+    bool is_run;
     union {
         ration_text text; /* a scalar: valid UTF-8, terminated, though it may hold a NUL too */
         struct {
             union {
-                const rn_node *items; /* a list */
-                const rn_pair *pairs; /* a map: as written, then those that were merged in */
+                const rn_node *children; /* both private: see rn_list_items */
+                rn_run *run;
             };
             size_t count;
         };
@@ -64,6 +66,26 @@ char *rn_node_path(const rn_node *name);
 bool rn_refuse_rule_count(rn_mistakes *mistakes, rn_place place);
 
 /* ---- Reading nodes. `what` names the node in a mistake, as in "limit" or "a rule". ---- */
+
+/* The `count` items of a list, or pairs of a map: as written, then those that were merged in. */
+const rn_node *rn_list_items(const rn_node *list);
+
+static inline const rn_pair *rn_map_pairs(const rn_node *map)
+{
+    return (const rn_pair *)rn_list_items(map);
+}
+
+/* The same one at a time, which takes no memory however many there are. A map gives keys and values
+ * in turn, and a scalar gives itself. */
+typedef struct rn_walk {
+    size_t left;
+    const rn_node *next;
+    const char *at;
+    rn_place place;
+} rn_walk;
+
+rn_walk rn_node_walk(const rn_node *node);
+bool rn_walk_next(rn_walk *walk, rn_node *child);
 
 /* Nothing, `~` or `null`, without quotes. */
 bool rn_node_is_null(const rn_node *node);

@@ -10,8 +10,8 @@ bool rn_node_is_null(const rn_node *node)
 const rn_node *rn_node_get(const rn_node *map, const char *key)
 {
     for (size_t i = 0; map->kind == RN_NODE_MAP && i < map->count; i++) {
-        if (rn_text_is(map->pairs[i].key.text, key))
-            return &map->pairs[i].value;
+        if (rn_text_is(rn_map_pairs(map)[i].key.text, key))
+            return &rn_map_pairs(map)[i].value;
     }
     return NULL;
 }
@@ -19,7 +19,7 @@ const rn_node *rn_node_get(const rn_node *map, const char *key)
 const rn_node *rn_node_items(const rn_node *node, size_t *count)
 {
     *count = node->kind == RN_NODE_LIST ? node->count : 1;
-    return node->kind == RN_NODE_LIST ? node->items : node;
+    return node->kind == RN_NODE_LIST ? rn_list_items(node) : node;
 }
 
 bool rn_node_expect(const rn_node *node, rn_node_kind kind, const char *what, rn_mistakes *mistakes)
@@ -109,14 +109,14 @@ bool rn_node_fields(const rn_node *map, const char *what, const rn_field *fields
     if (!rn_node_expect(map, RN_NODE_MAP, what, mistakes))
         return false;
     for (size_t i = 0; i < map->count; i++) {
-        const rn_node *key = &map->pairs[i].key;
+        const rn_node *key = &rn_map_pairs(map)[i].key;
         size_t field = 0;
         while (field < count && !rn_text_is(key->text, fields[field].name))
             field++;
         if (field == count)
             report_unknown_field(key, fields, count, mistakes);
         else
-            found[field] = &map->pairs[i];
+            found[field] = &rn_map_pairs(map)[i];
     }
     return true;
 }

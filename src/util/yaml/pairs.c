@@ -1,5 +1,6 @@
-/* Works in place, as a lookup's pairs are most of the memory that reading it takes. */
 #include "util/yaml/pairs.h"
+
+#include "util/text/dictionary.h"
 
 typedef struct map {
     rn_pair *pairs;
@@ -11,7 +12,13 @@ typedef struct map {
 
 static bool is_merge(const rn_pair *pair)
 {
-    return pair->key.plain && rn_text_is(pair->key.text, "<<");
+    return rn_is_merge_key(&pair->key);
+}
+
+static void report_repeat(const rn_node *key, uint32_t line, bool is_lookup, rn_mistakes *mistakes)
+{
+    rn_mistake(mistakes, key->place, "%s is repeated from line %u; keep one of them",
+               is_lookup ? "this key" : rn_quote(key->text).text, line);
 }
 
 static const rn_pair *find_merge(const rn_pair *pairs, size_t count, rn_mistakes *mistakes)
@@ -49,9 +56,7 @@ static void keep_written(map *self, const rn_pair *pair)
     }
     const rn_pair *first = keep_if_new(self, pair);
     if (first)
-        rn_mistake(self->mistakes, pair->key.place, "%s is repeated from line %u; keep one of them",
-                   self->is_lookup ? "this key" : rn_quote(pair->key.text).text,
-                   first->key.place.line);
+        report_repeat(&pair->key, first->key.place.line, self->is_lookup, self->mistakes);
 }
 
 static void keep_merged(map *self, const rn_node *merged)
@@ -59,7 +64,7 @@ static void keep_merged(map *self, const rn_node *merged)
     if (!rn_node_expect(merged, RN_NODE_MAP, "what << merges", self->mistakes))
         return;
     for (size_t i = 0; i < merged->count; i++)
-        keep_if_new(self, &merged->pairs[i]);
+        keep_if_new(self, &rn_map_pairs(merged)[i]);
 }
 
 rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool is_lookup, rn_mistakes *mistakes)
@@ -84,4 +89,23 @@ rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool is_lookup, rn_mista
     g_hash_table_unref(self.keys);
     *count = self.kept_count;
     return g_renew(rn_pair, self.pairs, self.kept_count);
+}
+
+rn_run *rn_pairs_settle_run(rn_run *run, bool is_lookup, rn_mistakes *mistakes)
+{
+    rn_dictionary *keys = rn_dictionary_new(run->count / 2);
+    rn_run *kept = rn_run_new(run->last.file);
+    rn_walk walk = rn_run_walk(run);
+    for (rn_node key, value; rn_walk_next(&walk, &key) && rn_walk_next(&walk, &value);) {
+        rn_definition first;
+        if (rn_dictionary_add(keys, key.text, (rn_definition){{"", 0}, key.place.line}, &first)) {
+            rn_run_add(kept, &key);
+            rn_run_add(kept, &value);
+        } else {
+            report_repeat(&key, first.line, is_lookup, mistakes);
+        }
+    }
+    rn_dictionary_free(keys);
+    rn_run_free(run);
+    return kept;
 }

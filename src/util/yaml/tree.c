@@ -6,6 +6,9 @@
  * which bounds the work of whoever walks the tree. */
 #define NODE_WEIGHT 8
 
+/* A list or map that starts with this many scalars goes on as a run. */
+#define RUN_LENGTH 256
+
 /* A node, and how large it would be with its aliases written out. */
 typedef struct subtree {
     rn_node node;
@@ -24,6 +27,8 @@ typedef struct frame {
     subtree whole;
     anchor *named;
     GArray *children; /* of rn_node; in a map, keys and values take turns */
+    rn_run *run;      /* or NULL; it holds the children instead */
+    bool needs_nodes;
     bool is_lookup;
     bool is_rules;
 } frame;
@@ -50,8 +55,10 @@ rn_tree *rn_tree_new(rn_document *document, rn_mistakes *mistakes)
 
 void rn_tree_free(rn_tree *tree)
 {
-    for (size_t i = 0; i < tree->depth; i++)
+    for (size_t i = 0; i < tree->depth; i++) {
         g_array_unref(tree->frames[i].children);
+        g_clear_pointer(&tree->frames[i].run, rn_run_free);
+    }
     g_hash_table_unref(tree->anchors_by_name);
     g_ptr_array_unref(tree->anchors);
     g_free(tree);
@@ -112,6 +119,30 @@ static bool set_root(rn_tree *tree, const rn_node *node)
     return true;
 }
 
+static void begin_run(rn_tree *tree, frame *parent)
+{
+    parent->run = rn_run_new(tree->document->path);
+    for (guint i = 0; i < parent->children->len; i++)
+        rn_run_add(parent->run, &g_array_index(parent->children, rn_node, i));
+    g_array_set_size(parent->children, 0);
+}
+
+static void keep_as_nodes(rn_tree *tree, frame *parent)
+{
+    parent->needs_nodes = true;
+    if (!parent->run)
+        return;
+    rn_walk walk = rn_run_walk(parent->run);
+    for (rn_node child; rn_walk_next(&walk, &child);)
+        g_array_append_val(parent->children, child);
+    g_ptr_array_add(tree->document->runs, g_steal_pointer(&parent->run));
+}
+
+static bool fits_run(const rn_node *node)
+{
+    return node->kind == RN_NODE_SCALAR && !rn_is_merge_key(node);
+}
+
 static bool attach(rn_tree *tree, const subtree *child, anchor *named)
 {
     if (named)
@@ -124,18 +155,28 @@ static bool attach(rn_tree *tree, const subtree *child, anchor *named)
         return rn_refuse_rule_count(tree->mistakes, child->node.place);
     parent->whole.weight += child->weight;
     parent->whole.height = MAX(parent->whole.height, child->height + 1);
-    g_array_append_vals(parent->children, &child->node, 1);
+    if (!fits_run(&child->node))
+        keep_as_nodes(tree, parent);
+    if (parent->children->len == RUN_LENGTH && !parent->needs_nodes && !parent->is_rules)
+        begin_run(tree, parent);
+    if (parent->run)
+        rn_run_add(parent->run, &child->node);
+    else
+        g_array_append_vals(parent->children, &child->node, 1);
     return true;
 }
 
 static bool add_scalar(rn_tree *tree, const yaml_event_t *event, rn_place place)
 {
     check_tag(tree, event->data.scalar.tag, place);
-    ration_text text = keep(tree, event->data.scalar.value, event->data.scalar.length);
+    ration_text text = {(const char *)event->data.scalar.value, event->data.scalar.length};
     subtree scalar = {
         .node = {.place = place, .plain = event->data.scalar.plain_implicit, .text = text},
         .weight = NODE_WEIGHT + text.size,
     };
+    bool joins_run = tree->depth && tree->frames[tree->depth - 1].run && fits_run(&scalar.node);
+    if (!joins_run || event->data.scalar.anchor)
+        scalar.node.text = keep(tree, event->data.scalar.value, text.size);
     return attach(tree, &scalar, open_anchor(tree, event->data.scalar.anchor));
 }
 
@@ -193,6 +234,8 @@ static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const ya
     if (!fits_nesting(tree, 1, node.place))
         return false;
     check_tag(tree, tag, node.place);
+    if (tree->depth)
+        keep_as_nodes(tree, &tree->frames[tree->depth - 1]);
     frame begun = {
         .whole = {.node = node, .weight = NODE_WEIGHT, .height = 1},
         .named = open_anchor(tree, name),
@@ -204,9 +247,20 @@ static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const ya
     return true;
 }
 
-static bool end(rn_tree *tree)
+static void end_run(rn_tree *tree, frame *ended)
 {
-    frame *ended = &tree->frames[--tree->depth];
+    rn_node *node = &ended->whole.node;
+    bool is_map = node->kind == RN_NODE_MAP;
+    g_array_unref(ended->children);
+    node->is_run = true;
+    node->run =
+        is_map ? rn_pairs_settle_run(ended->run, ended->is_lookup, tree->mistakes) : ended->run;
+    node->count = node->run->count / (is_map ? 2 : 1);
+    g_ptr_array_add(tree->document->runs, node->run);
+}
+
+static void end_nodes(rn_tree *tree, frame *ended)
+{
     rn_node *node = &ended->whole.node;
     node->count = ended->children->len;
     /* A growing array has room to spare, which many short lists would keep. */
@@ -214,11 +268,19 @@ static bool end(rn_tree *tree)
     if (node->kind == RN_NODE_MAP) {
         node->count /= 2;
         contents = rn_pairs_settle(contents, &node->count, ended->is_lookup, tree->mistakes);
-        node->pairs = contents;
-    } else {
-        node->items = contents;
     }
-    g_ptr_array_add(tree->document->arrays, contents);
+    node->children = contents;
+    if (contents)
+        g_ptr_array_add(tree->document->arrays, contents);
+}
+
+static bool end(rn_tree *tree)
+{
+    frame *ended = &tree->frames[--tree->depth];
+    if (ended->run)
+        end_run(tree, ended);
+    else
+        end_nodes(tree, ended);
     return attach(tree, &ended->whole, ended->named);
 }
 

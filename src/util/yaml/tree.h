@@ -13,6 +13,7 @@ struct rn_document {
     rn_node root;
     GStringChunk *texts;
     GPtrArray *arrays; /* the items and pairs of all nodes */
+    GPtrArray *runs;
 };
 
 typedef struct rn_tree rn_tree;

@@ -1,12 +1,13 @@
 """Checks that time and memory are linear up to each limit on input, and that a refusal is quick.
-It needs 3 GiB of memory. It takes minutes, so it runs only when it is named:
 
-    /usr/bin/python3 -m pytest -qs tests/limits/growth.py
+    /usr/bin/python3 -m pytest -qs --full-size tests/limits/test_limits_growth.py
 
-Each shape of input goes to the real program at a quarter, a half and all of its limit. GROWTH_SHARE
-shrinks the limits of files for a quick look, as in GROWTH_SHARE=0.05."""
+Each shape of input goes to the real program at a quarter, a half and all of its limit. That needs
+3 GiB of memory and many minutes; without --full-size, a few shapes are run, and files are small.
+A busy machine can make the same work take twice as long, so where times grow too fast, instructions
+are counted instead."""
 
-import os
+import functools
 import re
 import resource
 import subprocess
@@ -23,15 +24,19 @@ from harness import environment
 from resp_wire import Error
 
 SHARES = (0.25, 0.5, 1)
-FILE_SHARE = float(os.environ.get("GROWTH_SHARE", 1))
+SMALL_FILE_SHARE = 1 / 64
+SMALL_RUN = re.compile("lookup of|list of (exact|one)|^tiers|^exact rules, reload|JSON of|batch of")
 
 # From a quarter to the whole, linear cost grows 4 times and quadratic cost 16. The rest is for
 # caches, and for buffers that double.
 MOST_GROWTH = 8
 MOST_MEMORY_PER_BYTE = 50
+MOST_MEMORY_PER_BYTE_OF_LIST = 10  # of a lookup, or of a policy that is mostly lists of patterns
 MEMORY_SLACK = 2 * MIB
 ITEM_SIZE = 8 * KIB  # what a rule, or an item of a batch, may take whatever its text
 MOST_REFUSAL_CPU_S = {"request": 0.05, "file": 0.5}
+
+ALWAYS_COUNTED = ["lookup of API keys", "JSON of empty objects"]
 
 SERVER_CAP = 192 * MIB
 FILE_CAP = 6 * 1024 * MIB
@@ -54,20 +59,45 @@ def cheapest(run):
     return min(times)
 
 
-def judge(name, costs, item_count):
+def judge(name, costs, item_count, count_instructions):
+    """`count_instructions` takes a share of the limit."""
     quarter, _, whole = costs
     print(f"\n| {name} | {whole.size / KIB:,.0f} KiB"
           f" | {', '.join(f'{cost.cpu_s * 1000:.2f}' for cost in costs)} ms"
           f" | {', '.join(f'{cost.memory / MIB:.1f}' for cost in costs)} MiB |", end=" ")
-    assert whole.cpu_s <= MOST_GROWTH * quarter.cpu_s
+    if whole.cpu_s > MOST_GROWTH * quarter.cpu_s or name in ALWAYS_COUNTED:
+        counts = [count_instructions(share) for share in (SHARES[0], SHARES[-1])]
+        print(f"{counts[0]:,} and {counts[1]:,} instructions |", end=" ")
+        assert 0 < counts[1] <= MOST_GROWTH * counts[0]
+    is_list = name.startswith(("lookup of", "list "))
+    per_byte = MOST_MEMORY_PER_BYTE_OF_LIST if is_list else MOST_MEMORY_PER_BYTE
     assert whole.memory <= MOST_GROWTH * quarter.memory + MEMORY_SLACK
-    assert whole.memory <= (MOST_MEMORY_PER_BYTE * whole.size + ITEM_SIZE * item_count
-                            + MEMORY_SLACK)
+    assert whole.memory <= per_byte * whole.size + ITEM_SIZE * item_count + MEMORY_SLACK
 
 
 @pytest.fixture(autouse=True)
-def plain_build(program):
-    assert not is_sanitized(program), "measure a build without sanitizers"
+def full_size(program, request):
+    if is_sanitized(program):
+        pytest.skip("a sanitizer's sizes and times say nothing")
+    return request.config.getoption("--full-size")
+
+
+def pytest_generate_tests(metafunc):
+    names = {"test_file": growth_files.SHAPES, "test_request": growth_requests.SHAPES}
+    is_full = metafunc.config.getoption("--full-size")
+    if metafunc.function.__name__ in names:
+        metafunc.parametrize("name", [name for name in names[metafunc.function.__name__]
+                                      if is_full or SMALL_RUN.search(name)])
+
+
+def counter(folder):
+    """What to put before a command, for `counted` to read once it has ended."""
+    return ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--log-file=/dev/null",
+            f"--cachegrind-out-file={folder / 'counts'}"]
+
+
+def counted(folder):
+    return int(re.search(r"^summary: (\d+)", (folder / "counts").read_text(), re.MULTILINE)[1])
 
 
 def run_command(program, folder, arguments, refusal=""):
@@ -99,15 +129,25 @@ def file_cost(program, folder, shape, size):
         path.unlink()
 
 
-@pytest.mark.parametrize("name", growth_files.SHAPES)
-def test_file(program, tmp_path, name):
+def file_instructions(program, folder, shape, size):
+    def count(arguments):
+        subprocess.run([*counter(folder), program, *arguments], cwd=folder, env=environment(),
+                       capture_output=True, check=False)
+        return counted(folder)
+    (folder / "folder" / "input.yaml").write_text(shape.text(size))
+    return count(growth_files.COMMANDS[shape.use]) - count(["--help"])
+
+
+def test_file(program, tmp_path, name, full_size):
     shape = growth_files.SHAPES[name]
     (tmp_path / "folder").mkdir()
     for other, text in growth_files.OTHER_FILES.items():
         (tmp_path / other).write_text(text)
-    limit = shape.limit * (FILE_SHARE if shape.limit == growth_files.FILE_SIZE else 1)
+    limit = shape.limit * (1 if full_size or shape.limit < MIB else SMALL_FILE_SHARE)
     judge(name, [file_cost(program, tmp_path, shape, int(limit * share)) for share in SHARES],
-          item_count=0 if shape.limit == growth_files.FILE_SIZE else shape.limit)
+          item_count=0 if shape.limit == growth_files.FILE_SIZE else shape.limit,
+          count_instructions=lambda share: file_instructions(program, tmp_path, shape,
+                                                             int(limit * share)))
 
 
 def cpu_seconds(server):
@@ -147,11 +187,20 @@ def request_cost(program, folder, shape, size):
         return Cost(len(data), cheapest(run), memory)
 
 
-@pytest.mark.parametrize("name", growth_requests.SHAPES)
+def server_instructions(program, folder, shape, size):
+    """From its start to its end, with one request of that size unless it is 0."""
+    with capped_server(program, folder, SERVER_CAP, prefix=counter(folder)) as server:
+        assert not size or is_served(server, shape, shape.data(size)) == shape.is_served
+    return counted(folder)
+
+
 def test_request(program, tmp_path, name):
     shape = growth_requests.SHAPES[name]
+    count = functools.cache(lambda share: server_instructions(program, tmp_path, shape,
+                                                              int(shape.limit * share)))
     judge(name, [request_cost(program, tmp_path, shape, int(shape.limit * share))
-                 for share in SHARES], item_count=1000 if shape.limit == 1000 else 0)
+                 for share in SHARES], item_count=1000 if shape.limit == 1000 else 0,
+          count_instructions=lambda share: count(share) - count(0))
 
 
 def judge_refusal(name, kind, cpu_s):
