@@ -19,6 +19,7 @@
 
 /* For clients that were asked to connect again to do so. New connections wait meanwhile. */
 #define SEND_AWAY_US 250000
+#define SLOW_READER_US 2000000
 #define ASK_AGAIN_US 500
 
 typedef struct worker {
@@ -257,6 +258,13 @@ static bool has_left_engine(worker *self)
     return !decider_is_busy(self->decider);
 }
 
+static bool drop_those_behind(worker *self)
+{
+    if (decider_is_busy(self->decider))
+        net_loop_drop_those_behind(self->loop);
+    return true;
+}
+
 void workers_hand_over(worker_pool *pool, net_courier *courier)
 {
     pool->courier = courier;
@@ -265,8 +273,12 @@ void workers_hand_over(worker_pool *pool, net_courier *courier)
     while (!ask(pool, pool->count, send_away) && g_get_monotonic_time() < until_us)
         g_usleep(ASK_AGAIN_US);
     ask(pool, pool->count, hand_over);
-    while (!ask(pool, pool->count, has_left_engine))
+    until_us = g_get_monotonic_time() + SLOW_READER_US;
+    while (!ask(pool, pool->count, has_left_engine)) {
+        if (g_get_monotonic_time() >= until_us)
+            ask(pool, pool->count, drop_those_behind);
         g_usleep(ASK_AGAIN_US);
+    }
 }
 
 bool workers_have_connections(const worker_pool *pool)

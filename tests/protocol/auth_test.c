@@ -160,10 +160,10 @@ TEST(held_replies_leave_the_room_of_large_rounds_to_the_next)
         HELD_COUNT = 100
     };
     use_policy(PACED);
-    g_autofree char *value = g_strnfill(500, 'x');
+    g_autofree char *value = g_strnfill(2500, 'x');
     g_autoptr(GString) out = g_string_new(NULL);
     assert_null(try_hold(AUTH("/v1/auth"), out));
-    pass_large_round(1000, ration_text_of(value));
+    pass_large_round(200, ration_text_of(value));
     size_t size_before = heap_size();
     for (int wave = 0; wave < 3; wave++) {
         g_autoptr(GPtrArray) held = g_ptr_array_new_with_free_func(http_protocol.close);
@@ -171,7 +171,7 @@ TEST(held_replies_leave_the_room_of_large_rounds_to_the_next)
             g_ptr_array_add(held, try_hold(AUTH("/v1/auth"), out));
             assert_non_null(held->pdata[held->len - 1]);
             allocations = 0;
-            pass_large_round(1000, ration_text_of(value));
+            pass_large_round(200, ration_text_of(value));
             if (wave == 2)
                 assert_int_equal(allocations, 0);
         }

@@ -46,6 +46,7 @@ ration_status paced_submit(ration_engine *deciding, const ration_request *reques
                            ration_done_fn done, void *context)
 {
     rig.submit_count++;
+    piece->most_us = INT64_MAX; /* the engine is on the real clock */
     rig.last_request = requests[count - 1];
     assert_int_equal(
         real_submit(deciding, requests, directs, overdrafts, decisions, count, piece, NULL, NULL),

@@ -336,3 +336,13 @@ def test_systemd_is_told_which_process_serves(start, tmp_path):
             main = server.pids[-1]
             assert {f"MAINPID={main}", "READY=1"} < set(news.decode().split("\n"))
             assert not server.upgrade()
+
+
+def test_a_long_batch_that_nobody_reads_is_counted_whole_before_the_handover(start):
+    server = start(policy="rules:\n" + "".join(
+        f"- {{name: {'r' * 50}{number}, limit: 1/400d, burst: 5000}}\n" for number in range(200)))
+    connection = server.connect()
+    connection.send(post("/v1/batch", [{}] * 1000))
+    assert select.select([connection.socket], [], [], PATIENCE_SECONDS)[0]
+    assert not server.upgrade()
+    assert server.post("/v1/peek").json["remaining"] == 4000

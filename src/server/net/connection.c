@@ -399,6 +399,14 @@ void net_connection_expire(net_connection *connection, uint64_t now_ms)
     }
 }
 
+void net_connection_drop_if_behind(net_connection *connection)
+{
+    const net_protocol *protocol = connection->protocol;
+    if (connection->writing && !is_closed(connection) && protocol->held_size &&
+        protocol->held_size(connection->session))
+        reset(connection);
+}
+
 void net_connection_drain(net_connection *connection)
 {
     connection->protocol->drain(connection->session);

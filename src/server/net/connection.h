@@ -35,6 +35,7 @@ void net_connection_adopt(const net_service *service, net_transfer *transfer,
 
 /* For the loop. A connection stays in its list until a later turn, even when these close it. */
 void net_connection_expire(net_connection *connection, uint64_t now_ms);
+void net_connection_drop_if_behind(net_connection *connection);
 void net_connection_drain(net_connection *connection);
 bool net_connection_send_away(net_connection *connection); /* true once it is gone or can move */
 void net_connection_hand_over(net_connection *connection);

@@ -59,6 +59,12 @@ void net_loop_hand_over(net_loop *loop, struct net_courier *courier)
         net_connection_hand_over(link->data);
 }
 
+void net_loop_drop_those_behind(net_loop *loop)
+{
+    for (GList *link = loop->connections.head; link; link = link->next)
+        net_connection_drop_if_behind(link->data);
+}
+
 static void close_handle(uv_handle_t *handle, void *unused G_GNUC_UNUSED)
 {
     if (!uv_is_closing(handle))

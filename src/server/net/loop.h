@@ -44,6 +44,9 @@ void net_loop_drain(net_loop *loop);
 bool net_loop_send_away(net_loop *loop);
 void net_loop_hand_over(net_loop *loop, struct net_courier *courier);
 
+/* Resets each connection whose requests cannot go on until its client has read earlier replies. */
+void net_loop_drop_those_behind(net_loop *loop);
+
 /* For a loop with no connection left. It closes the handles that others put on it too, so free
  * their memory afterwards. */
 void net_loop_free(net_loop *loop);

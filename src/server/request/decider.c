@@ -28,6 +28,7 @@ struct decider {
     GPtrArray *spare_decisions;
     GQueue turns; /* rounds whose next piece waits for room in PENDING_BUDGET */
     size_t pending_size, left_size, untrimmed_size;
+    size_t undecided_count; /* of the requests of submitted rounds */
     size_t pending_count;
     size_t held_count;
     size_t job_count;
@@ -133,7 +134,7 @@ void decider_end_job(decider *self)
 
 bool decider_is_busy(const decider *self)
 {
-    return self->pending_count || self->job_count;
+    return self->pending_count || self->undecided_count || self->job_count;
 }
 
 static int64_t read_clock_ns(const decider *self)
@@ -227,6 +228,7 @@ static void send_piece(decision_round *round)
             &round->piece, on_done, round) != RATION_PENDING;
     move_last(round->decisions, self->spare_decisions, count - round->piece.count);
     round->decided_count += round->piece.count;
+    self->undecided_count -= round->piece.count;
     self->untrimmed_size += round->piece.bytes;
 
     if (round->is_inline) {
@@ -265,6 +267,7 @@ void round_submit(decision_round *round, net_link link)
     if (!request_list_count(&round->requests))
         return;
     round->link = link;
+    round->owner->undecided_count += request_list_count(&round->requests);
     request_list_seal(&round->requests);
     round->directs = request_list_seal_directs(&round->requests);
     round->overdrafts = request_list_seal_overdrafts(&round->requests);
@@ -405,6 +408,9 @@ void round_end(decision_round *round)
         round_go_on(round, round->decided_count);
         return;
     }
+    if (round->decided_count)
+        round->owner->undecided_count -=
+            request_list_count(&round->requests) - round->decided_count;
     round->owner->left_size -= round->left_size;
     give_back(round, round->decisions->len);
     keep_as_spare(round);

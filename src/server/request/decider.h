@@ -57,7 +57,8 @@ void decider_free(decider *self);
 void decider_begin_job(decider *self);
 void decider_end_job(decider *self);
 
-/* Whether the engine has a round or a job. A round that is only held does not count. */
+/* Whether the engine has a round or a job, or will get more of a round. A round that is only held
+ * does not count. */
 bool decider_is_busy(const decider *self);
 
 /* An empty round. */
