@@ -5,13 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#endif
-
 #define REGION_SLABS 64
 
 /* It lies in the place of its first slab. */
@@ -108,7 +101,6 @@ void *rn_slabs_take(rn_slabs *slabs, size_t size)
         list(head, from);
     }
     void *block = (char *)from + (from->free_at ? from->free_at : from->uncut_at);
-    ASAN_UNPOISON_MEMORY_REGION(block, from->block_size);
     if (from->free_at)
         from->free_at = *(uint16_t *)block;
     else
@@ -126,7 +118,6 @@ void rn_slabs_return(rn_slabs *slabs, void *block)
     if (is_full(to))
         list(&slabs->with_room[class_of(to->block_size)], to);
     *(uint16_t *)block = to->free_at;
-    ASAN_POISON_MEMORY_REGION(block, to->block_size);
     to->free_at = (uint16_t)offset;
     if (--to->used_count == 0) {
         list(&slabs->empty, unlist(to));
