@@ -102,6 +102,11 @@ RATION_API void ration_engine_free(ration_engine *engine);
  * holds what it would after a crash. */
 RATION_API ration_status ration_engine_close(ration_engine *engine, char **error);
 
+/* True without Redis, or if Redis answers and has all that the engine counted in its place. What it
+ * lacks is lost with the engine, so ask after the last decision. It waits for Redis, and one thread
+ * at a time may call it. */
+RATION_API bool ration_engine_is_caught_up(ration_engine *engine);
+
 /* Ends the engine's work so that another, in any process of this machine, can go on with its use.
  * No call on it may be pending. It hands back its leases, and saves to its state file and lets go
  * of that. Without a state file, `snapshot` gets all use and overrides that only its memory has,

@@ -114,7 +114,6 @@ static bool must_overdraw(const rn_decision *decision, const rn_item *item)
 {
     const rn_claim *claim = &item->claim;
     return claim->options.overdraft && !item->is_open && !claim->answer.overdrew &&
-           claim->answer.failure != RN_UNANSWERED &&
            rn_overdraws(claim->options.overdraft, claim->answer.reason,
                         !decision->progress.is_denied);
 }
@@ -222,6 +221,13 @@ static bool is_unrecorded(const rn_decision *decision)
     return false;
 }
 
+/* The limit itself may have room, and a store that is down records it only by standing in. */
+static void insist_on_overdraft(rn_claim *claim)
+{
+    claim->options.overdraft = RN_OVERDRAFT_IF_ANY_DENIES;
+    claim->options.on_store_error = RN_ON_ERROR_LOCAL;
+}
+
 static void end_applying(rn_decision *decision)
 {
     rn_progress *progress = &decision->progress;
@@ -235,8 +241,12 @@ static void end_applying(rn_decision *decision)
             progress->states |= BIT(undoing[item->place]);
         if (progress->holds_blocks_back && item->is_asked && held_back_block(item))
             progress->states |= BIT(RN_STARTING_BLOCKS);
-        if (must_overdraw(decision, item))
-            progress->states |= BIT(overdrawing[item->place]);
+        if (!must_overdraw(decision, item))
+            continue;
+        progress->states |= BIT(overdrawing[item->place]);
+        if (item->claim.answer.failure == RN_UNANSWERED ||
+            item->claim.answer.reason == RATION_REASON_STORE)
+            insist_on_overdraft(&item->claim);
     }
 }
 
@@ -263,7 +273,8 @@ static void end_overdrawing(rn_decision *decision)
         rn_answer *answer = &item->claim.answer;
         if (!item->is_asked)
             continue;
-        if (answer->failure == RN_UNANSWERED || !answer->overdrew) {
+        if (answer->failure == RN_UNANSWERED || !answer->overdrew ||
+            item->earlier.reason == RATION_REASON_STORE) {
             *answer = item->earlier;
         } else if (answer->reason != item->earlier.reason) {
             answer->reason = item->earlier.reason;

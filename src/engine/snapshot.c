@@ -1,10 +1,12 @@
-/* A GVariant of the hash key, the time, the clock, each counter with its keys as the state file
- * records them, and each record with its collection. */
+/* A GVariant of the number of the format, and what that holds. Format 1 has the hash key, the time,
+ * the clock, each counter with its keys as the state file records them, and each record with its
+ * collection. */
 #include "engine/snapshot.h"
 
 #include "engine/restoring.h"
 #include "store/journal/restore.h"
 
+#define FORMAT 1
 #define COUNTER_TYPE "(tssbaay)"
 #define RECORD_TYPE "(sssx)"
 #define CLOCK_TYPE "(xxxxb)"
@@ -78,10 +80,11 @@ void *rn_snapshot_take(ration_engine *engine, const GPtrArray *counters, size_t 
     for (size_t i = 0; i < G_N_ELEMENTS(collections); i++)
         add_records(&records, engine->stores[RN_LOCAL]->records, collections[i], now_us);
     const rn_memory *memory = engine->memory;
-    g_autoptr(GVariant) snapshot = g_variant_ref_sink(g_variant_new_variant(
-        g_variant_new("(@ayx@" CLOCK_TYPE "a" COUNTER_TYPE "a" RECORD_TYPE ")",
-                      bytes_value(memory->hash_key, sizeof memory->hash_key), now_us,
-                      clock_value(&engine->clock), &uses, &records)));
+    g_autoptr(GVariant) snapshot = g_variant_ref_sink(
+        g_variant_new("(uv)", FORMAT,
+                      g_variant_new("(@ayx@" CLOCK_TYPE "a" COUNTER_TYPE "a" RECORD_TYPE ")",
+                                    bytes_value(memory->hash_key, sizeof memory->hash_key), now_us,
+                                    clock_value(&engine->clock), &uses, &records)));
     *size = g_variant_get_size(snapshot);
     void *bytes = g_malloc(*size);
     g_variant_store(snapshot, bytes);
@@ -141,10 +144,16 @@ static bool refuse(char **error, const char *complaint)
 bool rn_snapshot_restore(ration_engine *engine, ration_text snapshot, char **error)
 {
     g_autoptr(GVariant) typed = g_variant_ref_sink(g_variant_new_from_data(
-        G_VARIANT_TYPE_VARIANT, snapshot.data, snapshot.size, FALSE, NULL, NULL));
-    g_autoptr(GVariant) value = g_variant_get_variant(typed);
-    if (!g_variant_is_of_type(value, G_VARIANT_TYPE(SNAPSHOT_TYPE)))
-        return refuse(error, "is damaged, or from a later version");
+        G_VARIANT_TYPE("(uv)"), snapshot.data, snapshot.size, FALSE, NULL, NULL));
+    uint32_t format;
+    g_autoptr(GVariant) value = NULL;
+    g_variant_get(typed, "(uv)", &format, &value);
+    if (format > FORMAT) {
+        *error = g_strdup_printf("the snapshot has format %u, from a later version", format);
+        return false;
+    }
+    if (format != FORMAT || !g_variant_is_of_type(value, G_VARIANT_TYPE(SNAPSHOT_TYPE)))
+        return refuse(error, "is damaged");
     g_autoptr(GVariant) hash_key = NULL;
     g_autoptr(GVariant) clock = NULL;
     g_autoptr(GVariant) uses = NULL;

@@ -83,6 +83,19 @@ void ration_engine_assume_nodes(ration_engine *engine, unsigned count)
         shared->type->assume_nodes(shared, count);
 }
 
+bool ration_engine_is_caught_up(ration_engine *engine)
+{
+    rn_store *shared = engine->stores[RN_SHARED];
+    if (!shared || rn_engine_is_inherited(engine))
+        return !shared;
+    /* Any answer shows that it is up now, where its health is as old as the last heartbeat. */
+    g_autofree rn_record *record = NULL;
+    g_autofree char *error = NULL;
+    return shared->records->get(shared->records, RN_OVERRIDES_COLLECTION, "",
+                                rn_engine_now_us(engine), &record, &error) == RATION_OK &&
+           (!shared->type->is_caught_up || shared->type->is_caught_up(shared));
+}
+
 bool ration_engine_store_health(ration_engine *engine, size_t index, ration_store_health *health)
 {
     *health = (ration_store_health){.name = "memory", .is_up = true};

@@ -12,9 +12,13 @@
 #include <signal.h>
 #include <unistd.h>
 
+#define GOES_ON "cannot upgrade: %s; this process goes on serving"
+
 enum {
     TICK_MS = 250,
     TICKS_PER_SECOND = 4,
+    CATCH_UP_MS = 5000,
+    PAUSED_CATCH_UP_MS = 500, /* clients wait meanwhile */
     RESTART_TRIES = 20,
     RESTART_PAUSE_US = 50000
 };
@@ -55,6 +59,8 @@ static void serve(server *self)
 static bool start(server *self, ration_policy *policy, char **error)
 {
     int channel = predecessor_channel();
+    if (channel >= 0 && !instance_try_redis(policy, self->options, error))
+        return false;
     g_autoptr(GBytes) snapshot =
         channel >= 0 ? predecessor_hand_over(channel, self->options, &self->ports, error) : NULL;
     if (channel >= 0 && !snapshot)
@@ -86,29 +92,28 @@ static char *prepare_upgrade(server *self)
     return failure ? g_strdup(uv_strerror(failure)) : NULL;
 }
 
-/* What was granted without a store is in memory alone, and would be lost. */
-static char *name_store_that_is_down(ration_engine *engine)
-{
-    ration_store_health store;
-    for (size_t i = 0; ration_engine_store_health(engine, i, &store); i++) {
-        if (!store.is_up)
-            return g_strdup_printf("the store \"%s\" is down", store.name);
-    }
-    return NULL;
-}
-
 /* False while the serving instance is as it was. */
 static bool ready_successor(server *self, successor *next)
 {
-    g_autofree char *cause = prepare_upgrade(self);
-    if (!cause && successor_start(next, self->options->command, &self->ports, &cause)) {
-        cause = name_store_that_is_down(self->serving->engine);
-        if (cause)
-            successor_dismiss(next);
-    }
+    g_autofree char *cause = instance_obstacle(self->serving, CATCH_UP_MS);
+    if (!cause)
+        cause = prepare_upgrade(self);
+    if (!cause)
+        successor_start(next, self->options->command, &self->ports, &cause);
     if (cause)
-        log_warning("cannot upgrade: %s; this process goes on serving", cause);
+        log_warning(GOES_ON, cause);
     return !cause;
+}
+
+/* False if nobody serves afterwards. */
+static bool turn_back(server *self, successor *next, const char *cause, char **error)
+{
+    successor_dismiss(next);
+    if (!instance_resume(self->serving, &self->ports, error))
+        return false;
+    serve(self);
+    log_warning(GOES_ON, cause);
+    return true;
 }
 
 /* This process becomes its own successor. One that was killed may hold the state file a moment
@@ -131,10 +136,14 @@ static bool upgrade(server *self, char **error)
     successor next;
     if (!ready_successor(self, &next))
         return true;
+    /* Only after the last decision is it certain that the stores have them all. */
+    instance_pause(self->serving, self->courier);
+    g_autofree char *cause = instance_obstacle(self->serving, PAUSED_CATCH_UP_MS);
+    if (cause)
+        return turn_back(self, &next, cause, error);
     ration_policy *policy = ration_engine_policy(self->serving->engine);
-    g_autoptr(GBytes) snapshot = instance_hand_over(self->serving, self->courier);
+    g_autoptr(GBytes) snapshot = instance_hand_over(self->serving);
     g_ptr_array_add(self->retired, g_steal_pointer(&self->serving));
-    g_autofree char *cause = NULL;
     if (successor_take_over(&next, snapshot, &cause)) {
         systemd_note_serving(next.process);
         ports_own_files(&self->ports, false);
@@ -142,7 +151,7 @@ static bool upgrade(server *self, char **error)
         log_info("process %d has taken over", next.process);
     } else if (start_again(self, policy, snapshot, error)) {
         serve(self);
-        log_warning("cannot upgrade: %s; this process goes on serving", cause);
+        log_warning(GOES_ON, cause);
     }
     ration_policy_free(policy);
     return !*error;
@@ -158,8 +167,7 @@ static void free_retired(void *instance)
 static bool has_work_left(server *self)
 {
     for (guint i = self->retired->len; i-- > 0;) {
-        const server_instance *retired = self->retired->pdata[i];
-        if (!workers_have_connections(fronts_workers(retired->fronts)))
+        if (!instance_has_connections(self->retired->pdata[i]))
             g_ptr_array_remove_index_fast(self->retired, i);
     }
     if (self->serving || self->retired->len)
@@ -198,9 +206,11 @@ static bool stop(server *self, bool has_served, char **error)
 {
     ports_close_sockets(&self->ports);
     for (guint i = 0; i < self->retired->len; i++)
-        workers_drain(fronts_workers(((server_instance *)self->retired->pdata[i])->fronts));
+        instance_drain(self->retired->pdata[i]);
     if (self->serving)
         instance_stop(self->serving);
+    if (self->serving && has_served) /* only for its wait: the engine logs what stays unwritten */
+        g_free(instance_obstacle(self->serving, CATCH_UP_MS));
     ports_close(&self->ports);
     if (has_served)
         log_info(self->serving ? "stopped" : "the old process ends");

@@ -12,6 +12,7 @@
 #define PORTS_TYPE "a(usmsmsb)"
 
 enum {
+    HANDOVER_FORMAT = 1, /* of all parcels, those of connections too */
     LOAD_PATIENCE_S = 120,
     START_PATIENCE_S = 30, /* clients wait meanwhile */
     EXIT_PATIENCE_S = 5,
@@ -150,7 +151,8 @@ bool successor_start(successor *self, char **command, const server_ports *ports,
 {
     if (!spawn(self, command, error))
         return false;
-    return (send_ports(self->channel, ports) &&
+    return (say(self->channel, "format", g_variant_new_uint32(HANDOVER_FORMAT), NULL, 0) &&
+            send_ports(self->channel, ports) &&
             hear_only(self->channel, "loaded", LOAD_PATIENCE_S)) ||
            give_up(self, error);
 }
@@ -175,6 +177,15 @@ int predecessor_channel(void)
         return -1;
     g_unsetenv(CHANNEL_VARIABLE);
     return fcntl((int)fd, F_SETFD, FD_CLOEXEC) == 0 ? (int)fd : -1;
+}
+
+static bool knows_format(int channel)
+{
+    g_auto(net_parcel) parcel = {0};
+    if (!hear(channel, "format", "u", 0, &parcel))
+        return false;
+    errno = EBADMSG;
+    return g_variant_get_uint32(parcel.value) == HANDOVER_FORMAT;
 }
 
 static bool receive_ports(int channel, server_ports *ports)
@@ -206,8 +217,9 @@ GBytes *predecessor_hand_over(int channel, const server_options *options, server
                               char **error)
 {
     g_auto(net_parcel) use = {0};
-    if (receive_ports(channel, ports) && ports_open(ports, options, error) &&
-        say_only(channel, "loaded") && hear(channel, "use", "ay", 0, &use))
+    if (knows_format(channel) && receive_ports(channel, ports) &&
+        ports_open(ports, options, error) && say_only(channel, "loaded") &&
+        hear(channel, "use", "ay", 0, &use))
         return g_variant_get_data_as_bytes(use.value);
     if (!*error)
         fail("old", error);

@@ -1,7 +1,8 @@
 /* The talk between a server and the new process that it starts to take its place.
  *
  *   old                         new
- *   "ports"    ------------->   reads its flags, policy and certificates
+ *   "format"   ------------->   ends, unless it knows that number
+ *   "ports"    ------------->   reads its flags, policy and certificates, and tries Redis
  *   still serves  <----------   "loaded"
  *   stops deciding, and closes its stores
  *   "use"      ------------->   makes its engine, and starts its threads
@@ -9,7 +10,7 @@
  *   "serve"    ------------->   accepts, and decides
  *
  * So the two never decide at once. Until "serve" the new one has decided nothing, and the old one
- * can kill it and start again from the same use. Later versions keep to these parcels.
+ * can kill it and start again from the same use. A change to any parcel takes a new format.
  *
  * A function that fails gives a sentence in `error` to g_free. */
 #ifndef RATION_SERVER_UPGRADE_H
@@ -41,7 +42,7 @@ void successor_dismiss(successor *self);
 /* The channel to the old process, or -1 if no upgrade started this one. Before any other thread. */
 int predecessor_channel(void);
 
-/* From "ports" to "use". Gives the snapshot, or NULL. */
+/* From "format" to "use". Gives the snapshot, or NULL. */
 GBytes *predecessor_hand_over(int channel, const server_options *options, server_ports *ports,
                               char **error);
 

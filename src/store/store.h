@@ -41,7 +41,7 @@ typedef struct rn_batch {
 
 typedef struct rn_store rn_store;
 
-/* Any thread may call these, and only the last three may block. */
+/* Any thread may call these, and only `settle` and the last two may block. */
 typedef struct rn_store_type {
     const char *name;
 
@@ -76,6 +76,10 @@ typedef struct rn_store_type {
     bool (*keep)(rn_store *store, const GPtrArray *counters, size_t durable_count);
     void (*keep_new)(rn_store *store, rn_counter *counter);
     void (*settle)(rn_store *store);
+
+    /* False while this node has counted something that the store would lack after `close`. One
+     * thread at a time may call it. May be NULL. */
+    bool (*is_caught_up)(rn_store *store);
 
     /* Frees the store, and any that it is built around, after saving what it can of `counters`.
      * Returns NULL, or a sentence to g_free on what it could not. */

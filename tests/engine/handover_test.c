@@ -53,11 +53,26 @@ TEST(a_snapshot_that_is_cut_short_or_has_a_state_file_beside_it_is_refused)
     free(snapshot);
 }
 
+TEST(a_later_format_is_refused_by_its_number)
+{
+    use_and_hand_over(1);
+    ++*(uint32_t *)snapshot;
+    ration_policy *policy = parse(POLICY);
+    char *error = NULL;
+    assert_int_equal(ration_engine_take_over(policy, NULL, snapshot, size, &engine, &error),
+                     RATION_ERROR_STORE);
+    assert_string_equal(error, "the snapshot has format 2, from a later version");
+    ration_policy_free(policy);
+    free(error);
+    free(snapshot);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_key_keeps_its_use),
         cmocka_unit_test(a_snapshot_that_is_cut_short_or_has_a_state_file_beside_it_is_refused),
+        cmocka_unit_test(a_later_format_is_refused_by_its_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

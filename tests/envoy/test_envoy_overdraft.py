@@ -1,6 +1,7 @@
 """Hits that Envoy reports after a response, on every store."""
 
 import json
+import resource
 import uuid
 
 import pytest
@@ -154,3 +155,27 @@ def test_an_overdraft_counts_while_redis_is_down_and_is_written_later(serve, tmp
         assert used(other, domain, tokens="k") == 1200
         other.stop()
         server.stop()
+
+
+def test_a_rule_that_denies_without_redis_still_records_the_hits(serve, tmp_path):
+    with Redis(tmp_path) as store:
+        store.stop()
+        server = serve("--redis", store.url, "--redis-timeout", "20s", config=None,
+                       policy=policy(True))
+        for entries in {"tokens": "k"}, {"tokens": "k", "other": "k", "near": "k"}:
+            assert server.client.ask(descriptor(hits=300, **entries)).code == OVER_LIMIT
+        assert server.client.ask(descriptor(tokens="k"), hits=50).code == OVER_LIMIT
+        store.start()
+        until(lambda: left(server, "native", tokens="k") == 400)
+        assert [left(server, "native", other="k"), left(server, "native", near="k")] == [700, 700]
+        server.stop()
+
+
+def test_a_rule_that_denies_without_its_disk_still_records_the_hits(serve, tmp_path):
+    server = serve("--state", tmp_path / "state", config=None, policy="""rules:
+        - {name: a, key: [tokens], limit: 1000/400d, durable: true, on_store_error: deny}""")
+    limits = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, limits[1]))
+    code = server.client.ask(descriptor(hits=300, tokens="k")).code
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)
+    assert (code, server.remaining("tokens=k")) == (OVER_LIMIT, 700)

@@ -2,81 +2,29 @@
 
 import contextlib
 import os
-import re
 import select
-import signal
 import socket
-import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from busy_clients import (LIMIT, LISTENERS, POLICY, Load, connect, grpc_checks, http_checks,
                           resp_checks, status_reads)
 from envoy_wire import (CONFIG, GOAWAY, PING, RST_STREAM, Client, Http2, call, descriptor, frame,
                         whole_call)
-from harness import PATIENCE_SECONDS, Server, post, request, until
+from harness import PATIENCE_SECONDS, post, request, until
+from lineage import Lineage, has_ended
 from redis_servers import Redis
 from resp_wire import command
 
 SERVING, REFUSED_STREAM = 1, 7
-OUTCOME = r"process (\d+) has taken over|cannot upgrade: (.*); this process goes on"
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
-
-
-class Lineage(Server):
-    """A server through all its processes, which share one log. It runs by a link."""
-
-    def __init__(self, program, folder, flags, policy, env):
-        self.link, self.policy = folder / "ration", folder / "policy.yaml"
-        self.link.symlink_to(program)
-        self.policy.write_text(policy)
-        super().__init__([self.link, "serve", self.policy, *flags], folder / "log",
-                         {"RATION_HTTP": "127.0.0.1:0", "RATION_THREADS": "2"} | LISTENERS | env)
-        self.pids = [self.process.pid]
-
-    def await_log(self, pattern):
-        return until(lambda: re.search(pattern, self.log))
-
-    def upgrade(self):
-        """Returns why it failed, or else nothing."""
-        before = len(re.findall(OUTCOME, self.log))
-        os.kill(self.pids[-1], signal.SIGUSR2)
-        pid, cause = until(lambda: re.findall(OUTCOME, self.log)[before:])[0]
-        self.pids += [int(pid)] if pid else []
-        return cause
-
-    def replace_program(self, script):
-        self.link.unlink(missing_ok=True)
-        self.link.write_text(script)
-        self.link.chmod(stat.S_IRWXU)
-
-    def stop(self):
-        for connection in self.connections:
-            connection.close()
-        try:
-            os.kill(self.pids[-1], signal.SIGTERM)
-            until(lambda: all(map(has_ended, self.pids)))
-        finally:
-            for pid in self.pids:
-                if not has_ended(pid):
-                    os.kill(pid, signal.SIGKILL)
-        assert self.process.wait() == 0, self.log
-        assert self.log.count(" info stopped\n") == 1, self.log
-        assert "Sanitizer" not in self.log and "runtime error" not in self.log, self.log
 
 
 @pytest.fixture
 def start(program, tmp_path):
     with contextlib.ExitStack() as servers:
-        def launch(*flags, policy=POLICY, env=None):
-            server = Lineage(program, tmp_path, flags, policy, env or {})
+        def launch(*flags, policy=POLICY, env=None, folder=tmp_path):
+            server = Lineage(program, folder, flags, policy, env or {})
             servers.callback(server.stop)
             server.address = server.await_log(r"listening on (\S+)\n")[1]
             return server
@@ -287,13 +235,28 @@ def remove_program(server):
     return "No such file"
 
 
-@pytest.mark.parametrize("damage", [break_policy, need_a_state_file, break_program, remove_program])
+def send_an_unknown_format(server):
+    """The number is in the first parcel's memory file, after the word "format"."""
+    server.replace_program(f"""#!{sys.executable}
+import os, socket, sys
+with socket.fromfd(3, socket.AF_UNIX, socket.SOCK_SEQPACKET) as channel:
+    parcel = memoryview(channel.recvmsg(1, 64, socket.MSG_PEEK)[1][0][2]).cast("i")[0]
+if os.pread(parcel, 12, 0) == b"format\\0\\0" + (1).to_bytes(4, sys.byteorder):
+    os.pwrite(parcel, (2).to_bytes(4, sys.byteorder), 8)
+os.execv("{server.link.resolve()}", sys.argv)
+""")
+    return "has ended"
+
+
+@pytest.mark.parametrize("damage", [break_policy, need_a_state_file, break_program, remove_program,
+                                    send_an_unknown_format])
 def test_if_the_new_process_fails_the_old_one_goes_on(start, program, damage):
     server = start()
     with Load() as load:
         add_every_client(load, server)
         cause = damage(server)
         assert cause in server.upgrade()
+        assert ("does not fit" in server.log) == (damage is send_an_unknown_format)
         load.await_replies()
         server.policy.write_text(POLICY)
         server.replace_program(f'#!/bin/sh\nexec "{program}" "$@"\n')
@@ -321,6 +284,74 @@ def test_no_upgrade_while_use_is_in_memory_alone(start, tmp_path):
         left = server.post("/v1/check", "user=a").json["remaining"]
         assert server.upgrade() == 'the store "redis" is down'
         assert server.remaining("user=a") == left
+
+
+def test_a_stall_that_begins_during_an_upgrade_loses_no_use_and_no_block(start, tmp_path, program):
+    with Redis(tmp_path) as redis:
+        server = start("--redis", redis.url, "--redis-timeout", "500ms", policy=POLICY + """
+  - {name: login, match: {login: "*"}, limit: 1/day, block_for: 30d}""")
+        assert [server.post("/v1/check", "login=a").status for _ in range(2)] == [200, 429]
+        gate = tmp_path / "gate"
+        os.mkfifo(gate)
+        # The new process is told of a Redis that stays up, so that only the old one can object.
+        with Redis(tmp_path) as other, ThreadPoolExecutor() as pool:
+            server.replace_program(f'#!/bin/sh\ncat "{gate}"\n'
+                                   f'exec "{program}" "$@" --redis {other.url}\n')
+            outcome = pool.submit(server.upgrade)
+            kept = server.connect()
+            opened = gate.open("w")
+            with redis.paused():
+                with opened:
+                    assert kept.ask(post("/v1/check", "user=a&cost=40")).json["fell_back"]
+                assert outcome.result()
+                assert kept.ask(post("/v1/check", "login=a")).json["reason"] == "blocked"
+                assert server.remaining("user=a") == LIMIT - 40
+        server.replace_program(f'#!/bin/sh\nexec "{program}" "$@"\n')
+        until(lambda: not server.upgrade())
+        assert kept.ask(post("/v1/peek", "user=a")).json["remaining"] == LIMIT - 40
+
+
+@pytest.mark.parametrize("is_stopped", [False, True], ids=["upgrade", "stop"])
+def test_a_process_first_puts_back_what_an_emptied_redis_lacks(start, tmp_path, is_stopped):
+    batches = [[{"attributes": {"user": f"{batch}.{key}"}} for key in range(1000)]
+               for batch in range(10)]
+    with Redis(tmp_path) as redis:
+        server = start("--redis", redis.url, "--redis-timeout", "20s")
+        for batch in batches:
+            assert server.post("/v1/batch", batch).status == 200
+        redis.client.flushall()
+        assert server.remaining("user=0.0") == LIMIT - 1
+        if is_stopped:
+            server.process.terminate()
+            server.process.wait(PATIENCE_SECONDS)
+            server = start("--redis", redis.url, "--redis-timeout", "20s", folder=redis.folder)
+        else:
+            until(lambda: not server.upgrade())
+        for batch in batches:
+            assert {answer["remaining"] for answer
+                    in server.post("/v1/batch", batch).json} == {LIMIT - 2}
+
+
+def test_a_mistake_in_the_envoy_folder_leaves_the_old_process_serving(start, tmp_path):
+    (tmp_path / "limits").mkdir()
+    (tmp_path / "limits/edge.yaml").write_text(CONFIG)
+    server = start("--envoy-config", tmp_path / "limits")
+    server.post("/v1/check", "user=a")
+    (tmp_path / "limits/edge.yaml").write_text("domain: [")
+    assert "has ended" in server.upgrade()
+    assert server.remaining("user=a") == LIMIT - 1
+
+
+@pytest.mark.parametrize("password", [None, "wrong"])
+def test_a_new_process_that_cannot_log_in_to_redis_does_not_take_over(start, tmp_path, password):
+    secret = tmp_path / "password"
+    secret.write_text("sesame")
+    with Redis(tmp_path, password="sesame") as redis:
+        server = start("--redis", f"{redis.url}?password_file={secret}", "--redis-timeout", "20s")
+        server.post("/v1/check", "user=a")
+        secret.write_text(password) if password else secret.unlink()
+        assert "has ended" in server.upgrade()
+        assert server.remaining("user=a") == LIMIT - 1
 
 
 def test_systemd_is_told_which_process_serves(start, tmp_path):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import redis
 from harness import PATIENCE_SECONDS, Connection, environment, post, request, until
+from lineage import Lineage
 from redis_servers import Redis
 
 DAY = 86400
@@ -161,6 +162,37 @@ def test_a_jump_of_the_clock_frees_nobody_and_leaves_nothing_behind(start, tmp_p
         assert days_to_wait(server, "quota=a") == 21.5
         server.stop()
     assert abs(read(tmp_path, "SELECT written_us FROM store") / 1e6 - clock.now()) < DAY
+
+
+@pytest.mark.parametrize("error", [YEAR, -YEAR])
+@pytest.mark.parametrize("has_file", [True, False], ids=["state", "memory"])
+def test_an_upgrade_after_a_jump_frees_nobody(program, tmp_path, clock, error, has_file):
+    def assert_all_holds():
+        assert [days_to_wait(server, form) for form in ("user=eve", "login=1")] == [30, 1]
+        assert [server.remaining(form) for form in ("quota=a", "sms=1")] == [0, 10]
+        left = next(direct_left)
+        assert take_direct(server) == [left] * 3
+
+    (tmp_path / "envoy").mkdir()
+    (tmp_path / "envoy/edge.yaml").write_text(ENVOY)
+    flags = ["--envoy-config", tmp_path / "envoy", *["--state", tmp_path / "state.db"] * has_file]
+    policy = POLICY if has_file else POLICY.replace(", durable: true", "")
+    server = Lineage(program, tmp_path, flags, policy, clock.env)
+    direct_left = iter(range(8, 0, -1))
+    try:
+        server.address = server.await_log(r"listening on (\S+)\n")[1]
+        ask_admin(server, post("/v1/overrides", BAN))
+        for form in "quota=a&cost=100", "sms=1&cost=40", "login=1", "login=1":
+            server.post("/v1/check", form)
+        assert_all_holds()
+        for jumps, seconds in enumerate([error, 0], 1):
+            clock.set_error(seconds)
+            until(lambda: server.log.count("the system clock jumped") >= jumps)
+            assert not server.upgrade()
+            assert_all_holds()
+        assert days_to_wait(server, "quota=a") == 21.5
+    finally:
+        server.stop()
 
 
 @pytest.mark.parametrize("error", [YEAR, -YEAR])

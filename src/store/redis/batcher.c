@@ -65,8 +65,15 @@ static bool read_answers(const batch *sent, const rn_redis_reply *reply)
     return !reply->failure && !failure;
 }
 
+static void note_trouble(rn_batcher *batcher, unsigned group)
+{
+    batcher->trouble_count++;
+    batcher->had_trouble[group] = true;
+}
+
 static void finish_job(rn_batcher *batcher, rn_remote_job *job, bool answered)
 {
+    batcher->late_count -= job->is_late;
     for (size_t i = 0; i < job->script.claim_count; i++) {
         rn_script_claim *claim = job->script.claims[i];
         if (answered && claim->failed)
@@ -74,6 +81,8 @@ static void finish_job(rn_batcher *batcher, rn_remote_job *job, bool answered)
                           "a key in Redis holds a value that is damaged or not Ration's, so "
                           "on_store_error decides for it; reset the key, or use another prefix");
         claim->failed |= !answered;
+        if (claim->failed || job->is_late)
+            note_trouble(batcher, job->group);
     }
     if (batcher->watcher.after)
         batcher->watcher.after(batcher->watcher.context, job);
@@ -89,6 +98,7 @@ static void note_epoch(rn_batcher *batcher, unsigned group, uint32_t epoch)
     batcher->warn(batcher->context,
                   "Redis has been emptied, restarted or replaced, so this node puts back what it "
                   "remembers and Redis lacks");
+    note_trouble(batcher, group);
     batcher->watcher.lost(batcher->watcher.context);
     rn_batcher_probe(batcher);
 }

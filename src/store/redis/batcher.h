@@ -32,6 +32,11 @@ typedef struct rn_batcher {
     GQueue waiting;                           /* those calls, oldest first */
     GQueue spare;
     size_t in_flight;
+
+    /* For calm.h, to whose caller `calm_count` belongs. */
+    uint64_t trouble_count, calm_count;
+    bool had_trouble[RN_SLOT_COUNT]; /* by group */
+    size_t late_count;               /* of such jobs that are not done */
 } rn_batcher;
 
 /* The caller has set the first five fields and zeroed the rest. */

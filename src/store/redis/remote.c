@@ -2,6 +2,7 @@
  * beats seldom, and hears of changes on a channel in place of asking. It does not rest unless it
  * has heard that channel work, and all other nodes publish there. */
 #include "store/redis/batcher.h"
+#include "store/redis/calm.h"
 #include "store/redis/redis_records.h"
 #include "store/redis/script/keys.h"
 #include "store/redis/script/wire.h"
@@ -429,7 +430,13 @@ void rn_remote_run(rn_remote *remote, rn_remote_job *job)
     if (remote->is_resting)
         set_resting(remote, false);
     job->group = group_of(remote, &job->script.claims[0]->digest);
+    remote->batcher.late_count += job->is_late;
     rn_batcher_add(&remote->batcher, job);
+}
+
+bool rn_remote_is_caught_up(rn_remote *remote)
+{
+    return rn_is_calm(&remote->batcher, &remote->mailbox);
 }
 
 void rn_remote_watch(rn_remote *remote, rn_remote_watcher watcher)

@@ -63,6 +63,9 @@ bool rn_remote_is_sharded(const rn_remote *remote);      /* then a job's claims 
 /* Jobs on one key run in the order given. */
 void rn_remote_run(rn_remote *remote, rn_remote_job *job);
 
+/* From the owning thread, which it may block: whether the watcher has nothing left to write. */
+bool rn_remote_is_caught_up(rn_remote *remote);
+
 void rn_remote_watch(rn_remote *remote, rn_remote_watcher watcher);
 bool rn_remote_can_reach(const rn_remote *remote, const rn_digest *digest);
 

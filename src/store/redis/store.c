@@ -158,6 +158,11 @@ static void assume_nodes(rn_store *store, unsigned count)
     rn_remote_assume_nodes(rn_redis_store_remote(store), count);
 }
 
+static bool is_caught_up(rn_store *store)
+{
+    return rn_remote_is_caught_up(rn_redis_store_remote(store));
+}
+
 static char *close_store(rn_store *store, const GPtrArray *counters G_GNUC_UNUSED,
                          int64_t now_us G_GNUC_UNUSED)
 {
@@ -176,6 +181,7 @@ rn_store *rn_redis_store_new(rn_remote *remote, bool sends_time)
         .finish = finish,
         .check_health = check_health,
         .assume_nodes = assume_nodes,
+        .is_caught_up = is_caught_up,
         .close = close_store,
     };
     redis_store *self = g_new(redis_store, 1);

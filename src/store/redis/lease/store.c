@@ -104,6 +104,12 @@ static void assume_nodes(rn_store *store, unsigned count)
     redis->type->assume_nodes(redis, count);
 }
 
+static bool is_caught_up(rn_store *store)
+{
+    rn_store *redis = ((lease_store *)store)->redis;
+    return redis->type->is_caught_up(redis);
+}
+
 static char *close_store(rn_store *store, const GPtrArray *counters, int64_t now_us)
 {
     lease_store *self = (lease_store *)store;
@@ -125,6 +131,7 @@ rn_store *rn_lease_store_new(rn_store *redis, rn_memory *memory, rn_clock *clock
         .finish = finish,
         .check_health = check_health,
         .assume_nodes = assume_nodes,
+        .is_caught_up = is_caught_up,
         .close = close_store,
     };
     lease_store *self = g_new(lease_store, 1);
