@@ -8,6 +8,7 @@
 #define CUT(node) {SET_LINK, node, .fault = CUTS_OFF}
 #define MEND(node) {SET_LINK, node, .fault = NO_FAULT}
 #define SAVE {.action = SAVE_REDIS}
+#define BAN_FOR_A_DAY(node) {BAN, node, .length_us = DAY_US}
 #define LOSS {.action = RESTART_REDIS}
 #define CASE(name, ...) \
     {name, (const planned_step[]){__VA_ARGS__}, sizeof((planned_step[]){__VA_ARGS__}) / sizeof(planned_step)}
@@ -18,22 +19,26 @@ static const struct {
     const char *name;
     const planned_step *steps;
     unsigned step_count;
-} cases[] = {CASE("an overdraft is remembered", DO(CHARGE, 0, 50), CUT(0), DO(REFUND, 0, 5),
-                  DO(CHECK, 0, 1)),
-             CASE("an overdraft is put back", DO(CHARGE, 0, 50), LOSS),
-             CASE("a node puts back more, when the first has partly drained", DO(CHECK, 0, 10),
-                  DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(6), MEND(1)),
-             CASE("a node puts back less, which lasts longer", DO(CHECK, 0, 8), SECONDS(12),
-                  DO(CHECK, 0, 4), SECONDS(10), DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(2), MEND(1),
-                  SECONDS(5)),
-             CASE("a grant after a restart is no part of what the snapshot lacks", DO(CHECK, 0, 4),
-                  SAVE, DO(CHECK, 1, 8), CUT(1), LOSS, SECONDS(1), DO(CHECK, 0, 6), MEND(1)),
-             CASE("a reset arrives when the use that it knew of has ended", DO(CHECK, 0, 8), CUT(0),
-                  DO(RESET, 0, 1), SECONDS(22), DO(CHECK, 1, 12), MEND(0)),
-             CASE("a late reset leaves the newer units", DO(CHECK, 0, 8), CUT(0), DO(RESET, 0, 1),
-                  SECONDS(12), DO(CHECK, 1, 8), MEND(0), SECONDS(5)),
-             CASE("a late reset leaves the newer window", DO(CHECK, 0, 12), SECONDS(17), CUT(0),
-                  DO(RESET, 0, 1), SECONDS(4), DO(CHECK, 1, 8), MEND(0), SECONDS(11))};
+} cases[] = {
+    CASE("an overdraft is remembered", DO(CHARGE, 0, 50), CUT(0), DO(REFUND, 0, 5),
+         DO(CHECK, 0, 1)),
+    CASE("an overdraft is put back", DO(CHARGE, 0, 50), LOSS),
+    CASE("a node puts back more, when the first has partly drained", DO(CHECK, 0, 10),
+         DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(6), MEND(1)),
+    CASE("a node puts back less, which lasts longer", DO(CHECK, 0, 8), SECONDS(12), DO(CHECK, 0, 4),
+         SECONDS(10), DO(CHECK, 1, 6), CUT(1), LOSS, SECONDS(2), MEND(1), SECONDS(5)),
+    CASE("a grant after a restart is no part of what the snapshot lacks", DO(CHECK, 0, 4), SAVE,
+         DO(CHECK, 1, 8), CUT(1), LOSS, SECONDS(1), DO(CHECK, 0, 6), MEND(1)),
+    CASE("a ban follows at once on a restart that lost another", BAN_FOR_A_DAY(0), SAVE,
+         BAN_FOR_A_DAY(0), SECONDS(1), CUT(1), LOSS, {WAIT, .length_us = 1000}, BAN_FOR_A_DAY(0)),
+    CASE("a ban is removed through a node that has yet to read it", BAN_FOR_A_DAY(1), CUT(1),
+         {.action = UNBAN}, LOSS, MEND(1)),
+    CASE("a reset arrives when the use that it knew of has ended", DO(CHECK, 0, 8), CUT(0),
+         DO(RESET, 0, 1), SECONDS(22), DO(CHECK, 1, 12), MEND(0)),
+    CASE("a late reset leaves the newer units", DO(CHECK, 0, 8), CUT(0), DO(RESET, 0, 1),
+         SECONDS(12), DO(CHECK, 1, 8), MEND(0), SECONDS(5)),
+    CASE("a late reset leaves the newer window", DO(CHECK, 0, 12), SECONDS(17), CUT(0),
+         DO(RESET, 0, 1), SECONDS(4), DO(CHECK, 1, 8), MEND(0), SECONDS(11))};
 
 static bool charges(const history_plan *made)
 {

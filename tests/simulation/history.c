@@ -248,6 +248,8 @@ static void load_save(void)
     rig_command("SWAPDB 0 1");
     rig_command("EVAL %s 0", "for _, key in ipairs(redis.call('KEYS', '*}epoch')) do "
                              "redis.call('SETRANGE', key, 32, string.rep('f', 40)) end");
+    rig_command("EVAL %s 0", "for _, key in ipairs(redis.call('KEYS', '*}:epoch')) do "
+                             "redis.call('SETRANGE', key, 8, 'ffffffff') end");
 }
 
 static void lose_data(bool restarts)

@@ -50,6 +50,12 @@ static void note_removal(rn_merge *merge, rn_override *ended, int64_t now_us)
         g_free(ended);
 }
 
+void rn_merge_removal(rn_merge *merge, const rn_override *removed, int64_t now_us)
+{
+    if (merge->removed)
+        note_removal(merge, g_memdup2(removed, removed->size), now_us);
+}
+
 /* Whether `old` could come back once `next`, which replaces it, has expired. */
 static bool outlasts(const rn_override *old, const rn_override *next)
 {

@@ -26,6 +26,9 @@ void rn_merge_destroy(rn_merge *merge);
 void rn_merge_change(rn_merge *merge, const rn_override_id *id, rn_override *override,
                      int64_t now_us);
 
+/* Remembers that this version was removed, though the index may never have had it. */
+void rn_merge_removal(rn_merge *merge, const rn_override *removed, int64_t now_us);
+
 /* During a full load the old overrides stay in force. False if a record was damaged. */
 bool rn_merge_page(rn_merge *merge, const rn_record_page *page, int64_t now_us);
 

@@ -248,10 +248,12 @@ ration_status rn_overrides_remove(rn_overrides *overrides, const rn_override_id 
     if (status == RATION_OK)
         status = overrides->records->remove(overrides->records, RN_OVERRIDES_COLLECTION,
                                             rn_override_id_write(id).text, now_us, error);
-    if (status == RATION_OK)
+    if (status == RATION_OK) {
+        rn_merge_removal(&overrides->merge, *removed, now_us_of(overrides));
         note_own_change(overrides, id, NULL);
-    else
+    } else {
         g_clear_pointer(removed, g_free);
+    }
     pthread_mutex_unlock(&overrides->store_lock);
     return status;
 }

@@ -9,8 +9,8 @@
 -- replica that was behind. The reader then loads the hash in full, a page a call.
 --
 -- KEYS[3] is "EPOCH COUNT VERSION", and lives as long as the hash. The count rises with each
--- version that this script sees. A reader that knows another epoch, or a higher count, knows lost
--- changes.
+-- version that this script sees. A reader that knows another epoch, or a higher count, may know lost
+-- changes. An epoch ends with the start of the server's id, as another server may have less.
 --
 -- A record that was put back has "0" before its expiry, and a removal that was has "-". Ration 1.0
 -- reads the first as any other, and passes over the second.
@@ -65,8 +65,12 @@ local function live_item(id, value)
   return left_ms and item(left_ms, id, mark .. text)
 end
 
+local info = redis.pcall("INFO", "server")
+local server = type(info) == "string" and string.match(info, "run_id:(%x+)") or "00000000"
+local server_mark = string.sub(server, 1, 8)
+
 local function new_epoch()
-  return string.sub(redis.sha1hex(time[1] .. "." .. time[2] .. version), 1, 16)
+  return string.sub(redis.sha1hex(time[1] .. "." .. time[2] .. version), 1, 8) .. server_mark
 end
 
 local epoch, change_count, counted =
@@ -81,6 +85,11 @@ local function count_change()
   local lifetime_ms = redis.call("PTTL", hash)
   redis.pcall("SET", epoch_key, string.format("%s %.0f %s", epoch, change_count, version),
     "PX", string.format("%.0f", lifetime_ms >= 0 and lifetime_ms + 1 or 86400e3))
+end
+
+if string.sub(epoch, 9) ~= server_mark and server_mark ~= "00000000" then
+  epoch = new_epoch()
+  count_change()
 end
 
 local function head(flags, next_version)
@@ -164,8 +173,6 @@ end
 -- During a full load, the reader's version is that of its start, the cursor and the server's id, as
 -- a cursor means nothing to another server. What changes meanwhile comes from the list afterwards.
 local function load_page(start, cursor, known_server)
-  local info = redis.pcall("INFO", "server")
-  local server = type(info) == "string" and string.match(info, "run_id:(%x+)") or "unknown"
   local known_epoch, known_count = string.match(ARGV[3] or "", "^(%x+) (%d+)$")
   if known_epoch == epoch and tonumber(known_count) > tonumber(change_count) then
     epoch = new_epoch() -- so that others notice too, once the count has passed theirs
