@@ -10,7 +10,7 @@ from tls_peer import make_identity
 
 def pytest_addoption(parser):
     parser.addoption("--full-size", action="store_true",
-                     help="run tests/soak at the sizes of docs/reliability.md")
+                     help="run tests/soak at the sizes of docs/testing.md")
 
 
 @pytest.fixture(scope="session")
