@@ -66,6 +66,6 @@ build_and_test() {
     build "$1" all -DRATION_TESTS=ON "${@:2}"
     ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)"
     # These mostly wait for other processes, so there are more workers than cores.
-    RATION_PROGRAM=$1/ration "$python" -m pytest --quiet --numprocesses $(($(nproc) + 2)) \
+    RATION_PROGRAM=$1/ration "$python" -m pytest --quiet --numprocesses $(($(nproc) + 6)) \
         --dist loadfile "$root/tests"
 }
