@@ -9,8 +9,8 @@
 -- replica that was behind. The reader then loads the hash in full, a page a call.
 --
 -- KEYS[3] is "EPOCH COUNT VERSION", and lives as long as the hash. The count rises with each
--- version that this script sees. A reader that knows another epoch, or a higher count, may know lost
--- changes. An epoch ends with the start of the server's id, as another server may have less.
+-- version that this script sees. A reader that knows another epoch, or a higher count, may know
+-- lost changes. An epoch ends with the start of the server's id, as another server may have less.
 --
 -- A record that was put back has "0" before its expiry, and a removal that was has "-". Ration 1.0
 -- reads the first as any other, and passes over the second.
@@ -195,8 +195,8 @@ elseif action == "changes" then
   if version ~= "none" and counted ~= version then
     count_change()
   end
-  local start, cursor, server = string.match(ARGV[2], "^(.*) (%d+) (%w+)$")
-  return not start and ARGV[2] ~= "" and read_log(ARGV[2]) or load_page(start, cursor, server)
+  local start, cursor, loaded = string.match(ARGV[2], "^(.*) (%d+) (%w+)$")
+  return not start and ARGV[2] ~= "" and read_log(ARGV[2]) or load_page(start, cursor, loaded)
 elseif action == "put back" then
   for first = 2, #ARGV, 4 do
     put_back(unpack(ARGV, first, first + 3))
