@@ -60,8 +60,8 @@ typedef struct ration_engine_options {
     size_t memory_bytes; /* the cap on counters; default: RATION_DEFAULT_MEMORY */
     bool shadow;         /* treat every rule as a shadow rule */
 
-    /* Read on the deciding thread, and cut to whole microseconds. With Redis it replaces Redis's
-     * clock, and `sharing: lease` counts as `exact`: that is for tests. */
+    /* Read on the deciding thread and the engine's own, and cut to whole microseconds. With Redis
+     * it replaces Redis's clock, and `sharing: lease` counts as `exact`: that is for tests. */
     ration_clock clock;
 
     /* Shares limits through Redis, on a thread that the engine starts. Redis may be down. */

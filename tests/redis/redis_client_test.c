@@ -265,13 +265,16 @@ TEST(deadlines_are_on_the_servers_clock)
 
 TEST(calls_wait_unwritten_for_a_server_that_is_behind)
 {
+    int64_t start_us = g_get_monotonic_time();
     connect_client(PATIENCE_MS);
+    /* Four are a server's 20 ms of work. It also gets two round trips' worth. */
+    size_t most = (size_t)(20000 + 2 * (g_get_monotonic_time() - start_us)) / 6000 + 1;
     pause_server();
     g_autofree char *text = g_strnfill(1 << 20, 'x');
     probe probes[40];
     for (size_t i = 0; i < G_N_ELEMENTS(probes); i++) {
         send_text(&probes[i], REPEAT, PATIENCE_MS, text);
-        assert_int_equal(probes[i].write_count, i < 4);
+        assert_in_range(probes[i].write_count, i < 4, i < most);
     }
     kill(rig.server, SIGCONT);
     for (size_t i = 0; i < G_N_ELEMENTS(probes); i++) {

@@ -192,6 +192,7 @@ def cluster(tmp_path_factory):
 def test_cluster_slots_move(serve, cluster):
     server = serve(cluster.url)
     await_service(server)
+    until(lambda: server.log.count("is available") == len(cluster.masters))
     with Load(server, users=["ann", "bob", "cy"]) as load:
         load.await_service()
         slots = {master.command("CLUSTER", "KEYSLOT", key)

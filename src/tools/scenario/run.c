@@ -12,7 +12,7 @@ typedef struct run {
     const scenario *file;
     const scenario_listener *listener;
     rn_mistakes *mistakes;
-    int64_t now_us;
+    _Atomic int64_t now_us;
     ration_engine *engine;
     ration_decision *decision;
     GPtrArray *tickets; /* in the order of issue */
