@@ -50,7 +50,7 @@ static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *claus
         reader->policy, rn_policy_allocate(reader->policy, 1, sizeof *patterns), rn_patterns_clear);
     clause->written = rn_policy_allocate(reader->policy, walk.left + 1, sizeof *clause->written);
     size_t memory_size = MIN(walk.left + 1, MOST_REMEMBERED);
-    g_autofree remembered *memory = g_new0(remembered, memory_size);
+    remembered *memory = g_new0(remembered, memory_size);
     rn_node item;
     for (char **written = clause->written; rn_walk_next(&walk, &item); written++) {
         if (rn_node_is_null(&item))
@@ -62,6 +62,7 @@ static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *claus
             *written = read_pattern(reader, &item, clause->attribute, patterns,
                                     &memory[rn_text_hash(item.text) % memory_size]);
     }
+    g_free(memory);
     rn_patterns_seal(patterns);
     clause->patterns = patterns;
 }

@@ -1,5 +1,6 @@
 /* Counts, durations, shares and limits. The input is one text, given to each parser. */
 #include "fuzz/fuzz.h"
+#include "policy/policy.h"
 #include "util/quantity/quantity.h"
 
 #include <inttypes.h>

@@ -91,11 +91,11 @@ static void *allocate_part(void *parts, size_t size)
     return part;
 }
 
-/* The large block is made once, which saves most of a run's time. */
+/* The large buffer is made once, which saves most of a run's time. */
 void guarded_arena_init(envoy_arena *arena)
 {
     static envoy_arena first;
-    if (!first.block)
+    if (!first.buffer)
         real_arena_init(&first);
     *arena = first;
     arena->allocator.alloc = allocate_part;

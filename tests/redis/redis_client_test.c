@@ -23,9 +23,9 @@ static const char *const scripts[] = {
     [COUNT] = "return redis.call('INCR', 'count')",
     [LATENESS] = "local t = redis.call('TIME') return t[1] * 1000000 + t[2] - ARGV[1]",
     [REPEAT] = "return ARGV[2]",
-    [SLOW] = "local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end "
-             "local start = now() if start > tonumber(ARGV[1]) then return 'late' end "
-             "while now() < start + 10000 do end return redis.call('INCR', 'count')",
+    [SLOW] = ("local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end "
+              "local start = now() if start > tonumber(ARGV[1]) then return 'late' end "
+              "while now() < start + 10000 do end return redis.call('INCR', 'count')"),
     NULL};
 
 static struct {

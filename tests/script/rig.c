@@ -133,15 +133,14 @@ const char *rig_try(rn_script_job *const *jobs, size_t count, int64_t redis_now_
 
 void rig_run(rn_script_job *const *jobs, size_t count)
 {
-    const char *failure = rig_try(jobs, count, g_get_real_time(), INT64_MAX);
-    if (failure)
-        fail_msg("%s", failure);
-    for (size_t i = 0; i < count; i++) {
-        if (jobs[i]->is_put_off) {
-            rig_run(jobs + i, count - i);
-            return;
-        }
-    }
+    size_t done = 0;
+    do {
+        const char *failure = rig_try(jobs + done, count - done, g_get_real_time(), INT64_MAX);
+        if (failure)
+            fail_msg("%s", failure);
+        while (done < count && !jobs[done]->is_put_off)
+            done++;
+    } while (done < count);
 }
 
 long long rig_heartbeat(uint64_t node_id, bool leaving)

@@ -208,7 +208,7 @@ static rn_script_claim start_with_holds(int count, int costs)
     for (int number = 0; number < count; number++) {
         int i = number % AT_ONCE;
         claims[i] = claim;
-        claims[i].cost = (uint64_t)(1 + number % costs);
+        claims[i].cost = 1 + (uint64_t)(number % costs);
         claim_pointers[i] = &claims[i];
         jobs[i] = (rn_script_job){RATION_CHARGE, .now = number, .hold = new_hold(),
                                   .claims = &claim_pointers[i], .claim_count = 1};

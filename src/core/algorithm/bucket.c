@@ -160,7 +160,7 @@ static int64_t drained_at(const rn_state *state)
 #define BUCKET                                                                                     \
     .is_bucket = true, .scales_use = true, .peak = peak, .undo = undo, .drained_at = drained_at,   \
     .refill_after = refill_after,                                                                  \
-    .saved = {3, {RN_AT(bucket.debt_low), RN_AT(bucket.debt_high), RN_AT(bucket.rate)}}
+    .saved = {3, {RN_AT(bucket.debt_low), RN_AT(bucket.debt_high), RN_AT(bucket.rate)}, 0}
 
 const rn_algorithm rn_token_bucket = {
     RATION_TOKEN_BUCKET, "token_bucket",    BUCKET,

@@ -65,7 +65,7 @@ bool rn_walk_next(rn_walk *walk, rn_node *child)
     if (walk->left == 0)
         return false;
     walk->left--;
-    if (!walk->at) {
+    if (walk->next) {
         *child = *walk->next++;
         return true;
     }

@@ -50,8 +50,8 @@ typedef struct rn_script_claim {
     bool failed; /* the stored value is not ours, so this claim had no say and changed nothing */
     bool charged;
     bool overdrew; /* by `overdrawn` units, and is not `charged` */
-    uint64_t overdrawn;
     ration_reason reason;
+    uint64_t overdrawn;
     rn_outcome outcome;
     int64_t charged_at; /* in Redis's time; an undo reads it, and the charge's `reset_after` */
     struct {
@@ -82,14 +82,13 @@ typedef struct rn_script_job {
     /* With RATION_REFUND: takes back `cost` of the charge made at `charged_at`, or the slots of
      * `hold`, as rn_undo does in memory. */
     bool undo;
+    bool is_put_off; /* the answer: the call had done enough work, so send this job again */
     rn_script_mend mend;
 
     int64_t now; /* a virtual time, or -1 for Redis's own */
     rn_hold_id hold;
     rn_script_claim **claims;
     size_t claim_count;
-
-    bool is_put_off; /* the answer: the call had done enough work, so send this job again */
 } rn_script_job;
 
 /* The source of the script. */
