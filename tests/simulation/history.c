@@ -254,6 +254,7 @@ static void load_save(void)
 
 static void lose_data(bool restarts)
 {
+    machine_run_for(1); /* an epoch is named by its microsecond, and no real restart fits in one */
     bool keeps_save = restarts && history.has_save;
     story_tell("Redis %s", keeps_save ? "restarts from its snapshot"
                            : restarts ? "restarts empty"
