@@ -438,20 +438,6 @@ static void resume(void *context)
         waiting->done(waiting->context);
 }
 
-/* Most decisions: one job, which its store answers at once and which leaves nothing to undo. False
- * if there is more to do. */
-RN_ALWAYS_INLINE bool decide_at_once(rn_decision *decision, rn_state_name state)
-{
-    size_t count = 0;
-    if (decision->op == RATION_CHARGE || gather(decision, state, &count) != 1)
-        return false;
-    decision->progress.put_off = run_job(decision, state, 0, count);
-    if (decision->progress.put_off)
-        return false;
-    complete(decision);
-    return true;
-}
-
 /* An undo ends any block that began after its charge, even one that was due without it. So a check
  * that follows a split one on the same key holds its block back too. */
 static uint64_t blocking_keys(const rn_decision *decision)
@@ -464,32 +450,9 @@ static uint64_t blocking_keys(const rn_decision *decision)
     return keys;
 }
 
-void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
+static void wait_with(rn_decision *decision, rn_waiting **waiting)
 {
     rn_progress *progress = &decision->progress;
-    progress->states = 0;
-    progress->is_split = progress->is_denied = false;
-    progress->holds_blocks_back =
-        *waiting && (*waiting)->split_keys && (*waiting)->split_keys & blocking_keys(decision);
-    progress->holds_overdrafts_back = *waiting && (*waiting)->has_split;
-    progress->put_off = NULL;
-    RN_EACH_ITEM (item, decision) {
-        if (item->is_open)
-            progress->states |= BIT(applying[item->place]);
-        else
-            progress->is_denied = is_denied(decision);
-    }
-    if (!*waiting && progress->states == BIT(RN_APPLYING_LOCALLY) && !decision->any_of_count &&
-        decide_at_once(decision, RN_APPLYING_LOCALLY))
-        return;
-    if (!*waiting && progress->states == BIT(RN_APPLYING_SHARED) && decision->item_count == 1 &&
-        decide_at_once(decision, RN_APPLYING_SHARED))
-        return;
-
-    if (!progress->put_off && decision->op == RATION_CHECK && decision->item_count > 1)
-        plan_split(decision, !*waiting || !(*waiting)->gives_back);
-    if (advance(decision, *waiting))
-        return;
     if (!*waiting) {
         *waiting = &progress->waiting;
         (*waiting)->gives_back = (*waiting)->has_split = false;
@@ -500,6 +463,68 @@ void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
     (*waiting)->has_split |= progress->is_split;
     (*waiting)->split_keys |= progress->is_split ? blocking_keys(decision) : 0;
     add_to_list(*waiting, decision);
+}
+
+RN_NEVER_INLINE void go_through_states(rn_decision *decision, rn_waiting **waiting)
+{
+    rn_progress *progress = &decision->progress;
+    progress->states = 0;
+    progress->holds_blocks_back =
+        *waiting && (*waiting)->split_keys && (*waiting)->split_keys & blocking_keys(decision);
+    progress->holds_overdrafts_back = *waiting && (*waiting)->has_split;
+    progress->put_off = NULL;
+    RN_EACH_ITEM (item, decision) {
+        if (item->is_open)
+            progress->states |= BIT(applying[item->place]);
+        else
+            progress->is_denied = is_denied(decision);
+    }
+    if (decision->op == RATION_CHECK && decision->item_count > 1)
+        plan_split(decision, !*waiting || !(*waiting)->gives_back);
+    if (!advance(decision, *waiting))
+        wait_with(decision, waiting);
+}
+
+/* Most decisions are one job, which its store answers at once and which leaves nothing to undo.
+ * False, having done nothing, for a decision that is not one job in that place. */
+RN_ALWAYS_INLINE bool run_as_one_job(rn_decision *decision, rn_place place, size_t count,
+                                     rn_waiting **waiting)
+{
+    rn_progress *progress = &decision->progress;
+    for (size_t i = 0; i < count; i++) {
+        rn_item *item = &decision->items[i];
+        if (!item->is_open || item->place != place)
+            return false;
+        progress->claims[i] = &item->claim;
+    }
+    rn_store *store = decision->engine->stores[place];
+    if (count > 1 && store->type->divide(store, progress->claims, count) != 1)
+        return false;
+    progress->put_off = run_job(decision, applying[place], 0, count);
+    if (!progress->put_off) {
+        complete(decision);
+        return true;
+    }
+    RN_EACH_ITEM (item, decision)
+        item->is_asked = true;
+    progress->states = BIT(applying[place]);
+    wait_with(decision, waiting);
+    return true;
+}
+
+void rn_coordinate(rn_decision *decision, rn_waiting **waiting)
+{
+    rn_progress *progress = &decision->progress;
+    progress->is_split = progress->is_denied = false;
+    progress->holds_blocks_back = progress->holds_overdrafts_back = false;
+    size_t count = decision->item_count;
+    bool is_plain = !*waiting && !decision->any_of_count && decision->op != RATION_CHARGE;
+    if (is_plain && count == 1 &&
+        (run_as_one_job(decision, RN_LOCAL, 1, waiting) ||
+         run_as_one_job(decision, RN_SHARED, 1, waiting)))
+        return;
+    if (!is_plain || count < 2 || !run_as_one_job(decision, RN_LOCAL, count, waiting))
+        go_through_states(decision, waiting);
 }
 
 static void wake(void *semaphore)

@@ -64,14 +64,19 @@ static void plan_overdraft(rn_decision *decision, const ration_overdraft *overdr
     }
 }
 
+static void begin(rn_decision *decision, const ration_request *request, int64_t now_us)
+{
+    rn_decision_begin(decision);
+    decision->op = request->op;
+    decision->now_us = now_us;
+}
+
 /* Returns the bytes that the decision needs. */
 static size_t plan(const ration_request *requests, const ration_direct *directs,
                    const ration_overdraft *overdrafts, rn_decision *decision, size_t index,
                    int64_t now_us, size_t item_size)
 {
-    rn_decision_begin(decision);
-    decision->op = requests[index].op;
-    decision->now_us = now_us;
+    begin(decision, &requests[index], now_us);
     bool is_direct = directs && directs[index].count;
     if (is_direct)
         rn_plan_direct(decision, &directs[index]);
@@ -157,12 +162,23 @@ ration_status ration_engine_submit_piece(ration_engine *engine, const ration_req
 }
 
 ration_status ration_engine_decide(ration_engine *engine, const ration_request *request,
-                                   ration_decision *decision)
+                                   ration_decision *answer)
 {
-    ration_status status = ration_engine_submit(engine, request, &decision, 1, NULL, NULL);
-    if (!decision)
+    if (!answer)
+        return RATION_ERROR_ARGUMENT;
+    rn_decision *decision = rn_decision_of(answer);
+    bool is_wrong = !engine || !request || decision->engine != engine;
+    if (is_wrong || rn_engine_is_inherited(engine)) {
+        ration_status status = is_wrong ? RATION_ERROR_ARGUMENT : RATION_ERROR_FORK;
+        rn_decision_fail(decision, status, ration_status_text(status));
         return status;
-    if (status != RATION_OK)
-        rn_decision_fail(rn_decision_of(decision), status, ration_status_text(status));
-    return decision->status;
+    }
+    begin(decision, request, rn_engine_now_us(engine));
+    plan_rules(request, decision);
+    rn_waiting *waiting = NULL;
+    if (answer->status == RATION_OK)
+        rn_coordinate(decision, &waiting);
+    if (waiting)
+        rn_coordinate_rest(waiting, NULL, NULL);
+    return answer->status;
 }

@@ -132,31 +132,11 @@ void rn_decision_begin(rn_decision *decision)
     decision->holds_slots = false;
 }
 
-void rn_decision_reserve(rn_decision *decision, size_t item_count)
+void rn_decision_grow(rn_decision *decision, size_t item_count)
 {
-    if (item_count <= decision->item_capacity && decision->items)
-        return;
     decision->item_capacity = item_count = MAX(item_count, 1);
     decision->items = g_renew(rn_item, decision->items, item_count);
     rn_progress_reserve(&decision->progress, decision->engine, item_count);
-}
-
-rn_item *rn_decision_add_rule(rn_decision *decision, const rn_rule *rule, const rn_tier *tier,
-                              uint64_t cost)
-{
-    rn_place place = rn_place_of(decision->engine, rule->sharing);
-    rn_item *item =
-        rn_decision_add(decision, decision->generation->counters[rule->index], place, cost,
-                        (rn_options){.block_for = rule->block_for_us,
-                                     .shadow = rule->shadow,
-                                     .allow_when_full = rule->allow_when_full,
-                                     .durable = rule->durable,
-                                     .may_lease = rule->sharing == RN_SHARING_LEASE});
-    item->claim.limit = tier->limit;
-    item->rule = rule;
-    item->tier = tier;
-    item->claim.options.on_store_error = rn_on_store_error_of(rule, place == RN_SHARED);
-    return item;
 }
 
 void rn_decision_fail(rn_decision *decision, ration_status status, const char *error)
@@ -200,25 +180,28 @@ static const rn_item *any_of_speaker(const rn_decision *decision)
 }
 
 /* Read as unsigned, RATION_UNLIMITED is the most remaining and RATION_NEVER the longest wait. */
-void rn_decision_sum_up(rn_decision *decision)
+RN_ALWAYS_INLINE void sum_up(rn_decision *decision, size_t count, bool has_any_of)
 {
     uint64_t remaining = (uint64_t)RATION_UNLIMITED;
     uint64_t retry_after_us = 0;
-    ration_decision answer = {.rule_count = decision->item_count};
-    const rn_item *speaker = decision->any_of_count ? any_of_speaker(decision) : NULL;
-    if (decision->any_of_count)
+    ration_decision answer = {.rule_count = count};
+    const rn_item *speaker = has_any_of ? any_of_speaker(decision) : NULL;
+    if (has_any_of)
         decision->any_of_denies = speaker != NULL;
-    RN_EACH_ITEM (item, decision) {
+    for (size_t i = 0; i < count; i++) {
+        rn_item *item = &decision->items[i];
         const rn_claim *claim = &item->claim;
         const rn_outcome *outcome = &claim->answer.outcome;
-        bool has_say = !claim->options.shadow && (!claim->options.any_of || item == speaker);
+        bool has_say =
+            !claim->options.shadow && (!has_any_of || !claim->options.any_of || item == speaker);
         describe(item, has_say);
         answer.fell_back |= item->fell_back;
         if (!has_say)
             continue;
         remaining = RN_MIN(remaining, outcome->remaining);
         retry_after_us = RN_MAX(retry_after_us, (uint64_t)outcome->retry_after);
-        if (rn_reasons[claim->answer.reason].rank > rn_reasons[answer.reason].rank)
+        if (claim->answer.reason &&
+            rn_reasons[claim->answer.reason].rank > rn_reasons[answer.reason].rank)
             answer.reason = claim->answer.reason;
         answer.reset_after_us = RN_MAX(answer.reset_after_us, outcome->reset_after);
         answer.delay_us = RN_MAX(answer.delay_us, claim->options.peeks ? 0 : outcome->delay);
@@ -233,4 +216,14 @@ void rn_decision_sum_up(rn_decision *decision)
         answer.degraded = answer.uncounted = false;
     }
     decision->answer = answer;
+}
+
+void rn_decision_sum_up(rn_decision *decision)
+{
+    if (decision->any_of_count)
+        sum_up(decision, decision->item_count, true);
+    else if (decision->item_count == 1)
+        sum_up(decision, 1, false);
+    else
+        sum_up(decision, decision->item_count, false);
 }

@@ -66,8 +66,14 @@ void rn_decision_begin(rn_decision *decision);
 /* The bytes that each item takes, with its part in the stores. */
 size_t rn_item_size(const ration_engine *engine);
 
+void rn_decision_grow(rn_decision *decision, size_t item_count);
+
 /* Makes room for this many items, before the first is added. */
-void rn_decision_reserve(rn_decision *decision, size_t item_count);
+static inline void rn_decision_reserve(rn_decision *decision, size_t item_count)
+{
+    if (item_count > decision->item_capacity || !decision->items)
+        rn_decision_grow(decision, item_count);
+}
 
 /* Appends an item whose claim still needs its limit and its key. */
 static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *counter,
@@ -89,8 +95,23 @@ static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *co
 }
 
 /* The same for a rule of the policy, whose claim gets the tier's limit. */
-rn_item *rn_decision_add_rule(rn_decision *decision, const rn_rule *rule, const rn_tier *tier,
-                              uint64_t cost);
+static inline rn_item *rn_decision_add_rule(rn_decision *decision, const rn_rule *rule,
+                                            const rn_tier *tier, uint64_t cost)
+{
+    rn_place place = rn_place_of(decision->engine, rule->sharing);
+    rn_item *item =
+        rn_decision_add(decision, decision->generation->counters[rule->index], place, cost,
+                        (rn_options){.block_for = rule->block_for_us,
+                                     .shadow = rule->shadow,
+                                     .allow_when_full = rule->allow_when_full,
+                                     .durable = rule->durable,
+                                     .may_lease = rule->sharing == RN_SHARING_LEASE});
+    item->claim.limit = tier->limit;
+    item->rule = rule;
+    item->tier = tier;
+    item->claim.options.on_store_error = rn_on_store_error_of(rule, place == RN_SHARED);
+    return item;
+}
 
 static inline uint64_t rn_fingerprint_of(const ration_engine *engine, ration_text key)
 {

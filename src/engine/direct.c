@@ -72,8 +72,8 @@ void ration_calendar_free(ration_calendar *calendar)
 }
 
 /* NULL, or what is wrong. */
-static inline const char *find_mistake(const ration_engine *engine,
-                                       const ration_direct_limit *limit)
+RN_ALWAYS_INLINE const char *find_mistake(const ration_engine *engine,
+                                          const ration_direct_limit *limit)
 {
     if (!limit->counter || limit->counter->stored.table->memory != engine->memory)
         return "a direct limit needs a counter of this engine";
@@ -93,7 +93,7 @@ static inline const char *find_mistake(const ration_engine *engine,
                                                            : NULL;
 }
 
-static inline void add(rn_decision *decision, const ration_direct_limit *limit, char *key)
+RN_ALWAYS_INLINE void add(rn_decision *decision, const ration_direct_limit *limit, char *key)
 {
     rn_item *item = rn_decision_add(
         decision, limit->counter, rn_place_of(decision->engine, RN_SHARING_EXACT),
@@ -117,30 +117,30 @@ static inline void add(rn_decision *decision, const ration_direct_limit *limit, 
         rn_terms_change_direct(decision, item, limit->unlimited);
 }
 
-void rn_plan_direct(rn_decision *decision, const ration_direct *direct)
+RN_ALWAYS_INLINE void plan(rn_decision *decision, const ration_direct_limit *limits, size_t count)
 {
     const rn_operation *op = rn_operation_of(decision->op);
     const char *mistake = NULL;
     if (!op || op->needs_policy)
         mistake = "direct limits take a check, peek, charge, refund or reset";
-    else if (!direct->limits || direct->count > RATION_MAX_RULES)
+    else if (!limits || count > RATION_MAX_RULES)
         mistake = "the direct limits are NULL, or more than " G_STRINGIFY(RATION_MAX_RULES);
     size_t keys_size = 0;
-    for (size_t i = 0; !mistake && i < direct->count; i++) {
-        mistake = find_mistake(decision->engine, &direct->limits[i]);
-        keys_size += direct->limits[i].key.size;
+    for (size_t i = 0; !mistake && i < count; i++) {
+        mistake = find_mistake(decision->engine, &limits[i]);
+        keys_size += limits[i].key.size;
     }
     if (mistake) {
         rn_decision_fail(decision, RATION_ERROR_REQUEST, mistake);
         return;
     }
 
-    rn_decision_reserve(decision, direct->count);
+    rn_decision_reserve(decision, count);
     if (keys_size > decision->keys->len)
         g_string_set_size(decision->keys, keys_size);
     char *key = decision->keys->str;
-    for (size_t i = 0; i < direct->count; key += direct->limits[i++].key.size)
-        add(decision, &direct->limits[i], key);
+    for (size_t i = 0; i < count; key += limits[i++].key.size)
+        add(decision, &limits[i], key);
 
     /* One that is alone denies as any limit does. */
     if (decision->any_of_count == 1) {
@@ -148,4 +148,12 @@ void rn_plan_direct(rn_decision *decision, const ration_direct *direct)
             item->claim.options.any_of = false;
         decision->any_of_count = 0;
     }
+}
+
+void rn_plan_direct(rn_decision *decision, const ration_direct *direct)
+{
+    if (direct->count == 1)
+        plan(decision, direct->limits, 1);
+    else
+        plan(decision, direct->limits, direct->count);
 }

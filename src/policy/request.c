@@ -1,5 +1,6 @@
 #include "policy/request.h"
 
+#include "core/base/arithmetic.h"
 #include "policy/countries.h"
 #include "util/text/names.h"
 
@@ -41,7 +42,8 @@ static bool check_attribute(const ration_attribute *attribute, char *error)
     return true;
 }
 
-static bool check_attributes(const ration_attribute *attributes, size_t count, char *error)
+RN_ALWAYS_INLINE bool check_attributes(const ration_attribute *attributes, size_t count,
+                                       char *error)
 {
     guint hashes[RATION_MAX_ATTRIBUTES];
     for (size_t i = 0; i < count; i++) {
@@ -58,7 +60,7 @@ static bool check_attributes(const ration_attribute *attributes, size_t count, c
     return true;
 }
 
-static bool check_operation(const ration_request *request, char *error)
+RN_NEVER_INLINE bool check_operation(const ration_request *request, char *error)
 {
     const rn_operation *operation = rn_operation_of(request->op);
     if (!operation)
@@ -83,7 +85,9 @@ static bool check_operation(const ration_request *request, char *error)
 
 bool rn_request_check(const ration_request *request, char error[RN_ERROR_SIZE])
 {
-    if (!check_operation(request, error))
+    bool is_plain = request->op == RATION_CHECK && request->cost <= RATION_MAX_COUNT &&
+                    !request->latency_us && !request->ticket.size;
+    if (!is_plain && !check_operation(request, error))
         return false;
     if (request->attribute_count > RATION_MAX_ATTRIBUTES)
         return rn_refuse(error, "the request has %zu attributes; the most is %d",
@@ -178,17 +182,23 @@ static inline void cache_value(rn_values *values, const rn_attribute *attribute,
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most RN_MAX_LOOKUP_CHAIN calls deep */
-void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
+RN_NEVER_INLINE void work_out_derived(rn_values *values, const rn_attribute *attribute)
 {
-    if (!attribute->by) {
-        const ration_text *given = find_given(values->request, attribute);
-        cache_value(values, attribute, given ? *given : (ration_text){0});
-        return;
-    }
     if (values->cache[attribute->by->index].request_number != values->request_number)
         rn_values_work_out(values, attribute->by);
     const ration_text *stand_in = rn_values_stand_in(values, attribute);
     cache_value(values, attribute, stand_in ? *stand_in : derive(values, attribute));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): likewise */
+void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
+{
+    if (attribute->by) {
+        work_out_derived(values, attribute);
+        return;
+    }
+    const ration_text *given = find_given(values->request, attribute);
+    cache_value(values, attribute, given ? *given : (ration_text){0});
 }
 
 bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute)

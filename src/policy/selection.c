@@ -157,7 +157,7 @@ static void append(GString *keys, const void *bytes, size_t size)
 }
 
 /* Each part but the last follows its size, so that no two keys run together. Returns the size. */
-static size_t append_key(workspace *work, const rn_rule *rule)
+RN_ALWAYS_INLINE size_t append_key(workspace *work, const rn_rule *rule)
 {
     size_t start = work->keys->len;
     for (size_t i = 0; i < rule->key_count; i++) {
@@ -186,7 +186,7 @@ static bool have_same_key(const rn_rule *a, const rn_rule *b)
     return same == a->key_count && same == b->key_count;
 }
 
-static rn_selected *add_item(workspace *work, const rn_rule *rule, const rn_tier *tier)
+RN_ALWAYS_INLINE rn_selected *add_item(workspace *work, const rn_rule *rule, const rn_tier *tier)
 {
     rn_selection *selection = &work->selection;
     if (selection->count == work->capacity) {

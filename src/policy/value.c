@@ -219,11 +219,8 @@ static void normalise_path(rn_value *value)
     }
 }
 
-void rn_value_set(rn_value *value, const rn_attribute *attribute, ration_text input)
+void rn_value_normalise(rn_value *value, const rn_attribute *attribute)
 {
-    value->text = input.size > 0 ? input : ration_text_of("");
-    value->unresolved = (ration_text){0};
-    value->is_address = false;
     value->steps = 0;
     if (attribute->fold)
         fold(value);

@@ -16,8 +16,17 @@ typedef struct rn_value {
     unsigned steps;
 } rn_value;
 
+void rn_value_normalise(rn_value *value, const rn_attribute *attribute);
+
 /* `input` is any bytes. Bytes that are not UTF-8 are kept as they are. */
-void rn_value_set(rn_value *value, const rn_attribute *attribute, ration_text input);
+static inline void rn_value_set(rn_value *value, const rn_attribute *attribute, ration_text input)
+{
+    value->text = input.size > 0 ? input : ration_text_of("");
+    value->unresolved.size = 0;
+    value->is_address = false;
+    if (attribute->fold || attribute->kind != RN_ATTRIBUTE_TEXT)
+        rn_value_normalise(value, attribute);
+}
 
 /* Frees the rooms. */
 void rn_value_clear(rn_value *value);

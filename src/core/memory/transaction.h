@@ -73,6 +73,10 @@ RN_ALWAYS_INLINE bool rn_check_known(rn_table *table, uint64_t fingerprint, cons
     return state != NULL;
 }
 
+/* The same for several such keys, in rising order of their tables' serials. Each part needs only
+ * its table, fingerprint, limit and cost, and gets its `outcome`, `charged` and `now`. */
+bool rn_check_all_known(rn_part *parts, size_t count, int64_t now);
+
 /* Hints at a transaction to come, so that its cache misses overlap with other work. The result is
  * for rn_prefetch_around. */
 static inline uintptr_t rn_prefetch(const rn_table *table, uint64_t fingerprint)

@@ -69,7 +69,10 @@ static void write_throttled(const resp_deferred *reply, const decision_round *ro
 void resp_throttle(resp_call *call)
 {
     int64_t values[PARAMETER_COUNT] = {[QUANTITY] = 1};
-    for (size_t i = 0; i < PARAMETER_COUNT && 1 + i < call->argument_count; i++) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < PARAMETER_COUNT; i++) {
+        if (1 + i >= call->argument_count)
+            break;
         ration_text text = call->arguments[1 + i];
         if (!resp_read_integer(text, &values[i]) || values[i] < parameters[i].least ||
             values[i] > parameters[i].most) {

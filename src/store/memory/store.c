@@ -79,20 +79,51 @@ static inline void read_part(const rn_part *part, rn_claim *claim, uint64_t mark
         claim->receipt.cost = part->cost;
 }
 
-static bool check_alone(const rn_job *job, uint64_t mark)
+static inline bool is_plain(const rn_options *options)
 {
-    rn_claim *claim = job->claims[0];
+    return !options->block_for && !options->peeks && !options->overdraft;
+}
+
+static inline void answer_plainly(rn_claim *claim, bool is_charged, int64_t now_us, uint64_t mark)
+{
     rn_answer *answer = &claim->answer;
-    int64_t now_us = job->now_us;
-    if (job->op != RATION_CHECK || job->vetoed || claim->options.block_for ||
-        claim->options.peeks || claim->options.overdraft ||
-        !rn_check_known(claim->counter->table, claim->fingerprint, &claim->limit, &now_us,
-                        claim->cost, &answer->outcome))
-        return false;
     answer->reason = rn_reason_of(&answer->outcome);
     answer->uncounted = answer->overdrew = false;
     answer->failure = RN_NO_FAILURE;
-    rn_claim_set_receipt(claim, !answer->reason, now_us, mark);
+    rn_claim_set_receipt(claim, is_charged, now_us, mark);
+}
+
+/* These two take plain checks of keys that are there. False, having done nothing, for any other. */
+static bool check_alone(const rn_job *job, uint64_t mark)
+{
+    rn_claim *claim = job->claims[0];
+    rn_outcome *outcome = &claim->answer.outcome;
+    int64_t now_us = job->now_us;
+    if (!is_plain(&claim->options) || !rn_check_known(claim->counter->table, claim->fingerprint,
+                                                      &claim->limit, &now_us, claim->cost, outcome))
+        return false;
+    answer_plainly(claim, !outcome->retry_after, now_us, mark);
+    return true;
+}
+
+RN_NEVER_INLINE bool check_together(const rn_job *job, uint64_t mark)
+{
+    rn_part *parts = job->room;
+    for (size_t i = 0; i < job->count; i++) {
+        const rn_claim *claim = job->claims[i];
+        if (!is_plain(&claim->options) || claim->options.shadow || claim->options.any_of)
+            return false;
+        parts[i].table = claim->counter->table;
+        parts[i].fingerprint = claim->fingerprint;
+        parts[i].limit = &claim->limit;
+        parts[i].cost = claim->cost;
+    }
+    if (!rn_check_all_known(parts, job->count, job->now_us))
+        return false;
+    for (size_t i = 0; i < job->count; i++) {
+        job->claims[i]->answer.outcome = parts[i].outcome;
+        answer_plainly(job->claims[i], parts[i].charged, parts[i].now, mark);
+    }
     return true;
 }
 
@@ -116,7 +147,8 @@ static bool apply(rn_store *store, rn_job *job)
 {
     memory_store *self = (memory_store *)store;
     uint64_t mark = RN_RELAXED(self->emptied_count);
-    if (job->count > 1 || !check_alone(job, mark))
+    if (job->op != RATION_CHECK || job->vetoed ||
+        !(job->count > 1 ? check_together(job, mark) : check_alone(job, mark)))
         transact(self, job, mark);
     return true;
 }
