@@ -227,6 +227,8 @@ typedef struct ration_rule_decision {
     int64_t remaining;
     int64_t retry_after_us;
     int64_t reset_after_us;
+    uint64_t
+        used; /* rounded up, and perhaps above the limit; 0 if no store was asked, or answered */
 } ration_rule_decision;
 
 /* Never NULL. It serves this engine only. */

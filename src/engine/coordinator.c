@@ -26,6 +26,7 @@
 
 #include "core/algorithm/vote.h"
 #include "engine/fallback.h"
+#include "engine/terms.h"
 #include "engine/ticket.h"
 
 #include <semaphore.h>
@@ -312,6 +313,8 @@ static void end_state(rn_decision *decision, rn_state_name state)
 
 static void complete(rn_decision *decision)
 {
+    if (decision->has_soft)
+        rn_terms_conclude(decision);
     rn_decision_sum_up(decision);
     if (decision->op == RATION_CHARGE && decision->progress.is_denied)
         rn_decision_fail(

@@ -113,7 +113,7 @@ int64_t ration_decision_refill_after_us(const ration_decision *answer, size_t in
         claim->options.block_for && !outcome->remaining && !rn_may_deny(decision->op);
     bool is_of_a_share = claim->answer.failure == RN_STOOD_IN;
     if (!algorithm->refill_after || may_be_blocked || is_of_a_share || !claim->limit.count ||
-        outcome->remaining >= claim->limit.burst)
+        decision->items[index].is_soft || outcome->remaining >= claim->limit.burst)
         return outcome->reset_after;
     return algorithm->refill_after(&claim->limit, decision->op, outcome);
 }
@@ -129,7 +129,7 @@ void rn_decision_begin(rn_decision *decision)
     decision->selection->keeps_unlimited = decision->has_overrides;
     decision->answer.status = RATION_OK;
     decision->item_count = decision->any_of_count = 0;
-    decision->holds_slots = false;
+    decision->has_soft = decision->holds_slots = false;
 }
 
 void rn_decision_grow(rn_decision *decision, size_t item_count)
@@ -159,7 +159,8 @@ static inline void describe(rn_item *item, bool has_say)
                                           .period_us = claim->limit.period,
                                           .remaining = (int64_t)outcome->remaining,
                                           .retry_after_us = outcome->retry_after,
-                                          .reset_after_us = outcome->reset_after};
+                                          .reset_after_us = outcome->reset_after,
+                                          .used = outcome->used};
 }
 
 /* If every any-of claim denies, the one that frees up first speaks for them. Else none does. */

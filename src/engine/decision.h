@@ -13,12 +13,17 @@ typedef struct rn_item {
     const rn_tier *tier;
     rn_place place;
     bool is_banned;
+    bool is_soft; /* while it is being decided, its claim has a limit that nothing reaches */
 
     /* The coordinator's. */
     bool is_open;   /* its claim has no answer that counts yet */
     bool is_asked;  /* in a job of the present state */
     bool fell_back; /* its store failed it */
     rn_answer earlier;
+
+    struct {
+        uint64_t count, burst;
+    } stated; /* of a soft limit */
 
     ration_rule_decision answer;
 } rn_item;
@@ -39,6 +44,7 @@ typedef struct rn_decision {
     bool any_of_denies;  /* if there are some, in a complete decision */
     size_t item_capacity;
 
+    bool has_soft;
     bool holds_slots;
     rn_hold_id hold;
     GString *ticket;
@@ -90,7 +96,7 @@ static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *co
     item->tier = NULL;
     item->place = place;
     item->is_open = true;
-    item->is_banned = item->is_asked = item->fell_back = false;
+    item->is_banned = item->is_soft = item->is_asked = item->fell_back = false;
     return item;
 }
 

@@ -106,7 +106,7 @@ RN_ALWAYS_INLINE void add(rn_decision *decision, const ration_direct_limit *limi
                                    .burst = limit->burst ? limit->burst : limit->count,
                                    .period = limit->period_us,
                                    .longest_wait = RN_LONGEST_WAIT_US,
-                                   .window_end = limit->calendar ? rn_calendar_window_end : NULL,
+                                   .calendar_window = limit->calendar ? rn_calendar_window : NULL,
                                    .calendar = limit->calendar};
     decision->any_of_count += limit->any_of && !item->claim.options.shadow;
     rn_item_set_key(item, (ration_text){key, limit->key.size},

@@ -53,7 +53,7 @@ static ration_override *show(ration_engine *engine, rn_override *source,
         .kind = effect->kind,
         .in_force = is_direct
                         ? holds_for_direct(engine, source, now_us)
-                        : rule && rn_override_applies(effect, rn_period_identity(rule), now_us),
+                        : rule && rn_override_applies(effect, rn_override_period(rule), now_us),
         .limit = has_limit ? rn_override_text_of(source, RN_TEXT_LIMIT) : NULL,
         .burst = is_direct || (rule && rn_is_bucket(rule->algorithm)) ? effect->burst : 0,
         .created_us = effect->created_us,

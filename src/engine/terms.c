@@ -20,15 +20,34 @@ static void set_limit(rn_item *item, uint64_t count, uint64_t burst)
 
 static void override_limit(rn_item *item, const rn_override_effect *override)
 {
-    const rn_limit *usual = item->tier && item->tier->unlimited ? NULL : &item->claim.limit;
-    set_limit(item, override->count, rn_override_burst(override, usual));
+    rn_limit *limit = &item->claim.limit;
+    set_limit(item, override->count,
+              rn_override_burst(override, item->tier && item->tier->unlimited ? NULL : limit));
+    if (item->rule && rn_is_bucket(item->rule->algorithm))
+        rn_limit_set_period(limit, item->rule, override->period);
     item->claim.options.revision = override->created_us;
+}
+
+/* A bare count moves the burst as an override does. */
+static void set_key_limit(rn_item *item, const rn_key_terms *terms)
+{
+    rn_limit *limit = &item->claim.limit;
+    uint64_t count = terms->rate.count;
+    if (terms->has_limit && terms->rate.period_us) {
+        set_limit(item, count, count);
+        rn_limit_set_period(limit, item->rule, terms->rate.period_us);
+    } else if (terms->has_limit) {
+        rn_override_effect effect = {.count = count, .period = limit->period};
+        set_limit(item, count, rn_override_burst(&effect, item->tier->unlimited ? NULL : limit));
+    }
+    if (terms->burst && limit->count)
+        limit->burst = terms->burst;
 }
 
 /* Tiers move in proportion. */
 static void adapt(rn_item *item)
 {
-    const rn_limit *limit = &item->tier->limit;
+    const rn_limit *limit = &item->claim.limit;
     rn_wide scaled =
         (rn_wide)limit->count * rn_current_count(item->rule, rn_counter_of(&item->claim));
     set_limit(item, (uint64_t)rn_divide_up(scaled, rn_own_terms(item->rule)->limit.count),
@@ -42,38 +61,99 @@ static void ban(rn_item *item, int64_t left_us)
     item->is_banned = true;
 }
 
+/* No store knows of soft limits. It gets one that nothing reaches; a bucket keeps its rate. */
+static void soften(rn_decision *decision, rn_item *item)
+{
+    rn_limit *limit = &item->claim.limit;
+    rn_options *options = &item->claim.options;
+    item->is_soft = decision->has_soft = true;
+    item->stated.count = limit->count;
+    item->stated.burst = limit->burst;
+    limit->count = rn_is_bucket(item->rule->algorithm) ? MAX(limit->count, 1) : RN_MAX_USED;
+    limit->burst = RN_MAX_USED;
+    limit->max_delay = 0;
+    limit->delay_bounds_queue = false;
+    options->block_for = 0;
+    options->may_lease = false;
+    options->allow_when_full = true;
+    options->on_store_error = item->rule->on_store_error;
+}
+
+void rn_terms_conclude(rn_decision *decision)
+{
+    RN_EACH_ITEM (item, decision) {
+        if (!item->is_soft)
+            continue;
+        rn_outcome *outcome = &item->claim.answer.outcome;
+        item->claim.limit.count = item->stated.count;
+        item->claim.limit.burst = item->stated.burst;
+        if (item->claim.answer.reason)
+            continue;
+        rn_finish(&item->claim.limit, outcome->used, 1, outcome);
+        outcome->degraded |= outcome->used > item->stated.burst;
+        outcome->delay = 0;
+    }
+}
+
+/* An override and a tier of 0 win over the limit that an attribute holds. */
+static bool takes_key_limit(const rn_tier *tier, const rn_override_effect *override)
+{
+    return (!override || override->kind != RATION_OVERRIDE_LIMIT) &&
+           (tier->unlimited || tier->limit.count > 0 || !tier->match);
+}
+
 /* A ban only denies, and neither it nor an exemption keeps a reset from the counter. */
-static bool takes_part(ration_op op, const rn_tier *tier, const rn_override_effect *override)
+static bool takes_part(ration_op op, bool is_unlimited, const rn_override_effect *override)
 {
     if (!override || op == RATION_RESET)
-        return !tier->unlimited || (override && override->kind == RATION_OVERRIDE_LIMIT);
+        return !is_unlimited || (override && override->kind == RATION_OVERRIDE_LIMIT);
     if (override->kind == RATION_OVERRIDE_BAN)
-        return !tier->unlimited || rn_may_deny(op);
+        return !is_unlimited || rn_may_deny(op);
     return override->kind == RATION_OVERRIDE_LIMIT;
+}
+
+static rn_item *refuse(rn_decision *decision)
+{
+    rn_decision_fail(decision, RATION_ERROR_REQUEST, decision->selection->error);
+    return NULL;
 }
 
 rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
 {
     const rn_rule *rule = selected->rule;
+    const rn_tier *tier = selected->tier;
     uint64_t scope = decision->generation->counters[rule->index]->override_scope;
     rn_override_effect found;
-    bool has_override = rn_override_find(&decision->engine->overrides.index, scope, selected->key,
-                                         rn_period_identity(rule), decision->now_us, &found);
+    bool has_override = decision->has_overrides &&
+                        rn_override_find(&decision->engine->overrides.index, scope, selected->key,
+                                         rn_override_period(rule), decision->now_us, &found);
     const rn_override_effect *override = has_override ? &found : NULL;
-    if (!takes_part(decision->op, selected->tier, override))
+    bool is_banned = has_override && found.kind == RATION_OVERRIDE_BAN && rn_may_deny(decision->op);
+    rn_key_terms terms = {0};
+    if (!rule->is_plain && !rn_select_terms(decision->selection, rule, &terms))
+        return refuse(decision);
+    bool has_own_limit = takes_key_limit(tier, override);
+    bool is_unlimited = has_own_limit && terms.has_limit ? terms.rate.unlimited : tier->unlimited;
+    if (!takes_part(decision->op, is_unlimited, override))
         return NULL;
-    bool has_limit = override && override->kind == RATION_OVERRIDE_LIMIT;
-    if (selected->tier->unlimited && has_limit && !rn_select_cost(decision->selection, selected)) {
-        rn_decision_fail(decision, RATION_ERROR_REQUEST, decision->selection->error);
-        return NULL;
+    if (tier->unlimited && !is_banned && !rn_select_cost(decision->selection, selected))
+        return refuse(decision);
+
+    rn_item *item = rn_decision_add_rule(decision, rule, tier, selected->cost);
+    if (terms.has_anchor) {
+        item->claim.limit.has_anchor = true;
+        item->claim.limit.anchor = terms.anchor_us;
     }
-    rn_item *item = rn_decision_add_rule(decision, rule, selected->tier, selected->cost);
-    if (has_limit)
+    if (has_own_limit && !is_unlimited)
+        set_key_limit(item, &terms);
+    if (is_banned)
+        ban(item, found.expires_us - decision->now_us);
+    else if (has_override && found.kind == RATION_OVERRIDE_LIMIT)
         override_limit(item, override);
-    else if (override && override->kind == RATION_OVERRIDE_BAN && rn_may_deny(decision->op))
-        ban(item, override->expires_us - decision->now_us);
     else if (rn_is_adaptive(rule))
         adapt(item);
+    if (tier->soft && !is_banned)
+        soften(decision, item);
     return item;
 }
 
@@ -82,7 +162,7 @@ bool rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule, const
 {
     rn_override_id id = {decision->generation->counters[rule->index]->override_scope, *key};
     return decision->has_overrides &&
-           rn_override_find_id(&decision->engine->overrides.index, &id, rn_period_identity(rule),
+           rn_override_find_id(&decision->engine->overrides.index, &id, rn_override_period(rule),
                                decision->now_us, found) &&
            found->kind == RATION_OVERRIDE_LIMIT;
 }

@@ -1,5 +1,5 @@
-/* The terms under which a selected rule counts a request: its tier's, as overrides and adaptation
- * change them. */
+/* The terms under which a selected rule counts a request: its tier's, as its attributes, overrides
+ * and adaptation change them. */
 #ifndef RATION_ENGINE_TERMS_H
 #define RATION_ENGINE_TERMS_H
 
@@ -11,10 +11,13 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected);
 
 static inline rn_item *rn_terms_add(rn_decision *decision, rn_selected *selected)
 {
-    if (decision->has_overrides || rn_is_adaptive(selected->rule))
+    if (decision->has_overrides || !selected->rule->is_plain)
         return rn_terms_add_changed(decision, selected);
     return rn_decision_add_rule(decision, selected->rule, selected->tier, selected->cost);
 }
+
+/* Tells the answers of soft limits by the limits that were stated. */
+void rn_terms_conclude(rn_decision *decision);
 
 /* For a release, which knows its keys only by their digests: whether an override sets a key's
  * limit, and the change to an item that has been added under its tier. */

@@ -62,7 +62,7 @@ static void add_place(rn_decision *decision, const ration_request *request, cons
     const rn_tier *tier = &rule->tiers[RN_MIN(GUINT32_FROM_LE(held->tier), rule->tier_count - 1)];
     for (size_t i = 0; tier->unlimited && i < rule->tier_count; i++)
         tier = &rule->tiers[i];
-    if (tier->unlimited &&
+    if (tier->unlimited && !rule->limit_from &&
         !rn_terms_find_limit(decision, rule, &held->digest, &(rn_override_effect){0}))
         return;
     rn_item *item = rn_decision_add_rule(decision, rule, tier, 0);

@@ -1,5 +1,6 @@
-/* A tree. At each node, a rule goes down by the exact values of one of its clauses: the one whose
- * attribute tells the node's rules apart best. A rule with no such clause stays at the node. */
+/* A tree, of rules or likewise of tiers. At each node, a rule goes down by the exact values of one
+ * of its clauses: the one whose attribute tells the node's rules apart best. A rule with no such
+ * clause stays at the node. */
 #include "policy/index.h"
 
 #include "policy/patterns.h"
@@ -14,6 +15,8 @@
 /* A longer list is tested by its own set. A file has room for few, and a node for each value would
  * take many times their text. */
 #define MOST_VALUES 65536
+
+typedef const rn_condition *const *conditions;
 
 typedef struct entry {
     uint32_t rule;
@@ -91,13 +94,12 @@ static bool can_go_down_by(const rn_clause *clause, entry item, const trail *pat
 }
 
 /* For each attribute, the set of values that the node's rules could go down by. */
-static GHashTable *gather_values(const ration_policy *policy, const GArray *entries,
-                                 const trail *path)
+static GHashTable *gather_values(conditions matches, const GArray *entries, const trail *path)
 {
     GHashTable *sets = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     for (guint i = 0; i < entries->len; i++) {
         entry item = g_array_index(entries, entry, i);
-        const rn_condition *match = policy->rules[item.rule].match;
+        const rn_condition *match = matches[item.rule];
         for (size_t j = 0; match && j < match->clause_count; j++) {
             const rn_clause *clause = &match->clauses[j];
             if (!can_go_down_by(clause, item, path))
@@ -176,12 +178,12 @@ static bool is_unprompted(const branch *candidate)
 }
 
 /* A rule that came by a long list is in as many nodes, and so is worth only a share of a split. */
-static bool is_worth_splitting(const ration_policy *policy, const rn_index *node, const trail *path)
+static bool is_worth_splitting(conditions matches, const rn_index *node, const trail *path)
 {
     double movable = 0;
     for (guint i = 0; i < node->entries->len && movable <= FEW_RULES; i++) {
         entry item = g_array_index(node->entries, entry, i);
-        const rn_condition *match = policy->rules[item.rule].match;
+        const rn_condition *match = matches[item.rule];
         bool can_move = false;
         for (size_t j = 0; match && j < match->clause_count; j++)
             can_move |= can_go_down_by(&match->clauses[j], item, path);
@@ -208,10 +210,10 @@ static void add_edge(branch *parent, ration_text value, rn_index *child)
     parent->edges[at & parent->edge_mask] = added;
 }
 
-static void split(const ration_policy *policy, rn_index *node, trail path);
+static void split(conditions matches, rn_index *node, trail path);
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
-static void split_children(const ration_policy *policy, branch *parent, trail path)
+static void split_children(conditions matches, branch *parent, trail path)
 {
     size_t edge_count = (size_t)2 << g_bit_storage(g_hash_table_size(parent->children));
     parent->edges = g_new0(edge, edge_count);
@@ -220,22 +222,22 @@ static void split_children(const ration_policy *policy, branch *parent, trail pa
     gpointer value, child;
     for (g_hash_table_iter_init(&children, parent->children);
          g_hash_table_iter_next(&children, &value, &child);) {
-        split(policy, child, path);
+        split(matches, child, path);
         add_edge(parent, *(const ration_text *)value, child);
     }
     g_clear_pointer(&parent->children, g_hash_table_unref);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
-static void split(const ration_policy *policy, rn_index *node, trail path)
+static void split(conditions matches, rn_index *node, trail path)
 {
-    if (path.depth == DEEPEST || !is_worth_splitting(policy, node, &path))
+    if (path.depth == DEEPEST || !is_worth_splitting(matches, node, &path))
         return;
-    GHashTable *sets = gather_values(policy, node->entries, &path);
+    GHashTable *sets = gather_values(matches, node->entries, &path);
     guint kept = 0;
     for (guint i = 0; i < node->entries->len; i++) {
         entry item = g_array_index(node->entries, entry, i);
-        const rn_clause *clause = best_clause(policy->rules[item.rule].match, item, &path, sets);
+        const rn_clause *clause = best_clause(matches[item.rule], item, &path, sets);
         if (clause)
             send_down(node, clause, item);
         else
@@ -253,18 +255,18 @@ static void split(const ration_policy *policy, rn_index *node, trail path)
             node->branches->pdata[node->unprompted_count++] = next;
         }
         path.attributes[path.depth - 1] = next->attribute;
-        split_children(policy, next, path);
+        split_children(matches, next, path);
     }
 }
 
-rn_index *rn_index_new(const ration_policy *policy)
+rn_index *rn_index_new(conditions matches, size_t count)
 {
     rn_index *root = new_node();
-    for (size_t i = 0; i < policy->rule_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         entry item = {(uint32_t)i, 1};
         g_array_append_val(root->entries, item);
     }
-    split(policy, root, (trail){0});
+    split(matches, root, (trail){0});
     return root;
 }
 

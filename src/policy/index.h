@@ -1,4 +1,4 @@
-/* Finds the rules that a request might match without looking at the others. */
+/* Finds the rules, or the tiers, that a request might match without looking at the others. */
 #ifndef RATION_POLICY_INDEX_H
 #define RATION_POLICY_INDEX_H
 
@@ -36,7 +36,8 @@ static inline bool rn_rule_set_take(rn_rule_set *set, size_t *index)
 
 typedef struct rn_index rn_index;
 
-rn_index *rn_index_new(const ration_policy *policy);
+/* Of up to RATION_MAX_RULES conditions, each of which may be NULL. */
+rn_index *rn_index_new(const rn_condition *const *matches, size_t count);
 void rn_index_free(void *index);
 
 /* Adds every rule whose `match` holds, and few others. */

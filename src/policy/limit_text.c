@@ -32,6 +32,7 @@ char *rn_rate_text(const rn_rate *rate, ration_algorithm algorithm)
 
 char *rn_limit_text(const rn_rule *rule, const rn_tier *tier)
 {
-    rn_rate rate = {tier->unlimited, tier->limit.count, rule->period_us, rule->calendar_unit};
+    int64_t period_us = tier->limit.period ? tier->limit.period : rule->period_us;
+    rn_rate rate = {tier->unlimited, tier->limit.count, period_us, rule->calendar_unit};
     return rn_rate_text(&rate, rule->algorithm);
 }

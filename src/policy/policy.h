@@ -64,6 +64,7 @@ typedef struct rn_cost {
 typedef struct rn_tier {
     rn_condition *match; /* NULL in the rule's own terms */
     bool unlimited;
+    bool soft;
     rn_limit limit; /* in microseconds */
     rn_cost cost;
 } rn_tier;
@@ -93,6 +94,7 @@ typedef struct rn_rule {
     rn_tier *tiers;       /* the written tiers in order, then the rule's own terms */
     size_t tier_count;    /* at least 1 */
     int64_t block_for_us; /* 0 is off */
+    bool is_plain;        /* a tier's terms are all that there is to know, but for overrides */
     bool shadow;
     bool allow_when_full;
     rn_sharing sharing;
@@ -104,6 +106,12 @@ typedef struct rn_rule {
         int64_t target_us; /* 0 is off */
     } adaptive;
     char *message; /* or NULL */
+
+    /* The attributes that hold these for each key, or NULL. A fixed anchor is in the tiers. */
+    const rn_attribute *limit_from, *burst_from, *anchor_from;
+
+    /* NULL for few tiers. Else one for each RATION_MAX_RULES of the written ones. */
+    const struct rn_index **tier_indexes;
 } rn_rule;
 
 static inline const rn_tier *rn_own_terms(const rn_rule *rule)

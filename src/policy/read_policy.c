@@ -2,6 +2,9 @@
 #include "policy/reader.h"
 #include "util/quantity/quantity.h"
 
+/* So few are tested as fast as they are looked up. */
+#define FEW_TIERS 8
+
 enum {
     VERSION,
     TRUSTED_PROXIES,
@@ -101,6 +104,33 @@ static void read_policy(rn_reader *reader, const rn_node *map)
                    "the policy has no rules; add some, like rules: [{name: api, limit: 100/min}]");
 }
 
+static void index_tiers(ration_policy *policy, rn_rule *rule)
+{
+    size_t written = rule->tier_count - 1;
+    if (written <= FEW_TIERS)
+        return;
+    const rn_condition **matches = g_new(const rn_condition *, written);
+    for (size_t i = 0; i < written; i++)
+        matches[i] = rule->tiers[i].match;
+    rule->tier_indexes = rn_policy_allocate(policy, written / RATION_MAX_RULES + 1, sizeof(void *));
+    for (size_t first = 0; first < written; first += RATION_MAX_RULES)
+        rule->tier_indexes[first / RATION_MAX_RULES] = rn_policy_own(
+            policy, rn_index_new(matches + first, MIN(written - first, RATION_MAX_RULES)),
+            rn_index_free);
+    g_free(matches);
+}
+
+static void index_rules(ration_policy *policy)
+{
+    const rn_condition **matches = g_new(const rn_condition *, policy->rule_count);
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        matches[i] = policy->rules[i].match;
+        index_tiers(policy, &policy->rules[i]);
+    }
+    policy->index = rn_policy_own(policy, rn_index_new(matches, policy->rule_count), rn_index_free);
+    g_free(matches);
+}
+
 ration_policy *rn_policy_from_node(const rn_node *node, rn_mistakes *mistakes)
 {
     size_t earlier_mistakes = rn_mistakes_count(mistakes);
@@ -117,7 +147,7 @@ ration_policy *rn_policy_from_node(const rn_node *node, rn_mistakes *mistakes)
         ration_policy_free(reader.policy);
         return NULL;
     }
-    reader.policy->index = rn_policy_own(reader.policy, rn_index_new(reader.policy), rn_index_free);
+    index_rules(reader.policy);
     return reader.policy;
 }
 

@@ -28,6 +28,10 @@ enum {
     SHARING,
     ON_STORE_ERROR,
     DURABLE,
+    LIMIT_FROM,
+    BURST_FROM,
+    ANCHOR,
+    SOFT,
     FIELD_COUNT
 };
 
@@ -53,6 +57,10 @@ static const rn_field fields[FIELD_COUNT] = {
     [SHARING] = {.name = "sharing"},
     [ON_STORE_ERROR] = {.name = "on_store_error"},
     [DURABLE] = {.name = "durable"},
+    [LIMIT_FROM] = {.name = "limit_from"},
+    [BURST_FROM] = {.name = "burst_from"},
+    [ANCHOR] = {.name = "anchor"},
+    [SOFT] = {.name = "soft"},
 };
 
 static bool can_delay(ration_algorithm algorithm)
@@ -67,10 +75,8 @@ static bool can_lease(ration_algorithm algorithm)
 
 /* For the fields that only some algorithms take. */
 static const rn_algorithm_test field_suits[FIELD_COUNT] = {
-    [BURST] = rn_is_bucket,
-    [MAX_DELAY] = can_delay,
-    [TIMEZONE] = rn_follows_calendar,
-    [HOLD_FOR] = rn_holds_slots,
+    [BURST] = rn_is_bucket,      [MAX_DELAY] = can_delay,     [TIMEZONE] = rn_follows_calendar,
+    [HOLD_FOR] = rn_holds_slots, [BURST_FROM] = rn_is_bucket, [ANCHOR] = rn_follows_calendar,
 };
 
 const char *const rn_sharing_names[] = {"exact", "lease", "local", NULL};
@@ -189,7 +195,7 @@ static void read_calendar(rn_reader *reader, const rn_pair *written, bool has_pe
         return;
     rule->timezone = zone;
     for (size_t i = 0; i < rule->tier_count; i++) {
-        rule->tiers[i].limit.window_end = rn_calendar_window_end;
+        rule->tiers[i].limit.calendar_window = rn_calendar_window;
         rule->tiers[i].limit.calendar = calendar;
     }
 }
@@ -227,12 +233,26 @@ static void read_algorithm(rn_reader *reader, const rn_pair **found, rn_rule *ru
 static void read_counting(rn_reader *reader, const rn_pair **found, rn_rule *rule)
 {
     read_algorithm(reader, found, rule);
-    rn_terms own = {found[LIMIT], found[BURST], found[COST]};
+    rn_terms own = {found[LIMIT], found[BURST], found[COST], found[SOFT]};
     rn_limit shared = read_shared_limit(reader, found, rule->algorithm);
     bool has_period = rn_read_tiers(reader, own, found[TIERS], shared, rule);
     read_calendar(reader, found[TIMEZONE], has_period, rule);
     if (found[ADAPTIVE])
         rn_read_adaptive(reader, &found[ADAPTIVE]->value, rule);
+    rn_read_plan(reader, (rn_plan_fields){found[LIMIT_FROM], found[BURST_FROM], found[ANCHOR]},
+                 rule);
+    if (found[LIMIT_FROM] && !has_period && rn_is_rate(rule->algorithm))
+        rn_mistake(reader->mistakes, found[LIMIT_FROM]->key.place,
+                   "limit_from needs a period to count in; give the rule or a tier a limit with "
+                   "one, like 100/min");
+}
+
+static size_t count_soft_tiers(const rn_rule *rule)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < rule->tier_count; i++)
+        count += rule->tiers[i].soft;
+    return count;
 }
 
 static void read_denial(rn_reader *reader, const rn_pair *const *found, rn_rule *rule)
@@ -243,6 +263,9 @@ static void read_denial(rn_reader *reader, const rn_pair *const *found, rn_rule 
         rn_node_choice(&found[ON_FULL]->value, "on_full", when_full, &choice, reader->mistakes))
         rule->allow_when_full = choice == 1;
     read_duration(reader, found[BLOCK_FOR], &rule->block_for_us);
+    if (rule->block_for_us && count_soft_tiers(rule) == rule->tier_count)
+        rn_mistake(reader->mistakes, found[BLOCK_FOR]->key.place,
+                   "a soft rule never denies, and so starts no block; remove block_for or soft");
     if (found[SHADOW])
         rn_node_bool(&found[SHADOW]->value, "shadow", &rule->shadow, reader->mistakes);
     if (found[MESSAGE])
@@ -306,4 +329,6 @@ void rn_read_rule(rn_reader *reader, const rn_node *map, rn_rule *rule)
     read_counting(reader, found, rule);
     read_denial(reader, found, rule);
     read_sharing(reader, found, rule);
+    rule->is_plain = !rn_is_adaptive(rule) && !rule->limit_from && !rule->burst_from &&
+                     !rule->anchor_from && !count_soft_tiers(rule);
 }

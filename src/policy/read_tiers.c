@@ -1,3 +1,4 @@
+#include "policy/key_terms.h"
 #include "policy/reader.h"
 #include "util/quantity/quantity.h"
 
@@ -6,14 +7,13 @@ enum {
     LIMIT,
     BURST,
     COST,
+    SOFT,
     FIELD_COUNT
 };
 
 static const rn_field fields[FIELD_COUNT] = {
-    [MATCH] = {.name = "match"},
-    [LIMIT] = {.name = "limit"},
-    [BURST] = {.name = "burst"},
-    [COST] = {.name = "cost"},
+    [MATCH] = {.name = "match"}, [LIMIT] = {.name = "limit"}, [BURST] = {.name = "burst"},
+    [COST] = {.name = "cost"},   [SOFT] = {.name = "soft"},
 };
 
 static bool has_period(const rn_rule *rule)
@@ -21,13 +21,15 @@ static bool has_period(const rn_rule *rule)
     return rule->period_us > 0;
 }
 
-/* The first limit to have a period gives the rule its own, and the later ones must keep it. */
+/* The first limit to have a period gives the rule its own, and a window's later ones must keep it.
+ */
 static void settle_period(rn_reader *reader, const rn_node *limit, rn_rate rate, rn_rule *rule)
 {
     if (!has_period(rule)) {
         rule->period_us = rate.period_us;
         rule->calendar_unit = rate.calendar_unit;
-    } else if (rate.period_us != rule->period_us || rate.calendar_unit != rule->calendar_unit) {
+    } else if (!rn_is_bucket(rule->algorithm) &&
+               (rate.period_us != rule->period_us || rate.calendar_unit != rule->calendar_unit)) {
         char *period = rn_period_text(rule);
         rn_mistake(reader->mistakes, limit->place,
                    "%s has another period than the rule, whose counter it shares; write it as "
@@ -49,6 +51,7 @@ static void read_limit(rn_reader *reader, const rn_node *node, rn_rule *rule, rn
     tier->limit.burst = rate.count;
     /* A tier that denies everything does so in any period. */
     bool is_own = tier == &rule->tiers[rule->tier_count - 1];
+    tier->limit.period = rate.count > 0 && rn_is_bucket(rule->algorithm) ? rate.period_us : 0;
     if (rate.period_us > 0 && (rate.count > 0 || is_own))
         settle_period(reader, node, rate, rule);
 }
@@ -89,6 +92,8 @@ static void read_terms(rn_reader *reader, rn_terms terms, rn_rule *rule, rn_tier
         read_burst(reader, terms.burst, tier);
     if (terms.cost)
         read_cost(reader, &terms.cost->value, &tier->cost);
+    if (terms.soft)
+        rn_node_bool(&terms.soft->value, "soft", &tier->soft, reader->mistakes);
 }
 
 static void read_tier(rn_reader *reader, const rn_node *map, rn_rule *rule, rn_tier *tier)
@@ -103,13 +108,14 @@ static void read_tier(rn_reader *reader, const rn_node *map, rn_rule *rule, rn_t
         tier->match = rn_read_condition(reader, &found[MATCH]->value, "match");
     if (!tier->match)
         tier->match = rn_policy_allocate(reader->policy, 1, sizeof *tier->match);
-    if (!found[LIMIT] && !found[BURST] && !found[COST])
+    if (!found[LIMIT] && !found[BURST] && !found[COST] && !found[SOFT])
         rn_mistake(reader->mistakes, map->place,
                    "the tier changes nothing; add a limit, a burst or a cost");
     if (found[BURST] && !rn_check_algorithm(reader, found[BURST], rn_is_bucket, rule->algorithm))
         found[BURST] = NULL;
 
-    read_terms(reader, (rn_terms){found[LIMIT], found[BURST], found[COST]}, rule, tier);
+    read_terms(reader, (rn_terms){found[LIMIT], found[BURST], found[COST], found[SOFT]}, rule,
+               tier);
     if (tier->unlimited && found[COST])
         rn_mistake(reader->mistakes, found[COST]->key.place,
                    "an unlimited tier counts no cost; remove the cost, or give the tier a limit");
@@ -137,7 +143,9 @@ bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_lim
     /* Where every limit is unlimited or a tier's 0, any period will do. */
     if (!is_known && rn_is_rate(rule->algorithm))
         rule->period_us = RN_SECOND_US;
-    for (size_t i = 0; i < rule->tier_count; i++)
-        rule->tiers[i].limit.period = rule->period_us;
+    for (size_t i = 0; i < rule->tier_count; i++) {
+        rn_limit *limit = &rule->tiers[i].limit;
+        rn_limit_set_period(limit, rule, limit->period ? limit->period : rule->period_us);
+    }
     return is_known;
 }

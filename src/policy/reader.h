@@ -46,11 +46,20 @@ void rn_read_rule(rn_reader *reader, const rn_node *map, rn_rule *rule);
 /* For a rule that has its tiers. */
 void rn_read_adaptive(rn_reader *reader, const rn_node *map, rn_rule *rule);
 
+/* The fields by which a plan is sold. Each is NULL if it was not written. */
+typedef struct rn_plan_fields {
+    const rn_pair *limit_from, *burst_from, *anchor;
+} rn_plan_fields;
+
+/* For a rule that has its tiers and its calendar. */
+void rn_read_plan(rn_reader *reader, rn_plan_fields found, rn_rule *rule);
+
 /* The fields that a rule and its tiers both have. Each is NULL if it was not written. */
 typedef struct rn_terms {
     const rn_pair *limit;
     const rn_pair *burst;
     const rn_pair *cost;
+    const rn_pair *soft;
 } rn_terms;
 
 /* Sets the rule's period and its tiers, each starting from `shared`. `tiers` may be NULL. False if

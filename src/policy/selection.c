@@ -13,7 +13,7 @@ typedef struct workspace {
     size_t capacity; /* of the selection's items */
     rn_values values;
     GString *keys; /* one after another */
-    rn_rule_set candidates;
+    rn_rule_set candidates, tiers;
     char error[RN_ERROR_SIZE];
 } workspace;
 
@@ -72,11 +72,27 @@ static inline bool holds(const rn_condition *condition, rn_values *values, readi
     return true;
 }
 
-static const rn_tier *first_tier(const rn_rule *rule, rn_values *values, reading how,
-                                 bool *ambiguous)
+RN_NEVER_INLINE const rn_tier *look_up_tier(workspace *work, const rn_rule *rule, reading how,
+                                            bool *ambiguous)
+{
+    const rn_tier *found = NULL;
+    for (size_t first = 0; !found && first < rule->tier_count - 1; first += RATION_MAX_RULES) {
+        rn_index_find(rule->tier_indexes[first / RATION_MAX_RULES], &work->values, &work->tiers);
+        for (size_t index; rn_rule_set_take(&work->tiers, &index);) {
+            if (!found && holds(rule->tiers[first + index].match, &work->values, how, ambiguous))
+                found = &rule->tiers[first + index];
+        }
+    }
+    return found ? found : rn_own_terms(rule);
+}
+
+static inline const rn_tier *first_tier(workspace *work, const rn_rule *rule, reading how,
+                                        bool *ambiguous)
 {
     const rn_tier *tier = rule->tiers;
-    while (tier->match && !holds(tier->match, values, how, ambiguous))
+    if (tier->match && rule->tier_indexes)
+        return look_up_tier(work, rule, how, ambiguous);
+    while (tier->match && !holds(tier->match, &work->values, how, ambiguous))
         tier++;
     return tier;
 }
@@ -85,24 +101,31 @@ static bool is_stricter(const rn_tier *a, const rn_tier *b)
 {
     if (a->unlimited || b->unlimited)
         return !a->unlimited;
+    if (a->soft != b->soft)
+        return b->soft;
     /* Count over cost, compared without dividing. A cost that is not fixed stands as 1. */
     unsigned __int128 a_share =
         (unsigned __int128)a->limit.count * (b->cost.fixed ? b->cost.amount : 1);
     unsigned __int128 b_share =
         (unsigned __int128)b->limit.count * (a->cost.fixed ? a->cost.amount : 1);
+    if (a->limit.period != b->limit.period) {
+        a_share = (a_share << 24) / (uint64_t)a->limit.period;
+        b_share = (b_share << 24) / (uint64_t)b->limit.period;
+    }
     return a_share != b_share ? a_share < b_share : a->limit.burst < b->limit.burst;
 }
 
 /* NULL if the rule does not apply. A `..` in the path never makes for a better tier. */
-static const rn_tier *find_tier(const rn_rule *rule, rn_values *values)
+static const rn_tier *find_tier(workspace *work, const rn_rule *rule)
 {
+    rn_values *values = &work->values;
     bool ambiguous = false;
     if ((rule->match && !holds(rule->match, values, EITHER, &ambiguous)) ||
         (rule->except && holds(rule->except, values, BOTH, &ambiguous)))
         return NULL;
-    const rn_tier *tier = first_tier(rule, values, RESOLVED, &ambiguous);
+    const rn_tier *tier = first_tier(work, rule, RESOLVED, &ambiguous);
     if (ambiguous) {
-        const rn_tier *other = first_tier(rule, values, UNRESOLVED, &ambiguous);
+        const rn_tier *other = first_tier(work, rule, UNRESOLVED, &ambiguous);
         tier = is_stricter(other, tier) ? other : tier;
     }
     return tier;
@@ -208,8 +231,8 @@ static bool consider(workspace *work, const rn_rule *rule)
     const rn_operation *operation = &rn_operations[work->values.request->op];
     if (operation->takes_ticket || (operation->skips_holds && rn_holds_slots(rule->algorithm)))
         return true;
-    const rn_tier *tier = find_tier(rule, &work->values);
-    if (!tier || (tier->unlimited && !selection->keeps_unlimited))
+    const rn_tier *tier = find_tier(work, rule);
+    if (!tier || (tier->unlimited && !selection->keeps_unlimited && rule->is_plain))
         return true;
     rn_selected *item = add_item(work, rule, tier);
     return tier->unlimited || find_cost(work, item);
@@ -289,6 +312,14 @@ bool rn_select_cost(rn_selection *selection, rn_selected *item)
 {
     workspace *work = (workspace *)selection;
     selection->error = find_cost(work, item) ? NULL : work->error;
+    return !selection->error;
+}
+
+bool rn_select_terms(rn_selection *selection, const rn_rule *rule, rn_key_terms *terms)
+{
+    workspace *work = (workspace *)selection;
+    selection->error =
+        rn_key_terms_read(rule, &work->values, terms, work->error) ? NULL : work->error;
     return !selection->error;
 }
 

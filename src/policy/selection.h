@@ -2,11 +2,11 @@
 #ifndef RATION_POLICY_SELECTION_H
 #define RATION_POLICY_SELECTION_H
 
-#include "policy/policy.h"
+#include "policy/key_terms.h"
 
 typedef struct rn_selected {
     const rn_rule *rule;
-    const rn_tier *tier; /* an unlimited one only with `keeps_unlimited`, and then no cost */
+    const rn_tier *tier; /* if unlimited, it has no cost; see `keeps_unlimited` */
     uint64_t cost;       /* 0 for operations that have none */
     ration_text key;     /* equal only for requests whose normalised key attributes are all equal */
     bool repeats_key;    /* it is that of the item before, as with a user's rate and quota */
@@ -27,7 +27,7 @@ typedef struct rn_selection {
     const char *error; /* valid UTF-8 on one line; never holds a secret value whole */
 
     /* For the caller to set. */
-    bool keeps_unlimited;
+    bool keeps_unlimited;       /* in plain rules too */
     bool takes_derived;         /* see rn_values */
     const rn_rule_hints *hints; /* one for each rule of the next call's policy, or NULL */
 } rn_selection;
@@ -43,10 +43,13 @@ size_t rn_selection_room(const rn_selection *selection);
  * its ticket says what it frees. Nothing in the selection points into the request. */
 bool rn_select(const ration_policy *policy, const ration_request *request, rn_selection *selection);
 
-/* These two fail as rn_select does. */
+/* These three fail as rn_select does. */
 
 /* Gives an item in an unlimited tier its cost, while the request lasts. */
 bool rn_select_cost(rn_selection *selection, rn_selected *item);
+
+/* Reads what the request's attributes set of a selected rule's terms, while the request lasts. */
+bool rn_select_terms(rn_selection *selection, const rn_rule *rule, rn_key_terms *terms);
 
 /* Selects the rule, whether it matches or not, with the key that the request's attributes name.
  * Each part of the key must be given: itself, even if derived, or what it is derived from. */

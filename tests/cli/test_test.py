@@ -77,7 +77,7 @@ def test_every_printed_answer_holds_as_an_expectation(ration, write):
 @pytest.mark.parametrize("step, column, message", [
     ("{tiem: 1}", 6, 'unknown field "tiem"; did you mean "time"?'),
     ("{expect: {alowed: true}}", 15, 'did you mean "allowed"?'),
-    ("{expect: {rules: [{allowed: true}]}}", 24, "use name, limit, remaining"),
+    ("{expect: {rules: [{allowed: true}]}}", 24, "use name, limit, used, remaining"),
     ("{expect: {rules: [r]}}", 23, "it must be a map"),
     ("{expect: {allowed: 1}}", 24, "it must be true or false"),
     ("{expect: {allowed: null}}", 24, "allowed has no value"),

@@ -197,13 +197,32 @@ TEST(a_key_is_named_as_it_is_sent_or_shown)
     stop();
 }
 
+TEST(only_a_bucket_takes_a_limit_in_another_period)
+{
+    ration_override_terms hourly = {.limit = "5/h", .duration_us = 3 * HOUR_US};
+    start("rules: [{name: user, key: user, algorithm: fixed_window, limit: 2/day}]");
+    assert_int_equal(make("user", "user=1", hourly), RATION_ERROR_REQUEST);
+    assert_non_null(strstr(shown->str, "write it as N/day"));
+    reload("rules: [{name: user, key: user, limit: 2/day}]", NULL);
+    assert_int_equal(admitted(1), 2);
+    assert_int_equal(make("user", "user=1", hourly), RATION_OK);
+    assert_int_equal(admitted(1), 3);
+    assert_int_equal(decision->retry_after_us, HOUR_US / 5);
+    now_ns = 3 * RATION_HOUR - 1000;
+    assert_int_equal(admitted(1), 5);
+    now_ns = 3 * RATION_HOUR;
+    assert_int_equal(admitted(1), 0);
+    assert_int_equal(ration_decision_rule(decision, 0)->used, 5);
+    stop();
+}
+
 TEST(terms_that_do_not_suit_are_refused)
 {
     static const struct {
         ration_override_terms terms;
         const char *cause;
     } cases[] = {
-        {{.limit = "5/h", .duration_us = HOUR_US}, "write it as N/day"},
+        {{.limit = "5/month", .duration_us = HOUR_US}, "follows the calendar"},
         {{.limit = "five", .duration_us = HOUR_US}, "\"five\""},
         {{.limit = "5/day"}, "expires"},
         {{.limit = "5/day", .duration_us = INT64_MAX}, "100 years"},
@@ -348,6 +367,7 @@ int main(void)
         cmocka_unit_test(a_release_goes_by_the_override),
         cmocka_unit_test(a_new_period_ends_a_limit_and_not_a_ban),
         cmocka_unit_test(a_key_is_named_as_it_is_sent_or_shown),
+        cmocka_unit_test(only_a_bucket_takes_a_limit_in_another_period),
         cmocka_unit_test(terms_that_do_not_suit_are_refused),
         cmocka_unit_test(arguments_that_no_version_takes_are_refused),
         cmocka_unit_test(pages_give_each_once_and_newest_first_while_others_come_and_go),

@@ -54,7 +54,7 @@ TEST(an_unlimited_rule_takes_its_period_from_its_tiers)
     assert_tier(&policy->rules[0], 1, "5/month", 5);
     assert_string_equal(policy->rules[0].timezone, "Asia/Tokyo");
     const rn_limit *limit = &policy->rules[0].tiers[1].limit;
-    assert_int_equal(limit->window_end(limit->calendar, 0), (31 * 24 - 9) * (RN_DAY_US / 24));
+    assert_int_equal(rn_window_at(limit, 0).end, (31 * 24 - 9) * (RN_DAY_US / 24));
     ration_policy_free(policy);
 }
 
@@ -74,7 +74,7 @@ TEST(fields_and_their_defaults)
     assert_false(rules[0].shadow || rules[0].allow_when_full || rules[0].message);
     assert_string_equal(rules[1].timezone, "UTC");
     assert_string_equal(rules[1].key_names[0], "ip");
-    assert_true(!rules[2].timezone && !rules[2].tiers[0].limit.window_end);
+    assert_true(!rules[2].timezone && !rules[2].tiers[0].limit.calendar_window);
     assert_true(rules[2].shadow && rules[2].allow_when_full);
     assert_int_equal(rules[2].block_for_us, 3600000000);
     assert_string_equal(rules[2].message, "Slow down.");

@@ -103,10 +103,10 @@ TEST(what_leaves_no_use_makes_no_key)
 }
 
 /* A calendar whose windows end at one given instant, and each day from there. */
-static int64_t day_end(void *edge_us, int64_t now_us)
+static rn_window day_at(const rn_limit *limit, int64_t now_us)
 {
-    int64_t into_us = ((now_us - *(int64_t *)edge_us) % DAY_US + DAY_US) % DAY_US;
-    return now_us - into_us + DAY_US;
+    int64_t into_us = ((now_us - *(int64_t *)limit->calendar) % DAY_US + DAY_US) % DAY_US;
+    return (rn_window){now_us - into_us, now_us - into_us + DAY_US};
 }
 
 TEST(redis_picks_the_calendar_window_by_its_own_clock)
@@ -116,14 +116,14 @@ TEST(redis_picks_the_calendar_window_by_its_own_clock)
         int64_t now_us = rig_now_us();
         int64_t edge_us = now_us + side * 10 * MINUTE_US;
         rn_limit limit = *claim.limit;
-        limit.window_end = day_end;
+        limit.calendar_window = day_at;
         limit.calendar = &edge_us;
         claim.limit = &limit;
         rn_script_job job = {
             .now = REAL_TIME, .claims = (rn_script_claim *[]){&claim}, .claim_count = 1};
         int64_t across_the_edge_us = now_us + side * 20 * MINUTE_US;
         assert_null(rig_try((rn_script_job *[]){&job}, 1, across_the_edge_us, INT64_MAX));
-        assert_int_equal(claim.charged_at + claim.outcome.reset_after, day_end(&edge_us, now_us));
+        assert_int_equal(claim.charged_at + claim.outcome.reset_after, day_at(&limit, now_us).end);
     }
 }
 

@@ -77,7 +77,8 @@ static rn_limit pick_limit(world *w, const rule *r)
     rn_limit limit = {.count = pick_count(w), .period = r->period, .longest_wait = 36525 * DAY_US};
     bool is_bucket = r->algorithm <= RATION_LEAKY_BUCKET;
     limit.burst = is_bucket && limit.count && one_in(&w->seed, 2) ? pick_count(w) : limit.count;
-    if (is_bucket && one_in(&w->seed, 8))
+    bool is_direct = r->id % 2;
+    if (is_bucket && is_direct && one_in(&w->seed, 4))
         limit.period = pick_duration(w); /* as a request that brings its own limit may */
     if (is_bucket && one_in(&w->seed, 3))
         limit.max_delay = pick_duration(w);
@@ -87,7 +88,16 @@ static rn_limit pick_limit(world *w, const rule *r)
     if (one_in(&w->seed, 2))
         limit.degrade_ppm = (uint32_t)(1 + random_up_to(&w->seed, 7)) * 125000 -
                             (uint32_t)random_up_to(&w->seed, 1);
-    limit.window_end = r->calendar ? rn_calendar_window_end : NULL;
+    if (is_bucket && !is_direct && one_in(&w->seed, 2)) { /* as a tier may */
+        limit.period = pick_duration(w);
+        limit.home_period = limit.period == r->period ? 0 : r->period;
+    }
+    /* Redis cannot move a calendar window that a clock has gone back from, so those stay put. */
+    limit.anchor_varies = r->algorithm == RATION_FIXED_WINDOW && one_in(&w->seed, 2);
+    limit.has_anchor = r->calendar ? r->id % 2 : limit.anchor_varies && !one_in(&w->seed, 4);
+    if (limit.has_anchor)
+        limit.anchor = r->calendar ? 30 * DAY_US + 5000 * SECOND_US : pick_duration(w);
+    limit.calendar_window = r->calendar ? rn_calendar_window : NULL;
     limit.calendar = r->calendar;
     return limit;
 }
@@ -216,9 +226,10 @@ static void run_in_memory(world *w, step *s)
 static char *describe(ration_reason reason, bool charged, const rn_outcome *outcome)
 {
     return g_strdup_printf("reason %d, charged %d, retry_after %" PRId64 ", reset_after %" PRId64
-                           ", delay %" PRId64 ", remaining %" PRIu64 ", degraded %d",
+                           ", delay %" PRId64 ", remaining %" PRIu64 ", used %" PRIu64
+                           ", degraded %d",
                            reason, charged, outcome->retry_after, outcome->reset_after,
-                           outcome->delay, outcome->remaining, outcome->degraded);
+                           outcome->delay, outcome->remaining, outcome->used, outcome->degraded);
 }
 
 static void compare(const world *w, const step *s, size_t place)

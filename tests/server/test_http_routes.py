@@ -18,7 +18,7 @@ def test_an_answer_has_every_field(server):
     assert (reply.status, reply.headers["Content-Type"]) == (200, "application/json")
     assert reply.json == {"allowed": True, **waits, "delay": 0, "degraded": False,
                           "denied_by": [], "shadow_denied_by": [],
-                          "rules": [{"name": "user", "limit": 5, **waits}]}
+                          "rules": [{"name": "user", "limit": 5, "used": 2, **waits}]}
 
 
 def test_remaining_is_null_when_no_rule_applies(server):

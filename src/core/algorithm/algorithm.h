@@ -66,6 +66,7 @@ typedef struct rn_outcome {
     int64_t reset_after;
     int64_t delay;
     uint64_t remaining;
+    uint64_t used;     /* rounded up, and perhaps above the limit */
     uint64_t previous; /* only from a sliding window: the count of the window before */
     bool degraded;
 } rn_outcome;
@@ -240,6 +241,8 @@ static inline void rn_finish(const rn_limit *limit, rn_wide used, uint64_t scale
 {
     rn_wide size = (rn_wide)limit->burst * scale;
     outcome->remaining = (uint64_t)rn_divide(rn_excess(size, used), scale);
+    outcome->used = used > size ? (uint64_t)RN_MIN(rn_divide_up(used, scale), (rn_wide)RN_MAX_USED)
+                                : limit->burst - outcome->remaining;
     outcome->degraded = limit->degrade_ppm && used * RN_WHOLE_PPM >= size * limit->degrade_ppm;
 }
 

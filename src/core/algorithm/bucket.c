@@ -1,6 +1,44 @@
 /* The token bucket and the leaky bucket, which is the same state read as a queue. */
 #include "core/algorithm/bucket.h"
 
+/* A key's debt is in the scale of its rule's period, unless the key was last under a limit in
+ * another. It then carries that period, which is in microseconds, in bits that such a state has to
+ * spare: a mark and the period's top in `rate`, and the rest of it in `debt_high`. */
+#define OWN_PERIOD (UINT64_C(1) << 63)
+#define RATE_BITS 50
+
+static int64_t own_period(const rn_state *state)
+{
+    if (!(state->bucket.rate & OWN_PERIOD))
+        return 0;
+    return (int64_t)((state->bucket.rate & ~OWN_PERIOD) >> RATE_BITS << 32 |
+                     state->bucket.debt_high >> 32);
+}
+
+static rn_state without_period(const rn_state *state)
+{
+    rn_state plain = *state;
+    if (own_period(state)) {
+        plain.bucket.rate &= (UINT64_C(1) << RATE_BITS) - 1;
+        plain.bucket.debt_high &= UINT32_MAX;
+    }
+    return plain;
+}
+
+static rn_state with_period(rn_state plain, const rn_limit *limit)
+{
+    if (limit->home_period) {
+        plain.bucket.rate |= OWN_PERIOD | (uint64_t)limit->period >> 32 << RATE_BITS;
+        plain.bucket.debt_high |= (uint64_t)limit->period << 32;
+    }
+    return plain;
+}
+
+static bool changes_period(const rn_limit *limit, const rn_state *state)
+{
+    return limit->home_period || state->bucket.rate & OWN_PERIOD;
+}
+
 static rn_wide stored_debt(const rn_state *state)
 {
     return (rn_wide)state->bucket.debt_high << 64 | state->bucket.debt_low;
@@ -38,10 +76,46 @@ RN_ALWAYS_INLINE void decide(const rn_limit *limit, bool queues, rn_state *state
     }
 }
 
+/* The state in the limit's period. Use that changes its period is rounded up, and from now on
+ * drains at the limit's rate. A limit of 0 has none, so it takes the key's period instead. */
+static rn_state restate(rn_limit *limit, const rn_state *state, int64_t now)
+{
+    int64_t home = limit->home_period ? limit->home_period : limit->period;
+    int64_t from = own_period(state) ? own_period(state) : home;
+    rn_state plain = without_period(state);
+    if (limit->count == 0) {
+        limit->period = from;
+        limit->home_period = from == home ? 0 : home;
+    } else if (from != limit->period) {
+        rn_wide debt = debt_at(&plain, now);
+        uint64_t period = (uint64_t)limit->period;
+        store_debt(&plain, now,
+                   debt / (uint64_t)from * period +
+                       rn_divide_up(debt % (uint64_t)from * period, (uint64_t)from));
+        plain.bucket.rate = limit->count;
+    }
+    return plain;
+}
+
+RN_NEVER_INLINE void decide_restated(const rn_limit *given, bool queues, rn_state *state,
+                                     const rn_ask *ask, rn_outcome *outcome)
+{
+    rn_limit limit = *given;
+    rn_state plain = restate(&limit, state, ask->now);
+    bool has_debt = debt_at(&plain, ask->now) > 0;
+    decide(&limit, queues, &plain, ask, outcome);
+    if (ask->op != RATION_PEEK &&
+        (has_debt || rn_charges(ask, outcome) || ask->op == RATION_REFUND))
+        *state = with_period(plain, &limit);
+}
+
 RN_NEVER_INLINE void decide_wide(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                                  rn_outcome *outcome)
 {
-    decide(limit, false, state, ask, outcome);
+    if (changes_period(limit, state))
+        decide_restated(limit, false, state, ask, outcome);
+    else
+        decide(limit, false, state, ask, outcome);
 }
 
 static int64_t narrow_drain_time(const rn_limit *limit, uint64_t debt)
@@ -60,7 +134,8 @@ static bool check_narrow(const rn_limit *limit, rn_state *state, int64_t now, ui
     uint64_t debt = state->bucket.debt_low;
     uint64_t size = 0;
     uint64_t drained = 0;
-    if (state->bucket.debt_high | (uint64_t)limit->max_delay | limit->degrade_ppm ||
+    if (state->bucket.debt_high | (uint64_t)(limit->max_delay | limit->home_period) |
+            limit->degrade_ppm ||
         (state->bucket.rate != rate && debt) || rn_never_fits(limit, cost) ||
         __builtin_mul_overflow(limit->burst, period, &size) || debt > size)
         return false;
@@ -80,6 +155,7 @@ static bool check_narrow(const rn_limit *limit, rn_state *state, int64_t now, ui
     }
     outcome->reset_after = narrow_drain_time(limit, debt);
     outcome->remaining = (size - debt) / period;
+    outcome->used = limit->burst - outcome->remaining;
     return true;
 }
 
@@ -94,7 +170,10 @@ static void decide_token(const rn_limit *limit, rn_state *state, const rn_ask *a
 static void decide_leaky(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                          rn_outcome *outcome)
 {
-    decide(limit, true, state, ask, outcome);
+    if (changes_period(limit, state))
+        decide_restated(limit, true, state, ask, outcome);
+    else
+        decide(limit, true, state, ask, outcome);
 }
 
 /* The whole burst at the first tick, then whatever drains until the last. */
@@ -122,9 +201,13 @@ static rn_wide peak(const rn_limit *limit)
 
 /* Debt drains oldest first. Once a charge has begun to drain it has kept later ones from draining
  * only by what is left of it, and to give back more would be to free those. */
-static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
+static void undo(const rn_limit *given, rn_state *stored, const rn_ask *ask,
                  const rn_receipt *receipt)
 {
+    rn_limit restated = *given;
+    const rn_limit *limit = &restated;
+    rn_state plain = restate(&restated, stored, ask->now);
+    rn_state *state = &plain;
     rn_wide cost = (rn_wide)receipt->cost * (uint64_t)limit->period;
     uint64_t whole_ticks = (uint64_t)RN_MAX(receipt->drained_at - receipt->at - 1, 0);
     rn_wide least_debt_then = RN_MAX(cost, (rn_wide)whole_ticks * limit->count);
@@ -132,6 +215,7 @@ static void undo(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                       RN_MAX(limit->count, state->bucket.rate);
     rn_wide left = RN_MIN(cost, rn_excess(least_debt_then, drained));
     store_debt(state, ask->now, rn_excess(debt_at(state, ask->now), left));
+    *stored = with_period(plain, limit);
 }
 
 /* All that drains after the next unit is whole units. An outcome from a lease, from an earlier
@@ -150,10 +234,11 @@ static int64_t refill_after(const rn_limit *limit, ration_op op, const rn_outcom
 
 static int64_t drained_at(const rn_state *state)
 {
-    rn_wide debt = stored_debt(state);
-    if (state->bucket.rate == 0)
+    rn_state plain = without_period(state);
+    rn_wide debt = stored_debt(&plain);
+    if (plain.bucket.rate == 0)
         return debt ? INT64_MAX : state->at;
-    rn_wide time = (uint64_t)state->at + rn_divide_up(debt, state->bucket.rate);
+    rn_wide time = (uint64_t)state->at + rn_divide_up(debt, plain.bucket.rate);
     return (int64_t)RN_MIN(time, (rn_wide)INT64_MAX);
 }
 

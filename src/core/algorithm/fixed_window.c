@@ -1,13 +1,6 @@
 /* The fixed window: a count that starts again when its window ends. */
 #include "core/algorithm/algorithm.h"
 
-static int64_t window_end(const rn_limit *limit, int64_t now)
-{
-    if (limit->window_end)
-        return limit->window_end(limit->calendar, now);
-    return now - now % limit->period + limit->period;
-}
-
 /* The window that a key is in. */
 typedef struct window {
     uint64_t used;
@@ -18,7 +11,7 @@ typedef struct window {
 
 static int64_t end_under(const rn_limit *limit, int64_t time, int64_t skew)
 {
-    return window_end(limit, RN_MAX(time + skew, 0)) - skew;
+    return rn_window_at(limit, RN_MAX(time + skew, 0)).end - skew;
 }
 
 /* Once the wall clock has jumped, use belongs to the window in which the clock as it now stands
@@ -54,8 +47,12 @@ static inline window find(const rn_limit *limit, const rn_state *state, const rn
     if (has_jumped(ask))
         return find_after_jump(limit, state, ask);
     bool running = state->fixed.used && ask->now < state->fixed.end;
-    int64_t end = running ? state->fixed.end : window_end(limit, ask->now);
-    return (window){running ? state->fixed.used : 0, end, end, ask->now};
+    if (running && !limit->anchor_varies)
+        return (window){state->fixed.used, state->fixed.end, state->fixed.end, ask->now};
+    /* Under a new anchor, the use moves to the new window if its last change lies there. */
+    rn_window present = rn_window_at(limit, ask->now);
+    running &= present.end == state->fixed.end || state->at >= present.start;
+    return (window){running ? state->fixed.used : 0, present.end, present.end, ask->now};
 }
 
 static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome)
@@ -72,6 +69,8 @@ static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn
         state->fixed.end = found.kept_until;
         state->fixed.used = used;
     } else if (used && ask->op == RATION_CHECK) {
+        if (state->fixed.end != found.kept_until && !has_jumped(ask))
+            state->at = found.at;
         state->fixed.end = found.kept_until;
     }
     outcome->reset_after = used ? end - ask->now : 0;

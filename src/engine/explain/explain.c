@@ -65,7 +65,7 @@ static void note_use(ration_finding *found, const rn_item *item)
     found->cost = item->claim.cost;
     found->size = rn_is_bucket(answer->algorithm) ? answer->burst : answer->limit;
     bool knows_use = !rn_reasons[answer->reason].hides_use && !item->claim.answer.uncounted;
-    found->used = knows_use ? MAX((int64_t)found->size - answer->remaining, 0) : -1;
+    found->used = knows_use ? (int64_t)answer->used : -1;
 }
 
 static char *limit_in_force(const ration_finding *found, const rn_rule *rule, const rn_tier *tier)
@@ -73,8 +73,10 @@ static char *limit_in_force(const ration_finding *found, const rn_rule *rule, co
     rn_tier terms = tier ? *tier : *rn_own_terms(rule);
     if (found->decision) {
         terms.limit.count = found->decision->limit;
+        terms.limit.period = found->decision->period_us;
         terms.unlimited &= has_override(found, RATION_OVERRIDE_BAN);
     }
+    terms.unlimited |= found->kind == RATION_FINDING_UNLIMITED;
     return rn_limit_text(rule, &terms);
 }
 

@@ -175,21 +175,6 @@ char *rn_order_read_key(const ration_policy *policy, rn_direct_names *names,
     return read_values(policy, key, named);
 }
 
-static char *read_rule_rate(const rn_rule *rule, ration_text text, rn_rate *rate)
-{
-    char *mistake = rn_parse_limit(text, rule->algorithm, rate);
-    if (!mistake && rate->count > 0 &&
-        (rate->period_us != rule->period_us || rate->calendar_unit != rule->calendar_unit)) {
-        g_autofree char *period = rn_period_text(rule);
-        return g_strdup_printf("%s has another period than the rule, whose counter it shares; "
-                               "write it as N/%s",
-                               rn_quote(text).text, period);
-    }
-    rate->period_us = rule->period_us;
-    rate->calendar_unit = rule->calendar_unit;
-    return mistake;
-}
-
 /* It serves counters of any algorithm, so it may be a window's month or a bucket's fraction. */
 static char *read_direct_rate(ration_text text, int64_t period_us, rn_rate *rate)
 {
@@ -215,7 +200,7 @@ static char *read_limit(const rn_named_key *key, int64_t period_us,
         return g_strdup("give a limit, an exemption or a ban");
     const rn_rule *rule = key->rule;
     rn_rate rate;
-    char *mistake = rule ? read_rule_rate(rule, ration_text_of(terms->limit), &rate)
+    char *mistake = rule ? rn_parse_limit_of(rule, ration_text_of(terms->limit), &rate)
                          : read_direct_rate(ration_text_of(terms->limit), period_us, &rate);
     if (mistake)
         return mistake;
@@ -227,7 +212,8 @@ static char *read_limit(const rn_named_key *key, int64_t period_us,
     effect->kind = rate.unlimited ? RATION_OVERRIDE_EXEMPT : RATION_OVERRIDE_LIMIT;
     effect->count = rate.count;
     effect->burst = terms->burst;
-    effect->period = rule ? rn_period_identity(rule) : rate.period_us;
+    bool has_own_period = !rule || (rn_is_bucket(rule->algorithm) && !rate.unlimited);
+    effect->period = has_own_period ? rate.period_us : rn_period_identity(rule);
     if (!rate.unlimited)
         *text = rn_rate_text(&rate, rule ? rule->algorithm : RATION_TOKEN_BUCKET);
     return NULL;

@@ -59,10 +59,12 @@ uint64_t rn_override_burst(const rn_override_effect *effect, const rn_limit *usu
         return effect->burst;
     if (!usual)
         return effect->count;
-    if (effect->count == usual->count)
+    bool has_period = effect->period > 0 && usual->period > 0;
+    rn_wide rate = (rn_wide)effect->count * (uint64_t)(has_period ? usual->period : 1);
+    rn_wide usual_rate = (rn_wide)usual->count * (uint64_t)(has_period ? effect->period : 1);
+    if (rate == usual_rate)
         return usual->burst;
-    return effect->count > usual->count ? MAX(effect->count, usual->burst)
-                                        : MIN(effect->count, usual->burst);
+    return rate > usual_rate ? MAX(effect->count, usual->burst) : MIN(effect->count, usual->burst);
 }
 
 rn_override_id_text rn_override_id_write(const rn_override_id *id)

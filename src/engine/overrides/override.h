@@ -55,15 +55,22 @@ static inline uint64_t rn_override_scope(const rn_rule *rule)
 rn_override *rn_override_new(const rn_override *figures, const char *const texts[RN_TEXT_COUNT]);
 const char *rn_override_text_of(const rn_override *override, rn_override_text which);
 
-/* For a direct limit, which converts a limit to its own period. */
+/* For a direct limit, which converts a limit to its own period, and for a bucket. */
 #define RN_ANY_PERIOD INT64_MIN
+
+/* The period that an override's limit must have to hold for the rule. */
+static inline int64_t rn_override_period(const rn_rule *rule)
+{
+    return rn_is_bucket(rule->algorithm) ? RN_ANY_PERIOD : rn_period_identity(rule);
+}
 
 /* False if it has expired, or is a limit in another period than its counter now has. */
 static inline bool rn_override_applies(const rn_override_effect *effect, int64_t period,
                                        int64_t now_us)
 {
-    return now_us < effect->expires_us && (effect->kind != RATION_OVERRIDE_LIMIT ||
-                                           effect->period == period || period == RN_ANY_PERIOD);
+    return now_us < effect->expires_us &&
+           (effect->kind != RATION_OVERRIDE_LIMIT || effect->period == period ||
+            (period == RN_ANY_PERIOD && effect->period > 0));
 }
 
 /* Restates a direct limit's override in this period. False if its count is not whole there. */

@@ -42,6 +42,8 @@ static void append_rules(GString *out, const ration_decision *decision)
         text_append(out, rule->name);
         text_append(out, "\",\"limit\":");
         text_append_number(out, rule->limit);
+        text_append(out, ",\"used\":");
+        text_append_number(out, rule->used);
         append_waits(out, rule->remaining, rule->retry_after_us, rule->reset_after_us);
         text_append(out, "}");
     }

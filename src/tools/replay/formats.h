@@ -3,7 +3,7 @@
 #define RATION_TOOLS_REPLAY_FORMATS_H
 
 #include "tools/replay/pattern.h"
-#include "tools/replay/timestamp.h"
+#include "util/quantity/timestamp.h"
 
 typedef struct format {
     const char *name;

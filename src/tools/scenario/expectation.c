@@ -58,6 +58,7 @@ static const answer_field answer_fields[] = {
 static const answer_field rule_fields[] = {
     {"name", TYPE_TEXT, false, RULE(name)},
     {"limit", TYPE_COUNT, false, RULE(limit)},
+    {"used", TYPE_COUNT, false, RULE(used)},
     {"remaining", TYPE_COUNT, false, RULE(remaining)},
     {"retry_after", TYPE_SECONDS, true, RULE(retry_after_us)},
     {"reset_after", TYPE_SECONDS, false, RULE(reset_after_us)},

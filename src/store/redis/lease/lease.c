@@ -42,6 +42,7 @@ static bool answer(rn_lease *lease, bool spends, int64_t now_us, rn_claim *claim
     rn_outcome outcome = {.retry_after = retry_after_us,
                           .reset_after = RN_MAX(lease->reset_at_us - now_us, retry_after_us),
                           .remaining = lease->remaining + balance,
+                          .used = (uint64_t)rn_excess(lease->used, balance),
                           .degraded = lease->degraded};
     claim->answer = (rn_answer){outcome, .reason = rn_reason_of(&outcome)};
     claim->receipt = lease->grant;
@@ -88,6 +89,7 @@ bool rn_lease_undo(const rn_table *leases, rn_claim *claim)
     if (is_same) {
         lease->balance += claim->receipt.cost;
         claim->answer.outcome.remaining = lease->remaining + lease->balance;
+        claim->answer.outcome.used = (uint64_t)rn_excess(lease->used, lease->balance);
     }
     rn_unlock(&segment->lock);
     return is_same;

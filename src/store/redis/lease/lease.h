@@ -26,7 +26,7 @@ typedef struct rn_lease {
     uint64_t serial;        /* never 0; changes when the balance starts again from nothing */
 
     /* What Redis last said, for estimates. */
-    uint64_t remaining;
+    uint64_t remaining, used;
     int64_t reset_at_us; /* at the latest */
     bool degraded;
 
@@ -57,11 +57,12 @@ static inline bool rn_lease_is_outdated(const rn_lease *lease, const rn_job *job
     return lease->holders != job->holders || lease->revision != claim->options.revision;
 }
 
-/* The tiers of one rule differ in nothing else. */
+/* The keys of one rule differ in nothing else. */
 static inline bool rn_lease_suits(const rn_lease *lease, const rn_job *job, const rn_claim *claim)
 {
     return !rn_lease_is_outdated(lease, job, claim) && lease->limit.count == claim->limit.count &&
-           lease->limit.burst == claim->limit.burst;
+           lease->limit.burst == claim->limit.burst && lease->limit.period == claim->limit.period &&
+           lease->limit.anchor == claim->limit.anchor;
 }
 
 static inline uint64_t rn_largest_lease(const rn_limit *limit)

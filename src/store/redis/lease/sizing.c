@@ -29,6 +29,7 @@ static void add_units(rn_lease *lease, uint64_t units, int64_t sent_at_us, int64
     if (lease->is_window && now_us >= lease->window_ends_us)
         rn_lease_empty(lease);
     lease->remaining = claim->outcome.remaining;
+    lease->used = claim->outcome.used;
     lease->window_ends_us = sent_at_us + claim->outcome.reset_after;
     lease->reset_at_us = now_us + claim->outcome.reset_after;
     lease->degraded = claim->outcome.degraded;
@@ -64,6 +65,7 @@ void rn_lease_deposit(rn_lease *lease, uint64_t units, int64_t sent_at_us, int64
     add_units(lease, units, sent_at_us, now_us, claim);
     note_exhaustion(lease, now_us, claim);
     claim->outcome.remaining += lease->balance;
+    claim->outcome.used = (uint64_t)rn_excess(claim->outcome.used, lease->balance);
 }
 
 bool rn_lease_is_in_the_way(const rn_lease *lease, uint64_t cost, int64_t now_us)

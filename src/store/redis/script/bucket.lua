@@ -1,11 +1,14 @@
 -- The token bucket and the leaky bucket: the twin of algorithm/bucket.c. The state is the debt in
--- two words, the rate at which it drains, and the time since which there has always been some.
+-- two words, the rate at which it drains, the time since which there has always been some,
+-- and the period of its scale if that is not its rule's.
 local import = ...
 local constants, narrow = import("constants"), import("narrow")
 local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
 local MAY_DENY = constants.MAY_DENY
 local REFUND, UNDO = constants.REFUND, constants.UNDO
 local NEVER, MAX_USED, WORD = constants.NEVER, constants.MAX_USED, constants.WORD
+
+local CHANGED = 6 -- among what `decide` returns
 
 local function drain_time(numbers, limit, debt, rate)
   if debt <= numbers.zero then
@@ -86,12 +89,37 @@ local function decide(limit, op, now, cost, details, at, high, low, old_rate, si
   end
 
   local room = period * limit.burst - debt
-  local remaining = room > zero and numbers.divide(room, limit.period) or 0
+  local remaining = room >= zero and numbers.divide(room, limit.period)
+    or math.max(-numbers.divide_up(zero - room, limit.period), limit.burst - MAX_USED)
   local degraded = limit.degrades and debt >= numbers.join(limit.degrade_high, limit.degrade_low)
   high, low = numbers.split(debt)
   return retry_after, drain_time(numbers, limit, debt, rate), delay, remaining, degraded,
     changed, high, low, rate, since
 end
 
+local function decide_restated(limit, op, now, cost, details, at, high, low, rate, since, period)
+  if limit.own == 0 and not period then
+    return decide(limit, op, now, cost, details, at, high, low, rate, since)
+  end
+  local wide = import("wide")
+  local home = limit.own > 0 and limit.own or limit.period
+  local from, is_restated = period or home, false
+  if limit.count == 0 then
+    limit = setmetatable({period = from, span = 0}, {__index = limit})
+  elseif from ~= limit.period then
+    local debt = wide.join(high, low) - wide.one * rate * (now - at)
+    is_restated = debt > wide.zero
+    debt = is_restated and debt or wide.zero
+    local whole = wide.divide(debt, from)
+    local part = wide.divide_up((debt - wide.one * whole * from) * limit.period, from)
+    high, low = wide.split(wide.one * whole * limit.period + wide.one * part)
+    at, rate = now, limit.count
+  end
+  local results = {decide(limit, op, now, cost, details, at, high, low, rate, since)}
+  results[CHANGED] = results[CHANGED] or is_restated and op ~= PEEK
+  results[#results + 1] = limit.period ~= home and limit.period or nil
+  return unpack(results)
+end
+
 local record = import("record")
-return {decide = decide, load = record.load, save = record.save, forget = record.forget}
+return {decide = decide_restated, load = record.load, save = record.save, forget = record.forget}

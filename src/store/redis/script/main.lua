@@ -20,7 +20,7 @@ local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local QUICK_CHECKS, NO_DETAILS = constants.QUICK_CHECKS, constants.NO_DETAILS
 local unpack_struct, input = struct.unpack, ARGV[1]
 
-local HEADER, LIMIT, CLAIM, DETAILS = "<ddBII", "<BBdddddddddddddd", "<BIIId", "<dddc16"
+local HEADER, LIMIT, CLAIM, DETAILS = "<ddBII", "<BBdddddddddddddddd", "<BIIId", "<dddc16"
 local HAS_DETAILS, PUT_OFF = 16, "\244"
 local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "sliding_window",
   "concurrency"}
@@ -59,8 +59,8 @@ if expected > 0 and epoch ~= expected then
 end
 
 local function new_limit(algorithm, flags, now, count, burst, period, longest_wait, max_delay,
-                         hold_for, block_for, span, reach, degrade_high, degrade_low, window_end,
-                         next_window_end, rest)
+                         hold_for, block_for, span, reach, degrade_high, degrade_low, window_start,
+                         window_end, next_window_end, own, rest)
   return {
     module = MODULES[algorithm], mark = FIRST_MARK + 256 * algorithm,
     queues = algorithm == LEAKY_BUCKET,
@@ -72,7 +72,8 @@ local function new_limit(algorithm, flags, now, count, burst, period, longest_wa
     count = count, burst = burst, period = period, longest_wait = longest_wait,
     max_delay = max_delay, hold_for = hold_for, block_for = block_for, span = span, reach = reach,
     degrade_high = degrade_high, degrade_low = degrade_low,
-    window_end = window_end, next_window_end = next_window_end,
+    window_start = window_start, window_end = window_end, next_window_end = next_window_end,
+    own = own,
   }, rest
 end
 

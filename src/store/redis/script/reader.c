@@ -31,7 +31,7 @@ static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
     claim->outcome.delay = read_number(answer->delay, 0, failed);
     int64_t remaining = read_number(answer->remaining, -2 * (int64_t)RN_MAX_USED, failed);
     claim->outcome.remaining = (uint64_t)MAX(remaining, 0);
-    claim->told.overdraft = (uint64_t)MAX(-remaining, 0);
+    claim->outcome.used = (uint64_t)MAX((int64_t)claim->limit->burst - remaining, 0);
     claim->outcome.previous = (uint64_t)read_number(answer->previous, 0, failed);
     claim->outcome.degraded = answer->flags & RN_WIRE_DEGRADED;
     add_block(claim, read_number(answer->blocked_for, 0, failed));
@@ -55,7 +55,6 @@ static void read_record(const rn_wire_record *record, int64_t now, rn_script_cla
     rn_ask ask = {.op = RATION_CHECK, .now = now, .cost = claim->cost};
     rn_algorithm_of(claim->algorithm)->decide(claim->limit, &state, &ask, &claim->outcome);
     claim->reason = rn_reason_of(&claim->outcome);
-    claim->told.overdraft = 0;
     add_block(claim, 0);
     claim->charged = claim->reason == RATION_REASON_NONE;
     if (claim->charged)

@@ -1,12 +1,14 @@
 -- State of a fixed size, in a Redis string: a mark, the time of the last change, four numbers, and
--- the end of a block if there was one. All are read at the start of a call and written at its end,
--- so a busy key costs one SET. An index is a place in KEYS, where these keys come first.
+-- the end of a block if there was one. A bucket in a period of its own always has that end, and
+-- then the period. All are read at the start of a call and written at its end, so a busy key costs
+-- one SET. An index is a place in KEYS, where these keys come first.
 local import = ...
 local EXACT = import("constants").EXACT
 local KEYS, call, pack, unpack_struct = KEYS, redis.call, struct.pack, struct.unpack
 
 local PLAIN, PLAIN_SIZE = "<Hddddd", 42
 local BLOCKED, BLOCKED_SIZE = "<Hdddddd", 50
+local OWN_PERIOD, OWN_PERIOD_SIZE = "<Hddddddd", 58
 local MOST_ARGUMENTS = 4000 -- Lua's stack holds 8,000
 
 -- Added to the mark of a bucket whose debt needs one word. The place of the other then holds a time
@@ -60,13 +62,19 @@ function record.load(index, mark)
     return false, 0, 0, 0, 0, 0, 0
   end
   local size = #value
-  if size ~= PLAIN_SIZE and size ~= BLOCKED_SIZE then
+  local layout = size == PLAIN_SIZE and PLAIN or size == BLOCKED_SIZE and BLOCKED
+    or size == OWN_PERIOD_SIZE and OWN_PERIOD
+  if not layout then
     return nil
   end
-  local layout = size == PLAIN_SIZE and PLAIN or BLOCKED
-  local found, at, a, b, c, d, block_end = unpack_struct(layout, value)
+  local found, at, a, b, c, d, block_end, period = unpack_struct(layout, value)
   if size == PLAIN_SIZE then
     block_end = 0
+  end
+  if size ~= OWN_PERIOD_SIZE then
+    period = nil
+  elseif not (period >= 1 and period < EXACT) then
+    return nil
   end
   if found == mark + DATED and a >= 0 and a < EXACT then
     found, a = mark, 0
@@ -74,12 +82,13 @@ function record.load(index, mark)
   if found == mark and at >= 0 and at < EXACT and block_end >= 0 and block_end < EXACT
     and a >= 0 and a <= 2e15 and b >= 0 and b < EXACT and c >= 0 and c < EXACT
     and d >= 0 and d < EXACT then
-    return true, at, block_end, a, b, c, d
+    return true, at, block_end, a, b, c, d, period
   end
 end
 
-function record.save(index, mark, lifetime, at, block_end, a, b, c, d)
-  values[index] = pack(block_end == 0 and PLAIN or BLOCKED, mark, at, a, b, c, d, block_end)
+function record.save(index, mark, lifetime, at, block_end, a, b, c, d, period)
+  local layout = period and OWN_PERIOD or block_end == 0 and PLAIN or BLOCKED
+  values[index] = pack(layout, mark, at, a, b, c, d, block_end, period)
   lifetimes[index] = lifetime
 end
 

@@ -55,7 +55,7 @@ typedef struct rn_script_claim {
     rn_outcome outcome;
     int64_t charged_at; /* in Redis's time; an undo reads it, and the charge's `reset_after` */
     struct {
-        uint64_t room, overdraft;
+        uint64_t room;
         int64_t drains_after, blocked_for;
         int64_t at; /* by Redis's own clock */
     } told;         /* the key's use and its block, apart */

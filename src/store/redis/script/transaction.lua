@@ -1,10 +1,10 @@
 -- One claim's part in a job: the twin of memory/transaction.c. An algorithm is four functions, and
--- its state is up to four values:
+-- its state is up to five values:
 --
 --   load(index, mark) -> exists, at, block_end, state...; nil if the value is not ours
 --   decide(limit, op, now, cost, details, at, state...) -> retry_after, reset_after, delay,
 --     remaining, degraded, changed, state...; nil if it finds damage. It writes nothing.
---     `remaining` is below zero by an overdraft, but for a bucket, whose `reset_after` shows that.
+--     `remaining` is below zero by an overdraft.
 --   save(index, mark, lifetime, at, block_end, state...)
 --   forget(index)
 local import = ...
@@ -30,7 +30,7 @@ return function(op, index, limit, cost, details)
   if op == RESET then
     algorithm.forget(index)
   end
-  local exists, at, block_end, a, b, c, d = algorithm.load(index, limit.mark)
+  local exists, at, block_end, a, b, c, d, e = algorithm.load(index, limit.mark)
   if exists == nil then
     return failure()
   end
@@ -45,17 +45,17 @@ return function(op, index, limit, cost, details)
     op = op == CHECK and VETOED or op
   end
   if details.extra > 0 and op == CHECK then
-    local _, _, _, room = algorithm.decide(limit, PEEK, now, cost, details, at, a, b, c, d)
+    local _, _, _, room = algorithm.decide(limit, PEEK, now, cost, details, at, a, b, c, d, e)
     extra = max(math.min(details.extra, (room or 0) - cost), 0)
   end
 
-  local retry_after, reset_after, delay, remaining, degraded, changed, new_a, new_b, new_c, new_d =
-    algorithm.decide(limit, op, now, cost + extra, details, at, a, b, c, d)
+  local retry_after, reset_after, delay, remaining, degraded, changed, new_a, new_b, new_c, new_d,
+    new_e = algorithm.decide(limit, op, now, cost + extra, details, at, a, b, c, d, e)
   if not retry_after then
     return failure()
   end
   if changed then
-    at, a, b, c, d = now, new_a, new_b, new_c, new_d
+    at, a, b, c, d, e = now, new_a, new_b, new_c, new_d, new_e
   end
 
   local flags, denies = 0, MAY_DENY[op] and (blocked_for > 0 or retry_after ~= 0)
@@ -77,7 +77,7 @@ return function(op, index, limit, cost, details)
   if changed and (exists or reset_after > 0 or blocked_for > 0) then
     local lasts = block_end - now > reset_after and block_end - now or reset_after
     local lifetime = lifetime_of(now - limit.now + lasts + limit.margin)
-    algorithm.save(index, limit.mark, lifetime, at, block_end, a, b, c, d)
+    algorithm.save(index, limit.mark, lifetime, at, block_end, a, b, c, d, e)
   end
 
   if degraded then

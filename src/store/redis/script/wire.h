@@ -58,8 +58,9 @@ typedef struct RN_PACKED rn_wire_limit {
     rn_number count, burst, period, longest_wait, max_delay, hold_for, block_for;
     rn_number span;  /* roughly the greatest product of these, to tell if plain numbers will do */
     rn_number reach; /* how far from now a time that is stored may lie */
-    rn_number degrade_high, degrade_low;   /* the scaled use that is degraded, in 52-bit words */
-    rn_number window_end, next_window_end; /* of a calendar, else 0 */
+    rn_number degrade_high, degrade_low; /* the scaled use that is degraded, in 52-bit words */
+    rn_number window_start, window_end, next_window_end; /* of a calendar, else 0 */
+    rn_number own; /* a bucket's home period; a window's anchor, or -1 if that never varies */
 } rn_wire_limit;
 
 enum {

@@ -96,14 +96,24 @@ static void set_degrading(rn_wire_limit *sent, ration_algorithm algorithm, const
 static void set_windows(rn_wire_limit *sent, const rn_limit *limit, int64_t earliest,
                         int64_t latest)
 {
-    sent->window_end = rn_number_of((double)limit->window_end(limit->calendar, earliest));
-    sent->next_window_end = rn_number_of((double)limit->window_end(limit->calendar, latest));
+    rn_window first = rn_window_at(limit, earliest);
+    int64_t next_end = latest < first.end ? first.end : rn_window_at(limit, latest).end;
+    sent->window_start = rn_number_of((double)first.start);
+    sent->window_end = rn_number_of((double)first.end);
+    sent->next_window_end = rn_number_of((double)next_end);
 }
 
 static double span_of(const rn_limit *limit)
 {
     return (double)limit->burst * (double)limit->period +
            (double)limit->max_delay * (double)limit->count;
+}
+
+static double own_of(const rn_script_claim *claim)
+{
+    if (rn_is_bucket(claim->algorithm))
+        return (double)claim->limit->home_period;
+    return claim->limit->anchor_varies ? (double)claim->limit->anchor : -1;
 }
 
 static uint32_t add_limit(rn_script_writer *writer, const rn_script_job *job,
@@ -127,14 +137,16 @@ static uint32_t add_limit(rn_script_writer *writer, const rn_script_job *job,
         .hold_for = rn_number_of((double)limit->hold_for),
         .block_for = rn_number_of((double)claim->block_for),
         .span = rn_number_of(span_of(limit)),
-        .reach = rn_number_of((double)reach)};
+        .reach = rn_number_of((double)reach),
+        .own = rn_number_of(own_of(claim))};
     if (limit->degrade_ppm)
         set_degrading(&sent, claim->algorithm, limit);
-    if (limit->window_end && job->now >= 0)
+    if (limit->calendar_window && job->now >= 0)
         set_windows(&sent, limit, job->now, job->now);
-    else if (limit->window_end)
+    else if (limit->calendar_window)
         set_windows(&sent, limit, redis_now - CLOCK_DOUBT_US, redis_now + CLOCK_DOUBT_US);
-    uint64_t hash = limit->count + 31 * limit->burst + (uint64_t)(limit->period + job->now);
+    uint64_t hash = limit->count + 31 * limit->burst + (uint64_t)(limit->period + job->now) +
+                    (uint64_t)limit->anchor / G_USEC_PER_SEC;
     return rn_set_add(&writer->limits, &sent, hash);
 }
 
@@ -180,7 +192,7 @@ static bool is_quick(const rn_script_job *job, const rn_script_claim *claim)
     return job->claim_count == 1 && op_of(job) == RN_WIRE_CHECK &&
            rn_algorithm_of(claim->algorithm)->is_bucket && !claim->block_for && !claim->extra &&
            !claim->peeks && !claim->overdraft && !limit->max_delay && !limit->delay_bounds_queue &&
-           claim->cost > 0 && !rn_never_fits(limit, claim->cost) &&
+           !limit->home_period && claim->cost > 0 && !rn_never_fits(limit, claim->cost) &&
            span_of(limit) < (double)WORD / 2 && job->now < (int64_t)(2 * WORD);
 }
 

@@ -150,9 +150,9 @@ void rn_arrears_put_back(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
 
 /* ---- Sending ---- */
 
-static int64_t end_of_window(void *ends_us, int64_t now_us G_GNUC_UNUSED)
+static rn_window window_of_write(const rn_limit *limit, int64_t now_us G_GNUC_UNUSED)
 {
-    return *(const int64_t *)ends_us;
+    return (rn_window){0, *(const int64_t *)limit->calendar};
 }
 
 /* Units come back when they would have, and the answer tells the whole use, an overdraft too. */
@@ -167,7 +167,9 @@ static void set_limit(flight *sent, const rn_known_key *key, int64_t left_us)
                              .period = is_log ? MIN(left_us, key->period_us) : key->period_us,
                              .hold_for = algorithm->holds_slots ? left_us : 0,
                              .longest_wait = RATION_MAX_WAIT / 1000,
-                             .window_end = has_window ? end_of_window : NULL,
+                             .anchor_varies = key->anchor_varies && !key->has_calendar,
+                             .anchor = key->own_us,
+                             .calendar_window = has_window ? window_of_write : NULL,
                              .calendar = &sent->window_ends_us};
 }
 

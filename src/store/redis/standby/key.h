@@ -31,6 +31,7 @@ typedef struct rn_known_key {
     rn_digest digest;
     uint64_t count; /* of the limit that it was last under */
     int64_t period_us;
+    int64_t own_us; /* its anchor or its home period */
 
     /* As Redis last told. */
     rn_amount use;
@@ -39,14 +40,23 @@ typedef struct rn_known_key {
     uint32_t epoch;     /* of its group then, or 0 if Redis has told nothing */
     uint16_t group;
     uint8_t fullness; /* of that limit; RN_EXHAUSTED if nothing remained */
-    uint8_t algorithm : 7;
-    bool has_calendar : 1;
+    uint8_t algorithm : 6;
+    bool has_calendar : 1, anchor_varies : 1;
     rn_state *own_holds; /* those of its slots that were taken through this node; or NULL */
 
     struct rn_arrears *arrears; /* what Redis has yet to learn of it; or NULL */
 } rn_known_key;
 
 #define RN_EXHAUSTED 254
+
+static inline void rn_known_key_note_limit(rn_known_key *key, const rn_limit *limit)
+{
+    key->count = limit->count;
+    key->period_us = limit->period;
+    key->own_us = limit->anchor;
+    key->has_calendar = limit->calendar_window != NULL;
+    key->anchor_varies = limit->anchor_varies;
+}
 
 typedef struct rn_known_keys {
     rn_memory *memory;

@@ -36,9 +36,7 @@ static bool begin(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_
         arrears->node_count ? arrears->node_count : rn_remote_node_count(backlog->remote);
     self->share.count = (uint64_t)rn_divide_up(self->share.count, self->node_count);
     self->share.burst = (uint64_t)rn_divide_up(self->share.burst, self->node_count);
-    self->key->count = claim->limit->count;
-    self->key->period_us = claim->limit->period;
-    self->key->has_calendar = claim->limit->window_end != NULL;
+    rn_known_key_note_limit(self->key, claim->limit);
     return true;
 }
 
@@ -104,13 +102,23 @@ static int64_t blocked_for(const turn *self)
     return self->claim->block_for ? MAX(self->key->block_ends_us - self->now_us, 0) : 0;
 }
 
+/* What Redis told, and what the share has counted beyond the seed that stands for that. */
+static uint64_t whole_use(const turn *self, uint64_t share_used)
+{
+    rn_amount seed = self->key->use;
+    seed.units = self->arrears->seed;
+    return (uint64_t)rn_excess((rn_wide)rn_amount_at(self->key->use, self->now_us) + share_used,
+                               rn_amount_at(seed, self->now_us));
+}
+
 static void answer(const turn *self, rn_outcome outcome)
 {
     rn_script_claim *claim = self->claim;
     bool may_deny = rn_may_deny(self->job->op);
     bool never_fits = rn_never_fits(claim->limit, claim->cost);
+    outcome.used = whole_use(self, outcome.used);
     if (claim->standby == RN_STANDBY_ALLOWS && !(may_deny && never_fits))
-        outcome = (rn_outcome){.remaining = claim->limit->burst};
+        outcome = (rn_outcome){.remaining = claim->limit->burst, .used = outcome.used};
     claim->reason = may_deny && blocked_for(self) ? RATION_REASON_BLOCKED : rn_reason_of(&outcome);
     if (outcome.retry_after == RATION_NEVER && !never_fits) { /* too large only for the share */
         claim->reason = blocked_for(self) ? RATION_REASON_BLOCKED : RATION_REASON_STORE;
@@ -171,10 +179,8 @@ static void owe_refund(const turn *self, uint64_t units)
     const rn_limit *limit = &self->share;
     int64_t until_us = self->now_us + limit->period;
     int64_t skew_us = self->backlog->clock->jumps.skew_ns / 1000;
-    if (limit->window_end)
-        until_us = limit->window_end(limit->calendar, self->now_us + skew_us) - skew_us;
-    else if (!self->algorithm->is_bucket && !self->algorithm->list)
-        until_us -= (self->now_us + skew_us) % limit->period;
+    if (!self->algorithm->is_bucket && !self->algorithm->list)
+        until_us = rn_window_at(limit, self->now_us + skew_us).end - skew_us;
     rn_arrears_add(self->arrears,
                    (rn_write){RATION_REFUND, .amount = {units, .until_us = until_us},
                               .joins_until_us = until_us + limit->period / JOINED_PARTS});

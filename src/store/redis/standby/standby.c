@@ -150,20 +150,13 @@ static rn_amount use_of(const rn_script_claim *claim, int64_t now_us)
     int64_t drains_after = claim->told.drains_after;
     if (drains_after == 0)
         return (rn_amount){0};
-    rn_amount use = {(uint64_t)rn_excess(limit->burst, claim->told.room) + claim->told.overdraft,
-                     .until_us = now_us + drains_after};
+    rn_amount use = {claim->outcome.used, .until_us = now_us + drains_after};
     if (algorithm->scales_use)
         use.fade_us = algorithm->is_bucket ? drains_after : MIN(drains_after, limit->period);
-    if (algorithm->is_bucket && claim->told.room == 0) { /* and perhaps overdrawn */
-        rn_wide debt = rn_divide_up((rn_wide)(uint64_t)(drains_after - 1) * limit->count,
-                                    (uint64_t)limit->period);
-        use.units = MAX(use.units, (uint64_t)RN_MIN(debt, (rn_wide)RATION_MAX_COUNT));
-    }
     use.units = MIN(use.units, RATION_MAX_COUNT);
     /* The exact end, if the clocks differ by little. No such window is nearly as short as an hour.
      */
-    int64_t end_us =
-        limit->window_end ? limit->window_end(limit->calendar, use.until_us - HOUR_US) : 0;
+    int64_t end_us = limit->calendar_window ? rn_window_at(limit, use.until_us - HOUR_US).end : 0;
     if (end_us && end_us < use.until_us + HOUR_US)
         use.until_us = end_us;
     return use;
@@ -225,9 +218,7 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
     key->block_ends_us = key->arrears ? MAX(key->block_ends_us, block_ends_us) : block_ends_us;
     if (!sent->is_late) {
         const rn_limit *limit = claim->limit;
-        key->count = limit->count;
-        key->period_us = limit->period;
-        key->has_calendar = limit->window_end != NULL;
+        rn_known_key_note_limit(key, limit);
         key->fullness =
             claim->told.room && !claim->reason
                 ? (uint8_t)((double)use.units / (double)limit->burst * (RN_EXHAUSTED - 1))

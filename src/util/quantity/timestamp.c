@@ -1,4 +1,4 @@
-#include "tools/replay/timestamp.h"
+#include "util/quantity/timestamp.h"
 
 #include "util/quantity/quantity.h"
 

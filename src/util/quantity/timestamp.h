@@ -1,6 +1,6 @@
-/* The times that logs write, and the one way in which a report writes them. */
-#ifndef RATION_TOOLS_REPLAY_TIMESTAMP_H
-#define RATION_TOOLS_REPLAY_TIMESTAMP_H
+/* Times as logs and people write them, and the one way in which Ration does. */
+#ifndef RATION_UTIL_QUANTITY_TIMESTAMP_H
+#define RATION_UTIL_QUANTITY_TIMESTAMP_H
 
 #include "util/text/text.h"
 
