@@ -110,11 +110,14 @@ static void warn_of_sharing(ration_engine *engine, const ration_engine_options *
             warn(options, "rule \"%s\" counts in %s, which does not get its use from %s",
                  rule->name, shared, options->state_path);
     }
-    size_t override_count =
-        rn_overrides_stored_in(engine->stores[RN_LOCAL]->records, rn_engine_now_us(engine));
-    if (override_count)
-        warn(options, "the overrides in %s (%zu) do not apply, as %s keeps overrides",
-             options->state_path, override_count, shared);
+    static const char *const collections[] = {RN_OVERRIDES_COLLECTION};
+    for (size_t i = 0; i < G_N_ELEMENTS(collections); i++) {
+        size_t count = rn_records_count(engine->stores[RN_LOCAL]->records, collections[i],
+                                        rn_engine_now_us(engine));
+        if (count)
+            warn(options, "the %s in %s (%zu) do not apply, as %s keeps %s", collections[i],
+                 options->state_path, count, shared, collections[i]);
+    }
 }
 
 bool rn_restore_state(ration_engine *engine, const ration_engine_options *options, char **error)

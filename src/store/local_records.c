@@ -80,8 +80,17 @@ static ration_status get(rn_records *records, const char *collection, const char
     return leave(self, cause, error);
 }
 
-static ration_status put(rn_records *records, const char *collection, const rn_record *record,
-                         int64_t now_us, char **error)
+static void log_change(change_log *log, const char *changed)
+{
+    char **id = &log->ids[log->next++ % RN_LOCAL_CHANGES_KEPT];
+    g_free(*id);
+    *id = g_strdup(changed);
+    log->first = MAX(log->first + RN_LOCAL_CHANGES_KEPT, log->next) - RN_LOCAL_CHANGES_KEPT;
+}
+
+static ration_status put_all(rn_records *records, const char *collection,
+                             const rn_record *const *each, size_t count, int64_t now_us,
+                             char **error)
 {
     local_records *self = (local_records *)records;
     g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(g_free);
@@ -90,15 +99,25 @@ static ration_status put(rn_records *records, const char *collection, const rn_r
     keep_only(batch, false, now_us);
     for (guint i = 0; i < batch->len; i++)
         ((rn_record *)batch->pdata[i])->text = NULL;
-    g_ptr_array_add(batch, g_memdup2(record, sizeof *record));
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(batch, g_memdup2(each[i], sizeof *each[i]));
     char *cause = self->table->write(self->context, collection, batch);
-    if (!cause) {
-        char **id = &log->ids[log->next++ % RN_LOCAL_CHANGES_KEPT];
-        g_free(*id);
-        *id = g_strdup(record->id);
-        log->first = MAX(log->first + RN_LOCAL_CHANGES_KEPT, log->next) - RN_LOCAL_CHANGES_KEPT;
-    }
+    for (size_t i = 0; i < count && !cause; i++)
+        log_change(log, each[i]->id);
     return leave(self, cause, error);
+}
+
+static ration_status put(rn_records *records, const char *collection, const rn_record *record,
+                         int64_t now_us, char **error)
+{
+    return put_all(records, collection, &record, 1, now_us, error);
+}
+
+static ration_status scrub(rn_records *records, const char *collection, char **error)
+{
+    local_records *self = (local_records *)records;
+    enter(self, collection);
+    return leave(self, self->table->scrub ? self->table->scrub(self->context) : NULL, error);
 }
 
 static ration_status remove_record(rn_records *records, const char *collection, const char *id,
@@ -165,10 +184,11 @@ static void free_records(rn_records *records)
 rn_records *rn_local_records_new(const char *name, const rn_record_table *table, void *context)
 {
     local_records *self = g_new(local_records, 1);
-    *self = (local_records){{name, false, get, put, remove_record, changes, .free = free_records},
-                            table,
-                            context,
-                            PTHREAD_MUTEX_INITIALIZER,
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_log)};
+    *self = (local_records){
+        {name, false, get, put, remove_record, put_all, scrub, changes, .free = free_records},
+        table,
+        context,
+        PTHREAD_MUTEX_INITIALIZER,
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_log)};
     return &self->records;
 }

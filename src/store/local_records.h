@@ -19,7 +19,8 @@ typedef struct rn_record_table {
     /* Stores or removes all of them, in order, or none. */
     char *(*write)(void *context, const char *collection, const GPtrArray *records);
 
-    GDestroyNotify free_context; /* or NULL */
+    GDestroyNotify free_context;   /* or NULL */
+    char *(*scrub)(void *context); /* as in rn_records; NULL if a removal leaves no trace */
 } rn_record_table;
 
 /* `name` and `table` must outlast it. */

@@ -14,6 +14,7 @@
 
 #define RN_RECORDS_PER_PAGE 256 /* about */
 #define RN_PUT_BACK_AT_ONCE 128
+#define RN_RECORD_FOREVER INT64_MAX /* as an expiry */
 
 typedef struct rn_record {
     const char *id;
@@ -69,6 +70,16 @@ struct rn_records {
     ration_status (*remove)(rn_records *records, const char *collection, const char *id,
                             int64_t now_us, char **error);
 
+    /* Puts each in order, or removes it if it has no text. After a failure, a shared store may have
+     * made any of the changes. */
+    ration_status (*put_all)(rn_records *records, const char *collection,
+                             const rn_record *const *each, size_t count, int64_t now_us,
+                             char **error);
+
+    /* Erases the traces that replaced and removed records have left, as far as the store can. It
+     * may take long, and readers may have to start over. */
+    ration_status (*scrub)(rn_records *records, const char *collection, char **error);
+
     /* Replaces `page` by the next, or leaves it as it is and fails. */
     ration_status (*changes)(rn_records *records, const char *collection, int64_t now_us,
                              rn_record_page *page, char **error);
@@ -78,6 +89,8 @@ struct rn_records {
     /* Only of a shared store. Takes up to RN_PUT_BACK_AT_ONCE, and fails as a change does. */
     ration_status (*put_back)(rn_records *records, const char *collection, const rn_put_back *each,
                               size_t count, int64_t now_us, char **error);
+
+    bool is_in_memory; /* and ends with the process, so that a full copy needs it for nothing */
 
     /* A shared store's own Unix time, less g_get_monotonic_time. 0 until it has been reached. */
     _Atomic int64_t clock_offset_us;

@@ -293,6 +293,22 @@ TEST(a_failure_has_a_kind_and_leaves_the_page)
     assert_int_equal(reader.page.records->len, 1);
 }
 
+TEST(many_changes_are_made_in_order_and_outlast_a_scrub)
+{
+    g_autoptr(GPtrArray) each = g_ptr_array_new_with_free_func(g_free);
+    for (int i = 0; i < MANY; i++) {
+        g_autofree char *id = g_strdup_printf("%d", i);
+        g_ptr_array_add(each,
+                        rn_record_new(ration_text_of(id), ration_text_of("x"), RN_RECORD_FOREVER));
+    }
+    g_ptr_array_add(each, rn_record_new(ration_text_of("7"), (ration_text){0}, 0));
+    assert_int_equal(records->put_all(records, "things", (void *)each->pdata, each->len, 0, &error),
+                     RATION_OK);
+    assert_int_equal(records->scrub(records, "things", &error), RATION_OK);
+    assert_int_equal(rn_records_count(records, "things", 0), MANY - 1);
+    assert_false(has("7"));
+}
+
 #define ON(store, test)                                                                            \
     {                                                                                              \
 #test " in " #store, test, open_##store, close_store, NULL                                 \
@@ -304,6 +320,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_ALL(a_record_is_put_replaced_and_removed),
         ON_ALL(ids_and_texts_may_be_anything),
+        ON_ALL(many_changes_are_made_in_order_and_outlast_a_scrub),
         ON_ALL(only_what_changed_moves),
         ON_ALL(what_changes_during_a_full_load_comes_after_it),
         ON_ALL(a_reader_that_has_fallen_behind_starts_over),

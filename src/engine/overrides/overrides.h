@@ -2,11 +2,9 @@
 #ifndef RATION_ENGINE_OVERRIDES_OVERRIDES_H
 #define RATION_ENGINE_OVERRIDES_OVERRIDES_H
 
-#include "core/base/clock.h"
 #include "engine/overrides/direct_names.h"
-#include "engine/overrides/merge.h"
-
-#define RN_OVERRIDES_COLLECTION "overrides"
+#include "engine/overrides/versions.h"
+#include "engine/replica/replica.h"
 
 typedef struct rn_overrides {
     rn_override_index index;
@@ -14,23 +12,8 @@ typedef struct rn_overrides {
     size_t most;     /* RATION_MAX_OVERRIDES */
     rn_clock *clock; /* that of their times; set it before opening */
     rn_records *records;
-    void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
-    void *log_context;
-
-    /* Held from a call of the store until its outcome is in the index, so that an older answer
-     * never overwrites a newer. The second lock gives changes their turn during a long load. */
-    pthread_mutex_t store_lock, turn_lock;
-    rn_record_page page;
-    int64_t lead_us; /* of the times in the store */
-    rn_merge merge;
-    int64_t quiet_until_us;
-
-    pthread_t thread; /* pulls the changes of a shared store */
-    bool has_thread;
-    pthread_mutex_t lock; /* for all below */
-    pthread_cond_t has_news;
-    int64_t progress_us; /* monotonic: when the engine began, or the last page came */
-    bool has_pulled, is_stopping;
+    rn_override_versions versions;
+    rn_replica replica;
 } rn_overrides;
 
 /* These four are for the owning thread. Call the first before the stores are opened. */
@@ -50,8 +33,5 @@ ration_status rn_overrides_put(rn_overrides *overrides, const rn_override *overr
                                char **error);
 ration_status rn_overrides_remove(rn_overrides *overrides, const rn_override_id *id, int64_t now_us,
                                   rn_override **removed, char **error);
-
-/* How many a store holds, for one that is not in use. */
-size_t rn_overrides_stored_in(rn_records *records, int64_t now_us);
 
 #endif

@@ -36,6 +36,11 @@ static const char count_damaged_rows[] =
     "    WHERE checksum IS NOT checksum(number, id, name, algorithm, direct))"
     " + (SELECT count(*) FROM overrides WHERE checksum IS NOT checksum(id, text, expires_us))";
 
+/* A file has this table once a row has been written. */
+static const char has_tables[] = "SELECT count(*) FROM sqlite_master WHERE name = 'tables'";
+static const char count_damaged_table_rows[] =
+    "SELECT count(*) FROM tables WHERE checksum IS NOT checksum(id, text, expires_us)";
+
 bool rn_database_fail(rn_database *database, const char *format, ...)
 {
     va_list arguments;
@@ -251,8 +256,10 @@ static bool check_contents(rn_database *database, rn_memory *store)
     }
     if (key_count != 1)
         return rn_database_fail(database, "is damaged: its hash key is missing");
-    return rn_query_number(database, count_damaged_rows) == 0 ||
-           rn_database_fail(database, RN_BAD_CHECKSUM);
+    int64_t damaged = rn_query_number(database, count_damaged_rows);
+    if (rn_query_number(database, has_tables))
+        damaged += rn_query_number(database, count_damaged_table_rows);
+    return damaged == 0 || rn_database_fail(database, RN_BAD_CHECKSUM);
 }
 
 static void finalize(void *statement)

@@ -92,8 +92,20 @@ static char *write_all(void *file, const char *collection, const GPtrArray *reco
     return rn_state_file_write(file, write_rows, &(writing){collection, records});
 }
 
+/* What was deleted stays in free pages and in the log, until both are written anew. */
+static void rewrite_file(rn_database *database, void *context G_GNUC_UNUSED)
+{
+    RN_EXECUTE(database, "VACUUM", "");
+    rn_query_number(database, "PRAGMA wal_checkpoint(TRUNCATE)");
+}
+
+static char *scrub(void *file)
+{
+    return rn_state_file_read(file, rewrite_file, NULL);
+}
+
 rn_records *rn_file_records_new(rn_state_file *file)
 {
-    static const rn_record_table table = {find, scan, write_all, NULL};
+    static const rn_record_table table = {find, scan, write_all, NULL, scrub};
     return rn_local_records_new("the state file", &table, file);
 }

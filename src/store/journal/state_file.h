@@ -63,7 +63,7 @@ void rn_state_file_add(rn_state_file *file, const rn_counter *counter);
 void rn_state_file_save(rn_state_file *file);
 void rn_state_file_save_after(rn_state_file *file, int64_t wait_us);
 
-/* These run statements that only read, or others as part of the next commit, and wait for them.
+/* These run statements between commits, or as part of the next one, and wait for them.
  * They return NULL, or a sentence to g_free. */
 typedef void rn_statements_fn(rn_database *database, void *context);
 char *rn_state_file_read(rn_state_file *file, rn_statements_fn *run, void *context);

@@ -59,8 +59,10 @@ static char *write_all(void *trees, const char *collection, const GPtrArray *rec
 rn_records *rn_memory_records_new(void)
 {
     static const rn_record_table table = {find, scan, write_all,
-                                          (GDestroyNotify)g_hash_table_destroy};
-    return rn_local_records_new(
+                                          (GDestroyNotify)g_hash_table_destroy, NULL};
+    rn_records *records = rn_local_records_new(
         "memory", &table,
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_tree_unref));
+    records->is_in_memory = true;
+    return records;
 }

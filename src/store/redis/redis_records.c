@@ -6,6 +6,7 @@
 #include <semaphore.h>
 
 #define PATIENCE_NS (2 * RATION_SECOND)
+#define PUT_AT_ONCE 128 /* so that a call keeps Redis from decisions for about a millisecond */
 #define LONGEST_LIFETIME_MS (RATION_MAX_WAIT / RATION_MILLISECOND)
 #define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -196,6 +197,30 @@ static ration_status remove_record(rn_records *records, const char *collection, 
     return change(records, collection, ARGUMENTS("remove", id), error);
 }
 
+static ration_status put_all(rn_records *records, const char *collection,
+                             const rn_record *const *each, size_t count, int64_t now_us,
+                             char **error)
+{
+    ration_status status = RATION_OK;
+    for (size_t first = 0; first < count && status == RATION_OK; first += PUT_AT_ONCE) {
+        g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(words, g_strdup("put all"));
+        for (size_t i = first; i < MIN(count, first + PUT_AT_ONCE); i++) {
+            g_ptr_array_add(words, g_strdup(each[i]->id));
+            g_ptr_array_add(words, each[i]->text ? lifetime_of(each[i], now_us) : g_strdup(""));
+            g_ptr_array_add(words, g_strdup(each[i]->text ? each[i]->text : ""));
+        }
+        g_ptr_array_add(words, NULL);
+        status = change(records, collection, (const char *const *)words->pdata, error);
+    }
+    return status;
+}
+
+static ration_status scrub(rn_records *records, const char *collection, char **error)
+{
+    return change(records, collection, ARGUMENTS("scrub"), error);
+}
+
 static ration_status put_back(rn_records *records, const char *collection, const rn_put_back *each,
                               size_t count, int64_t now_us, char **error)
 {
@@ -258,8 +283,8 @@ rn_records *rn_redis_records_new(rn_redis *redis, unsigned script, rn_mailbox *m
                                  const char *prefix)
 {
     redis_records *self = g_new(redis_records, 1);
-    *self = (redis_records){{"Redis", true, get, put, remove_record, changes, .free = free_records,
-                             .put_back = put_back},
+    *self = (redis_records){{"Redis", true, get, put, remove_record, put_all, scrub, changes,
+                             .free = free_records, .put_back = put_back},
                             redis,
                             script,
                             mailbox,

@@ -16,7 +16,8 @@
 -- reads the first as any other, and passes over the second.
 --
 -- ARGV is the channel that is told of changes, and then "get" ID, "put" ID LIFETIME_MS TEXT,
--- "remove" ID, "changes" VERSION EPOCH, or "put back" and for each record ID LIFETIME_MS
+-- "remove" ID, "changes" VERSION EPOCH, "scrub", "put all" and for each record ID LIFETIME_MS TEXT,
+-- with an empty lifetime for a removal, or "put back" and for each record ID LIFETIME_MS
 -- MARKED_TEXT and "" or "=REPLACED_TEXT". A reply is a run of items: a number, the sizes of two
 -- texts, and the texts. A record is the milliseconds that it has left, or 0 if it is gone, its id,
 -- and its text behind a mark of one byte. Changes start with flags, the next version and the epoch
@@ -197,6 +198,13 @@ elseif action == "changes" then
   end
   local start, cursor, loaded = string.match(ARGV[2], "^(.*) (%d+) (%w+)$")
   return not start and ARGV[2] ~= "" and read_log(ARGV[2]) or load_page(start, cursor, loaded)
+elseif action == "scrub" then
+  redis.call("UNLINK", log)
+elseif action == "put all" then
+  for first = 2, #ARGV, 3 do
+    local lifetime_ms = tonumber(ARGV[first + 1])
+    change(ARGV[first], lifetime_ms or 1000, "", lifetime_ms and ARGV[first + 2])
+  end
 elseif action == "put back" then
   for first = 2, #ARGV, 4 do
     put_back(unpack(ARGV, first, first + 3))

@@ -1,0 +1,192 @@
+#include "engine/overrides/versions.h"
+
+void rn_override_versions_init(rn_override_versions *versions, rn_override_index *index,
+                               const rn_records *records, rn_clock *clock)
+{
+    *versions = (rn_override_versions){.index = index, .records = records, .clock = clock};
+    if (!records->is_shared)
+        return;
+    versions->removed = g_new(rn_override_index, 1);
+    rn_override_index_init(versions->removed);
+}
+
+void rn_override_versions_destroy(rn_override_versions *versions)
+{
+    if (versions->removed)
+        rn_override_index_destroy(versions->removed);
+    g_free(versions->removed);
+}
+
+static int64_t now_us_of(const rn_override_versions *versions)
+{
+    return versions->removed ? rn_clock_now_ns(versions->clock) / 1000 : 0;
+}
+
+/* How far the times in the store are ahead of this node's. In a shared store they are by its own
+ * clock, which is the one that all nodes can agree on. Less than a second is left alone, so that
+ * nodes whose clocks are right show the same times. */
+static int64_t find_lead_us(rn_override_versions *versions)
+{
+    int64_t offset_us = versions->records->clock_offset_us;
+    if (versions->clock->injected.now_ns || !offset_us)
+        return versions->lead_us;
+    int64_t lead_us = g_get_monotonic_time() + offset_us - rn_clock_now_ns(versions->clock) / 1000;
+    if (ABS(lead_us - versions->lead_us) >= RN_SECOND_US)
+        versions->lead_us = ABS(lead_us) < RN_SECOND_US ? 0 : lead_us;
+    return versions->lead_us;
+}
+
+rn_override *rn_override_read_stored(rn_override_versions *versions, const char *text)
+{
+    rn_override *override = rn_override_read(text);
+    if (override)
+        rn_override_shift(override, -find_lead_us(versions));
+    return override;
+}
+
+char *rn_override_write_stored(rn_override_versions *versions, const rn_override *override)
+{
+    g_autofree rn_override *stored = g_memdup2(override, override->size);
+    rn_override_shift(stored, find_lead_us(versions));
+    return rn_override_write(stored);
+}
+
+/* Takes over `ended`. */
+static void note_removal(rn_override_versions *versions, rn_override *ended, int64_t now_us)
+{
+    g_autofree rn_override *known = rn_override_copy(versions->removed, &ended->id, now_us);
+    if (known) {
+        ended->effect.created_us = MAX(ended->effect.created_us, known->effect.created_us);
+        ended->effect.expires_us = MAX(ended->effect.expires_us, known->effect.expires_us);
+    }
+    if (known || rn_override_count(versions->removed, now_us) < RATION_MAX_OVERRIDES)
+        rn_override_index_set(versions->removed, &ended->id, ended);
+    else
+        g_free(ended);
+}
+
+void rn_override_note_removal(rn_override_versions *versions, const rn_override *removed)
+{
+    if (versions->removed)
+        note_removal(versions, g_memdup2(removed, removed->size), now_us_of(versions));
+}
+
+/* Whether `old` could come back once `next`, which replaces it, has expired. */
+static bool outlasts(const rn_override *old, const rn_override *next)
+{
+    return old->effect.created_us < next->effect.created_us &&
+           old->effect.expires_us > next->effect.expires_us;
+}
+
+void rn_override_change(rn_override_versions *versions, const rn_override_id *id,
+                        rn_override *override)
+{
+    if (versions->removed) {
+        int64_t now_us = now_us_of(versions);
+        g_autofree rn_override *old = rn_override_copy(versions->index, id, now_us);
+        g_autofree rn_override *ended = rn_override_copy(versions->removed, id, now_us);
+        if (ended && override && !outlasts(ended, override))
+            rn_override_index_set(versions->removed, id, NULL);
+        if (old && (!override || outlasts(old, override)))
+            note_removal(versions, g_steal_pointer(&old), now_us);
+    }
+    rn_override_index_set(versions->index, id, override);
+}
+
+static bool take(void *versions, const rn_record *record)
+{
+    rn_override *stored = record->text ? rn_override_read_stored(versions, record->text) : NULL;
+    rn_override_id id;
+    if (!stored) {
+        if (rn_override_id_read(ration_text_of(record->id), &id))
+            rn_override_change(versions, &id, NULL);
+        return !record->text;
+    }
+    id = stored->id;
+    rn_override_change(versions, &id, record->is_removal ? NULL : stored);
+    if (record->is_removal)
+        note_removal(versions, stored, now_us_of(versions));
+    return true;
+}
+
+/* A copy of the latest version that is known of an id, and the index that has it. Or NULL. */
+static rn_override *latest(rn_override_versions *versions, const char *id_text,
+                           rn_override_index **place)
+{
+    rn_override_id id;
+    if (!rn_override_id_read(ration_text_of(id_text), &id))
+        return NULL;
+    int64_t now_us = now_us_of(versions);
+    rn_override *found = rn_override_copy(*place = versions->index, &id, now_us);
+    if (found || !versions->removed)
+        return found;
+    return rn_override_copy(*place = versions->removed, &id, now_us);
+}
+
+static bool know(void *copy, const char *id, rn_known *known)
+{
+    rn_override_versions *versions = copy;
+    rn_override_index *place;
+    g_autofree rn_override *found = latest(versions, id, &place);
+    if (found)
+        *known = (rn_known){found->effect.created_us, place != versions->index,
+                            found->load == place->load};
+    return found != NULL;
+}
+
+static bool read_version(void *versions, const char *text, int64_t *version)
+{
+    g_autofree rn_override *stored = rn_override_read_stored(versions, text);
+    if (stored)
+        *version = stored->effect.created_us;
+    return stored != NULL;
+}
+
+static rn_record *write_record(void *versions, const char *id)
+{
+    rn_override_index *place;
+    g_autofree rn_override *found = latest(versions, id, &place);
+    if (!found)
+        return NULL;
+    g_autofree char *text = rn_override_write_stored(versions, found);
+    return rn_record_new(ration_text_of(id), ration_text_of(text),
+                         found->effect.expires_us - now_us_of(versions));
+}
+
+static void begin_load(void *copy)
+{
+    rn_override_versions *versions = copy;
+    rn_override_index_begin_load(versions->index);
+    if (versions->removed)
+        rn_override_index_begin_load(versions->removed);
+}
+
+static bool list_unloaded(void *copy, bool lists_removals, rn_copy_place *place G_GNUC_UNUSED,
+                          GPtrArray *ids)
+{
+    rn_override_versions *versions = copy;
+    g_autoptr(GArray) found =
+        rn_override_index_not_loaded(lists_removals ? versions->removed : versions->index);
+    for (guint i = 0; i < found->len; i++)
+        g_ptr_array_add(
+            ids, g_strdup(rn_override_id_write(&g_array_index(found, rn_override_id, i)).text));
+    return false;
+}
+
+static bool tidy(void *copy)
+{
+    rn_override_versions *versions = copy;
+    if (versions->removed)
+        rn_override_index_tidy(versions->removed, now_us_of(versions));
+    return false;
+}
+
+const rn_copy_type rn_override_copy_type = {.collection = RN_OVERRIDES_COLLECTION,
+                                            .noun = "an override",
+                                            .take = take,
+                                            .know = know,
+                                            .read_version = read_version,
+                                            .write = write_record,
+                                            .begin_load = begin_load,
+                                            .list_unloaded = list_unloaded,
+                                            .tidy = tidy};
