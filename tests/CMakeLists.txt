@@ -16,8 +16,8 @@ endif()
 add_library(ration-model STATIC support/model.c)
 target_include_directories(ration-model PRIVATE .)
 
-foreach(folder limiter policy io redis script state store engine protocol resp envoy monitor pace
-        simulation)
+foreach(folder limiter policy csv io redis script state store engine protocol resp envoy monitor
+        pace simulation)
   add_subdirectory(${folder})
 endforeach()
 

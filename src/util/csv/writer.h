@@ -1,0 +1,13 @@
+/* Writes CSV by RFC 4180, in which no cell is a formula to a spreadsheet. */
+#ifndef RATION_UTIL_CSV_WRITER_H
+#define RATION_UTIL_CSV_WRITER_H
+
+#include "util/text/text.h"
+
+/* Appends the cells and a line end. A cell that needs it gets an apostrophe before it. */
+void csv_append_record(GString *out, const ration_text *cells, size_t count);
+
+/* Whether the cell, after any apostrophes, starts as a formula does. A negative number does not. */
+bool csv_needs_guard(ration_text cell);
+
+#endif

@@ -1,0 +1,1 @@
+ration_unit_test(csv ration-csv)
