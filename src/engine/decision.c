@@ -112,6 +112,8 @@ int64_t ration_decision_refill_after_us(const ration_decision *answer, size_t in
     bool may_be_blocked =
         claim->options.block_for && !outcome->remaining && !rn_may_deny(decision->op);
     bool is_of_a_share = claim->answer.failure == RN_STOOD_IN;
+    if (is_of_a_share && claim->answer.refill_us && !decision->items[index].is_soft)
+        return claim->answer.refill_us;
     if (!algorithm->refill_after || may_be_blocked || is_of_a_share || !claim->limit.count ||
         decision->items[index].is_soft || outcome->remaining >= claim->limit.burst)
         return outcome->reset_after;

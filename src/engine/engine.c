@@ -44,7 +44,8 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
                            const ration_engine_options *options, ration_text snapshot, char **cause)
 {
     ration_status status = rn_memory_new(options->memory_bytes, &engine->memory);
-    if (status != RATION_OK)
+    if (status != RATION_OK ||
+        (status = rn_memory_new(SIZE_MAX / 8, &engine->uncapped)) != RATION_OK)
         return status;
     engine->memory->jumps = &engine->clock.jumps;
     engine->current = rn_generation_new(engine->memory, false, policy, NULL, NULL);
@@ -55,6 +56,7 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
         return RATION_ERROR_STORE;
     /* Only now, as a state file or a snapshot brings its own hash key. */
     engine->keyless_fingerprint = rn_memory_fingerprint(engine->memory, "", 0);
+    rn_stores_begin(engine);
     rn_store *widest = engine->stores[rn_place_of(engine, RN_SHARING_EXACT)];
     return rn_overrides_open(&engine->overrides, widest->records, options, cause);
 }
@@ -129,7 +131,7 @@ static void log_jumps(ration_engine *engine)
 static char *destroy(ration_engine *engine)
 {
     rn_overrides_stop(&engine->overrides);
-    char *cause = rn_stores_close(engine);
+    char *cause = rn_stores_close(engine, NULL, NULL);
     log_jumps(engine);
     rn_overrides_destroy(&engine->overrides);
     g_ptr_array_unref(engine->meters);
@@ -137,6 +139,8 @@ static char *destroy(ration_engine *engine)
     g_ptr_array_free(engine->retired, TRUE);
     if (engine->current)
         rn_generation_free(engine->current);
+    rn_counter_release(engine->standby_copies);
+    rn_memory_free(engine->uncapped);
     rn_memory_free(engine->memory);
     pthread_mutex_destroy(&engine->reload_lock);
     g_free(engine);
@@ -159,8 +163,7 @@ ration_status ration_engine_hand_over(ration_engine *engine, void **snapshot, si
     if (rn_engine_is_inherited(engine))
         return finish(RATION_ERROR_FORK, error);
     rn_overrides_stop(&engine->overrides);
-    *snapshot = rn_stores_snapshot(engine, size);
-    char *cause = rn_stores_close(engine);
+    char *cause = rn_stores_close(engine, snapshot, size);
     return cause ? fail_in_store(cause, error) : finish(RATION_OK, error);
 }
 
@@ -193,6 +196,8 @@ GPtrArray *rn_all_counters(const ration_engine *engine, const rn_generation *gen
     g_ptr_array_extend(counters, generation->set_aside, NULL, NULL);
     *durable_count = counters->len;
     add_rule_counters(engine, generation, false, counters);
+    if (engine->standby_copies)
+        g_ptr_array_add(counters, engine->standby_copies);
     GHashTableIter directs;
     g_hash_table_iter_init(&directs, engine->direct_counters);
     for (void *counter; g_hash_table_iter_next(&directs, NULL, &counter);)
@@ -300,6 +305,7 @@ void ration_engine_tidy(ration_engine *engine)
     log_jumps(engine);
     for (int step = 0; step < TIDY_STEPS; step++)
         rn_memory_tidy(engine->memory, now_us, TIDY_LOOKS / TIDY_STEPS, TIDY_SWEEPS / TIDY_STEPS);
+    rn_memory_tidy(engine->uncapped, now_us, TIDY_LOOKS, TIDY_SWEEPS);
     rn_override_index_tidy(&engine->overrides.index, now_us);
     for (size_t place = 0; place < RN_PLACE_COUNT; place++) {
         rn_store *store = engine->stores[place];

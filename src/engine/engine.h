@@ -18,6 +18,9 @@ typedef enum rn_place {
 
 struct ration_engine {
     rn_memory *memory;
+    rn_memory *uncapped;              /* for what counts apart from the cap */
+    ration_counter *standby_copies;   /* with a shared store: what this node knows of it */
+    struct rn_standby *standby;       /* likewise, and only for stores.c */
     rn_store *stores[RN_PLACE_COUNT]; /* the shared one may be NULL */
     unsigned fork_count;              /* rn_fork_count when it was made */
     bool needs_durable_store;

@@ -1,5 +1,6 @@
 #include "engine/restoring.h"
 
+#include "store/blob.h"
 #include "store/journal/store.h"
 
 static void G_GNUC_PRINTF(2, 3) warn(const ration_engine_options *options, const char *format, ...)
@@ -50,11 +51,13 @@ static rn_table *find_table(void *context, const rn_saved_counter *saved)
 {
     loading *load = context;
     const ration_counter *counter = NULL;
-    for (size_t i = 0; i < RN_ALGORITHM_COUNT; i++) {
-        if (strcmp(rn_algorithms[i]->name, saved->algorithm) == 0)
-            counter = saved->direct ? find_direct(load, saved, rn_algorithms[i])
-                                    : find_rule(load, saved, rn_algorithms[i]);
-    }
+    const rn_algorithm *kind = rn_kind_named(saved->algorithm);
+    if (kind == &rn_standby_copies)
+        counter = load->engine->standby_copies;
+    else if (kind)
+        counter = saved->direct ? find_direct(load, saved, kind) : find_rule(load, saved, kind);
+    if (counter && counter->stored.id != saved->id)
+        counter = NULL;
     if (!counter)
         g_ptr_array_add(load->lost_names, g_strdup(saved->name));
     return counter ? counter->stored.table : NULL;

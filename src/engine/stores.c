@@ -2,6 +2,7 @@
 
 #include "engine/restoring.h"
 #include "engine/snapshot.h"
+#include "store/blob.h"
 #include "store/memory/store.h"
 #include "store/redis/lease/store.h"
 #include "store/redis/standby/standby.h"
@@ -14,7 +15,12 @@ static bool open_shared(ration_engine *engine, const ration_engine_options *opti
     rn_remote *remote = rn_remote_new(options, error);
     if (!remote)
         return false;
-    if (!rn_standby_attach(remote, engine->memory, &engine->clock)) {
+    const char *prefix =
+        options->redis_prefix ? options->redis_prefix : RATION_DEFAULT_REDIS_PREFIX;
+    ration_counter *copies = engine->standby_copies = rn_counter_new(
+        engine->uncapped, rn_direct_id(prefix, &rn_standby_copies), prefix, &rn_standby_copies);
+    if (!copies || !(engine->standby = rn_standby_attach(remote, engine->memory, &engine->clock,
+                                                         copies->stored.table))) {
         rn_remote_free(remote);
         *error = g_strdup(ration_status_text(RATION_ERROR_MEMORY));
         return false;
@@ -49,25 +55,29 @@ char *rn_stores_refusal(const ration_engine *engine, const ration_policy *policy
     return NULL;
 }
 
-void *rn_stores_snapshot(ration_engine *engine, size_t *size)
+void rn_stores_begin(ration_engine *engine)
 {
-    *size = 0;
-    if (engine->stores[RN_LOCAL]->type->keep)
-        return NULL;
-    size_t durable_count;
-    g_autoptr(GPtrArray) counters = rn_all_counters(engine, engine->current, &durable_count);
-    return rn_snapshot_take(engine, counters, size);
+    if (engine->standby)
+        rn_standby_recall(engine->standby);
 }
 
-char *rn_stores_close(ration_engine *engine)
+char *rn_stores_close(ration_engine *engine, void **snapshot, size_t *size)
 {
     if (!engine->stores[RN_LOCAL])
         return NULL;
+    if (snapshot) {
+        *snapshot = NULL;
+        *size = 0;
+    }
+    if (snapshot && engine->standby_copies)
+        engine->standby_copies->stored.table->is_saved = true;
     size_t durable_count;
     g_autoptr(GPtrArray) counters = rn_all_counters(engine, engine->current, &durable_count);
     char *error = NULL;
     for (size_t place = RN_PLACE_COUNT; place-- > 0;) {
         rn_store *store = engine->stores[place];
+        if (snapshot && place == RN_LOCAL && !store->type->keep)
+            *snapshot = rn_snapshot_take(engine, counters, size);
         g_autofree char *loss =
             store ? store->type->close(store, counters, rn_engine_now_us(engine)) : NULL;
         error = error ? error : g_steal_pointer(&loss);

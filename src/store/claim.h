@@ -44,6 +44,7 @@ typedef struct rn_answer {
     bool uncounted;
     bool overdrew; /* its receipt is for as much of the overdraft as fitted, and is never undone */
     rn_failure failure;
+    int64_t refill_us; /* after RN_STOOD_IN: the wait until `remaining` grows, or 0 if unknown */
 } rn_answer;
 
 typedef struct rn_claim {

@@ -471,8 +471,9 @@ static void note_release(ledger *self)
     unsigned ticket = self->asked.ticket;
     double before = tally_use(&self->least, NOW);
     tally_release(&self->least, ticket);
-    if (tally_use(&self->least, NOW) == before && tally_use(&self->put_back, NOW) > 0)
-        tally_refund(&self->least, self->asked.cost, NOW); /* from another node's total */
+    double unfreed = self->asked.cost - (before - tally_use(&self->least, NOW));
+    if (unfreed > 0 && tally_use(&self->put_back, NOW) > 0)
+        tally_refund(&self->least, unfreed, NOW); /* from another node's total */
     tally_release(&self->put_back, ticket);
     tally_release(&self->save.least, ticket);
     give_back(self, self->asked.cost);

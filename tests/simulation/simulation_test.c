@@ -16,12 +16,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define LEAST_COUNT 50
+#else
+#define LEAST_COUNT 300
+#endif
+
 enum {
     USUAL_COUNT = 300,
     USUAL_SECONDS = 20,
     MOST_FAILURES = 20,
     PROGRESS_COUNT = 5000
 };
+
+static const uint64_t once_broken[] = {105525, 107920, 109586, 113097, 113371,
+                                       202164, 204836, 205103, 210115};
 
 /* The C library's clock is the simulation's. */
 static time_t real_seconds(void)
@@ -84,8 +93,12 @@ int main(int argument_count, char **arguments)
     uint64_t done = 0;
     for (; is_usual && cases_make(&plan, (unsigned)done); done++)
         run(&plan, false);
+    for (size_t i = 0; is_usual && i < G_N_ELEMENTS(once_broken); i++, done++) {
+        plan_make(&plan, once_broken[i]);
+        run(&plan, false);
+    }
     for (uint64_t i = 0; i < numbers[0] && failure_count < MOST_FAILURES; i++) {
-        if (is_usual && real_seconds() - start >= USUAL_SECONDS)
+        if (is_usual && done >= LEAST_COUNT && real_seconds() - start >= USUAL_SECONDS)
             break;
         if (done && done % PROGRESS_COUNT == 0)
             tell_counts(done);

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import redis
 from harness import PATIENCE_SECONDS, Connection, environment, post, request, until
+from redis_servers import Redis
 from lineage import Lineage
 from redis_servers import Redis
 
@@ -65,6 +66,21 @@ def clock(shim, tmp_path):
 def start(serve, tmp_path):
     return lambda *flags, **more: serve("--state", tmp_path / "state.db", "--admin", "127.0.0.1:0",
                                         *flags, policy=POLICY, **more)
+
+
+def test_a_jump_in_a_stall_does_not_move_the_window_in_redis(serve, clock, tmp_path):
+    with Redis(tmp_path) as store:
+        server = serve("--redis", store.url, "--redis-timeout", "500ms", env=clock.env,
+                       policy="rules: [{name: r, key: k, algorithm: fixed_window, limit: 100/year}]")
+        until(lambda: not server.post("/v1/peek", "k=a").json.get("fell_back"))
+        ends_after = server.post("/v1/check", "k=a").json["reset_after"]
+        with store.paused():
+            clock.set_error(40 * 86400)
+            answer = server.post("/v1/check", "k=b&cost=100").json
+            assert answer["fell_back"] and abs(answer["reset_after"] - ends_after) < 60
+        until(lambda: not server.post("/v1/peek", "k=b").json.get("fell_back"))
+        answer = server.post("/v1/peek", "k=b").json
+        assert answer["remaining"] == 0 and abs(answer["reset_after"] - ends_after) < 60
 
 
 def ask_admin(server, data):

@@ -42,7 +42,11 @@ typedef struct rn_state {
             uint64_t demand; /* units asked for since `at` */
             uint64_t misses; /* checks that had to go to Redis */
             struct rn_lease *held;
-        } lease;       /* in the table of leases from Redis */
+        } lease; /* in the table of leases from Redis */
+        struct {
+            int64_t until;
+            struct rn_blob *held;
+        } blob;        /* see store/blob.h */
         void *pointer; /* in a table of some other use */
     };
 } rn_state;
@@ -110,6 +114,8 @@ typedef struct rn_algorithm {
     bool can_lease;        /* units that it grants may be spent a little later */
     bool scales_use;       /* it gives rn_finish the use times the period */
     bool stores_ends;      /* its state holds times up to two periods ahead */
+    bool is_blob;          /* it decides nothing, and its states are words of any number */
+    unsigned blob_times;   /* how many of those, from the first, are points in time */
     rn_layout saved;       /* in a state file, unless there is a `list` */
 
     /* As rn_peak_per_period, for a count above 0. NULL if that is the count. */

@@ -74,14 +74,36 @@ static ration_status find_anywhere(rn_overrides *overrides, const rn_override_id
     return status == RATION_OK && !*found ? RATION_ERROR_NOT_FOUND : status;
 }
 
+/* A shared store that lacks the override may have just lost it, and other nodes would put it back.
+ * It gets the removal in its place. */
+static ration_status remove_stored(rn_overrides *overrides, const rn_override *override,
+                                   int64_t now_us, char **error)
+{
+    rn_records *records = overrides->records;
+    rn_override_id_text id = rn_override_id_write(&override->id);
+    g_autofree rn_record *stored = NULL;
+    if (records->is_shared) {
+        ration_status status =
+            records->get(records, RN_OVERRIDES_COLLECTION, id.text, now_us, &stored, error);
+        if (status != RATION_OK)
+            return status;
+    }
+    if (records->is_shared && !stored) {
+        g_autofree char *text = rn_override_write_stored(&overrides->versions, override);
+        rn_put_back removal = {.record = {id.text, text, override->effect.expires_us,
+                                          .is_put_back = true, .is_removal = true}};
+        return records->put_back(records, RN_OVERRIDES_COLLECTION, &removal, 1, now_us, error);
+    }
+    return records->remove(records, RN_OVERRIDES_COLLECTION, id.text, now_us, error);
+}
+
 ration_status rn_overrides_remove(rn_overrides *overrides, const rn_override_id *id, int64_t now_us,
                                   rn_override **removed, char **error)
 {
     rn_replica_enter(&overrides->replica);
     ration_status status = find_anywhere(overrides, id, now_us, removed, error);
     if (status == RATION_OK)
-        status = overrides->records->remove(overrides->records, RN_OVERRIDES_COLLECTION,
-                                            rn_override_id_write(id).text, now_us, error);
+        status = remove_stored(overrides, *removed, now_us, error);
     if (status == RATION_OK) {
         rn_override_note_removal(&overrides->versions, *removed);
         note_own_change(overrides, id, NULL);

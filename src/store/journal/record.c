@@ -1,5 +1,7 @@
 #include "store/journal/record.h"
 
+#include "store/blob.h"
+
 static void put(GByteArray *out, uint64_t word)
 {
     word = GUINT64_TO_LE(word);
@@ -83,15 +85,27 @@ static void put_hold(const rn_state *state, const rn_change *change, GByteArray 
     put_entry(out, &wanted.found);
 }
 
+static void put_blob(const rn_state *state, GByteArray *out)
+{
+    const rn_blob *held = state->blob.held;
+    put(out, (uint64_t)state->at);
+    put(out, (uint64_t)state->blob.until);
+    for (size_t i = 0; held && i < held->count; i++)
+        put(out, held->words[i]);
+}
+
 static void put_record(const rn_change *change, const rn_state *state, GByteArray *out)
 {
-    if (change->kind == RN_RECORD_KEY && !change->table->algorithm->list) {
+    const rn_algorithm *algorithm = change->table->algorithm;
+    if (change->kind == RN_RECORD_KEY && !algorithm->list && !algorithm->is_blob) {
         put_plain_key(change, state, out);
         return;
     }
     size_t body = begin(out, change->fingerprint);
-    if (change->kind == RN_RECORD_KEY)
-        put_list(change->table->algorithm, state, out);
+    if (algorithm->is_blob)
+        put_blob(state, out);
+    else if (change->kind == RN_RECORD_KEY)
+        put_list(algorithm, state, out);
     else if (change->kind == RN_RECORD_LOG_END)
         put_log_end(state, change, out);
     else if (change->kind == RN_RECORD_HOLD)
@@ -171,6 +185,8 @@ static bool is_time(const rn_algorithm *algorithm, unsigned kind, size_t word)
     const rn_layout *layout = &algorithm->saved;
     if (word == 0)
         return true;
+    if (algorithm->is_blob)
+        return word <= 1 + algorithm->blob_times;
     if (kind == RN_RECORD_LOG_END)
         return word % 2 == 0;
     if (algorithm->list)

@@ -1,5 +1,7 @@
 #include "store/journal/restore.h"
 
+#include "store/blob.h"
+
 #define LATEST_US (INT64_MAX / 4) /* beyond any clock, and far from overflow */
 #define AMPLE_BYTES ((size_t)1 << 30)
 
@@ -75,11 +77,28 @@ static ration_status add_entries(rn_table *table, rn_state *state, words *body)
     return RATION_OK;
 }
 
+static ration_status read_blob(rn_table *table, rn_state *state, words *body)
+{
+    uint64_t until = body->count ? take(body) : UINT64_MAX;
+    if (until > LATEST_US)
+        return RATION_ERROR_STORE;
+    state->blob.until = (int64_t)until;
+    while (body->count && !rn_blob_resize(state, body->count, &table->account)) {
+        if (!raise_cap(table))
+            return RATION_ERROR_MEMORY;
+    }
+    for (size_t i = 0; body->count; i++)
+        state->blob.held->words[i] = take(body);
+    return RATION_OK;
+}
+
 static ration_status replace_key(rn_table *table, rn_state *state, int64_t at, words *body)
 {
     if (table->algorithm->discard)
         table->algorithm->discard(state, &table->account);
     *state = (rn_state){.at = at};
+    if (table->algorithm->is_blob)
+        return read_blob(table, state, body);
     if (table->algorithm->list)
         return add_entries(table, state, body);
     const rn_layout *layout = &table->algorithm->saved;

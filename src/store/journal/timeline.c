@@ -4,6 +4,7 @@
  * shortest answer, which frees the least. */
 #include "store/journal/timeline.h"
 
+#include "store/blob.h"
 #include "store/journal/record.h"
 
 #define LEAST_SHIFT_US G_USEC_PER_SEC
@@ -21,18 +22,9 @@ static int64_t this_boot(void)
     return (int64_t)hash;
 }
 
-static const rn_algorithm *algorithm_named(const unsigned char *name)
-{
-    for (size_t i = 0; i < RN_ALGORITHM_COUNT; i++) {
-        if (g_strcmp0(rn_algorithms[i]->name, (const char *)name) == 0)
-            return rn_algorithms[i];
-    }
-    return NULL;
-}
-
 static void shift_row(rn_database *database, sqlite3_stmt *row, int64_t by_us)
 {
-    const rn_algorithm *algorithm = algorithm_named(sqlite3_column_text(row, 5));
+    const rn_algorithm *algorithm = rn_kind_named((const char *)sqlite3_column_text(row, 5));
     int64_t counter = sqlite3_column_int64(row, 1);
     int64_t written_us = sqlite3_column_int64(row, 2);
     size_t size = (size_t)sqlite3_column_bytes(row, 4);

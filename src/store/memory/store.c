@@ -72,8 +72,8 @@ static inline void fill_part(const rn_job *job, const rn_claim *claim, rn_part *
 
 static inline void read_part(const rn_part *part, rn_claim *claim, uint64_t mark)
 {
-    claim->answer =
-        (rn_answer){part->outcome, part->reason, part->uncounted, part->overdrew, RN_NO_FAILURE};
+    claim->answer = (rn_answer){part->outcome, part->reason, part->uncounted, part->overdrew,
+                                .failure = RN_NO_FAILURE};
     rn_claim_set_receipt(claim, part->charged, part->now, mark);
     if (part->overdrew && part->charged)
         claim->receipt.cost = part->cost;

@@ -118,8 +118,15 @@ end
 
 local entries_added, longest_ms = {}, 0
 
--- Without a text it removes the id.
+-- Without a text it removes the id. If that was put back, another node may be about to put it back
+-- too, so the removal stays in its place for a while.
 local function change(id, lifetime_ms, mark, text)
+  if not text then
+    local left_ms, old_mark, old_text = parse(redis.call("HGET", hash, field_of(id)))
+    if old_mark == "0" then
+      lifetime_ms, mark, text = math.min(left_ms, 86400e3), "-", old_text
+    end
+  end
   local digest = redis.sha1hex(version .. time[1] .. "." .. time[2] .. id)
   entries_added[#entries_added + 1] = version .. " " .. id
   version = string.format("%.0f-%s", number_of(version) + 1, string.sub(digest, 1, 16))

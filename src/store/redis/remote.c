@@ -454,6 +454,16 @@ uint32_t rn_remote_epoch(const rn_remote *remote, unsigned group)
     return remote->batcher.epochs[group];
 }
 
+unsigned rn_remote_expect(rn_remote *remote, unsigned group, uint32_t epoch)
+{
+    group %= RN_SLOT_COUNT;
+    if (!remote->batcher.epochs[group] && epoch) {
+        remote->batcher.epochs[group] = epoch;
+        rn_batcher_probe(&remote->batcher);
+    }
+    return group;
+}
+
 uv_loop_t *rn_remote_loop(rn_remote *remote)
 {
     return &remote->loop;

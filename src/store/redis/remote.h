@@ -72,6 +72,10 @@ bool rn_remote_can_reach(const rn_remote *remote, const rn_digest *digest);
 /* It changes when Redis loses the group's keys. 0 until known. */
 uint32_t rn_remote_epoch(const rn_remote *remote, unsigned group);
 
+/* Says which epoch an earlier process knew, so that a loss since then is noticed. Returns the
+ * group, which is valid whatever was given. */
+unsigned rn_remote_expect(rn_remote *remote, unsigned group, uint32_t epoch);
+
 /* For handles of the caller's, who closes them before rn_remote_free. */
 uv_loop_t *rn_remote_loop(rn_remote *remote);
 

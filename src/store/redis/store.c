@@ -95,11 +95,14 @@ static void read_answers(const redis_store *self, rn_job *job)
     for (size_t i = 0; !job->must_divide && i < job->count; i++) {
         const rn_script_claim *sent = rn_redis_store_sent(job, i);
         rn_claim *claim = job->claims[i];
-        claim->answer =
-            (rn_answer){sent->outcome, sent->reason, false, sent->overdrew && !sent->failed,
-                        sent->failed     ? RN_UNANSWERED
-                        : sent->stood_in ? RN_STOOD_IN
-                                         : RN_NO_FAILURE};
+        claim->answer = (rn_answer){sent->outcome,
+                                    sent->reason,
+                                    false,
+                                    sent->overdrew && !sent->failed,
+                                    sent->failed     ? RN_UNANSWERED
+                                    : sent->stood_in ? RN_STOOD_IN
+                                                     : RN_NO_FAILURE,
+                                    sent->refill_us};
         rn_claim_set_receipt(claim, sent->charged && !sent->failed, sent->charged_at,
                              sent->stood_in ? STOOD_IN_MARK : 0);
         if (claim->answer.overdrew)

@@ -94,6 +94,33 @@ static void retire(kept_lease *kept)
     rn_unlock(&segment->lock);
 }
 
+static void end_probe(void *context)
+{
+    kept_lease *kept = context;
+    rn_segment *segment = rn_table_lock(kept->keeper->table, kept->hash);
+    kept->lease.refilling = false;
+    rn_unlock(&segment->lock);
+    if (!kept->claim.failed)
+        retire(kept);
+}
+
+/* Units cannot be handed back again if the answer is lost, as that could free them twice. So they
+ * wait until Redis is seen to answer. */
+static void retire_if_heard(kept_lease *kept)
+{
+    rn_segment *segment = rn_table_lock(kept->keeper->table, kept->hash);
+    bool probes = kept->lease.balance && !kept->lease.refilling && !kept->keeper->stopping;
+    kept->lease.refilling |= probes;
+    rn_unlock(&segment->lock);
+    if (!probes) {
+        retire(kept);
+        return;
+    }
+    touch(kept, now_us_of(kept->keeper));
+    kept->claim.cost = kept->claim.extra = 0;
+    send_own_job(kept, RATION_REPORT, end_probe);
+}
+
 static void sweep(uv_timer_t *sweeper)
 {
     rn_lease_keeper *keeper = sweeper->data;
@@ -102,7 +129,7 @@ static void sweep(uv_timer_t *sweeper)
         kept_lease *oldest = keeper->leases.head->data;
         if (oldest->heard_at_us > stale_us)
             break;
-        retire(oldest);
+        retire_if_heard(oldest);
     }
     if (keeper->leases.length == 0 && keeper->stopping)
         uv_close((uv_handle_t *)sweeper, NULL);

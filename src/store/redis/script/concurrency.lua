@@ -184,4 +184,17 @@ local function sweep(index, limit)
   return sweepable > 0
 end
 
-return {decide = decide, load = load, save = save, forget = collection.forget, sweep = sweep}
+-- Keeps the soonest page of holds for at least `lasts`.
+local function prolong(index, limit, lasts)
+  local key, ends = KEYS[index], limit.now + lasts
+  local sooner = collection.probe("ZRANGEBYSCORE", key, limit.now + 1, ends - 1, "LIMIT", 0, PAGE)
+  for _, member in ipairs(sooner or {}) do
+    call("ZADD", key, ends, member)
+  end
+  if sooner and last_expiry({key = key}) == ends then
+    call("EXPIRE", key, import("lifetime")(lasts + limit.margin))
+  end
+end
+
+return {decide = decide, load = load, save = save, forget = collection.forget, sweep = sweep,
+  prolong = prolong}

@@ -21,12 +21,14 @@ local function server_id()
 end
 
 -- `stored` is nil if the key is missing or damaged. Another server than the last may have started
--- from an old snapshot, or been a replica that lagged, so it starts an epoch. Returns the value.
-function epoch.verify(stored, clock)
+-- from an old snapshot, or been a replica that lagged, so it starts an epoch. A server that
+-- does not say who it is counts as another for a node that `knows` this epoch and has connected anew.
+-- Returns the value.
+function epoch.verify(stored, clock, knows)
   local server, born, kept_until = server_id(), clock, 0
   if stored then
     local _, renewed, first, _, last_server = struct.unpack(LAYOUT, stored)
-    if server == last_server or server == UNKNOWN then
+    if server == UNKNOWN and not knows or server ~= UNKNOWN and server == last_server then
       return stored
     end
     born, kept_until = first, renewed
@@ -37,9 +39,10 @@ function epoch.verify(stored, clock)
 end
 
 -- Returns the epoch, whether it began with data, and whether that has what Redis told at `told`.
-function epoch.judge(stored, told)
+-- A key that was last `changed` before the epoch began is data too, though the epoch's key was lost.
+function epoch.judge(stored, told, changed)
   local number, _, born, kept_until = struct.unpack(LAYOUT, stored)
-  return number, kept_until > 0, born <= told and told <= kept_until
+  return number, kept_until > 0 or changed and changed < born, born <= told and told <= kept_until
 end
 
 return epoch

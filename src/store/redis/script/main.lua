@@ -49,7 +49,7 @@ if expected >= 0 then
   end
   local is_sound = epoch >= 1 and epoch < 2 ^ 32
   if doubts == 1 or not is_sound then
-    stored = import("epoch").verify(is_sound and stored or nil, clock)
+    stored = import("epoch").verify(is_sound and stored or nil, clock, expected == epoch)
     epoch, renewed = unpack_struct("<dd", stored)
   end
 end

@@ -108,6 +108,9 @@ mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data
   end
   note_put_back(details.extra, limit, epoch, there + missing, lasts)
   if holds_slots then
+    if outlasts then
+      import("concurrency").prolong(index, limit, lasts)
+    end
     missing, limit = missing + free_nameless(index, limit), changed(limit, {hold_for = lasts})
   elseif outlasts then
     return recharge(index, limit, report, missing, lasts)
@@ -121,17 +124,18 @@ local function add_hold(index, limit, cost, details)
 end
 mend[constants.ADD_HOLD] = add_hold
 
+-- The ticket may have been released through another node, and the slots that it takes be those of
+-- a later one. So they last as long as they would have without a name.
 mend[constants.NAME_HOLD] = function(index, limit, cost, details)
   local report = transact(REPORT, index, limit, 0, details)
-  local is_named = room_of(transact(RELEASE, index, limit, 0, details)) > room_of(report)
+  local named = room_of(transact(RELEASE, index, limit, 0, details)) - room_of(report)
   local nameless = free_nameless(index, limit)
-  cost = is_named and cost or math.min(cost, nameless)
-  local rest = nameless - (is_named and 0 or cost)
-  if rest > 0 then
-    local lasts = max(field_of(report, RESET_AFTER), 1)
-    transact(CHARGE, index, changed(limit, {hold_for = lasts}), rest, NAMELESS)
+  local taken = math.min(max(cost - named, 0), nameless)
+  local lasting = changed(limit, {hold_for = max(field_of(report, RESET_AFTER), limit.hold_for)})
+  if nameless > taken then
+    transact(CHARGE, index, lasting, nameless - taken, NAMELESS)
   end
-  return transact(CHARGE, index, limit, cost, details)
+  return transact(CHARGE, index, taken > 0 and lasting or limit, named + taken, details)
 end
 
 -- The reset was `charged_at` ago. If the key has changed since, only the use that its node knew of
@@ -141,7 +145,11 @@ mend[constants.RESET_LATE] = function(index, limit, cost, details)
   if exists and (at > limit.now - details.charged_at
       or block_end > limit.now + details.drained_after) then
     local report = transact(UNBLOCK, index, limit, 0, details)
-    if cost > 0 and (limit.module == "sliding_log" or field_of(report, PREVIOUS) > 0) then
+    if limit.hold_for > 0 then
+      local kept = max(free_nameless(index, limit) - cost, 0)
+      local lasting = changed(limit, {hold_for = max(field_of(report, RESET_AFTER), 1)})
+      return transact(CHARGE, index, lasting, kept, NAMELESS)
+    elseif cost > 0 and (limit.module == "sliding_log" or field_of(report, PREVIOUS) > 0) then
       return recharge(index, limit, report, -cost, 0) -- a refund would take the newer units
     end
     return transact(REFUND, index, limit, cost, details)
@@ -151,7 +159,9 @@ end
 
 -- In what is put back, `charged_at` is when Redis told of it.
 return function(op, index, limit, cost, details, stored)
-  local epoch, has_data, is_whole = import("epoch").judge(stored, details.charged_at)
+  local exists, at = import(limit.module).load(index, limit.mark)
+  local epoch, has_data, is_whole = import("epoch").judge(stored, details.charged_at,
+    exists and not limit.is_virtual and at)
   if is_whole and op ~= constants.RESET_LATE and op ~= constants.PUT_BACK then
     return transact(REPORT, index, limit, 0, NAMELESS)
   end

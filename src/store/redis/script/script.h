@@ -28,7 +28,8 @@ typedef enum rn_script_mend {
     RN_MEND_PUT_BACK,
     RN_MEND_ADD_HOLD,
     RN_MEND_NAME_HOLD,
-    RN_MEND_RESET
+    RN_MEND_RESET,
+    RN_MEND_COUNT
 } rn_script_mend;
 
 /* One limit's part in a job. */
@@ -62,7 +63,8 @@ typedef struct rn_script_claim {
 
     /* The standby's. */
     rn_script_standby standby;
-    bool stood_in; /* it gave the answer, or that of the charge to undo */
+    bool stood_in;     /* it gave the answer, or that of the charge to undo */
+    int64_t refill_us; /* as in rn_answer */
     uint64_t hash;
 } rn_script_claim;
 

@@ -1,5 +1,7 @@
 #include "store/redis/standby/arrears.h"
 
+#include "store/redis/standby/copy.h"
+
 /* A write on its way. */
 typedef struct flight {
     rn_remote_job job;
@@ -14,6 +16,22 @@ typedef struct flight {
 static rn_account *account_of(rn_backlog *backlog)
 {
     return &backlog->keys.table->account;
+}
+
+const rn_jumps *rn_backlog_jumps(rn_backlog *backlog)
+{
+    int64_t offset_us = rn_remote_records(backlog->remote)->clock_offset_us;
+    if (!offset_us || backlog->clock->injected.now_ns)
+        return &backlog->clock->jumps;
+    /* A small difference is that of measuring, and to follow it would blur the windows' ends. */
+    rn_jumps *jumps = &backlog->jumps;
+    int64_t skew_ns = (g_get_monotonic_time() + offset_us - rn_backlog_now_us(backlog)) * 1000;
+    if (ABS(skew_ns - jumps->skew_ns) > RATION_SECOND) {
+        rn_jumps_set(jumps, 0, skew_ns, skew_ns);
+        jumps->moves_windows = true;
+    }
+    jumps->tick_ns = 1000;
+    return jumps;
 }
 
 static void pin(rn_backlog *backlog, rn_known_key *key)
@@ -58,13 +76,22 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears)
 {
     if (arrears->spare)
         rn_return_bytes(account_of(backlog), g_steal_pointer(&arrears->spare), WRITE_BYTES);
-    if (arrears->writes.length)
+    if (arrears->writes.length) {
+        if (backlog->copies->is_saved && !arrears->stale_link.data) {
+            arrears->stale_link.data = arrears;
+            g_queue_push_tail_link(&backlog->stale, &arrears->stale_link);
+        }
         return;
+    }
+    if (arrears->stale_link.data)
+        g_queue_unlink(&backlog->stale, &arrears->stale_link);
     rn_arrears_drop_share(backlog, arrears);
     g_queue_unlink(&backlog->arrears, &arrears->link);
     rn_segment *segment;
     rn_known_key *key = rn_known_key_lock(&backlog->keys, arrears->key->hash, &segment);
     key->arrears = NULL;
+    if (key->has_copy)
+        rn_copy_renew(backlog, key, rn_backlog_now_us(backlog));
     rn_known_key_unlock(key, segment);
     g_free(arrears);
 }
@@ -87,6 +114,14 @@ void rn_arrears_add(rn_arrears *arrears, rn_write write)
     added->is_counted = true;
     added->link = (GList){.data = added};
     g_queue_push_tail_link(&arrears->writes, &added->link);
+}
+
+void rn_arrears_restore(rn_backlog *backlog, rn_known_key *key, rn_write write)
+{
+    pin(backlog, key);
+    rn_write *added = g_memdup2(&write, sizeof write);
+    added->link = (GList){.data = added};
+    g_queue_push_tail_link(&key->arrears->writes, &added->link);
 }
 
 void rn_arrears_remove(rn_backlog *backlog, rn_arrears *arrears, rn_write *write)
@@ -161,7 +196,7 @@ static void set_limit(flight *sent, const rn_known_key *key, int64_t left_us)
     const rn_algorithm *algorithm = rn_algorithm_of(key->algorithm);
     bool is_log = algorithm->list && !algorithm->holds_slots && sent->write->op == RATION_CHARGE;
     bool has_window = key->has_calendar && sent->write->op == RATION_CHARGE;
-    sent->window_ends_us = sent->write->amount.until_us;
+    sent->window_ends_us = sent->write->amount.until_us + rn_backlog_skew_us(sent->backlog);
     sent->limit = (rn_limit){.count = key->count,
                              .burst = RATION_MAX_COUNT,
                              .period = is_log ? MIN(left_us, key->period_us) : key->period_us,
@@ -180,7 +215,7 @@ static void end_flight(void *context)
     bool is_confirmed = !sent->claim.failed;
     backlog->sent_count--;
     sent->write->is_sent = false;
-    if (is_confirmed) {
+    if (is_confirmed || sent->write->is_void) {
         rn_arrears_remove(backlog, sent->arrears, sent->write);
         rn_arrears_close(backlog, sent->arrears);
     }
@@ -229,6 +264,7 @@ void rn_arrears_send(rn_backlog *backlog, rn_arrears *arrears)
 {
     int64_t now_us = rn_backlog_now_us(backlog);
     bool can_reach = rn_remote_can_reach(backlog->remote, &arrears->key->digest);
+    guint count = arrears->writes.length;
     for (GList *link = arrears->writes.head; link;) {
         rn_write *write = link->data;
         link = link->next;
@@ -241,5 +277,6 @@ void rn_arrears_send(rn_backlog *backlog, rn_arrears *arrears)
         else
             break;
     }
-    rn_arrears_close(backlog, arrears);
+    if (count == 0 || arrears->writes.length != count)
+        rn_arrears_close(backlog, arrears);
 }

@@ -23,6 +23,7 @@ typedef struct rn_write {
 
     bool was_sent;   /* so Redis may have it */
     bool is_sent;    /* and its answer is awaited */
+    bool is_void;    /* a reset came meanwhile, so it is not sent again */
     bool is_counted; /* against the cap */
     GList link;
 } rn_write;
@@ -32,6 +33,7 @@ typedef struct rn_arrears {
     GQueue writes;
     rn_write *spare; /* so that noting the next write cannot fail */
     GList link;
+    GList stale_link; /* without data unless it is among the backlog's `stale` */
 
     /* How this node counts the key meanwhile. */
     unsigned node_count; /* when the share started, or 0 before */
@@ -44,6 +46,9 @@ typedef struct rn_backlog {
     rn_clock *clock;
     rn_known_keys keys;
     GQueue arrears; /* those tried longest ago first */
+    rn_table *copies;
+    GQueue stale;   /* arrears that have changed since their copy was made */
+    rn_jumps jumps; /* see rn_backlog_jumps */
     size_t sent_count;
     void (*confirmed)(struct rn_backlog *backlog); /* a write was */
 } rn_backlog;
@@ -51,6 +56,14 @@ typedef struct rn_backlog {
 static inline int64_t rn_backlog_now_us(const rn_backlog *backlog)
 {
     return rn_clock_now_ns(backlog->clock) / 1000;
+}
+
+/* How the clock that windows follow stands to this node's. That is Redis's, once it is known. */
+const rn_jumps *rn_backlog_jumps(rn_backlog *backlog);
+
+static inline int64_t rn_backlog_skew_us(rn_backlog *backlog)
+{
+    return rn_backlog_jumps(backlog)->skew_ns / 1000;
 }
 
 /* Pins the claim's key, with room for one more write. NULL without memory. */
@@ -61,6 +74,9 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears);
 
 /* Appends a write, or adds it to the last. It takes the spare one. */
 void rn_arrears_add(rn_arrears *arrears, rn_write write);
+
+/* Appends a write to a key that is locked, whatever the cap says. */
+void rn_arrears_restore(rn_backlog *backlog, rn_known_key *key, rn_write write);
 
 /* Removes one that is not being sent. */
 void rn_arrears_remove(rn_backlog *backlog, rn_arrears *arrears, rn_write *write);

@@ -2,6 +2,7 @@
 
 enum {
     BLOCKED = RN_EXHAUSTED + 1,
+    FRUITLESS_US = 10000,
     LOOKS = 16,       /* segments that one call looks at for keys of each worth */
     ENOUGH_KEYS = 128 /* to make room for a few pages */
 };
@@ -114,10 +115,19 @@ bool rn_known_keys_make_way(void *keys, int64_t now_us)
            drop_up_to(keys, BLOCKED, now_us);
 }
 
+bool rn_known_keys_thin(rn_known_keys *keys, int64_t now_us)
+{
+    if (now_us < keys->fruitless_until_us)
+        return false;
+    bool has_dropped = drop_up_to(keys, RN_EXHAUSTED - 1, now_us);
+    keys->fruitless_until_us = has_dropped ? 0 : now_us + FRUITLESS_US;
+    return has_dropped;
+}
+
 void *rn_known_keys_take(rn_known_keys *keys, size_t size, int64_t now_us)
 {
     void *taken = rn_take_bytes(&keys->table->account, size);
-    if (!taken && rn_known_keys_make_way(keys, now_us))
+    if (!taken && rn_known_keys_thin(keys, now_us))
         taken = rn_take_bytes(&keys->table->account, size);
     return taken;
 }
@@ -136,7 +146,8 @@ static bool lock_room(rn_known_keys *keys, uint64_t hash, int64_t now_us, rn_seg
     *segment = rn_table_lock(keys->table, hash);
     if (rn_table_make_room(keys->table, segment, hash, now_us))
         return true;
-    thin_out(keys->table, *segment, RN_EXHAUSTED - 1, now_us);
+    if (now_us >= keys->fruitless_until_us)
+        thin_out(keys->table, *segment, RN_EXHAUSTED - 1, now_us);
     if (rn_table_make_room(keys->table, segment, hash, now_us))
         return true;
     rn_unlock(&(*segment)->lock);
@@ -147,10 +158,19 @@ rn_known_key *rn_known_key_lock_or_add(rn_known_keys *keys, const rn_script_clai
                                        int64_t now_us, rn_segment **segment)
 {
     rn_known_key *key = rn_known_key_lock(keys, claim->hash, segment);
-    if (key || !(key = rn_known_keys_take(keys, sizeof *key, now_us)))
+    if (key)
         return key;
+    /* A block that Redis tells of is worth the place of a key that is only exhausted. */
+    bool is_blocked = !claim->failed && claim->told.blocked_for;
+    if (!(key = rn_known_keys_take(keys, sizeof *key, now_us)) && is_blocked &&
+        drop_up_to(keys, RN_EXHAUSTED, now_us))
+        key = rn_known_keys_take(keys, sizeof *key, now_us);
+    if (!key)
+        return NULL;
     if (!lock_room(keys, claim->hash, now_us, segment) &&
-        !(rn_known_keys_make_way(keys, now_us) && lock_room(keys, claim->hash, now_us, segment))) {
+        !((rn_known_keys_thin(keys, now_us) ||
+           (is_blocked && drop_up_to(keys, RN_EXHAUSTED, now_us))) &&
+          lock_room(keys, claim->hash, now_us, segment))) {
         rn_return_bytes(&keys->table->account, key, sizeof *key);
         return NULL;
     }

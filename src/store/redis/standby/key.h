@@ -40,7 +40,8 @@ typedef struct rn_known_key {
     uint32_t epoch;     /* of its group then, or 0 if Redis has told nothing */
     uint16_t group;
     uint8_t fullness; /* of that limit; RN_EXHAUSTED if nothing remained */
-    uint8_t algorithm : 6;
+    uint8_t algorithm : 5;
+    bool has_copy : 1; /* see copy.h */
     bool has_calendar : 1, anchor_varies : 1;
     rn_state *own_holds; /* those of its slots that were taken through this node; or NULL */
 
@@ -62,6 +63,7 @@ typedef struct rn_known_keys {
     rn_memory *memory;
     rn_table *table;
     _Atomic uint64_t drop_from; /* a hash in the segment that gives way next */
+    int64_t fruitless_until_us; /* the remote's thread found nothing to drop a moment before */
 } rn_known_keys;
 
 /* From then on the keys give way to whatever else needs the memory. False if there is none. */
@@ -80,10 +82,14 @@ rn_known_key *rn_known_key_lock_or_add(rn_known_keys *keys, const rn_script_clai
 /* Ends the use of a locked key, which may have changed. */
 void rn_known_key_unlock(rn_known_key *key, rn_segment *segment);
 
-/* Memory that counts against the cap, for which less used keys go if they must. Or NULL. */
+/* Drops some of the least used keys for a new key or a write, but no exhausted or blocked one: a
+ * flood would then buy a fresh limit. False if none can go. */
+bool rn_known_keys_thin(rn_known_keys *keys, int64_t now_us);
+
+/* Memory that counts against the cap, for which keys are thinned if they must be. Or NULL. */
 void *rn_known_keys_take(rn_known_keys *keys, size_t size, int64_t now_us);
 
-/* Drops some of the least used keys. False if none can go. */
+/* Drops some of the least used keys, of any kind. False if none can go. */
 bool rn_known_keys_make_way(void *keys, int64_t now_us);
 
 /* Shows `visit` each key in the segment of the hash `from`, under its lock. Returns where to go on,

@@ -47,7 +47,7 @@ static bool reserve(const turn *self, const rn_limit *limit)
     for (int tries = 0; algorithm->reserve && tries < 2; tries++) {
         if (algorithm->reserve(limit, &self->arrears->share, self->now_us, &keys->table->account))
             return true;
-        rn_known_keys_make_way(keys, self->now_us);
+        rn_known_keys_thin(keys, self->now_us);
     }
     return !algorithm->needs_reserve;
 }
@@ -58,26 +58,30 @@ static rn_outcome ask(const turn *self, const rn_limit *limit, ration_op op, uin
     rn_outcome outcome;
     self->algorithm->decide(
         limit, &self->arrears->share,
-        &(rn_ask){op, false, self->now_us, cost, hold, &self->backlog->clock->jumps}, &outcome);
+        &(rn_ask){op, false, self->now_us, cost, hold, rn_backlog_jumps(self->backlog)}, &outcome);
     return outcome;
+}
+
+static bool charge_until(const turn *self, uint64_t units, int64_t until_us, const rn_hold_id *hold)
+{
+    rn_limit limit = self->share;
+    if (self->algorithm->holds_slots)
+        limit.hold_for = until_us - self->now_us;
+    else if (self->algorithm->list)
+        limit.period = MIN(limit.period, until_us - self->now_us);
+    if (units == 0)
+        return true;
+    if (!reserve(self, &limit))
+        return false;
+    ask(self, &limit, RATION_CHARGE, units, hold);
+    return true;
 }
 
 /* The seed comes back when the use that it stands for does. */
 static bool charge_seed(const turn *self, uint64_t seed)
 {
-    rn_limit limit = self->share;
-    int64_t left_us = self->key->use.until_us - self->now_us;
-    if (self->algorithm->holds_slots)
-        limit.hold_for = left_us;
-    else if (self->algorithm->list)
-        limit.period = MIN(limit.period, left_us);
-    self->arrears->seed = left_us > 0 ? seed : 0;
-    if (self->arrears->seed == 0)
-        return true;
-    if (!reserve(self, &limit))
-        return false;
-    ask(self, &limit, RATION_CHARGE, seed, &seed_hold);
-    return true;
+    self->arrears->seed = self->key->use.until_us > self->now_us ? seed : 0;
+    return charge_until(self, self->arrears->seed, self->key->use.until_us, &seed_hold);
 }
 
 /* Starts the share with as much in use as leaves this node its part of what was left. */
@@ -93,6 +97,13 @@ static bool start_share(const turn *self)
                         : self->share.burst - (uint64_t)rn_divide_up(size - used, node_count);
     if (!charge_seed(self, seed))
         return false;
+    /* An earlier process has granted these, and they came with its copy. */
+    for (const GList *link = self->arrears->writes.head; link; link = link->next) {
+        const rn_write *write = link->data;
+        if (write->op == RATION_CHARGE && (!write->mend || write->mend == RN_MEND_ADD_HOLD))
+            charge_until(self, rn_amount_at(write->amount, self->now_us), write->amount.until_us,
+                         &write->hold);
+    }
     self->arrears->node_count = node_count;
     return true;
 }
@@ -124,7 +135,12 @@ static void answer(const turn *self, rn_outcome outcome)
         claim->reason = blocked_for(self) ? RATION_REASON_BLOCKED : RATION_REASON_STORE;
         outcome = (rn_outcome){.retry_after = RETRY_US};
     }
+    bool knows_refill = self->algorithm->refill_after && self->share.count && !blocked_for(self) &&
+                        outcome.remaining < self->share.burst;
+    int64_t refill_us =
+        knows_refill ? self->algorithm->refill_after(&self->share, self->job->op, &outcome) : 0;
     rn_add_block(&outcome, claim->reason, blocked_for(self));
+    claim->refill_us = refill_us;
     claim->outcome = outcome;
 }
 
@@ -178,7 +194,7 @@ static void owe_refund(const turn *self, uint64_t units)
     /* A refund comes out of the window that it was made in. */
     const rn_limit *limit = &self->share;
     int64_t until_us = self->now_us + limit->period;
-    int64_t skew_us = self->backlog->clock->jumps.skew_ns / 1000;
+    int64_t skew_us = rn_backlog_skew_us(self->backlog);
     if (!self->algorithm->is_bucket && !self->algorithm->list)
         until_us = rn_window_at(limit, self->now_us + skew_us).end - skew_us;
     rn_arrears_add(self->arrears,
@@ -216,10 +232,26 @@ static void cancel(const turn *self, bool only_blocks)
     for (GList *link = self->arrears->writes.head; link;) {
         rn_write *write = link->data;
         link = link->next;
-        if (!write->is_sent &&
-            (only_blocks ? write->mend == RN_MEND_BLOCK
-                         : write->mend != RN_MEND_PUT_BACK && write->mend != RN_MEND_RESET))
+        write->is_void |= only_blocks
+                              ? write->mend == RN_MEND_BLOCK
+                              : write->mend != RN_MEND_PUT_BACK && write->mend != RN_MEND_RESET &&
+                                    write->op != RATION_RELEASE;
+        if (write->is_void && !write->is_sent)
             rn_arrears_remove(self->backlog, self->arrears, write);
+    }
+}
+
+/* Ahead of a reset, they would make it look as if others had used the key since. */
+static void put_releases_last(GQueue *writes)
+{
+    GList *link = writes->head;
+    for (guint left = writes->length; left > 0; left--) {
+        rn_write *write = link->data;
+        link = link->next;
+        if (write->op == RATION_RELEASE) {
+            g_queue_unlink(writes, &write->link);
+            g_queue_push_tail_link(writes, &write->link);
+        }
     }
 }
 
@@ -235,12 +267,16 @@ static void reset(const turn *self)
                       .at_us = self->now_us,
                       .other_us = self->now_us + self->claim->block_for,
                       .counts_until_us = until_us};
-    rn_write *last = g_queue_peek_tail(&self->arrears->writes);
+    GList *link = self->arrears->writes.tail;
+    while (link && ((rn_write *)link->data)->op == RATION_RELEASE)
+        link = link->prev;
+    rn_write *last = link ? link->data : NULL;
     if (last && last->mend == RN_MEND_RESET && !last->is_sent) {
         write.amount = key->use.units ? key->use : last->amount;
         rn_arrears_remove(self->backlog, self->arrears, last);
     }
     rn_arrears_add(self->arrears, write);
+    put_releases_last(&self->arrears->writes);
     key->use = (rn_amount){0};
     key->block_ends_us = 0;
     rn_known_key_drop_holds(&self->backlog->keys, key);
@@ -282,7 +318,7 @@ static void overdraw(const turn *self)
     rn_script_claim *claim = self->claim;
     rn_script_claim spent = *claim;
     spent.cost = rn_overdraft_units(self->algorithm, &self->share, &self->arrears->share,
-                                    self->now_us, claim->cost, &self->backlog->clock->jumps);
+                                    self->now_us, claim->cost, rn_backlog_jumps(self->backlog));
     claim->overdrew = true;
     claim->overdrawn = spent.cost;
     if (spent.cost == 0)
@@ -377,7 +413,7 @@ void rn_share_undo(rn_backlog *backlog, const rn_script_job *job, rn_script_clai
         release(&self);
     } else if (self.now_us < receipt.drained_at || claim->standby == RN_STANDBY_ALLOWS) {
         self.algorithm->undo(&self.share, &self.arrears->share,
-                             &(rn_ask){.now = self.now_us, .jumps = &backlog->clock->jumps},
+                             &(rn_ask){.now = self.now_us, .jumps = rn_backlog_jumps(backlog)},
                              &receipt);
         owe_refund(&self, receipt.cost);
     }

@@ -8,6 +8,7 @@
 #include "store/redis/standby/standby.h"
 
 #include "core/memory/transaction.h"
+#include "store/redis/standby/copy.h"
 #include "store/redis/standby/share.h"
 
 enum {
@@ -19,14 +20,14 @@ enum {
 
 #define HOUR_US (INT64_C(3600) * G_USEC_PER_SEC)
 
-typedef struct standby {
+typedef struct rn_standby {
     rn_backlog backlog; /* first, as it hands back this pointer */
     uv_timer_t ticker;
-    rn_task start;
+    rn_task start, recall;
     bool is_walking; /* some keys may be from before Redis lost its data */
     bool walks_again;
     uint64_t walk_from;
-    bool is_stopping;
+    bool has_recalled, is_stopping;
 } standby;
 
 /* ---- In the background ---- */
@@ -78,6 +79,7 @@ static void tick(uv_timer_t *ticker)
         walk_on(self);
         send_some(backlog, MOST_TRIED, MOST_SENT);
     }
+    rn_copies_renew_stale(backlog);
     if (!self->is_walking && backlog->arrears.length == 0)
         uv_timer_stop(ticker);
 }
@@ -143,7 +145,7 @@ static void before(void *context, rn_remote_job *sent)
 
 /* ---- On the way back ---- */
 
-static rn_amount use_of(const rn_script_claim *claim, int64_t now_us)
+static rn_amount use_of(rn_backlog *backlog, const rn_script_claim *claim, int64_t now_us)
 {
     const rn_limit *limit = claim->limit;
     const rn_algorithm *algorithm = rn_algorithm_of(claim->algorithm);
@@ -154,10 +156,12 @@ static rn_amount use_of(const rn_script_claim *claim, int64_t now_us)
     if (algorithm->scales_use)
         use.fade_us = algorithm->is_bucket ? drains_after : MIN(drains_after, limit->period);
     use.units = MIN(use.units, RATION_MAX_COUNT);
-    /* The exact end, if the clocks differ by little. No such window is nearly as short as an hour.
-     */
-    int64_t end_us = limit->calendar_window ? rn_window_at(limit, use.until_us - HOUR_US).end : 0;
-    if (end_us && end_us < use.until_us + HOUR_US)
+    if (!limit->calendar_window)
+        return use;
+    /* The exact end. No such window is nearly as short as an hour. */
+    int64_t skew_us = rn_backlog_skew_us(backlog);
+    int64_t end_us = rn_window_at(limit, use.until_us + skew_us - HOUR_US).end - skew_us;
+    if (end_us < use.until_us + HOUR_US)
         use.until_us = end_us;
     return use;
 }
@@ -203,13 +207,15 @@ static void allow_for_arrears(const rn_arrears *arrears, rn_script_claim *claim,
 static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_claim *claim,
                      int64_t now_us)
 {
-    rn_amount use = use_of(claim, now_us);
+    rn_amount use = use_of(backlog, claim, now_us);
     rn_segment *segment;
     rn_known_key *key = use.units || claim->told.blocked_for
                             ? rn_known_key_lock_or_add(&backlog->keys, claim, now_us, &segment)
                             : rn_known_key_lock(&backlog->keys, claim->hash, &segment);
     if (!key)
         return;
+    bool is_news = use.units != key->use.units ||
+                   !claim->told.blocked_for != (key->block_ends_us <= now_us) || !key->has_copy;
     key->use = use;
     key->told_at_us = claim->told.at;
     key->epoch = sent->epoch;
@@ -226,6 +232,8 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
     }
     if (rn_holds_slots(claim->algorithm))
         follow_holds(backlog, key, &sent->script, claim, now_us);
+    if (is_news && !key->arrears && backlog->copies->is_saved)
+        rn_copy_renew(backlog, key, now_us);
     rn_arrears *arrears = sent->is_late ? NULL : key->arrears;
     rn_known_key_unlock(key, segment);
     if (arrears && sent->script.op == RATION_RESET)
@@ -264,7 +272,10 @@ static void stop(void *context)
 static size_t free_standby(void *context)
 {
     standby *self = context;
-    size_t unwritten = self->backlog.arrears.length;
+    bool is_saved = self->backlog.copies->is_saved && self->has_recalled;
+    size_t unwritten = is_saved ? 0 : self->backlog.arrears.length;
+    if (is_saved)
+        rn_copies_make_all(&self->backlog);
     for (rn_arrears *arrears; (arrears = g_queue_peek_head(&self->backlog.arrears));)
         rn_share_forget(&self->backlog, arrears);
     rn_known_keys_destroy(&self->backlog.keys);
@@ -281,15 +292,30 @@ static void start(void *context)
                     (rn_remote_watcher){before, after, note_loss, stop, free_standby, self});
 }
 
-bool rn_standby_attach(rn_remote *remote, rn_memory *memory, rn_clock *clock)
+static void recall(void *context)
+{
+    standby *self = context;
+    self->has_recalled = true;
+    if (rn_copies_recall(&self->backlog))
+        note_loss(self); /* there may have been one */
+}
+
+rn_standby *rn_standby_attach(rn_remote *remote, rn_memory *memory, rn_clock *clock,
+                              rn_table *copies)
 {
     standby *self = g_new(standby, 1);
-    *self =
-        (standby){{remote, clock, .confirmed = go_on}, .start = {.run = start, .context = self}};
+    *self = (standby){{remote, clock, .copies = copies, .confirmed = go_on},
+                      .start = {.run = start, .context = self},
+                      .recall = {.run = recall, .context = self}};
     if (!rn_known_keys_init(&self->backlog.keys, memory)) {
         g_free(self);
-        return false;
+        return NULL;
     }
     rn_remote_post(remote, &self->start);
-    return true;
+    return self;
+}
+
+void rn_standby_recall(rn_standby *self)
+{
+    rn_remote_post(self->backlog.remote, &self->recall);
 }

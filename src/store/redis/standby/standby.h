@@ -7,8 +7,15 @@
 #include "core/memory/memory.h"
 #include "store/redis/remote.h"
 
-/* Before the remote's first job. The remote owns the result, and the memory and the clock must
- * outlast it. False if there is no memory. */
-bool rn_standby_attach(rn_remote *remote, rn_memory *memory, rn_clock *clock);
+typedef struct rn_standby rn_standby;
+
+/* Before the remote's first job. The remote owns the result, and the other three must outlast it.
+ * `copies` is a table of rn_standby_copies, which is filled if it `is_saved`. NULL without memory.
+ */
+rn_standby *rn_standby_attach(rn_remote *remote, rn_memory *memory, rn_clock *clock,
+                              rn_table *copies);
+
+/* Once, before the first job too: goes on from the copies that an earlier process left. */
+void rn_standby_recall(rn_standby *standby);
 
 #endif
