@@ -10,6 +10,7 @@ ration_unit_test(override ration-engine PkgConfig::glib)
 ration_unit_test(override_index ration-engine-static)
 ration_unit_test(policies ration-engine ration-model PkgConfig::glib)
 ration_unit_test(refill ration-engine)
+ration_unit_test(removals ration-engine-static)
 ration_unit_test(statistics ration-engine)
 
 if(NOT RATION_SANITIZE) # a sanitizer brings its own malloc

@@ -3,6 +3,7 @@ and overrides change and keys and connections come and go. Counts stay exact, an
 
 import contextlib
 import itertools
+import json
 import random
 import signal
 import socket
@@ -12,6 +13,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from harness import post, request, until
 from redis_servers import Redis
 from soak_clients import CLIENTS, Batch, Check, Resp
@@ -251,3 +253,34 @@ def test_counts_stay_exact_and_sizes_flat(start, tmp_path, full_size):
         assert store.keys_without_expiry() == []
         if full_size and nodes[0].has_true_sizes:
             assert_flat(samples)
+
+
+def ban_and_lift(admin, numbers):
+    """Each has the longest note, so that a few hundred that are left behind show."""
+    for first in numbers[::100]:
+        bans = [{"rule": "churn-0", "attributes": {"id": str(first + each)}} for each in range(100)]
+        terms = {"kind": "ban", "duration": "1h", "note": "n" * 500}
+        admin.send(b"".join(post("/v1/overrides", ban | terms)
+                            + request("DELETE", "/v1/overrides", json.dumps(ban)) for ban in bans))
+        assert {admin.read().status for _ in range(2 * len(bans))} == {200}
+
+
+def test_overrides_that_come_and_go_leave_nothing_behind(start, tmp_path):
+    """What the long run shows after minutes. A node keeps its last thousand removals."""
+    def stored_bytes():
+        return sum(store.client.memory_usage(key, samples=0)
+                   for key in store.client.keys("*{overrides}*"))
+
+    with Redis(tmp_path) as store:
+        node = start("--redis", store.url, "--redis-timeout", "15s", "--threads", "1",
+                     policy=policy(0, False))
+        if not node.has_true_sizes:
+            pytest.skip("a sanitizer's sizes say nothing")
+        with contextlib.closing(node.connect("admin")) as admin:
+            ban_and_lift(admin, range(1000))
+            held, stored = node.resident_bytes(), stored_bytes()
+            ban_and_lift(admin, range(1000, 1400))
+            assert stored_bytes() <= stored + 16 * KIB
+            print(f"grew by {node.resident_bytes() - held:,} bytes")
+            assert node.resident_bytes() <= held + 128 * KIB
+        node.server.stop()

@@ -34,6 +34,9 @@ static void note_own_change(rn_overrides *overrides, const rn_override_id *id, r
 {
     rn_override_change(&overrides->versions, id, added);
     rn_replica_note_change(&overrides->replica);
+    const rn_merge *merge = &overrides->replica.merge;
+    if (!merge->is_loading && !rn_merge_owes(merge))
+        rn_override_copy_type.tidy(&overrides->versions);
 }
 
 ration_status rn_overrides_put(rn_overrides *overrides, const rn_override *override, int64_t now_us,

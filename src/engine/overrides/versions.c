@@ -1,4 +1,21 @@
+/* A removal must outlast any copy of its override that a snapshot or a cut-off node brings back,
+ * which may be for years. To keep each would take ever more memory, so only the latest are kept by
+ * id. The others go by age: this node has followed the store since before an override that it has
+ * forgotten, so one as old that it does not hold is one that was removed. */
 #include "engine/overrides/versions.h"
+
+#define REMOVALS_KEPT 1000
+#define FORGOTTEN_PER_TIDY 2048
+
+typedef struct removal {
+    rn_override_id id;
+    int64_t created_us;
+} removal;
+
+static int64_t now_us_of(const rn_override_versions *versions)
+{
+    return versions->removed ? rn_clock_now_ns(versions->clock) / 1000 : 0;
+}
 
 void rn_override_versions_init(rn_override_versions *versions, rn_override_index *index,
                                const rn_records *records, rn_clock *clock)
@@ -8,6 +25,9 @@ void rn_override_versions_init(rn_override_versions *versions, rn_override_index
         return;
     versions->removed = g_new(rn_override_index, 1);
     rn_override_index_init(versions->removed);
+    versions->first_forgotten_us = INT64_MAX;
+    versions->last_forgotten_us = INT64_MIN;
+    versions->started_us = now_us_of(versions);
 }
 
 void rn_override_versions_destroy(rn_override_versions *versions)
@@ -15,11 +35,7 @@ void rn_override_versions_destroy(rn_override_versions *versions)
     if (versions->removed)
         rn_override_index_destroy(versions->removed);
     g_free(versions->removed);
-}
-
-static int64_t now_us_of(const rn_override_versions *versions)
-{
-    return versions->removed ? rn_clock_now_ns(versions->clock) / 1000 : 0;
+    g_queue_clear_full(&versions->removals, g_free);
 }
 
 /* How far the times in the store are ahead of this node's. In a shared store they are by its own
@@ -59,10 +75,14 @@ static void note_removal(rn_override_versions *versions, rn_override *ended, int
         ended->effect.created_us = MAX(ended->effect.created_us, known->effect.created_us);
         ended->effect.expires_us = MAX(ended->effect.expires_us, known->effect.expires_us);
     }
-    if (known || rn_override_count(versions->removed, now_us) < RATION_MAX_OVERRIDES)
-        rn_override_index_set(versions->removed, &ended->id, ended);
-    else
+    if (!known && versions->removals.length >= RATION_MAX_OVERRIDES) {
         g_free(ended);
+        return;
+    }
+    removal latest = {ended->id, ended->effect.created_us};
+    if (!known || known->effect.created_us != latest.created_us)
+        g_queue_push_tail(&versions->removals, g_memdup2(&latest, sizeof latest));
+    rn_override_index_set(versions->removed, &ended->id, ended);
 }
 
 void rn_override_note_removal(rn_override_versions *versions, const rn_override *removed)
@@ -134,6 +154,21 @@ static bool know(void *copy, const char *id, rn_known *known)
     return found != NULL;
 }
 
+/* What another node puts back from before this one started, this one may never have seen. */
+static void recall(void *copy, const rn_record *record)
+{
+    rn_override_versions *versions = copy;
+    if (!record->text || record->is_removal || versions->last_forgotten_us == INT64_MIN)
+        return;
+    g_autofree rn_override *stored = rn_override_read_stored(versions, record->text);
+    int64_t from_us = record->is_put_back ? versions->started_us
+                                          : MIN(versions->started_us, versions->first_forgotten_us);
+    rn_known known;
+    if (stored && stored->effect.created_us >= from_us &&
+        stored->effect.created_us <= versions->last_forgotten_us && !know(copy, record->id, &known))
+        note_removal(versions, g_steal_pointer(&stored), now_us_of(versions));
+}
+
 static bool read_version(void *versions, const char *text, int64_t *version)
 {
     g_autofree rn_override *stored = rn_override_read_stored(versions, text);
@@ -173,17 +208,34 @@ static bool list_unloaded(void *copy, bool lists_removals, rn_copy_place *place 
     return false;
 }
 
+static void forget_oldest_removal(rn_override_versions *versions, int64_t now_us)
+{
+    g_autofree removal *oldest = g_queue_pop_head(&versions->removals);
+    g_autofree rn_override *ended = rn_override_copy(versions->removed, &oldest->id, now_us);
+    if (!ended || ended->effect.created_us != oldest->created_us)
+        return;
+    versions->first_forgotten_us = MIN(versions->first_forgotten_us, oldest->created_us);
+    versions->last_forgotten_us = MAX(versions->last_forgotten_us, oldest->created_us);
+    rn_override_index_set(versions->removed, &oldest->id, NULL);
+}
+
+/* Nothing is owed to the store now, so no removal that goes is about to be put back. */
 static bool tidy(void *copy)
 {
     rn_override_versions *versions = copy;
-    if (versions->removed)
-        rn_override_index_tidy(versions->removed, now_us_of(versions));
-    return false;
+    if (!versions->removed)
+        return false;
+    int64_t now_us = now_us_of(versions);
+    rn_override_index_tidy(versions->removed, now_us);
+    for (int i = 0; i < FORGOTTEN_PER_TIDY && versions->removals.length > REMOVALS_KEPT; i++)
+        forget_oldest_removal(versions, now_us);
+    return versions->removals.length > REMOVALS_KEPT;
 }
 
 const rn_copy_type rn_override_copy_type = {.collection = RN_OVERRIDES_COLLECTION,
                                             .noun = "an override",
                                             .take = take,
+                                            .recall = recall,
                                             .know = know,
                                             .read_version = read_version,
                                             .write = write_record,

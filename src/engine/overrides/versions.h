@@ -12,9 +12,15 @@
 typedef struct rn_override_versions {
     rn_override_index *index;
 
-    /* The last removed version of each id, for as long as it or an older one would have lasted.
-     * NULL unless the store is shared. */
+    /* The last removed version of each id, for as long as it or an older one would have lasted, or
+     * until it is forgotten for later removals. NULL unless the store is shared. */
     rn_override_index *removed;
+    GQueue removals; /* those, in the order of their removal */
+
+    /* The times of creation between which all that are forgotten lie. */
+    int64_t first_forgotten_us, last_forgotten_us;
+    int64_t started_us;
+
     const rn_records *records;
     rn_clock *clock;
     int64_t lead_us;

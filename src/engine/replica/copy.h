@@ -25,6 +25,10 @@ typedef struct rn_copy_type {
      * so counts as absent. */
     bool (*take)(void *copy, const rn_record *record);
 
+    /* Sees a record that was put back or found after a loss, before `know` is asked of its id, and
+     * may work out that it was removed. NULL in a copy that forgets no removal. */
+    void (*recall)(void *copy, const rn_record *record);
+
     /* These two return false for an id that it does not know, and for a text that is damaged. */
     bool (*know)(void *copy, const char *id, rn_known *known);
     bool (*read_version)(void *copy, const char *text, int64_t *version);

@@ -30,7 +30,10 @@ static bool knows_better(const rn_merge *merge, const rn_record *stored)
 
 static bool take_record(rn_merge *merge, const rn_record *record)
 {
-    if (!(record->is_put_back || merge->has_lost) || !knows_better(merge, record))
+    bool may_be_stale = record->is_put_back || merge->has_lost;
+    if (may_be_stale && merge->type->recall)
+        merge->type->recall(merge->copy, record);
+    if (!may_be_stale || !knows_better(merge, record))
         return merge->type->take(merge->copy, record);
     owe(merge, record->id, record->text);
     return true;

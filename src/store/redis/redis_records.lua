@@ -25,7 +25,8 @@
 local channel = table.remove(ARGV, 1)
 local hash, log, epoch_key, action = KEYS[1], KEYS[2], KEYS[3], ARGV[1]
 
-local PAGE, CHANGES_KEPT, SWEPT_PER_CHANGE = 256, 100000, 8
+local PAGE, SWEPT_PER_CHANGE = 256, 8
+local FEWEST_CHANGES_KEPT, MOST_CHANGES_KEPT = 1000, 100000
 local STARTS_OVER, HAS_MORE, HAS_LOST = 1, 2, 4
 
 local version = redis.call("HGET", hash, "version") or "none"
@@ -140,13 +141,21 @@ local function change(id, lifetime_ms, mark, text)
   end
 end
 
+-- A reader that is further behind is better off with a full load. An older ACL lacks HLEN.
+local function changes_kept()
+  local count = tonumber(redis.pcall("HLEN", hash)) or MOST_CHANGES_KEPT
+  return math.min(FEWEST_CHANGES_KEPT + 2 * count, MOST_CHANGES_KEPT)
+end
+
 local function end_changes()
   local lifetime_ms = string.format("%.0f", math.max(redis.call("PTTL", hash), longest_ms))
   redis.call("PEXPIRE", hash, lifetime_ms)
-  if type(redis.pcall("RPUSH", log, unpack(entries_added))) == "table" then
+  local length = redis.pcall("RPUSH", log, unpack(entries_added))
+  if type(length) == "table" then
     redis.call("DEL", log)
+  elseif length > FEWEST_CHANGES_KEPT then
+    redis.call("LTRIM", log, -changes_kept(), -1)
   end
-  redis.call("LTRIM", log, -CHANGES_KEPT, -1)
   redis.call("PEXPIRE", log, lifetime_ms)
   count_change()
   redis.pcall("PUBLISH", channel, "records")
