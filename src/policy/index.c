@@ -82,14 +82,13 @@ void rn_index_free(void *index)
 static bool can_go_down_by(const rn_clause *clause, entry item, const trail *path)
 {
     const rn_patterns *patterns = clause->patterns;
-    if (!patterns->exact || patterns->globs || patterns->networks ||
-        patterns->exact->len > MOST_VALUES)
+    size_t count = rn_exact_count(patterns);
+    if (count == 0 || count > MOST_VALUES || patterns->globs || patterns->networks)
         return false;
     for (size_t i = 0; i < path->depth; i++) {
         if (path->attributes[i] == clause->attribute)
             return false;
     }
-    size_t count = patterns->exact->len;
     return item.copies == 1 || count == 1 || item.copies * count <= MOST_COPIES;
 }
 
@@ -109,8 +108,8 @@ static GHashTable *gather_values(conditions matches, const GArray *entries, cons
                 set = rn_text_table_new(NULL);
                 g_hash_table_insert(sets, (gpointer)clause->attribute, set);
             }
-            for (guint k = 0; k < clause->patterns->exact->len; k++)
-                g_hash_table_add(set, &g_array_index(clause->patterns->exact, ration_text, k));
+            for (size_t k = 0; k < rn_exact_count(clause->patterns); k++)
+                g_hash_table_add(set, (gpointer)rn_exact_text(clause->patterns, k));
         }
     }
     return sets;
@@ -127,8 +126,8 @@ static const rn_clause *best_clause(const rn_condition *match, entry item, const
         if (!can_go_down_by(clause, item, path))
             continue;
         size_t among = g_hash_table_size(g_hash_table_lookup(sets, clause->attribute));
-        size_t count = clause->patterns->exact->len;
-        size_t best_count = best ? best->patterns->exact->len : 0;
+        size_t count = rn_exact_count(clause->patterns);
+        size_t best_count = best ? rn_exact_count(best->patterns) : 0;
         if (!best || count * best_among < best_count * among ||
             (count * best_among == best_count * among && count < best_count)) {
             best = clause;
@@ -157,14 +156,14 @@ static branch *branch_for(rn_index *node, const rn_attribute *attribute)
 static void send_down(rn_index *node, const rn_clause *clause, entry item)
 {
     GHashTable *children = branch_for(node, clause->attribute)->children;
-    const GArray *values = clause->patterns->exact;
-    item.copies *= values->len;
-    for (guint i = 0; i < values->len; i++) {
-        ration_text *value = &g_array_index(values, ration_text, i);
+    size_t count = rn_exact_count(clause->patterns);
+    item.copies *= (uint32_t)count;
+    for (size_t i = 0; i < count; i++) {
+        const ration_text *value = rn_exact_text(clause->patterns, i);
         rn_index *child = g_hash_table_lookup(children, value);
         if (!child) {
             child = new_node();
-            g_hash_table_insert(children, value, child);
+            g_hash_table_insert(children, (gpointer)value, child);
         }
         g_array_append_val(child->entries, item);
     }

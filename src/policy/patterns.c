@@ -14,6 +14,20 @@ static void append(GArray **array, const void *item, size_t size)
     g_array_append_vals(*array, item, 1);
 }
 
+static void add_text(rn_patterns *patterns, ration_text text, bool is_glob)
+{
+    if (is_glob) {
+        append(&patterns->globs, &text, sizeof text);
+    } else if (rn_exact_count(patterns) == 0) {
+        patterns->only = text;
+    } else {
+        if (patterns->only.data)
+            append(&patterns->exact, &patterns->only, sizeof text);
+        append(&patterns->exact, &text, sizeof text);
+        patterns->only = (ration_text){0};
+    }
+}
+
 static size_t count_stars(ration_text text)
 {
     size_t count = 0;
@@ -97,35 +111,35 @@ const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute
         for (size_t i = 0; needs_lowering && i < text.size; i++)
             kept[i] = g_ascii_tolower(kept[i]);
     }
-    append(stars > 0 ? &patterns->globs : &patterns->exact, &text, sizeof text);
+    add_text(patterns, text, stars > 0);
     if (attribute->kind == RN_ATTRIBUTE_PATH && stars > 0 && text.size > 2 &&
         rn_text_is(rn_text_after(text, text.size - 2), "/*")) {
         ration_text folder = {text.data, text.size - 2};
-        append(stars > 1 ? &patterns->globs : &patterns->exact, &folder, sizeof folder);
+        add_text(patterns, folder, stars > 1);
     }
     return NULL;
 }
 
-void rn_patterns_seal(rn_patterns *patterns)
-{
-    if (patterns->networks)
-        rn_networks_seal(patterns->networks);
-    if (patterns->exact && patterns->exact->len == 1)
-        patterns->only = g_array_index(patterns->exact, ration_text, 0);
-    if (patterns->exact && patterns->exact->len > FEW_TEXTS) {
-        patterns->exact_set = rn_text_table_new(NULL);
-        for (guint i = 0; i < patterns->exact->len; i++)
-            g_hash_table_add(patterns->exact_set, &g_array_index(patterns->exact, ration_text, i));
-    }
-}
-
-void rn_patterns_clear(void *patterns)
+static void clear_patterns(void *patterns)
 {
     rn_patterns *freed = patterns;
     g_clear_pointer(&freed->exact_set, g_hash_table_unref);
     g_clear_pointer(&freed->exact, g_array_unref);
     g_clear_pointer(&freed->globs, g_array_unref);
     g_clear_pointer(&freed->networks, g_array_unref);
+}
+
+void rn_patterns_seal(rn_patterns *patterns, ration_policy *policy)
+{
+    if (patterns->exact || patterns->globs || patterns->networks)
+        rn_policy_own(policy, patterns, clear_patterns);
+    if (patterns->networks)
+        rn_networks_seal(patterns->networks);
+    if (patterns->exact && patterns->exact->len > FEW_TEXTS) {
+        patterns->exact_set = rn_text_table_new(NULL);
+        for (guint i = 0; i < patterns->exact->len; i++)
+            g_hash_table_add(patterns->exact_set, &g_array_index(patterns->exact, ration_text, i));
+    }
 }
 
 /* Takes each piece between stars at its first place, which never needs to be taken back. */
@@ -182,7 +196,7 @@ static bool is_listed(const rn_patterns *patterns, ration_text text)
 
 bool rn_patterns_fit(const rn_patterns *patterns, const rn_value *value, ration_text text)
 {
-    if (patterns->exact && is_listed(patterns, text))
+    if ((patterns->only.data || patterns->exact) && is_listed(patterns, text))
         return true;
     if (patterns->networks && value->is_address &&
         rn_networks_contain(patterns->networks, &value->address))

@@ -48,11 +48,10 @@ void *rn_policy_own(ration_policy *policy, void *part, GDestroyNotify free_part)
     return part;
 }
 
-/* Cuts one part after another from a chunk, so that a decision finds those of a rule together.
- * At least one zero follows each. */
+/* Cuts one part after another from a chunk, so that a decision finds those of a rule together. */
 static void *cut(ration_policy *policy, size_t size)
 {
-    size = (size / sizeof(void *) + 1) * sizeof(void *);
+    size = ((MAX(size, 1) - 1) / sizeof(void *) + 1) * sizeof(void *);
     if (size > CHUNK_SIZE / 8)
         return rn_policy_own(policy, g_malloc0(size), g_free);
     if (size > policy->uncut_size) {
@@ -71,7 +70,7 @@ void *rn_policy_allocate(ration_policy *policy, size_t count, size_t size)
 
 char *rn_policy_keep(ration_policy *policy, ration_text text)
 {
-    return memcpy(cut(policy, text.size), text.data, text.size);
+    return memcpy(cut(policy, text.size + 1), text.data, text.size);
 }
 
 const rn_rule *rn_policy_find_rule(const ration_policy *policy, ration_text name)

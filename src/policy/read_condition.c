@@ -46,8 +46,7 @@ static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *claus
         return;
     rn_walk walk = pair->value.kind == RN_NODE_LIST ? rn_node_walk(&pair->value)
                                                     : (rn_walk){.left = 1, .next = &pair->value};
-    rn_patterns *patterns = rn_policy_own(
-        reader->policy, rn_policy_allocate(reader->policy, 1, sizeof *patterns), rn_patterns_clear);
+    rn_patterns *patterns = rn_policy_allocate(reader->policy, 1, sizeof *patterns);
     clause->written = rn_policy_allocate(reader->policy, walk.left + 1, sizeof *clause->written);
     size_t memory_size = MIN(walk.left + 1, MOST_REMEMBERED);
     remembered *memory = g_new0(remembered, memory_size);
@@ -63,7 +62,7 @@ static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *claus
                                     &memory[rn_text_hash(item.text) % memory_size]);
     }
     g_free(memory);
-    rn_patterns_seal(patterns);
+    rn_patterns_seal(patterns, reader->policy);
     clause->patterns = patterns;
 }
 

@@ -121,6 +121,19 @@ static void read_tier(rn_reader *reader, const rn_node *map, rn_rule *rule, rn_t
                    "an unlimited tier counts no cost; remove the cost, or give the tier a limit");
 }
 
+typedef struct tier_list {
+    rn_reader *reader;
+    rn_rule *rule;
+} tier_list;
+
+static void read_listed_tier(void *context, const rn_node *map, size_t index)
+{
+    const tier_list *list = context;
+    rn_tier *tier = &list->rule->tiers[index];
+    *tier = *rn_own_terms(list->rule);
+    read_tier(list->reader, map, list->rule, tier);
+}
+
 bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_limit shared,
                    rn_rule *rule)
 {
@@ -134,10 +147,8 @@ bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_lim
     last->limit = shared;
     last->limit.count = 1; /* so that a missing limit leads to no further mistake */
     read_terms(reader, own, rule, last);
-    for (size_t i = 0; i < written; i++) {
-        rule->tiers[i] = *last;
-        read_tier(reader, &rn_list_items(&tiers->value)[i], rule, &rule->tiers[i]);
-    }
+    if (written)
+        rn_list_each(&tiers->value, read_listed_tier, &(tier_list){reader, rule});
 
     bool is_known = has_period(rule);
     /* Where every limit is unlimited or a tier's 0, any period will do. */

@@ -67,6 +67,11 @@ def shared_list(size):
         for number in range(3))
 
 
+def tiered_rule(number):
+    return f"- name: r{number:04}\n  limit: 1/s\n  tiers:\n" + "".join(
+        f"  - {{match: {{plan: plan-{tier}}}, limit: {tier + 1}/s}}\n" for tier in range(200))
+
+
 def long_parent(size):
     """Thirteen long keys, and up to 10,000 limits that have all of them in their path."""
     share = size / FILE_SIZE
@@ -95,6 +100,7 @@ SHAPES = {
     "patterns full of stars": Shape("policy", filled(MATCH + "path:\n", f"    - /{'*a' * 4000}\n")),
     "tiers": Shape("policy", filled("rules:\n- name: r\n  limit: 1/s\n  tiers:\n",
                                     "  - {{match: {{user: u{:06x}}}, burst: 2}}\n".format)),
+    "tiers of many rules": Shape("policy", filled("rules:\n", tiered_rule)),
     "declared attributes": Shape("policy", filled(
         RULE + "attributes:\n", "  a{:06x}: {{fold: true}}\n".format)),
     "unknown fields": Shape("policy", filled("rules:\n- name: r\n", "  x{:06x}: 1\n".format),

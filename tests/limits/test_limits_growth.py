@@ -31,7 +31,7 @@ SMALL_RUN = re.compile("lookup of|list of (exact|one)|^tiers|^exact rules, reloa
 # caches, and for buffers that double.
 MOST_GROWTH = 8
 MOST_MEMORY_PER_BYTE = 50
-MOST_MEMORY_PER_BYTE_OF_LIST = 10  # of a lookup, or of a policy that is mostly lists of patterns
+MOST_MEMORY_PER_BYTE_OF_LIST = 10  # of a lookup, or of a policy that is mostly patterns or tiers
 MEMORY_SLACK = 2 * MIB
 ITEM_SIZE = 8 * KIB  # what a rule, or an item of a batch, may take whatever its text
 MOST_REFUSAL_CPU_S = {"request": 0.05, "file": 0.5}
@@ -69,7 +69,7 @@ def judge(name, costs, item_count, count_instructions):
         counts = [count_instructions(share) for share in (SHARES[0], SHARES[-1])]
         print(f"{counts[0]:,} and {counts[1]:,} instructions |", end=" ")
         assert 0 < counts[1] <= MOST_GROWTH * counts[0]
-    is_list = name.startswith(("lookup of", "list "))
+    is_list = name.startswith(("lookup of", "list ", "tiers"))
     per_byte = MOST_MEMORY_PER_BYTE_OF_LIST if is_list else MOST_MEMORY_PER_BYTE
     assert whole.memory <= MOST_GROWTH * quarter.memory + MEMORY_SLACK
     assert whole.memory <= per_byte * whole.size + ITEM_SIZE * item_count + MEMORY_SLACK

@@ -181,6 +181,59 @@ TEST(endless_mistakes_are_counted)
                                               "them\nand 5 more");
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the document */
+static void describe(const rn_node *node, GString *out)
+{
+    g_string_append_printf(out, "(%s:%u:%u %d ", node->place.file, node->place.line,
+                           node->place.column, node->kind);
+    rn_walk walk = rn_node_walk(node);
+    if (node->kind == RN_NODE_SCALAR)
+        g_string_append_printf(out, "%d %s", node->plain, node->text.data);
+    for (rn_node child; node->kind != RN_NODE_SCALAR && rn_walk_next(&walk, &child);)
+        describe(&child, out);
+    g_string_append_c(out, ')');
+}
+
+static void describe_item(void *out, const rn_node *item, size_t index G_GNUC_UNUSED)
+{
+    describe(item, out);
+}
+
+static char *describe_list_named(const char *name)
+{
+    g_autoptr(GString) many = g_string_new(NULL);
+    for (int i = 0; i < 300; i++)
+        g_string_append_printf(many, "u%d, ", i);
+    g_autofree char *yaml =
+        g_strdup_printf("base: &base {limit: 1/s, match: {a: [x, 'y']}}\n"
+                        "%s: &all\n"
+                        "- {<<: *base, burst: &two 2, cost: []}\n"
+                        "- match: &inner {user: [%s]}\n"
+                        "  %s: [{}, [~]]\n"
+                        "- [%s{after: many}]\n"
+                        "- &whole {cost: *two}\n"
+                        "- &word word\n"
+                        "- other\n"
+                        "- *whole\n"
+                        "- {match: *inner}\n"
+                        "later: [*two, *inner, *whole, *word, *all, {%s: []}, {%s: [*all]}]\n",
+                        name, many->str, name, many->str, name, name);
+    rn_document *document = good_document(ration_text_of(yaml));
+    GString *out = g_string_new(NULL);
+    rn_list_each(rn_node_get(rn_document_root(document), name), describe_item, out);
+    describe(rn_document_root(document), out);
+    g_string_replace(out, name, "", 0);
+    rn_document_free(document);
+    return g_string_free(out, FALSE);
+}
+
+TEST(tiers_are_packed_and_read_as_any_other_list)
+{
+    g_autofree char *packed = describe_list_named("tiers");
+    g_autofree char *ordinary = describe_list_named("items");
+    assert_string_equal(packed, ordinary);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +247,7 @@ int main(void)
         cmocka_unit_test(a_pipe_is_read_and_names_files_from_the_working_directory),
         cmocka_unit_test(quoted_text_is_escaped_and_cut_short),
         cmocka_unit_test(endless_mistakes_are_counted),
+        cmocka_unit_test(tiers_are_packed_and_read_as_any_other_list),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -87,6 +87,11 @@ typedef struct rn_walk {
 rn_walk rn_node_walk(const rn_node *node);
 bool rn_walk_next(rn_walk *walk, rn_node *child);
 
+/* Shows `visit` each item of a list. An item lasts only for that call, so that a rule's tiers are
+ * never all nodes at once. */
+typedef void rn_item_fn(void *context, const rn_node *item, size_t index);
+void rn_list_each(const rn_node *list, rn_item_fn *visit, void *context);
+
 /* Nothing, `~` or `null`, without quotes. */
 bool rn_node_is_null(const rn_node *node);
 

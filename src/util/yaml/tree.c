@@ -31,6 +31,7 @@ typedef struct frame {
     bool needs_nodes;
     bool is_lookup;
     bool is_rules;
+    bool is_tiers; /* it is a run from the start, whatever it holds */
 } frame;
 
 struct rn_tree {
@@ -41,6 +42,11 @@ struct rn_tree {
     GHashTable *anchors_by_name;
     GPtrArray *anchors;
     size_t aliased_weight;
+
+    /* The nodes of a tier are freed once it is in its run, but for those from an anchor on. */
+    bool is_in_tiers, is_passing;
+    GStringChunk *passing_texts;
+    GPtrArray *passing_arrays;
 };
 
 rn_tree *rn_tree_new(rn_document *document, rn_mistakes *mistakes)
@@ -50,6 +56,8 @@ rn_tree *rn_tree_new(rn_document *document, rn_mistakes *mistakes)
     tree->mistakes = mistakes;
     tree->anchors_by_name = rn_text_table_new(NULL);
     tree->anchors = g_ptr_array_new_with_free_func(g_free);
+    tree->passing_texts = g_string_chunk_new(256);
+    tree->passing_arrays = g_ptr_array_new_with_free_func(g_free);
     return tree;
 }
 
@@ -61,19 +69,22 @@ void rn_tree_free(rn_tree *tree)
     }
     g_hash_table_unref(tree->anchors_by_name);
     g_ptr_array_unref(tree->anchors);
+    g_string_chunk_free(tree->passing_texts);
+    g_ptr_array_unref(tree->passing_arrays);
     g_free(tree);
 }
 
 static ration_text keep(rn_tree *tree, const yaml_char_t *text, size_t size)
 {
-    return (ration_text){
-        g_string_chunk_insert_len(tree->document->texts, (const char *)text, (gssize)size), size};
+    GStringChunk *texts = tree->is_passing ? tree->passing_texts : tree->document->texts;
+    return (ration_text){g_string_chunk_insert_len(texts, (const char *)text, (gssize)size), size};
 }
 
 static anchor *open_anchor(rn_tree *tree, const yaml_char_t *name)
 {
     if (!name)
         return NULL;
+    tree->is_passing = false;
     anchor *named = g_new0(anchor, 1);
     named->name = keep(tree, name, strlen((const char *)name));
     g_ptr_array_add(tree->anchors, named);
@@ -130,7 +141,7 @@ static void begin_run(rn_tree *tree, frame *parent)
 static void keep_as_nodes(rn_tree *tree, frame *parent)
 {
     parent->needs_nodes = true;
-    if (!parent->run)
+    if (!parent->run || parent->is_tiers)
         return;
     rn_walk walk = rn_run_walk(parent->run);
     for (rn_node child; rn_walk_next(&walk, &child);)
@@ -141,6 +152,13 @@ static void keep_as_nodes(rn_tree *tree, frame *parent)
 static bool fits_run(const rn_node *node)
 {
     return node->kind == RN_NODE_SCALAR && !rn_is_merge_key(node);
+}
+
+static void await_tier(rn_tree *tree)
+{
+    g_string_chunk_clear(tree->passing_texts);
+    g_ptr_array_set_size(tree->passing_arrays, 0);
+    tree->is_passing = true;
 }
 
 static bool attach(rn_tree *tree, const subtree *child, anchor *named)
@@ -163,6 +181,8 @@ static bool attach(rn_tree *tree, const subtree *child, anchor *named)
         rn_run_add(parent->run, &child->node);
     else
         g_array_append_vals(parent->children, &child->node, 1);
+    if (parent->is_tiers)
+        await_tier(tree);
     return true;
 }
 
@@ -175,9 +195,10 @@ static bool add_scalar(rn_tree *tree, const yaml_event_t *event, rn_place place)
         .weight = NODE_WEIGHT + text.size,
     };
     bool joins_run = tree->depth && tree->frames[tree->depth - 1].run && fits_run(&scalar.node);
-    if (!joins_run || event->data.scalar.anchor)
+    anchor *named = open_anchor(tree, event->data.scalar.anchor);
+    if (!joins_run || named)
         scalar.node.text = keep(tree, event->data.scalar.value, text.size);
-    return attach(tree, &scalar, open_anchor(tree, event->data.scalar.anchor));
+    return attach(tree, &scalar, named);
 }
 
 static bool fits_nesting(rn_tree *tree, size_t height, rn_place place)
@@ -242,7 +263,12 @@ static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const ya
         .children = g_array_new(FALSE, FALSE, sizeof(rn_node)),
         .is_lookup = begins_in_lookup(tree),
         .is_rules = node.kind == RN_NODE_LIST && tree->depth == 1 && begins_field(tree, "rules"),
+        .is_tiers = node.kind == RN_NODE_LIST && !tree->is_in_tiers && begins_field(tree, "tiers"),
     };
+    if (begun.is_tiers) {
+        begun.run = rn_run_new(tree->document->path);
+        tree->is_in_tiers = tree->is_passing = true;
+    }
     tree->frames[tree->depth++] = begun;
     return true;
 }
@@ -255,6 +281,7 @@ static void end_run(rn_tree *tree, frame *ended)
     node->is_run = true;
     node->run =
         is_map ? rn_pairs_settle_run(ended->run, ended->is_lookup, tree->mistakes) : ended->run;
+    rn_run_seal(node->run);
     node->count = node->run->count / (is_map ? 2 : 1);
     g_ptr_array_add(tree->document->runs, node->run);
 }
@@ -271,12 +298,14 @@ static void end_nodes(rn_tree *tree, frame *ended)
     }
     node->children = contents;
     if (contents)
-        g_ptr_array_add(tree->document->arrays, contents);
+        g_ptr_array_add(tree->is_passing ? tree->passing_arrays : tree->document->arrays, contents);
 }
 
 static bool end(rn_tree *tree)
 {
     frame *ended = &tree->frames[--tree->depth];
+    if (ended->is_tiers)
+        tree->is_in_tiers = tree->is_passing = false;
     if (ended->run)
         end_run(tree, ended);
     else
