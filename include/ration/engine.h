@@ -267,8 +267,8 @@ RATION_API bool ration_decision_detail(const ration_decision *decision, size_t i
                                        ration_rule_detail *detail);
 
 /* The wait until that rule has more quota: its `retry_after_us` if it denies, else the time until
- * its `remaining` grows, which is 0 if nothing is in use. It is never early. For a sliding log or
- * slots, it may be as late as `reset_after_us`. RATION_NEVER from
+ * its `remaining` grows, which is 0 if nothing is in use. It is never early. For slots above their
+ * limit, and while Redis is down, it may be as late as `reset_after_us`. RATION_NEVER from
  * `rule_count` on. */
 RATION_API int64_t ration_decision_refill_after_us(const ration_decision *decision, size_t index);
 

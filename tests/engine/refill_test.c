@@ -54,12 +54,12 @@ TEST(it_is_when_remaining_grows)
     assert_int_equal(count_late("algorithm: leaky_bucket, limit: 70/min, burst: 200"), 0);
     assert_int_equal(count_late("algorithm: fixed_window, limit: 70/min"), 0);
     assert_int_equal(count_late("algorithm: sliding_window, limit: 70/min"), 0);
+    assert_int_equal(count_late("algorithm: sliding_log, limit: 70/min"), 0);
+    assert_int_equal(count_late("algorithm: concurrency, limit: 70"), 0);
 }
 
 TEST(where_it_may_be_late_it_is_never_early)
 {
-    count_late("algorithm: sliding_log, limit: 70/min");
-    count_late("algorithm: concurrency, limit: 70");
     count_late("limit: 70/min, block_for: 2min");
 }
 

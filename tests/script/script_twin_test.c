@@ -247,6 +247,8 @@ static void compare(const world *w, const step *s, size_t place)
         assert_int_equal(got->charged_at, expected->now);
     if (got->algorithm == RATION_SLIDING_WINDOW)
         assert_int_equal(got->outcome.previous, expected->outcome.previous);
+    if (got->algorithm == RATION_SLIDING_LOG || got->algorithm == RATION_CONCURRENCY)
+        assert_int_equal(got->outcome.frees_after, expected->outcome.frees_after);
     seen.by_reason[got->reason]++;
     seen.delayed += got->outcome.delay > 0;
     seen.degraded += got->outcome.degraded;

@@ -70,8 +70,11 @@ typedef struct rn_outcome {
     int64_t reset_after;
     int64_t delay;
     uint64_t remaining;
-    uint64_t used;     /* rounded up, and perhaps above the limit */
-    uint64_t previous; /* only from a sliding window: the count of the window before */
+    uint64_t used; /* rounded up, and perhaps above the limit */
+    union {
+        uint64_t previous;   /* from a sliding window: the count of the window before */
+        int64_t frees_after; /* from a log or slots: the wait until `remaining` grows */
+    };
     bool degraded;
 } rn_outcome;
 
@@ -216,6 +219,15 @@ static inline bool rn_charges(const rn_ask *ask, const rn_outcome *outcome)
 {
     return ask->op == RATION_CHARGE ||
            (ask->op == RATION_CHECK && !ask->vetoed && outcome->retry_after == 0);
+}
+
+/* The `refill_after` of an algorithm that sets `frees_after`. An answer given in its place has
+ * none. */
+static inline int64_t rn_frees_after(const rn_limit *limit, ration_op op, const rn_outcome *outcome)
+{
+    (void)limit;
+    (void)op;
+    return outcome->frees_after ? outcome->frees_after : outcome->reset_after;
 }
 
 /* Applies a charge or a refund to a count of whole units. False if the ask is neither. */

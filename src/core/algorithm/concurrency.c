@@ -87,6 +87,11 @@ static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn
         stored->end = live.end;
     }
     outcome->reset_after = live.first < live.end ? live.items[live.end - 1].expiry - ask->now : 0;
+    /* A denial has its own wait. Above the limit, the exact time would take a walk through any
+     * number of holds. */
+    outcome->frees_after = live.used && live.used <= limit->count && !outcome->retry_after
+                               ? live.items[live.first].expiry - ask->now
+                               : outcome->reset_after;
     rn_finish(limit, live.used, 1, outcome);
 }
 
@@ -187,8 +192,16 @@ static void trim(rn_state *state, rn_account *account)
 }
 
 const rn_algorithm rn_concurrency = {
-    RATION_CONCURRENCY,    "concurrency",      .holds_slots = true,
-    .decide = decide,      .undo = undo,       .drained_at = drained_at,
-    .reserve = reserve,    .discard = discard, .trim = trim,
-    .needs_reserve = true, .list = list,
+    RATION_CONCURRENCY,
+    "concurrency",
+    .holds_slots = true,
+    .decide = decide,
+    .undo = undo,
+    .refill_after = rn_frees_after,
+    .drained_at = drained_at,
+    .reserve = reserve,
+    .discard = discard,
+    .trim = trim,
+    .needs_reserve = true,
+    .list = list,
 };

@@ -104,6 +104,13 @@ static void append(view *log, int64_t expiry)
     nth(log, log->count - 1)->expiry = expiry;
 }
 
+/* When a log that is not empty has more room: past any overdraft, one more unit must expire. */
+static int64_t time_of_more_room(const view *log, uint64_t count)
+{
+    size_t must_expire = log->used > count ? count_covering(log, log->used - count + 1) : 1;
+    return nth(log, must_expire - 1)->expiry;
+}
+
 static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn_outcome *outcome)
 {
     view log;
@@ -125,6 +132,7 @@ static void decide(const rn_limit *limit, rn_state *state, const rn_ask *ask, rn
         state->at = ask->now;
     }
     outcome->reset_after = log.count ? nth(&log, log.count - 1)->expiry - ask->now : 0;
+    outcome->frees_after = log.count ? time_of_more_room(&log, limit->count) - ask->now : 0;
     rn_finish(limit, used, 1, outcome);
 }
 
@@ -228,6 +236,7 @@ const rn_algorithm rn_sliding_log = {
     .stores_ends = true,
     .decide = decide,
     .undo = undo,
+    .refill_after = rn_frees_after,
     .drained_at = drained_at,
     .reserve = reserve,
     .discard = discard,

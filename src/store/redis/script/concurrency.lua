@@ -2,7 +2,8 @@
 -- cost, scored by its expiry, and its id alone, scored by minus its cost, by which a release finds
 -- the first. The header, whose total is the sum of the costs, is scored below them all.
 --
--- `decide` only reads, and says in its change what `save` is to add and remove.
+-- `decide` only reads, and says in its change what `save` is to add and remove. The state's
+-- first value is only for the answer: the wait until `remaining` grows.
 local import = ...
 local constants, collection = import("constants"), import("collection")
 local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
@@ -68,7 +69,13 @@ local function last_expiry(holds, released)
   return tonumber(last[last[1] == released and 4 or 2]) or 0
 end
 
-local function decide(limit, op, now, cost, details, _, holds)
+local function first_expiry(holds, now, released)
+  local first = call("ZRANGEBYSCORE", holds.key, now + 1, "+inf", "WITHSCORES",
+    "LIMIT", "0", released and "2" or "1")
+  return tonumber(first[first[1] == released and 4 or 2]) or EXACT
+end
+
+local function decide(limit, op, now, cost, details, _, _, holds)
   local used, expired, latest, released = 0, nil, 0, nil
   if holds.header then
     released = (op == RELEASE or op == UNDO) and find(holds, details.hold, now)
@@ -86,7 +93,7 @@ local function decide(limit, op, now, cost, details, _, holds)
     retry_after = time_freeing(holds, now, used + cost - limit.count, expired_count) - now
   end
 
-  local change
+  local has_others, change = latest > now, nil
   if cost > 0 and ((op == CHECK and retry_after == 0) or op == CHARGE) then
     change = {id = details.hold, cost = cost, expiry = now + limit.hold_for}
     used, latest = used + cost, max(latest, change.expiry)
@@ -103,8 +110,13 @@ local function decide(limit, op, now, cost, details, _, holds)
   if change then
     change.total, change.removed = used, expired
   end
+  local frees_at = latest
+  if has_others and retry_after == 0 and used <= limit.count then
+    frees_at = min(first_expiry(holds, now, released), change and change.expiry or latest)
+  end
   return retry_after, max(latest - now, 0), 0, limit.burst - used,
-    limit.degrades and used >= limit.degrade_low, change ~= nil, holds, change
+    limit.degrades and used >= limit.degrade_low, change ~= nil, max(frees_at - now, 0), holds,
+    change
 end
 
 local function load(index, mark)
@@ -113,11 +125,11 @@ local function load(index, mark)
   if not lowest then
     return nil
   elseif #lowest == 0 then
-    return false, 0, 0, holds
+    return false, 0, 0, 0, holds
   end
   local at, block_end, total = collection.read_header(lowest[1], mark)
   holds.header, holds.total = lowest[1], total
-  return at and true, at, block_end, holds
+  return at and true, at, block_end, 0, holds
 end
 
 local function remove(key, members)
@@ -133,7 +145,7 @@ end
 
 -- A change with no list of what it removes found every hold expired. The header is written first,
 -- as a Redis out of memory refuses that but not a removal.
-local function save(_, mark, lifetime, at, block_end, holds, change)
+local function save(_, mark, lifetime, at, block_end, _, holds, change)
   change = change or {total = holds.total, removed = {}}
   local key, header = holds.key, collection.header(mark, at, block_end, change.total)
   if holds.header and not change.removed then
@@ -165,7 +177,7 @@ local function sweep(index, limit)
   if not many or #many == 0 then
     return true
   end
-  local exists, at, block_end, holds = load(index, limit.mark)
+  local exists, at, block_end, _, holds = load(index, limit.mark)
   if not exists or last_expiry(holds) <= max(at, now) then
     return true
   elseif sweepable <= 0 then
@@ -180,7 +192,7 @@ local function sweep(index, limit)
   if holds.damaged or total < 0 or limit.is_virtual and sweepable > 0 then
     return true
   end
-  save(index, limit.mark, nil, at, block_end, holds, {total = total, removed = expired})
+  save(index, limit.mark, nil, at, block_end, 0, holds, {total = total, removed = expired})
   return sweepable > 0
 end
 
@@ -197,4 +209,4 @@ local function prolong(index, limit, lasts)
 end
 
 return {decide = decide, load = load, save = save, forget = collection.forget, sweep = sweep,
-  prolong = prolong}
+  prolong = prolong, tells_previous = true}

@@ -2,7 +2,8 @@
 -- header. An entry is an expiry and the running total of the costs before it, modulo WORD.
 --
 -- `decide` only reads. Its change says what `save` is to keep, the entries from `first` to
--- before `stop`, and what it is to add after them.
+-- before `stop`, and what it is to add after them. The state's first value is only for the answer:
+-- the wait until `remaining` grows.
 local import = ...
 local constants, collection = import("constants"), import("collection")
 local CHECK, CHARGE, MAY_DENY = constants.CHECK, constants.CHARGE, constants.MAY_DENY
@@ -81,7 +82,17 @@ local function take_back(log, first, expiry, cost)
   return taken, taken < size and place + 1 or place, moved
 end
 
-local function decide(limit, op, now, cost, details, _, log)
+-- When the oldest `units` will have expired, among the entries before `stop` and those added.
+local function time_freeing(log, first, stop, added, base, units)
+  for place = #added, 1, -1 do
+    if (added[place][2] - base) % WORD < units then
+      return added[place][1]
+    end
+  end
+  return (entry(log, units == 1 and first or min(end_of_units(log, first, base, units), stop) - 1))
+end
+
+local function decide(limit, op, now, cost, details, _, _, log)
   local count = log.count
   local newest = count > 0 and entry(log, count - 1) or 0
   local first = newest > now and first_after(log, 0, now) or count
@@ -116,11 +127,13 @@ local function decide(limit, op, now, cost, details, _, log)
   end
 
   newest = #added > 0 and added[#added][1] or stop > first and entry(log, stop - 1) or now
-  if log.damaged or used < 0 or newest < now or retry_after < NEVER then
+  local frees_at = used > 0
+    and time_freeing(log, first, stop, added, base, max(used - limit.count, 0) + 1) or now
+  if log.damaged or used < 0 or newest < now or frees_at < now or retry_after < NEVER then
     return nil
   end
   return retry_after, newest - now, 0, limit.burst - used,
-    limit.degrades and used >= limit.degrade_low, changed, log,
+    limit.degrades and used >= limit.degrade_low, changed, frees_at - now, log,
     changed and {first = first, stop = stop, added = added, total = (base + used) % WORD}
 end
 
@@ -128,17 +141,17 @@ local function load(index, mark)
   local log = {key = KEYS[index], count = 0, total = 0, items = {}}
   local length = collection.probe("LLEN", log.key)
   if length == 0 then
-    return false, 0, 0, log
+    return false, 0, 0, 0, log
   elseif not length then
     return nil
   end
   local last = call("LRANGE", log.key, "-2", "-1")
   local at, block_end, total = collection.read_header(last[#last], mark)
   log.exists, log.count, log.total, log.items[length - 2] = true, length - 1, total, last[1]
-  return at and true, at, block_end, log
+  return at and true, at, block_end, 0, log
 end
 
-local function save(_, mark, lifetime, at, block_end, log, change)
+local function save(_, mark, lifetime, at, block_end, _, log, change)
   change = change or {first = 0, stop = log.count, added = {}, total = log.total}
   local key, items = log.key, {}
   for place, added in ipairs(change.added) do
@@ -159,4 +172,5 @@ local function save(_, mark, lifetime, at, block_end, log, change)
   call("EXPIRE", key, lifetime)
 end
 
-return {decide = decide, load = load, save = save, forget = collection.forget}
+return {decide = decide, load = load, save = save, forget = collection.forget,
+  tells_previous = true}
