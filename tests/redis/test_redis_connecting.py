@@ -6,7 +6,7 @@ import uuid
 import subprocess
 
 import pytest
-from harness import PATIENCE_SECONDS, environment
+from harness import PATIENCE_SECONDS, environment, until
 from redis_servers import Certificates, Cluster, Redis, Relay, Sentinels
 from redis_traffic import POLICY, await_service, charges, fell_back
 
@@ -158,6 +158,20 @@ def test_a_proxy_that_hangs_up_on_what_it_does_not_know(serve, store):
         assert_shares(serve(relay.url), store.client)
         relay.rewrite = lambda data: b"" if b"\nTIME\r" in data else data
         assert_refused(serve(relay.url), "a proxy must pass on TIME .* twemproxy")
+
+
+def test_no_proxy_is_blamed_for_a_redis_that_has_gone(serve, store):
+    def hang_up(data):
+        attempts.append(data)
+        return b""
+
+    attempts = []
+    with Relay(store) as relay:
+        server = serve(relay.url)
+        await_service(server)
+        relay.rewrite = hang_up
+        until(lambda: fell_back(server) and sum(b"\nTIME\r" in data for data in attempts) > 3)
+        assert "is unavailable" in server.log and "proxy" not in server.log
 
 
 def test_a_cluster_with_tls_that_keeps_its_map_to_itself(serve, tmp_path, certificates):

@@ -2,7 +2,9 @@
 
 import time
 
+import pytest
 from harness import post, request, until
+from redis_servers import Redis, Relay
 from sharing_load import admitted, ask_admin, batch
 
 POLICY = "rules: [{name: r, key: [k], limit: 5/400d, block_for: 1h}]"
@@ -31,12 +33,35 @@ def await_rest(store):
     until(beats_without_time)
 
 
-def test_less_than_a_command_a_second_and_news_within_one(nodes, own_store):
+@pytest.fixture
+def sentinel(tmp_path, store):
+    """A relay before a Sentinel, which counts the `questions`."""
+    def note(data):
+        relay.questions += data.count(b"get-master-addr-by-name")
+        return data
+
+    with Redis(tmp_path, f"sentinel monitor main 127.0.0.1 {store.port} 1",
+               flags=["--sentinel"]) as server, Relay(server) as relay:
+        relay.questions, relay.rewrite = 0, note
+        yield relay
+
+
+def assert_asks_often_when_busy(node, sentinel):
+    before, start = sentinel.questions, time.monotonic()
+    until(lambda: node.post("/v1/peek", "k=a") and sentinel.questions >= before + 4)
+    assert time.monotonic() - start < 3
+
+
+def test_less_than_a_command_a_second_and_news_within_one(sentinel, nodes, own_store):
+    guided, = nodes(1, f"redis+sentinel://127.0.0.1:{sentinel.port}/main", POLICY)
     node, = nodes(1, own_store.url, POLICY)
     await_rest(own_store)
     before, start = commands(own_store), time.monotonic()
+    questions = sentinel.questions
     until(lambda: commands(own_store)["zadd"] > before["zadd"])
     assert sum(commands(own_store).values()) - sum(before.values()) <= time.monotonic() - start
+    assert sentinel.questions - questions <= time.monotonic() - start + 1
+    assert_asks_often_when_busy(guided, sentinel)
 
     other, = nodes(1, own_store.url, POLICY)
     waits = []

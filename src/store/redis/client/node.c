@@ -117,6 +117,7 @@ static void take_first_time(void *context, const redisReply *reply)
     if (!accept_time(node, reply))
         return;
     node->is_greeting = false;
+    node->has_ever_greeted = true;
     ask_time(node, take_time);
     load_scripts(node);
     uv_timer_start(&node->timer, read_clock, CLOCK_READING_GAP_MS, CLOCK_READING_GAP_MS);
@@ -180,16 +181,18 @@ static void follow_silence(void *context)
 }
 
 /* A proxy may hang up on a command that it does not know, so every other attempt then goes without
- * HELLO and INFO. */
+ * HELLO and INFO. A Redis that is dying hangs up too, as does a relay in front of a dead one. So a
+ * proxy is suspected only of a server that has never answered, and has hung up on both forms. */
 static void follow_failure(void *context, const char *reason)
 {
     rn_redis_node *node = context;
     bool has_hung_up = node->is_greeting && g_str_equal(reason, RN_HUNG_UP);
+    node->hang_up_count = has_hung_up ? node->hang_up_count + 1 : 0;
     node->skips_hello = has_hung_up && !node->skips_hello;
-    rn_redis_node_fail(node, has_hung_up ? RN_HUNG_UP
-                                 " at the first commands; a proxy must pass on "
-                                 "TIME and SCRIPT LOAD, which twemproxy does not"
-                                         : reason);
+    if (node->hang_up_count > 1 && !node->has_ever_greeted)
+        reason = RN_HUNG_UP " at the first commands; if Redis is running, a proxy must pass on "
+                            "TIME and SCRIPT LOAD, which twemproxy does not";
+    rn_redis_node_fail(node, reason);
 }
 
 static void attempt(uv_timer_t *timer)

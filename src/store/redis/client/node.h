@@ -44,7 +44,8 @@ struct rn_redis_node {
 
     /* Private. */
     bool has_loaded; /* the handshake is over */
-    bool is_greeting, skips_hello;
+    bool is_greeting, has_ever_greeted, skips_hello;
+    unsigned hang_up_count; /* during the greeting, in a row */
     unsigned loading_count;
     uint64_t attempted_ms, backoff_ms, asked_time_ms;
     char *complaint; /* the one logged, while it is down */

@@ -4,6 +4,7 @@
 
 enum {
     QUESTION_GAP_MS = 100,
+    RESTING_GAP_MS = 1000,
     ROUND_GAP_MS = 500, /* after all have failed */
     MOST_DOUBTS = 10
 };
@@ -17,6 +18,7 @@ struct rn_sentinels {
     size_t current;
     size_t failure_count, doubt_count; /* in a row */
     char **complaints;                 /* for each, the one logged since it last answered */
+    bool is_resting;
 };
 
 static void connect_current(uv_timer_t *timer);
@@ -77,7 +79,8 @@ static void take_master(void *context, const redisReply *reply)
     if (sentinels->doubt_count == MOST_DOUBTS) /* it may be cut off from the others */
         move_on(sentinels, 0);
     else
-        uv_timer_start(&sentinels->timer, ask_again, QUESTION_GAP_MS, 0);
+        uv_timer_start(&sentinels->timer, ask_again,
+                       sentinels->is_resting ? RESTING_GAP_MS : QUESTION_GAP_MS, 0);
 }
 
 static void ask(void *context)
@@ -112,6 +115,14 @@ rn_sentinels *rn_sentinels_new(const rn_redis_settings *settings, rn_sentinels_r
     uv_timer_init(settings->loop, &sentinels->timer);
     uv_timer_start(&sentinels->timer, connect_current, 0, 0);
     return sentinels;
+}
+
+void rn_sentinels_set_resting(rn_sentinels *sentinels, bool is_resting)
+{
+    bool is_between_questions = sentinels->link && uv_is_active((uv_handle_t *)&sentinels->timer);
+    if (sentinels->is_resting && !is_resting && is_between_questions)
+        uv_timer_start(&sentinels->timer, ask_again, 0, 0);
+    sentinels->is_resting = is_resting;
 }
 
 static void free_closed(uv_handle_t *timer)

@@ -15,4 +15,7 @@ rn_sentinels *rn_sentinels_new(const rn_redis_settings *settings, rn_sentinels_r
                                void *context);
 void rn_sentinels_free(rn_sentinels *sentinels);
 
+/* At rest it asks once a second. When the rest ends it asks at once. */
+void rn_sentinels_set_resting(rn_sentinels *sentinels, bool is_resting);
+
 #endif

@@ -76,8 +76,16 @@ static bool is_preparing(const rn_topology *topology)
     return topology->slots && !topology->has_tried_map;
 }
 
+static void pace_sentinels(const rn_topology *topology)
+{
+    if (topology->sentinels)
+        rn_sentinels_set_resting(topology->sentinels,
+                                 topology->owner.is_resting && rn_topology_is_up(topology));
+}
+
 static void announce_change(rn_topology *topology)
 {
+    pace_sentinels(topology);
     bool settles = !topology->has_settled && !is_preparing(topology);
     topology->has_settled |= settles;
     topology->changed(topology->context);
@@ -274,6 +282,7 @@ void rn_topology_doubt(rn_topology *topology)
 void rn_topology_set_resting(rn_topology *topology, bool is_resting)
 {
     topology->owner.is_resting = is_resting;
+    pace_sentinels(topology);
 }
 
 bool rn_topology_has_settled(const rn_topology *topology)
