@@ -206,7 +206,7 @@ int serve_command(int argc, char **argv)
          .value_name = "FILE", .in_environment = true},
         {"tls-key", "Its PEM key", .value = &options.tls_key_path, .value_name = "FILE",
          .in_environment = true},
-        {"state", "Keep durable rules, overrides and, at a stop, all use in this file",
+        {"state", "Keep use and overrides in this file, across restarts and crashes",
          .value = &options.engine.state_path, .value_name = "FILE", .in_environment = true},
         {"redis", "Share limits through this Redis", .value = &options.engine.redis_url,
          .value_name = "URL", .in_environment = true},
