@@ -98,6 +98,7 @@ class Proxy:
     name: str
     port: int
     folder: Path
+    pid: int
 
     def ask(self, target, headers=None, method="GET", body=None, client="127.0.0.2"):
         connection = HTTPConnection("127.0.0.1", self.port, PATIENCE_SECONDS, (client, 0))
@@ -144,7 +145,7 @@ def running(name, folder, ration_port, app_port, edit=lambda text: text, patient
         with (folder / "log").open("wb") as log:
             process = subprocess.Popen(command_for(name, folder), stdout=log, stderr=log, env=env)
         try:
-            proxy = Proxy(name, port, folder)
+            proxy = Proxy(name, port, folder, process.pid)
             until(lambda: process.poll() is not None or proxy.is_ready())
             assert process.poll() is None, (folder / "log").read_text()
             yield proxy

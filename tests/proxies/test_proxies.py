@@ -1,11 +1,13 @@
 """What an end user sees through each proxy. Set TRAEFIK to its program to include Traefik."""
 
+import os
 import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from cpu_waits import waited_seconds
 from harness import launcher, until
 from proxy_rig import EXAMPLES, NAMES, App, Relay, Silence, reserved_port, running, serving
 
@@ -195,9 +197,10 @@ def test_one_line_says_what_happens_when_ration_is_down(name, app, tmp_path):
 
 
 def test_a_hung_ration_holds_a_request_for_less_than_a_second(name, serve, app, tmp_path):
+    """Every request: on a connection to Ration that was kept alive, and on new ones."""
     ration = serve(policy=POLICY)
 
-    def seconds_to_pass():
+    def seconds_to_pass(_):
         start = time.monotonic()
         assert proxy.ask("/hung").json["target"] == "/hung"
         return time.monotonic() - start
@@ -205,9 +208,13 @@ def test_a_hung_ration_holds_a_request_for_less_than_a_second(name, serve, app, 
     with running(name, tmp_path, port_of(ration), app.port, patient=False) as proxy:
         ration.process.send_signal(signal.SIGSTOP)
         try:
-            until(lambda: 0.5 < seconds_to_pass() < 1)
+            with ThreadPoolExecutor(4) as pool:
+                before = waited_seconds(proxy.pid, os.getpid())
+                waits = list(pool.map(seconds_to_pass, range(4)))
+                starved = max(waited_seconds(proxy.pid, os.getpid()) - before, 0)
         finally:
             ration.process.send_signal(signal.SIGCONT)
+    assert 0.5 < min(waits) and max(waits) < 1 + starved
 
 
 def test_a_call_that_times_out_is_not_repeated(name, app, tmp_path):
