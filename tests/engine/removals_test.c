@@ -149,6 +149,15 @@ TEST(a_recent_removal_is_kept_however_old_its_override)
     assert_false(holds(NEVER_SEEN));
 }
 
+TEST(fewer_are_kept_after_a_minute)
+{
+    assert_int_equal(rn_override_count(versions.removed, 0), 1000);
+    now_ns += 60 * RATION_SECOND;
+    catch_up();
+    assert_int_equal(rn_override_count(versions.removed, 0), 200);
+    assert_only_the_removed_stay_out(true);
+}
+
 #define AFTER_MANY_REMOVALS(test) cmocka_unit_test_setup_teardown(test, remove_many, clean_up)
 
 int main(void)
@@ -158,6 +167,7 @@ int main(void)
         AFTER_MANY_REMOVALS(a_node_that_was_cut_off_brings_none_back),
         AFTER_MANY_REMOVALS(what_this_node_may_never_have_seen_is_taken),
         AFTER_MANY_REMOVALS(a_recent_removal_is_kept_however_old_its_override),
+        AFTER_MANY_REMOVALS(fewer_are_kept_after_a_minute),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -266,7 +266,7 @@ def ban_and_lift(admin, numbers):
 
 
 def test_overrides_that_come_and_go_leave_nothing_behind(start, tmp_path):
-    """What the long run shows after minutes. A node keeps its last thousand removals."""
+    """What the long run shows after minutes. A node keeps up to a thousand removals."""
     def stored_bytes():
         return sum(store.client.memory_usage(key, samples=0)
                    for key in store.client.keys("*{overrides}*"))

@@ -4,12 +4,16 @@
  * forgotten, so one as old that it does not hold is one that was removed. */
 #include "engine/overrides/versions.h"
 
-#define REMOVALS_KEPT 1000
+/* Few are kept for long, as each can hold on to a page of the heap that would else be free. The
+ * recent ones are for a node that is only a moment behind when the store is lost. */
+#define REMOVALS_KEPT 200
+#define RECENT_REMOVALS_KEPT 1000
+#define RECENT_US (60 * RN_SECOND_US)
 #define FORGOTTEN_PER_TIDY 2048
 
 typedef struct removal {
     rn_override_id id;
-    int64_t created_us;
+    int64_t created_us, removed_us;
 } removal;
 
 static int64_t now_us_of(const rn_override_versions *versions)
@@ -79,7 +83,7 @@ static void note_removal(rn_override_versions *versions, rn_override *ended, int
         g_free(ended);
         return;
     }
-    removal latest = {ended->id, ended->effect.created_us};
+    removal latest = {ended->id, ended->effect.created_us, now_us};
     if (!known || known->effect.created_us != latest.created_us)
         g_queue_push_tail(&versions->removals, g_memdup2(&latest, sizeof latest));
     rn_override_index_set(versions->removed, &ended->id, ended);
@@ -208,6 +212,14 @@ static bool list_unloaded(void *copy, bool lists_removals, rn_copy_place *place 
     return false;
 }
 
+static bool has_too_many_removals(const rn_override_versions *versions, int64_t now_us)
+{
+    const GQueue *removals = &versions->removals;
+    return removals->length > RECENT_REMOVALS_KEPT ||
+           (removals->length > REMOVALS_KEPT &&
+            ((const removal *)removals->head->data)->removed_us <= now_us - RECENT_US);
+}
+
 static void forget_oldest_removal(rn_override_versions *versions, int64_t now_us)
 {
     g_autofree removal *oldest = g_queue_pop_head(&versions->removals);
@@ -227,9 +239,9 @@ static bool tidy(void *copy)
         return false;
     int64_t now_us = now_us_of(versions);
     rn_override_index_tidy(versions->removed, now_us);
-    for (int i = 0; i < FORGOTTEN_PER_TIDY && versions->removals.length > REMOVALS_KEPT; i++)
+    for (int i = 0; i < FORGOTTEN_PER_TIDY && has_too_many_removals(versions, now_us); i++)
         forget_oldest_removal(versions, now_us);
-    return versions->removals.length > REMOVALS_KEPT;
+    return has_too_many_removals(versions, now_us);
 }
 
 const rn_copy_type rn_override_copy_type = {.collection = RN_OVERRIDES_COLLECTION,
