@@ -19,9 +19,12 @@ _ration_argument() {
     local usage=${1%%$'\n'*} choice='([a-z]+(\|[a-z]+)+)'
     if [[ $usage =~ $choice ]]; then
         local words=${BASH_REMATCH[1]}
-        [[ " ${COMP_WORDS[*]:2:COMP_CWORD-2} " =~ \ ($words)\  ]] ||
+        if ! [[ " ${COMP_WORDS[*]:2:COMP_CWORD-2} " =~ \ ($words)\  ]]; then
             _ration_offer -W "${words//|/ }" -- "$2"
-    elif [[ $usage =~ POLICY|FILE|LOG|DIR ]]; then
+            return
+        fi
+    fi
+    if [[ $usage =~ POLICY|FILE|LOG|DIR ]]; then
         compopt -o default
     fi
 }

@@ -77,8 +77,8 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _listens(server: "subprocess.Popen[bytes]", port: int) -> bool:
-    deadline = time.monotonic() + START_TIMEOUT_S
+def _listens(server: "subprocess.Popen[bytes]", port: int, timeout_s: float) -> bool:
+    deadline = time.monotonic() + timeout_s
     while server.poll() is None and time.monotonic() < deadline:
         with socket.socket() as probe:
             if probe.connect_ex((LOOPBACK, port)) == 0:
@@ -88,13 +88,13 @@ def _listens(server: "subprocess.Popen[bytes]", port: int) -> bool:
 
 
 @contextmanager
-def serving(command: Sequence[str], port: int) -> Iterator[int]:
+def serving(command: Sequence[str], port: int, timeout_s: float = START_TIMEOUT_S) -> Iterator[int]:
     """Runs a single-process server, and yields its process id once it listens."""
     _announce(command, {})
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         server = subprocess.Popen(command, env=_environment({}), stdout=log, stderr=log)
         try:
-            if not _listens(server, port):
+            if not _listens(server, port, timeout_s):
                 log.seek(0)
                 raise Failure(f"the server did not start: {log.read().strip()}")
             yield server.pid

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from runner.model import Row
 from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, redis,
-                    replay, resp, rules, state)
+                    replay, resp, rules, state, tables)
 
 SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "bucket": bucket.rows,
@@ -19,6 +19,7 @@ SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "grpc": grpc.rows,
     "redis": redis.rows,
     "state": state.rows,
+    "tables": tables.rows,
     "monitor": monitor.rows,
     "replay": replay.rows,
     "pace": pace.rows,

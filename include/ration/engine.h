@@ -75,8 +75,8 @@ typedef struct ration_engine_options {
     void (*log)(void *context, bool is_warning, const char *line);
     void *log_context;
 
-    /* A file that is loaded now, and then gets durable rules and overrides at once and all other
-     * use within two seconds. It is created if it is missing, and written on a thread of the
+    /* A file that is loaded now, and then gets durable rules, overrides and tables at once and all
+     * other use within two seconds. It is created if it is missing, and written on a thread of the
      * engine.
      */
     const char *state_path;
@@ -89,7 +89,7 @@ typedef struct ration_engine_options {
 } ration_engine_options;
 
 /* `options` may be NULL, and its strings need not outlast the call. With Redis it waits up to a
- * second for the first connection. */
+ * second for the first connection, and up to 20 for the tables that the policy reads. */
 RATION_API ration_status ration_engine_new(ration_policy *policy,
                                            const ration_engine_options *options,
                                            ration_engine **engine, char **error);
@@ -109,8 +109,9 @@ RATION_API bool ration_engine_is_caught_up(ration_engine *engine);
 
 /* Ends the engine's work so that another, in any process of this machine, can go on with its use.
  * No call on it may be pending. It hands back its leases, and saves to its state file and lets go
- * of that. Without a state file, `snapshot` gets all use and overrides that only its memory has,
- * for the caller to free(); else it gets NULL. A snapshot is as private as a state file.
+ * of that. Without a state file, `snapshot` gets its tables, and all use and overrides that only
+ * its memory has, for the caller to free(); else it gets NULL. A snapshot is as private as a state
+ * file.
  *
  * Fails as ration_engine_close does. Afterwards its decisions can still be read and freed, and the
  * only call left for the engine is _free or _close. */
@@ -127,7 +128,7 @@ RATION_API ration_status ration_engine_take_over(ration_policy *policy,
 /* Swaps in a policy without pausing decisions. A rule keeps its use unless its name, algorithm,
  * period or key changed. On RATION_OK `notes` has a line for each rule that starts afresh or is
  * gone; on an error it has the cause, and the old policy stays. If the state file gets other
- * rules, the call waits until their use is written. */
+ * rules, the call waits until their use is written. It also waits for tables that are new to it. */
 RATION_API ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy,
                                               char **notes);
 
@@ -324,5 +325,6 @@ RATION_API const char *ration_reason_name(ration_reason reason);
 #include <ration/overdraft.h>
 #include <ration/overrides.h>
 #include <ration/statistics.h>
+#include <ration/tables.h>
 
 #endif

@@ -45,9 +45,9 @@ typedef struct ration_finding {
 /* An attribute as the policy sees it. */
 typedef struct ration_explained_attribute {
     const char *name;
-    const char *value;       /* NULL if it is unused, as it may be a secret one misspelt */
-    const char *source;      /* "request", "default", "lookup", "geoip", "missing" or "unused" */
-    const char *by;          /* the attribute that it is derived from, or NULL */
+    const char *value;  /* NULL if it is unused, as it may be a secret one misspelt */
+    const char *source; /* "request", "default", "lookup", "table", "geoip", "missing", "unused" */
+    const char *by;     /* the attribute that it is derived from, or NULL */
     const char *ignored_for; /* if the request gave another value: the attribute to give instead */
 } ration_explained_attribute;
 

@@ -3,6 +3,7 @@
 #define RATION_ENGINE_DECISION_H
 
 #include "core/memory/transaction.h"
+#include "engine/awaiting.h"
 #include "engine/coordinator.h"
 #include "policy/selection.h"
 
@@ -33,6 +34,7 @@ typedef struct rn_decision {
     ration_engine *engine;
     rn_generation *generation; /* kept from one use to the next, which saves a shared count */
     bool has_overrides;
+    bool awaits_tables;
     rn_selection *selection;
     const char *error;
 
@@ -116,6 +118,8 @@ static inline rn_item *rn_decision_add_rule(rn_decision *decision, const rn_rule
     item->rule = rule;
     item->tier = tier;
     item->claim.options.on_store_error = rn_on_store_error_of(rule, place == RN_SHARED);
+    if (G_UNLIKELY(decision->awaits_tables))
+        rn_answer_without_tables(decision, item);
     return item;
 }
 

@@ -40,6 +40,17 @@ static ration_status fail_in_store(char *cause, char **text)
     return RATION_ERROR_STORE;
 }
 
+/* Follows the one in force, if there is one. */
+static rn_generation *new_generation(ration_engine *engine, ration_policy *policy, GString *notes)
+{
+    bool sets_aside = engine->current && engine->stores[RN_LOCAL]->type->keep;
+    ration_policy *bound = rn_tables_bind(&engine->tables, policy);
+    rn_generation *made =
+        rn_generation_new(engine->memory, sets_aside, bound, engine->current, notes);
+    ration_policy_free(bound);
+    return made;
+}
+
 static ration_status start(ration_engine *engine, ration_policy *policy,
                            const ration_engine_options *options, ration_text snapshot, char **cause)
 {
@@ -48,17 +59,22 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
         (status = rn_memory_new(SIZE_MAX / 8, &engine->uncapped)) != RATION_OK)
         return status;
     engine->memory->jumps = &engine->clock.jumps;
-    engine->current = rn_generation_new(engine->memory, false, policy, NULL, NULL);
+    engine->current = new_generation(engine, policy, NULL);
     if (!engine->current)
         return RATION_ERROR_MEMORY;
-    if (!rn_stores_open(engine, options, cause) ||
-        (snapshot.size && !rn_snapshot_restore(engine, snapshot, cause)))
+    if (!rn_stores_open(engine, options, cause))
+        return RATION_ERROR_STORE;
+    rn_store *widest = engine->stores[rn_place_of(engine, RN_SHARING_EXACT)];
+    rn_tables_attach(&engine->tables, widest->records, options);
+    if (snapshot.size && !rn_snapshot_restore(engine, snapshot, cause))
         return RATION_ERROR_STORE;
     /* Only now, as a state file or a snapshot brings its own hash key. */
     engine->keyless_fingerprint = rn_memory_fingerprint(engine->memory, "", 0);
     rn_stores_begin(engine);
-    rn_store *widest = engine->stores[rn_place_of(engine, RN_SHARING_EXACT)];
-    return rn_overrides_open(&engine->overrides, widest->records, options, cause);
+    status = rn_overrides_open(&engine->overrides, widest->records, options, cause);
+    return status == RATION_OK
+               ? rn_tables_open(&engine->tables, engine->overrides.replica.has_loaded, cause)
+               : status;
 }
 
 ration_status ration_engine_new(ration_policy *policy, const ration_engine_options *options,
@@ -94,6 +110,7 @@ ration_status ration_engine_take_over(ration_policy *policy, const ration_engine
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, rn_counter_release);
     pthread_mutex_init(&made->reload_lock, NULL);
     rn_overrides_init(&made->overrides);
+    rn_tables_init(&made->tables, policy);
     rn_clock_init(&made->clock, &options->clock);
     made->clock.jumps.tick_ns = 1000;
     made->overrides.clock = &made->clock;
@@ -131,9 +148,11 @@ static void log_jumps(ration_engine *engine)
 static char *destroy(ration_engine *engine)
 {
     rn_overrides_stop(&engine->overrides);
+    rn_replica_stop(&engine->tables.replica);
     char *cause = rn_stores_close(engine, NULL, NULL);
     log_jumps(engine);
     rn_overrides_destroy(&engine->overrides);
+    rn_catalog_destroy(&engine->tables);
     g_ptr_array_unref(engine->meters);
     g_hash_table_destroy(engine->direct_counters);
     g_ptr_array_free(engine->retired, TRUE);
@@ -163,6 +182,7 @@ ration_status ration_engine_hand_over(ration_engine *engine, void **snapshot, si
     if (rn_engine_is_inherited(engine))
         return finish(RATION_ERROR_FORK, error);
     rn_overrides_stop(&engine->overrides);
+    rn_replica_stop(&engine->tables.replica);
     char *cause = rn_stores_close(engine, snapshot, size);
     return cause ? fail_in_store(cause, error) : finish(RATION_OK, error);
 }
@@ -260,13 +280,14 @@ ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy,
     if (refusal)
         return fail_in_store(refusal, notes);
 
+    rn_tables_follow(&engine->tables, policy);
     GString *lines = g_string_new(NULL);
     pthread_mutex_lock(&engine->reload_lock);
-    rn_generation *next =
-        rn_generation_new(engine->memory, engine->stores[RN_LOCAL]->type->keep != NULL, policy,
-                          engine->current, lines);
+    rn_generation *next = new_generation(engine, policy, lines);
     if (next)
         replace(engine, next);
+    /* Again, as this reload may have failed, or another have come between. */
+    rn_tables_follow(&engine->tables, engine->current->policy);
     pthread_mutex_unlock(&engine->reload_lock);
 
     ration_status status = finish(next ? RATION_OK : RATION_ERROR_MEMORY, notes);

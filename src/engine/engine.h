@@ -5,6 +5,7 @@
 #include "core/base/clock.h"
 #include "engine/generation.h"
 #include "engine/overrides/overrides.h"
+#include "engine/tables/tables.h"
 #include "store/store.h"
 
 #include <pthread.h>
@@ -31,6 +32,7 @@ struct ration_engine {
     _Atomic uint64_t logged_steps; /* of the clock */
     atomic_uint node_count;        /* as the shared store or the state file last said, or 0 */
     rn_overrides overrides;
+    rn_catalog tables;
     void (*log)(void *context, bool is_warning, const char *line); /* or NULL */
     void *log_context;
 

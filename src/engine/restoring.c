@@ -113,7 +113,7 @@ static void warn_of_sharing(ration_engine *engine, const ration_engine_options *
             warn(options, "rule \"%s\" counts in %s, which does not get its use from %s",
                  rule->name, shared, options->state_path);
     }
-    static const char *const collections[] = {RN_OVERRIDES_COLLECTION};
+    static const char *const collections[] = {RN_OVERRIDES_COLLECTION, RN_TABLES_COLLECTION};
     for (size_t i = 0; i < G_N_ELEMENTS(collections); i++) {
         size_t count = rn_records_count(engine->stores[RN_LOCAL]->records, collections[i],
                                         rn_engine_now_us(engine));

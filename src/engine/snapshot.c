@@ -1,9 +1,10 @@
 /* A GVariant of the number of the format, and what that holds. Format 1 has the hash key, the time,
  * the clock, each counter with its keys as the state file records them, and each record with its
- * collection. */
+ * collection. The tables go as a few large records, which a version without tables passes over. */
 #include "engine/snapshot.h"
 
 #include "engine/restoring.h"
+#include "engine/tables/luggage.h"
 #include "store/journal/restore.h"
 
 #define FORMAT 1
@@ -50,6 +51,11 @@ static void add_records(GVariantBuilder *list, rn_records *records, const char *
     }
 }
 
+static void add_table_piece(void *list, const char *id, const char *text)
+{
+    g_variant_builder_add(list, RECORD_TYPE, RN_TABLES_COLLECTION, id, text, RN_RECORD_FOREVER);
+}
+
 static GVariant *clock_value(const rn_clock *clock)
 {
     rn_jump jump = rn_last_jump(&clock->jumps);
@@ -79,6 +85,7 @@ void *rn_snapshot_take(ration_engine *engine, const GPtrArray *counters, size_t 
     g_variant_builder_init(&records, G_VARIANT_TYPE("a" RECORD_TYPE));
     for (size_t i = 0; i < G_N_ELEMENTS(collections); i++)
         add_records(&records, engine->stores[RN_LOCAL]->records, collections[i], now_us);
+    rn_tables_pack(&engine->tables, add_table_piece, &records);
     const rn_memory *memory = engine->memory;
     g_autoptr(GVariant) snapshot = g_variant_ref_sink(
         g_variant_new("(uv)", FORMAT,
@@ -121,6 +128,12 @@ static ration_status restore_uses(ration_engine *engine, GVariant *uses, int64_t
     return status;
 }
 
+static bool refuse(char **error, const char *complaint)
+{
+    *error = g_strconcat("the snapshot ", complaint, NULL);
+    return false;
+}
+
 static bool restore_records(ration_engine *engine, GVariant *list, int64_t taken_us, char **error)
 {
     rn_records *records = engine->stores[RN_LOCAL]->records;
@@ -129,16 +142,14 @@ static bool restore_records(ration_engine *engine, GVariant *list, int64_t taken
         rn_record record;
         g_variant_get_child(list, i, "(&s&s&sx)", &collection, &record.id, &record.text,
                             &record.expires_us);
-        if (records->put(records, collection, &record, taken_us, error) != RATION_OK)
+        if (strcmp(collection, RN_TABLES_COLLECTION) == 0) {
+            if (!rn_tables_unpack(&engine->tables, record.id, record.text))
+                return refuse(error, "is damaged");
+        } else if (records->put(records, collection, &record, taken_us, error) != RATION_OK) {
             return false;
+        }
     }
     return true;
-}
-
-static bool refuse(char **error, const char *complaint)
-{
-    *error = g_strconcat("the snapshot ", complaint, NULL);
-    return false;
 }
 
 bool rn_snapshot_restore(ration_engine *engine, ration_text snapshot, char **error)

@@ -24,10 +24,17 @@ ration_policy *rn_policy_hold(ration_policy *policy)
     return policy;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): one call deep */
 void ration_policy_free(ration_policy *policy)
 {
     if (!policy || atomic_fetch_sub_explicit(&policy->holders, 1, memory_order_acq_rel) > 1)
         return;
+    if (policy->unbound) {
+        ration_policy_free(policy->unbound);
+        g_free(policy->rows);
+        g_free(policy);
+        return;
+    }
     /* Backwards, as a part may lie in an earlier one. */
     for (guint i = policy->parts->len; i-- > 0;) {
         owned_part owned = g_array_index(policy->parts, owned_part, i);

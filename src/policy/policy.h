@@ -36,9 +36,10 @@ typedef struct rn_attribute {
     char *header;              /* where proxy auth finds it: at most one of these three */
     char *query;
     char *cookie;
-    const struct rn_attribute *by; /* NULL unless it is derived, by one of the next two */
+    const struct rn_attribute *by; /* NULL unless it is derived, by one of the next three */
     const struct rn_countries *countries;
-    const rn_dictionary *lookup; /* by the normalised value of `by`; never to be shown */
+    const rn_dictionary *lookup;        /* by the normalised value of `by`; never to be shown */
+    const struct rn_column_use *column; /* of a table: see tables.h */
 } rn_attribute;
 
 /* One attribute of a `match` or `except`. */
@@ -149,6 +150,10 @@ struct ration_policy {
     GArray *parts; /* owns all that the policy points to */
     char *uncut;   /* the rest of the part that small ones are cut from */
     size_t uncut_size;
+
+    GPtrArray *tables;          /* of rn_table_use, or NULL if it reads none */
+    struct rn_row_source *rows; /* these two are NULL unless rn_policy_bind made it */
+    ration_policy *unbound;
 };
 
 struct rn_node;

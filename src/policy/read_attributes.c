@@ -8,8 +8,10 @@ enum {
     QUERY,
     COOKIE,
     LOOKUP,
+    TABLE,
     GEOIP,
     BY,
+    COLUMN,
     DEFAULT,
     FOLD,
     SECRET,
@@ -24,8 +26,10 @@ static const rn_field fields[FIELD_COUNT] = {
     [QUERY] = {.name = "query", .flags = IS_SOURCE},
     [COOKIE] = {.name = "cookie", .flags = IS_SOURCE},
     [LOOKUP] = {.name = "lookup", .flags = IS_SOURCE},
+    [TABLE] = {.name = "table", .flags = IS_SOURCE},
     [GEOIP] = {.name = "geoip", .flags = IS_SOURCE},
     [BY] = {.name = "by"},
+    [COLUMN] = {.name = "column"},
     [DEFAULT] = {.name = "default"},
     [FOLD] = {.name = "fold"},
     [SECRET] = {.name = "secret"},
@@ -118,12 +122,18 @@ static void read_source(rn_reader *reader, const rn_pair *const *found, rn_attri
         attribute->cookie = read_token(reader, found[COOKIE]);
     if (found[QUERY])
         attribute->query = rn_read_string(reader, &found[QUERY]->value, "query");
-    if (found[LOOKUP] && !found[BY])
-        rn_mistake(reader->mistakes, found[LOOKUP]->key.place,
-                   "a lookup needs the attribute to look up; add it, like by: api_key");
-    if (found[BY] && !found[LOOKUP])
+    const rn_pair *keyed = found[LOOKUP] ? found[LOOKUP] : found[TABLE];
+    if (keyed && !found[BY])
+        rn_mistake(reader->mistakes, keyed->key.place,
+                   "a %s needs the attribute to look up; add it, like by: api_key",
+                   keyed->key.text.data);
+    if (found[BY] && !keyed)
         rn_mistake(reader->mistakes, found[BY]->key.place,
-                   "by goes with a lookup; add lookup: with a map or a file, or remove by");
+                   "by goes with a lookup or a table; add lookup: with a map or a file, or table: "
+                   "with a name, or remove by");
+    if (found[COLUMN] && !found[TABLE])
+        rn_mistake(reader->mistakes, found[COLUMN]->key.place,
+                   "column goes with a table; add table: with its name, or remove column");
 }
 
 static void read_ipv6_prefix(rn_reader *reader, const rn_pair *pair, rn_attribute *attribute)
@@ -189,11 +199,14 @@ static void read_lookup(rn_reader *reader, const rn_node *options, rn_attribute 
 {
     const rn_node *lookup = rn_node_get(options, fields[LOOKUP].name);
     const rn_node *by = rn_node_get(options, fields[BY].name);
-    if (!lookup || !by)
+    const rn_node *table = rn_node_get(options, fields[TABLE].name);
+    if (!(lookup || table) || !by)
         return;
     attribute->by = rn_read_attribute_name(reader, by);
-    if (attribute->by)
+    if (attribute->by && lookup)
         rn_read_lookup(reader, lookup, attribute);
+    else if (attribute->by)
+        rn_read_table(reader, table, rn_node_get(options, fields[COLUMN].name), attribute);
 }
 
 static void check_chain(rn_reader *reader, const rn_node *options, const rn_attribute *attribute)

@@ -38,6 +38,10 @@ void rn_read_attributes(rn_reader *reader, const rn_node *map);
 /* A map, or the name of a file that holds one, for an attribute that has its `by`. */
 void rn_read_lookup(rn_reader *reader, const rn_node *node, rn_attribute *attribute);
 
+/* Likewise for the name of a table, and that of its column or NULL. */
+void rn_read_table(rn_reader *reader, const rn_node *table, const rn_node *column,
+                   rn_attribute *attribute);
+
 /* NULL if the map is empty, or is no map. */
 rn_condition *rn_read_condition(rn_reader *reader, const rn_node *map, const char *what);
 

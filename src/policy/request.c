@@ -1,7 +1,9 @@
 #include "policy/request.h"
 
 #include "core/base/arithmetic.h"
+#include "policy/columns.h"
 #include "policy/countries.h"
+#include "policy/tables.h"
 #include "util/text/names.h"
 
 #include <inttypes.h>
@@ -114,13 +116,17 @@ void rn_values_begin(rn_values *values, const ration_policy *policy, const ratio
         values->cache_size = needed;
     }
     values->request = request;
+    values->rows = policy->rows;
     values->request_number++;
 }
 
 void rn_values_clear(rn_values *values)
 {
-    for (size_t i = 0; i < values->cache_size; i++)
+    for (size_t i = 0; i < values->cache_size; i++) {
         rn_value_clear(&values->cache[i].value);
+        if (values->cache[i].row_room)
+            g_string_free(values->cache[i].row_room, TRUE);
+    }
     g_free(values->cache);
 }
 
@@ -131,6 +137,7 @@ size_t rn_values_room(const rn_values *values)
         const rn_value *value = &values->cache[i].value;
         for (size_t j = 0; j < G_N_ELEMENTS(value->rooms); j++)
             room += value->rooms[j] ? value->rooms[j]->allocated_len : 0;
+        room += values->cache[i].row_room ? values->cache[i].row_room->allocated_len : 0;
     }
     return room;
 }
@@ -161,10 +168,26 @@ const ration_text *rn_values_stand_in(const rn_values *values, const rn_attribut
     return find_given(values->request, attribute);
 }
 
-/* The attribute's `by` is already worked out. */
-static ration_text derive(const rn_values *values, const rn_attribute *attribute)
+static ration_text find_column(rn_values *values, const rn_column_use *column, ration_text key)
+{
+    const rn_row_source *rows = values->rows;
+    rn_cached_value *holder = &values->cache[column->row_holder->index];
+    if (!rows || !key.size)
+        return (ration_text){0};
+    if (holder->row_request_number != values->request_number) {
+        if (!holder->row_room)
+            holder->row_room = g_string_new(NULL);
+        holder->columns = rows->find(rows->tables[column->table->index], key, holder->row_room);
+        holder->row_request_number = values->request_number;
+    }
+    return rn_columns_find(holder->columns, column->name);
+}
+
+ration_text rn_values_derive(rn_values *values, const rn_attribute *attribute)
 {
     const rn_value *by = &values->cache[attribute->by->index].value;
+    if (attribute->column)
+        return find_column(values, attribute->column, by->text);
     if (attribute->countries)
         return by->is_address ? rn_country_of(attribute->countries, &by->address)
                               : (ration_text){0};
@@ -187,7 +210,7 @@ RN_NEVER_INLINE void work_out_derived(rn_values *values, const rn_attribute *att
     if (values->cache[attribute->by->index].request_number != values->request_number)
         rn_values_work_out(values, attribute->by);
     const ration_text *stand_in = rn_values_stand_in(values, attribute);
-    cache_value(values, attribute, stand_in ? *stand_in : derive(values, attribute));
+    cache_value(values, attribute, stand_in ? *stand_in : rn_values_derive(values, attribute));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): likewise */

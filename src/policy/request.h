@@ -7,11 +7,17 @@
 typedef struct rn_cached_value {
     uint64_t request_number; /* of the request that `value` belongs to */
     rn_value value;
+
+    /* For the `row_holder` of tables.h. */
+    uint64_t row_request_number;
+    ration_text columns;
+    GString *row_room;
 } rn_cached_value;
 
 /* Start from zero, and reuse it. */
 typedef struct rn_values {
     const ration_request *request;
+    const struct rn_row_source *rows; /* the policy's */
     uint64_t request_number;
     rn_cached_value *cache; /* one for each of the policy's attributes */
     size_t cache_size;
@@ -38,6 +44,9 @@ size_t rn_values_room(const rn_values *values);
 
 /* The text that `takes_derived` lets stand for a derived attribute, or NULL. */
 const ration_text *rn_values_stand_in(const rn_values *values, const rn_attribute *attribute);
+
+/* What a derived attribute's source has for it, before any default. Its `by` is worked out. */
+ration_text rn_values_derive(rn_values *values, const rn_attribute *attribute);
 
 void rn_values_work_out(rn_values *values, const rn_attribute *attribute);
 

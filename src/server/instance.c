@@ -1,5 +1,6 @@
 #include "server/instance.h"
 
+#include "policy/policy.h"
 #include "server/log.h"
 
 #include <stdlib.h>
@@ -86,7 +87,12 @@ bool instance_try_redis(ration_policy *policy, const server_options *options, ch
     ration_engine_options settings = options->engine;
     settings.log = log_engine_warning;
     settings.state_path = NULL;
-    ration_engine *engine = new_engine(policy, NULL, settings, error);
+    /* Its tables may be too large to load just for this. */
+    ration_policy *plain = NULL;
+    if (policy->tables)
+        ration_policy_from_limit("unlimited", &plain, NULL);
+    ration_engine *engine = new_engine(plain ? plain : policy, NULL, settings, error);
+    ration_policy_free(plain);
     if (engine && !await_catching_up(engine, CONNECT_PATIENCE_MS))
         *error = g_strdup("cannot take over, as Redis does not answer this process");
     ration_engine_free(engine);

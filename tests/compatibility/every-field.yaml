@@ -7,6 +7,7 @@ policy:
     user: {cookie: user, fold: true}
     tokens: {query: tokens, default: 2}
     plan: {lookup: {key-1: pro}, by: api_key, default: free}
+    team: {table: users, by: user, column: group}
     ip: {ipv6_prefix: 56}
   rules:
     - name: api
@@ -35,6 +36,7 @@ policy:
     - {name: sliding, match: {x: y}, algorithm: sliding_window, limit: 1/s, shadow: true}
     - {name: slots, match: {job: "*"}, algorithm: concurrency, limit: 4, hold_for: 30s,
        adaptive: {min: 1, target_latency: 200ms}}
+tables: {users: {ann: {group: a}}}
 steps:
   - time: 0
     op: check
@@ -51,4 +53,5 @@ steps:
   - {attributes: {job: a}, cost: 3, expect: {ticket: 1, remaining: 1}}
   - {op: release, ticket: 1, expect: {remaining: 4}}
   - {op: report, attributes: {job: a}, latency: 0.1, ok: true, expect: {allowed: true}}
+  - {tables: {users: {ann: null}}}
   - {time: 2027-01-01T00:00:00Z, policy: {rules: []}}

@@ -18,7 +18,7 @@ RECORD = FOLDER / "names.txt"
 INCLUDE = FOLDER.parents[1] / "include"
 ENVOY_FOLDER = FOLDER / "format-1" / "envoy"
 SCENARIO = FOLDER / "every-field.yaml"
-POLICY = textwrap.dedent(SCENARIO.read_text().partition("\npolicy:\n")[2].partition("\nsteps:")[0])
+POLICY = textwrap.dedent(re.search(r"\npolicy:\n((?: .*\n)+)", SCENARIO.read_text())[1])
 LOG = '203.0.113.7 - - [01/Jan/2027:00:00:00 +0000] "GET /api/a HTTP/1.1" 200 1\n' * 3 + "junk\n"
 
 ANN = {"attributes": {"user": "ann", "path": "/api/a", "api_key": "key-2"}}
@@ -40,6 +40,12 @@ CALLS = [
     ("admin", "DELETE /v1/overrides", KEY),
     ("admin", "POST /v1/overrides", KEY | {"kind": "ban", "duration": "1h"}),
     ("admin", "DELETE /v1/overrides/{id}", None),
+    ("admin", "PUT /v1/tables/unread/ann", {"gone": None}),
+    ("admin", "POST /v1/tables/users", {"rows": [{"key": "ann", "columns": {}}]}),
+    ("admin", "POST /v1/tables/users", {"rows": [], "dry_run": True}),
+    *[("admin", f"GET /v1/tables{path}", None)
+      for path in ("", "/users?limit=9&search=a&cursor=", "/users/ann")],
+    ("admin", "DELETE /v1/tables/users/ann", None),
     ("admin", "POST /v1/reload", None),
     *[("http", f"POST /v1/{op}", ANN | {"rules": ["api"]})
       for op in ("peek", "charge", "refund", "reset")],

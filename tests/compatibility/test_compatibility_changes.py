@@ -12,6 +12,7 @@ import struct
 import subprocess
 from pathlib import Path
 
+import recorded_tables
 from harness import PATIENCE_SECONDS, until
 from redis_servers import Redis
 
@@ -79,3 +80,15 @@ def test_recorded_overrides_and_removals_that_were_put_back(serve, tmp_path):
         replay(store, "format-1-put-back")
         until(lambda: banned(server) == ["sam"])
         server.stop()
+
+
+def test_recorded_tables_in_a_state_file_and_in_redis(serve, tmp_path):
+    shutil.copy(recorded_tables.FOLDER / "state.db", tmp_path)
+    with Redis(tmp_path) as store:
+        replay(store, "format-1-tables")
+        for flags in ("--state", tmp_path / "state.db"), ("--redis", store.url):
+            server = serve(*flags, "--redis-timeout", "15s", "--admin", "127.0.0.1:0",
+                           policy=(recorded_tables.FOLDER / "policy.yaml").read_text())
+            admin = server.await_log(r"serving the dashboard and metrics on (\S+)")[1]
+            recorded_tables.assert_served(server.address, admin)
+            server.stop()

@@ -12,6 +12,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+import recorded_tables
 from harness import PATIENCE_SECONDS, Connection, environment, post
 from resp_wire import Wire
 
@@ -20,8 +21,8 @@ RULES = ["token_bucket", "leaky_bucket", "sliding_log", "sliding_window", "fixed
          "concurrency"]
 
 
-def send(channel, name, *sockets):
-    with (HERE / name).open("rb") as parcel:
+def send(channel, name, *sockets, folder=HERE):
+    with (folder / name).open("rb") as parcel:
         socket.send_fds(channel, [b"\0"], [parcel.fileno(), *(each.fileno() for each in sockets)])
 
 
@@ -31,16 +32,17 @@ def hear(channel):
         return file.read().partition(b"\0")[0].decode()
 
 
-def test_a_recorded_handover_is_taken_over_whole(program):
+@contextlib.contextmanager
+def successor(program, folder):
+    """A server that has taken over that folder's use. Gives its listeners' ports."""
     with contextlib.ExitStack() as stack:
         channel, theirs, arrivals, departures = map(stack.enter_context, [
             *socket.socketpair(type=socket.SOCK_SEQPACKET),
             *socket.socketpair(type=socket.SOCK_SEQPACKET)])
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
-        resp, _, http = listeners
         channel.settimeout(PATIENCE_SECONDS)
         server = stack.enter_context(subprocess.Popen(
-            [program, "serve", HERE / "policy.yaml"], pass_fds=[theirs.fileno()],
+            [program, "serve", folder / "policy.yaml"], pass_fds=[theirs.fileno()],
             env=environment({"RATION_UPGRADE_FD": str(theirs.fileno())})))
         stack.callback(server.kill)
         theirs.close()
@@ -49,14 +51,21 @@ def test_a_recorded_handover_is_taken_over_whole(program):
         send(channel, "format")
         send(channel, "ports", arrivals, departures, *listeners)
         assert hear(channel) == "loaded"
-        send(channel, "use")
+        send(channel, "use", folder=folder)
         assert hear(channel) == "started"
         send(channel, "serve")
+        yield [listener.getsockname()[1] for listener in listeners]
 
-        client = stack.enter_context(contextlib.closing(
-            Connection(f"http://127.0.0.1:{http.getsockname()[1]}")))
-        wire = stack.enter_context(contextlib.closing(
-            Wire(f"redis://127.0.0.1:{resp.getsockname()[1]}")))
+
+def test_recorded_tables_are_taken_over(program):
+    with successor(program, recorded_tables.FOLDER) as (_, admin, http):
+        recorded_tables.assert_served(f"127.0.0.1:{http}", f"127.0.0.1:{admin}")
+
+
+def test_a_recorded_handover_is_taken_over_whole(program):
+    with successor(program, HERE) as (resp, _, http), contextlib.ExitStack() as stack:
+        client = stack.enter_context(contextlib.closing(Connection(f"http://127.0.0.1:{http}")))
+        wire = stack.enter_context(contextlib.closing(Wire(f"redis://127.0.0.1:{resp}")))
 
         def peek(rule, user):
             return client.ask(post("/v1/peek", f"rules={rule}&user={user}")).json

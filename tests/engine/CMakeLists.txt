@@ -12,6 +12,7 @@ ration_unit_test(policies ration-engine ration-model PkgConfig::glib)
 ration_unit_test(refill ration-engine)
 ration_unit_test(removals ration-engine-static)
 ration_unit_test(statistics ration-engine)
+ration_unit_test(table ration-engine-static)
 
 if(NOT RATION_SANITIZE) # a sanitizer brings its own malloc
   ration_unit_test(steady_state ration-engine)

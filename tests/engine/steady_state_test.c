@@ -36,8 +36,32 @@ TEST(deciding_allocates_nothing_once_warm)
     stop();
 }
 
+TEST(looking_up_rows_allocates_nothing_once_warm)
+{
+    start("attributes:\n"
+          "  api_key: {secret: true}\n"
+          "  account: {table: keys, by: api_key}\n"
+          "  quota: {table: customers, by: account}\n"
+          "rules: [{name: a, key: [account], limit: 5/day, limit_from: quota}]\n");
+    ration_attribute key = {ration_text_of("api_key"), ration_text_of("k1")};
+    ration_attribute account = {ration_text_of("account"), ration_text_of("acme")};
+    ration_attribute quota = {ration_text_of("quota"), ration_text_of("50k")};
+    ration_engine_set_row(engine, "keys", key.value, &account, 1, NULL, NULL);
+    ration_engine_set_row(engine, "customers", account.value, &quota, 1, NULL, NULL);
+    for (int round = 0; round < 3; round++) {
+        allocations = 0;
+        ration_engine_decide(engine, &(ration_request){.attributes = &key, .attribute_count = 1},
+                             decision);
+        assert_int_equal(decision->remaining, 49999 - round);
+        assert_int_equal(allocations > 0, round == 0);
+    }
+    stop();
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(deciding_allocates_nothing_once_warm)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(deciding_allocates_nothing_once_warm),
+        cmocka_unit_test(looking_up_rows_allocates_nothing_once_warm)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,6 +56,7 @@ def test_the_engine_finds_the_libration_beside_it(libdir):
 @pytest.mark.parametrize("header, call", [
     ("ration.h", "return !ration_version();"), ("engine.h", "ration_policy_free(NULL);"),
     ("overrides.h", "ration_override_free(NULL);"),
+    ("tables.h", "ration_row_free(NULL);"),
     ("explain.h", "ration_explanation_free(NULL);"),
     ("statistics.h", "ration_statistics_free(NULL);")])
 def test_a_header_stands_alone(libdir, tmp_path, compiler, language, standard, header, call):

@@ -122,6 +122,7 @@ def press(prefix, tmp_path):
     ("ration serve --envoy-config li\t", "ration serve --envoy-config limits/"),
     ("ration serve --limit my\t", "ration serve --limit my"),
     ("ration check my\t", "ration check my"),
+    ("ration table im\t", "ration table import "),
     ("ration override r\t", "ration override remove "),
     ("ration override set r\t", "ration override set r"),
     ("ration nonsense --\t", "ration nonsense --"),

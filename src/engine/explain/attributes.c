@@ -47,6 +47,8 @@ static const char *source_of(const rn_attribute *attribute, rn_values *values)
     if (!attribute->by || rn_values_stand_in(values, attribute))
         return given_value(values->request, attribute->name).size ? "request" : "default";
     const rn_value *by = rn_values_get(values, attribute->by);
+    if (attribute->column)
+        return rn_values_derive(values, attribute).size ? "table" : "default";
     if (attribute->countries)
         return by->is_address && rn_country_of(attribute->countries, &by->address).size ? "geoip"
                                                                                         : "default";

@@ -6,6 +6,7 @@
 #define POLL_US (400 * RN_MILLISECOND_US)
 #define WARNING_GAP_US (10 * RN_SECOND_US)
 #define START_PATIENCE_US RN_SECOND_US
+#define MOST_PAGES_IN_A_TURN 16
 
 void rn_replica_init(rn_replica *replica, const rn_copy_type *type, void *copy)
 {
@@ -39,13 +40,15 @@ void rn_replica_leave(rn_replica *replica)
 
 /* From here to note_progress, for the holder of `store_lock`. */
 
-static void warn_of_damage(rn_replica *replica)
+void rn_replica_warn(rn_replica *replica, const char *format, ...)
 {
     if (!replica->log || g_get_monotonic_time() < replica->quiet_until_us)
         return;
     replica->quiet_until_us = g_get_monotonic_time() + WARNING_GAP_US;
-    g_autofree char *line = g_strdup_printf("%s in %s is damaged, and is left out",
-                                            replica->merge.type->noun, replica->records->name);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     replica->log(replica->log_context, true, line);
 }
 
@@ -58,7 +61,8 @@ static ration_status pull_page(rn_replica *replica, char **error)
     if (status != RATION_OK)
         return status;
     if (!rn_merge_page(&replica->merge, &replica->page))
-        warn_of_damage(replica);
+        rn_replica_warn(replica, "%s in %s is damaged, and is left out", replica->merge.type->noun,
+                        records->name);
     if (!replica->merge.is_loading)
         replica->has_loaded = true;
     return RATION_OK;
@@ -87,6 +91,19 @@ static ration_status put_back_some(rn_replica *replica, char **error)
 static bool is_caught_up(const rn_replica *replica)
 {
     return replica->page.version && !replica->page.has_more;
+}
+
+ration_status rn_replica_catch_up(rn_replica *replica, bool *is_current, char **error)
+{
+    *is_current = !replica->records->is_shared;
+    if (*is_current)
+        return RATION_OK;
+    replica->page.has_more = true; /* or a store at rest would answer from what it has heard */
+    ration_status status = RATION_OK;
+    for (int i = 0; i < MOST_PAGES_IN_A_TURN && status == RATION_OK && replica->page.has_more; i++)
+        status = pull_page(replica, error);
+    *is_current = is_caught_up(replica) && !rn_merge_owes(&replica->merge);
+    return status;
 }
 
 /* Returns whether there is more to do. */

@@ -51,6 +51,13 @@ ration_status rn_replica_pull(rn_replica *replica, char **error);
 void rn_replica_enter(rn_replica *replica);
 void rn_replica_leave(rn_replica *replica);
 
+/* Between those, for a change that depends on what is there. It reads a bounded number of pages,
+ * and says whether the copy then has all that the store has, and nothing else. */
+ration_status rn_replica_catch_up(rn_replica *replica, bool *is_current, char **error);
+
+/* Between those, or before the start. It logs at most one line in ten seconds. */
+void rn_replica_warn(rn_replica *replica, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Between those, after a change that the store has confirmed. */
 void rn_replica_note_change(rn_replica *replica);
 

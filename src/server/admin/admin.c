@@ -3,6 +3,7 @@
 #include "server/admin/explain.h"
 #include "server/admin/overrides_api.h"
 #include "server/admin/status.h"
+#include "server/admin/tables_api.h"
 #include "server/http/health.h"
 
 #define CALL(handler)                                                                              \
@@ -21,10 +22,13 @@ static const http_route routes[] = {
     {"/v1/overrides", .methods = METHOD_POST, CALL(admin_set_override)},
     {"/v1/overrides", .methods = METHOD_DELETE, CALL(admin_remove_override)},
     {"/v1/overrides/", .is_prefix = true, .methods = METHOD_DELETE, CALL(admin_remove_override)},
+    {"/v1/tables", .methods = METHOD_GET, CALL(admin_list_tables)},
+    {"/v1/tables/", .is_prefix = true, .methods = METHOD_ANY, .serve = admin_serve_table,
+     .finish = admin_call_finish},
     {"/v1/reload", .methods = METHOD_POST, CALL(admin_reload)},
     {"/metrics", .methods = METHOD_GET, .access = ACCESS_ANYONE, CALL(admin_get_metrics)},
     {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
-    {"/readyz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_readiness},
+    {"/readyz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = admin_serve_readiness},
     {"/", .methods = METHOD_GET, .access = ACCESS_ANYONE, .may_be_linked = true,
      .serve = dashboard_serve},
     {DASHBOARD_FOLDER, .is_prefix = true, .methods = METHOD_GET, .access = ACCESS_ANYONE,

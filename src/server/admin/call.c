@@ -31,13 +31,18 @@ static ration_text keep(admin_call *call, ration_text text)
 
 void admin_call_serve(http_exchange *exchange)
 {
+    admin_call_start(exchange, *(admin_handler *const *)exchange->route->data);
+}
+
+void admin_call_start(http_exchange *exchange, admin_handler *handler)
+{
     const http_message *message = exchange->message;
     admin_call *call = g_new(admin_call, 1);
     *call = (admin_call){.admin = exchange->context,
                          .status = STATUS_OK,
                          .content_type = HTTP_JSON_TYPE,
                          .output = g_string_new(NULL),
-                         .handler = *(admin_handler *const *)exchange->route->data,
+                         .handler = handler,
                          .texts = g_string_chunk_new(256)};
     call->rest = keep(call, rn_text_after(message->path, strlen(exchange->route->path)));
     call->query = keep(call, message->query);
@@ -63,6 +68,17 @@ json_t *admin_refuse(admin_call *call, request_status status, const char *format
     problem_append_json(call->output, status, g_strchomp(detail));
     text_append(call->output, "\n");
     return NULL;
+}
+
+json_t *admin_fail(admin_call *call, ration_status status, char *error)
+{
+    g_autofree char *cause = error;
+    return admin_refuse(call,
+                        status == RATION_ERROR_REQUEST     ? STATUS_BAD_REQUEST
+                        : status == RATION_ERROR_NOT_FOUND ? STATUS_NOT_FOUND
+                        : status == RATION_ERROR_FULL      ? STATUS_CONFLICT
+                                                           : STATUS_UNAVAILABLE,
+                        "%s", cause);
 }
 
 json_t *admin_time(int64_t time_us)

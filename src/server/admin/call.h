@@ -29,9 +29,15 @@ struct admin_call {
 void admin_call_serve(http_exchange *exchange);
 void admin_call_finish(http_exchange *exchange);
 
+/* For a `serve` that chooses the handler itself. */
+void admin_call_start(http_exchange *exchange, admin_handler *handler);
+
 /* Returns NULL. */
 json_t *admin_refuse(admin_call *call, request_status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* The same for a call of the engine that failed. Takes `error`. */
+json_t *admin_fail(admin_call *call, ration_status status, char *error);
 
 /* Unix seconds, to the millisecond. */
 json_t *admin_time(int64_t time_us);

@@ -15,18 +15,6 @@ json_t *override_json(const admin_call *call, const ration_override *override)
                      "in_force", override->in_force, "direct", override->is_direct);
 }
 
-/* Takes `error`. */
-static json_t *refuse(admin_call *call, ration_status status, char *error)
-{
-    g_autofree char *cause = error;
-    return admin_refuse(call,
-                        status == RATION_ERROR_REQUEST     ? STATUS_BAD_REQUEST
-                        : status == RATION_ERROR_NOT_FOUND ? STATUS_NOT_FOUND
-                        : status == RATION_ERROR_FULL      ? STATUS_CONFLICT
-                                                           : STATUS_UNAVAILABLE,
-                        "%s", cause);
-}
-
 json_t *admin_list_overrides(admin_call *call)
 {
     g_auto(GStrv) pairs = g_strsplit(call->query.data, "&", -1);
@@ -46,7 +34,7 @@ json_t *admin_list_overrides(admin_call *call)
     ration_status status = ration_engine_list_overrides(
         call->admin->engine, cursor && *cursor ? cursor : NULL, limit, &page, &error);
     if (status != RATION_OK)
-        return refuse(call, status, error);
+        return admin_fail(call, status, error);
     json_t *list = json_array();
     for (size_t i = 0; i < page->count; i++)
         json_array_append_new(list, override_json(call, page->overrides[i]));
@@ -90,7 +78,7 @@ json_t *admin_set_override(admin_call *call)
     ration_status status =
         ration_engine_set_override(engine, &order.key, &order.terms, &override, &error);
     return status == RATION_OK ? answer_change(call, "override set", override)
-                               : refuse(call, status, error);
+                               : admin_fail(call, status, error);
 }
 
 json_t *admin_remove_override(admin_call *call)
@@ -103,5 +91,5 @@ json_t *admin_remove_override(admin_call *call)
     ration_status status =
         ration_engine_remove_override(call->admin->engine, &order.key, &override, &error);
     return status == RATION_OK ? answer_change(call, "override removed", override)
-                               : refuse(call, status, error);
+                               : admin_fail(call, status, error);
 }

@@ -41,6 +41,12 @@ static void report_refusal(const admin_client *client, int status, const json_t 
 
 json_t *admin_client_ask(admin_client *client, const http_request *request, const char *expected)
 {
+    return admin_client_try(client, request, expected, NULL);
+}
+
+json_t *admin_client_try(admin_client *client, const http_request *request, const char *expected,
+                         const char *spared)
+{
     if (!secret_read(client->syntax, "admin-token", client->token_path, &client->server.token))
         return NULL;
     client->token_path = NULL; /* the token is read, for later calls too */
@@ -53,6 +59,8 @@ json_t *admin_client_ask(admin_client *client, const http_request *request, cons
     }
     g_autoptr(GString) body = answer.body;
     g_autoptr(json_t) reply = json_loadb(body->str, body->len, 0, NULL);
+    if (answer.status == HTTP_STATUS_BAD_REQUEST && spared && json_object_get(reply, spared))
+        return g_steal_pointer(&reply);
     if (answer.status != HTTP_STATUS_OK || !json_object_get(reply, expected)) {
         report_refusal(client, answer.status, reply);
         return NULL;

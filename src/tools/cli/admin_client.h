@@ -37,4 +37,8 @@ admin_client admin_client_of(const cli_syntax *syntax);
  * after saying why there is none. */
 json_t *admin_client_ask(admin_client *client, const http_request *request, const char *expected);
 
+/* The same, but a 400 that has the field `spared` is given too, for the caller to word. */
+json_t *admin_client_try(admin_client *client, const http_request *request, const char *expected,
+                         const char *spared);
+
 #endif

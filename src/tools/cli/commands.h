@@ -12,6 +12,7 @@ int serve_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int override_command(int argc, char **argv);
+int table_command(int argc, char **argv);
 int lint_command(int argc, char **argv);
 int test_command(int argc, char **argv);
 int docs_command(int argc, char **argv);

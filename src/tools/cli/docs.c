@@ -63,7 +63,7 @@ int docs_command(int argc, char **argv)
         .name = "docs",
         .arguments = "POLICY",
         .about = "Prints a policy's limits as Markdown, for an API's public documentation.\n"
-                 "Lookups, shadow rules and the values of secret attributes are left out.\n"
+                 "Lookups, tables, shadow rules and the values of secret attributes are left out.\n"
                  "Exits with 0, or with 2 if the policy has a mistake.",
         .example = "ration docs examples/policy.yaml > rate-limits.md",
         .flags = flags,

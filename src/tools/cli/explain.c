@@ -2,6 +2,8 @@
 #include "tools/cli/admin_text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/form.h"
+#include "tools/cli/offline.h"
+#include "tools/rows/preload.h"
 
 #include <string.h>
 
@@ -164,6 +166,7 @@ static void print_attributes(const json_t *attributes)
         else
             print_safely(stdout, "  %s=%s (%s %s)", name, value,
                          has(each, "source", "default") ? "the default, as none is listed for this"
+                         : has(each, "source", "table") ? "found in a table by"
                                                         : "found by",
                          text_at(each, "by"));
     }
@@ -214,7 +217,8 @@ static void print_explanation(const json_t *reply)
 }
 
 typedef struct explain_flags {
-    const char *cost, *rules, *domain, *command, *database;
+    const char *cost, *rules, *domain, *command, *database, *policy_path;
+    const char *const *tables;
 } explain_flags;
 
 /* These three give a body to free, or NULL after reporting a mistake. */
@@ -272,7 +276,7 @@ int explain_command(int argc, char **argv)
                  "why, how much of each is used, when it frees up, and when its key was denied.\n"
                  "It changes nothing. With --domain, the arguments are the entries of an Envoy\n"
                  "descriptor, and a comma between spaces starts another. With --command there\n"
-                 "are none.",
+                 "are none. With --policy it asks no server, and nothing has been used.",
         .example = "ration explain user=ann path=/api/items",
     };
     admin_client client = admin_client_of(&syntax);
@@ -287,6 +291,9 @@ int explain_command(int argc, char **argv)
          .value_name = "TEXT"},
         {"database", "The command's database (default: 0)", .value = &given.database,
          .value_name = "N"},
+        {"policy", "Explain by this policy, in place of a server's", .value = &given.policy_path,
+         .value_name = "FILE"},
+        PRELOAD_FLAG(given.tables),
         ADMIN_CLIENT_FLAGS(client),
         {0},
     };
@@ -302,6 +309,10 @@ int explain_command(int argc, char **argv)
         return options_error(&syntax,
                              "--database goes only with --command, and --rules not with --domain");
 
+    if (given.policy_path ? given.command || given.domain : given.tables != NULL)
+        return options_error(&syntax, "--table goes only with --policy, and --policy not with "
+                                      "--command or --domain");
+
     g_autofree char *body = given.command ? command_body(&syntax, &given)
                             : given.domain
                                 ? envoy_body(&syntax, &line, &given)
@@ -311,7 +322,13 @@ int explain_command(int argc, char **argv)
     http_request request = {"POST", "/v1/explain",
                             given.command || given.domain ? "application/json" : HTTP_FORM_TYPE,
                             body};
-    g_autoptr(json_t) reply = admin_client_ask(&client, &request, "decision");
+    g_autoptr(json_t) reply = given.policy_path
+                                  ? offline_explain(given.policy_path, given.tables, body)
+                                  : admin_client_ask(&client, &request, "decision");
+    if (reply && client.json && given.policy_path) {
+        json_dumpf(reply, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
+        putchar('\n');
+    }
     if (reply && !client.json)
         print_explanation(reply);
     return reply ? EXIT_YES : EXIT_USAGE;

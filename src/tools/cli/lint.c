@@ -1,10 +1,12 @@
 /* ration lint: checks policies, and shows the most that each rule and tier can admit. */
-#include "policy/policy.h"
+#include "policy/tables.h"
+#include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/lint_envoy.h"
+#include "tools/cli/offline.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
-#include "tools/cli/table.h"
+#include "tools/rows/preload.h"
 #include "util/quantity/quantity.h"
 #include "util/text/text.h"
 
@@ -104,6 +106,17 @@ static void print_notes(const rn_rule *rule)
     }
 }
 
+static void print_table_use(const rn_table_use *table)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (guint i = 0; i < table->readers->len; i++)
+        rn_append_escaped(g_string_append(line, i ? ", " : ""),
+                          ((const rn_attribute *)table->readers->pdata[i])->name);
+    rn_append_escaped(g_string_append(line, " by "), table->by->name);
+    printf("  the table %s gives %s%s\n", table->name, line->str,
+           table->is_secret ? ", and keeps its keys as digests" : "");
+}
+
 static void print_policy(const char *path, const ration_policy *policy)
 {
     report_path(stdout, path);
@@ -118,9 +131,11 @@ static void print_policy(const char *path, const ration_policy *policy)
         for (const rn_tier *tier = rule->tiers; tier < rn_own_terms(rule); tier++)
             add_row(cells, rule, tier);
     }
-    table_print(cells, COLUMN_COUNT);
+    columns_print(cells, COLUMN_COUNT);
     for (size_t i = 0; i < policy->rule_count; i++)
         print_notes(&policy->rules[i]);
+    for (guint i = 0; policy->tables && i < policy->tables->len; i++)
+        print_table_use(policy->tables->pdata[i]);
 }
 
 /* ---- JSON ---- */
@@ -165,6 +180,23 @@ static json_t *rule_json(const rn_rule *rule)
     return object;
 }
 
+static json_t *tables_json(const GPtrArray *tables)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < tables->len; i++) {
+        const rn_table_use *table = tables->pdata[i];
+        json_t *attributes = json_array();
+        for (guint j = 0; j < table->readers->len; j++)
+            json_array_append_new(
+                attributes,
+                json_string(((const rn_attribute *)table->readers->pdata[j])->name.data));
+        json_array_append_new(list, json_pack("{s:s, s:s, s:b, s:o}", "name", table->name, "by",
+                                              table->by->name.data, "secret", table->is_secret,
+                                              "attributes", attributes));
+    }
+    return list;
+}
+
 static json_t *policy_json(const char *path, const ration_policy *policy, const char *errors)
 {
     json_t *rules = json_array();
@@ -172,19 +204,25 @@ static json_t *policy_json(const char *path, const ration_policy *policy, const 
         json_array_append_new(rules, rule_json(&policy->rules[i]));
     json_t *file = report_file_json(path, errors);
     json_object_set_new(file, "rules", rules);
+    if (policy && policy->tables)
+        json_object_set_new(file, "tables", tables_json(policy->tables));
     return file;
 }
 
 /* ---- The command ---- */
 
 /* Reports into `files`, or in plain text if that is NULL. */
-static bool lint_file(const char *path, json_t *files)
+static bool lint_file(const char *path, const char *const *tables, json_t *files)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return lint_envoy_folder(path, files);
     ration_policy *policy = NULL;
     g_autofree char *errors = NULL;
     bool valid = ration_policy_load(path, &policy, &errors) == RATION_OK;
+    if (valid && tables) {
+        ration_engine_free(offline_engine_new(policy, tables, &errors));
+        valid = !errors;
+    }
     if (files)
         json_array_append_new(files, policy_json(path, policy, errors));
     else if (valid)
@@ -198,8 +236,10 @@ static bool lint_file(const char *path, json_t *files)
 int lint_command(int argc, char **argv)
 {
     bool json = false;
+    const char *const *tables = NULL;
     const cli_flag flags[] = {
         {.name = "json", .on = &json, .help = "Report the rules and the mistakes as JSON"},
+        PRELOAD_FLAG(tables),
         {0},
     };
     const cli_syntax syntax = {
@@ -208,6 +248,7 @@ int lint_command(int argc, char **argv)
         .about = "Checks policies. For each rule and tier it shows the most that one key can be\n"
                  "admitted in any one period, which is often more than the limit's count.\n"
                  "A folder is checked as a config of envoyproxy/ratelimit, for --envoy-config.\n"
+                 "With --table it also checks rows, as an import would.\n"
                  "Exits with 0, or with 2 if a policy has a mistake.",
         .example = "ration lint examples/policy.yaml",
         .flags = flags,
@@ -221,7 +262,7 @@ int lint_command(int argc, char **argv)
     json_t *files = json ? json_array() : NULL;
     bool valid = true;
     for (size_t i = 0; i < line.argument_count; i++)
-        valid = lint_file(line.arguments[i], files) && valid;
+        valid = lint_file(line.arguments[i], tables, files) && valid;
     if (json)
         report_json(json_pack("{s:b, s:o}", "valid", valid, "files", files));
     return valid ? EXIT_YES : EXIT_USAGE;

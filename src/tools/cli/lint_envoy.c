@@ -1,8 +1,8 @@
 #include "tools/cli/lint_envoy.h"
 
 #include "server/envoy/config.h"
+#include "tools/cli/columns.h"
 #include "tools/cli/report.h"
-#include "tools/cli/table.h"
 #include "util/quantity/quantity.h"
 
 #include <inttypes.h>
@@ -66,7 +66,7 @@ static void print_domain(const envoy_domain *domain)
         g_ptr_array_add(cells, g_strdup(headings[i]));
     for (guint i = 0; i < count; i++)
         add_row(cells, domain->limits->pdata[i]);
-    table_print(cells, COLUMN_COUNT);
+    columns_print(cells, COLUMN_COUNT);
 }
 
 static void print_config(const char *path, const envoy_config *config)

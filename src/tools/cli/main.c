@@ -17,6 +17,7 @@ static const command commands[] = {
     {"check", "Ask a server whether a request may go ahead", check_command},
     {"explain", "Show which rules limit a request, why, and until when", explain_command},
     {"override", "Raise, lower, exempt or ban one key for a time", override_command},
+    {"table", "Set, list or import the rows that a policy looks up", table_command},
     {"lint", "Check policies, and show the most that each rule can admit", lint_command},
     {"test", "Run scenario files against a policy on a virtual clock", test_command},
     {"docs", "Print a policy's limits as Markdown, for an API's docs", docs_command},

@@ -14,6 +14,7 @@ enum {
 typedef struct given {
     gboolean on;
     char *value;
+    char **values;
 } given;
 
 int options_error(const cli_syntax *syntax, const char *format, ...)
@@ -94,6 +95,10 @@ static GOptionContext *context_new(const cli_flag *flags, given *found, gboolean
             .arg = flags[i].value ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
             .arg_data = flags[i].value ? (void *)&found[i].value : (void *)&found[i].on,
         };
+        if (flags[i].values) {
+            entries[0].arg = G_OPTION_ARG_FILENAME_ARRAY;
+            entries[0].arg_data = &found[i].values;
+        }
         g_option_context_add_main_entries(context, entries, NULL);
     }
     return context;
@@ -136,11 +141,21 @@ static bool read_environment(const cli_syntax *syntax, const cli_flag *flag)
     return false;
 }
 
+/* So that they last, as interned strings do. */
+static const char *const *keep_values(char **values)
+{
+    static GSList *kept;
+    kept = g_slist_prepend(kept, g_strdupv(values));
+    return kept->data;
+}
+
 static bool store_flags(const cli_syntax *syntax, const given *found)
 {
     for (const cli_flag *flag = syntax->flags; flag->name; flag++, found++) {
         if (found->value)
             *flag->value = g_intern_string(found->value);
+        else if (found->values)
+            *flag->values = keep_values(found->values);
         else if (found->on)
             *flag->on = true;
         else if (flag->in_environment && !read_environment(syntax, flag))
@@ -186,8 +201,10 @@ bool options_parse(const cli_syntax *syntax, int argc, char **argv, cli_line *li
         store_arguments(argc, argv, line);
         go_on = store_flags(syntax, found);
     }
-    for (size_t i = 0; i < flag_count; i++)
+    for (size_t i = 0; i < flag_count; i++) {
         g_free(found[i].value);
+        g_strfreev(found[i].values);
+    }
     g_free(found);
     return go_on;
 }

@@ -8,7 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Either a switch, with `on`, or a flag that takes a value, with `value` and `value_name`. */
+/* Either a switch, with `on`, or a flag that takes a value, with `value_name` and `value` or
+ * `values`. */
 typedef struct cli_flag {
     const char *name; /* without its dashes; NULL ends the table */
     const char *help;
@@ -17,6 +18,7 @@ typedef struct cli_flag {
     const char *value_name;
     bool in_environment; /* RATION_LEGACY_HEADERS then stands in for a missing --legacy-headers */
     char letter;         /* of its short form, if it has one */
+    const char *const **values; /* of a flag that may be repeated; they end with NULL */
 } cli_flag;
 
 typedef struct cli_syntax {

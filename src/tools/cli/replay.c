@@ -2,6 +2,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
+#include "tools/rows/preload.h"
 #include "util/text/names.h"
 #include "util/text/text.h"
 
@@ -228,6 +229,7 @@ int replay_command(int argc, char **argv)
          .value = &flags.trusted_proxies, "NETS"},
         {"nginx-format", "An nginx log_format string, for other formats",
          .value = &options.log_format, "FORMAT"},
+        PRELOAD_FLAG(options.tables),
         {"compare", "Show the five rate algorithms side by side", .on = &flags.compare},
         {"suggest", "Find limits that spare 99% and 99.9% of clients", .on = &options.suggests},
         {"html", "Also write the report as one page, with charts", .value = &flags.page_path,

@@ -115,6 +115,21 @@ static void note_memory(json_t *notes, const rn_rule *rule, const rule_result *r
             rule->name);
 }
 
+static void note_empty_tables(json_t *notes, ration_engine *engine)
+{
+    ration_table_list *list;
+    ration_engine_list_tables(engine, &list, NULL);
+    for (size_t i = 0; list && i < list->count; i++) {
+        const char *name = list->tables[i]->name;
+        if (!list->tables[i]->row_count)
+            add(notes, "empty_table",
+                "The table %s has no rows, so its attributes had their defaults. Give it some with "
+                "--table %s=FILE.csv.",
+                name, name);
+    }
+    ration_table_list_free(list);
+}
+
 static int64_t coarsest_resolution_us(const merge *logs)
 {
     int64_t coarsest_us = 0;
@@ -130,6 +145,7 @@ json_t *notes_json(const simulation *run, const merge *logs, const replay_option
 {
     json_t *notes = json_array();
     note_input(notes, run, logs, options);
+    note_empty_tables(notes, run->engine);
     int64_t resolution_us = coarsest_resolution_us(logs);
     for (size_t i = 0; i < run->policy->rule_count; i++) {
         const rn_rule *rule = &run->policy->rules[i];

@@ -6,9 +6,10 @@
 
 typedef struct replay_options {
     ration_policy *policy;
-    bool is_from_limit;     /* there is no policy file, so a suggestion is a whole policy */
-    char **trusted_proxies; /* which that policy then names; NULL for the default */
-    char *const *paths;     /* "-" is standard input */
+    bool is_from_limit;        /* there is no policy file, so a suggestion is a whole policy */
+    char **trusted_proxies;    /* which that policy then names; NULL for the default */
+    const char *const *tables; /* "NAME=FILE", or NULL for none */
+    char *const *paths;        /* "-" is standard input */
     size_t path_count;
     const char *log_format; /* NULL to recognise it */
     size_t reorder_count;   /* how many requests are held back to be put in order */

@@ -1,5 +1,6 @@
 #include "tools/replay/simulation.h"
 
+#include "tools/rows/preload.h"
 #include "util/quantity/quantity.h"
 
 static int64_t read_clock_ns(void *context)
@@ -41,6 +42,7 @@ char *simulation_init(simulation *run, const replay_options *options, const voca
     tally_init(&run->overall, RN_SECOND_US);
     crypto_shorthash_keygen(run->hash_key);
     char *error = start_engine(run, options->policy, options->memory_bytes, &run->engine);
+    error = error ? error : preload_tables(run->engine, options->tables);
     if (!error && options->compares)
         error = start_engine(run, options->policy, options->memory_bytes * study_contender_count(),
                              &run->study_engine);

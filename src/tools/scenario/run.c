@@ -2,6 +2,7 @@
 
 #include "server/request/answer_json.h"
 #include "tools/scenario/expectation.h"
+#include "tools/scenario/rows.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -113,6 +114,12 @@ static void reload(run *state, const scenario_step *step)
         rn_mistake(state->mistakes, step->place, "cannot reload: %s", notes);
 }
 
+static void set_rows(run *state, const rn_node *tables)
+{
+    if (tables && !scenario_rows_apply(tables, state->engine, state->mistakes))
+        state->has_lost_redis = true;
+}
+
 void scenario_run(const scenario *file, const char *redis_url, const scenario_listener *listener,
                   rn_mistakes *mistakes)
 {
@@ -135,12 +142,14 @@ void scenario_run(const scenario *file, const char *redis_url, const scenario_li
     state.tickets = g_ptr_array_new_with_free_func(g_free);
     state.text = g_string_new(NULL);
 
+    set_rows(&state, file->tables);
     for (const scenario_step *step = file->steps;
          step < file->steps + file->step_count && !state.has_lost_redis; step++) {
         state.now_us = step->time_us;
         if (step->policy)
             reload(&state, step);
-        else
+        set_rows(&state, step->tables);
+        if (!step->policy && !step->tables)
             make_requests(&state, step);
     }
 

@@ -2,6 +2,7 @@
 
 #include "policy/policy.h"
 #include "tools/scenario/expectation.h"
+#include "tools/scenario/rows.h"
 #include "tools/scenario/seconds.h"
 #include "util/quantity/quantity.h"
 
@@ -14,6 +15,7 @@
 enum {
     STEP_TIME,
     STEP_POLICY,
+    STEP_TABLES,
     STEP_OP,
     STEP_ATTRIBUTES,
     STEP_COST,
@@ -29,6 +31,7 @@ enum {
 static const rn_field step_fields[STEP_FIELD_COUNT] = {
     [STEP_TIME] = {.name = "time", .flags = GOES_WITH_RELOAD},
     [STEP_POLICY] = {.name = "policy", .flags = GOES_WITH_RELOAD},
+    [STEP_TABLES] = {.name = "tables", .flags = GOES_WITH_RELOAD},
     [STEP_OP] = {.name = "op"},
     [STEP_ATTRIBUTES] = {.name = "attributes"},
     [STEP_COST] = {.name = "cost"},
@@ -145,12 +148,13 @@ static void check_fields_go_together(const rn_pair **found, const scenario_step 
                                      rn_mistakes *mistakes)
 {
     ration_op op = step->request.op;
-    bool reloads = found[STEP_POLICY] != NULL;
+    bool reloads = found[STEP_POLICY] || found[STEP_TABLES];
     for (size_t i = 0; i < STEP_FIELD_COUNT; i++) {
         const rn_field *field = &step_fields[i];
         if (found[i] && reloads && field->flags != GOES_WITH_RELOAD)
             rn_mistake(mistakes, found[i]->key.place,
-                       "a step with a policy only reloads; move %s to a step of its own",
+                       "a step with %s; move %s to a step of its own",
+                       found[STEP_POLICY] ? "a policy only reloads" : "tables only sets rows",
                        field->name);
         else if (found[i] && field_suits[i] && !field_suits[i](op))
             rn_mistake(mistakes, found[i]->key.place, "%s needs \"op: %s\"; add that, or remove it",
@@ -175,6 +179,8 @@ static void read_step(const rn_node *node, scenario_step *step, rn_mistakes *mis
         seconds_read_time(&found[STEP_TIME]->value, &step->time_us, mistakes);
     if (found[STEP_POLICY])
         step->policy = read_policy(&found[STEP_POLICY]->value, mistakes);
+    if (found[STEP_TABLES])
+        scenario_rows_check(step->tables = &found[STEP_TABLES]->value, mistakes);
     if (found[STEP_TICKET]) {
         read_count(found[STEP_TICKET], 1, RATION_MAX_COUNT, &step->ticket_number, mistakes);
         step->ticket_place = found[STEP_TICKET]->value.place;
@@ -208,7 +214,7 @@ static void read_steps(const rn_node *list, scenario *file, rn_mistakes *mistake
 
 static void read_root(const rn_node *root, scenario *file, rn_mistakes *mistakes)
 {
-    static const rn_field fields[] = {{.name = "policy"}, {.name = "steps"}};
+    static const rn_field fields[] = {{.name = "policy"}, {.name = "tables"}, {.name = "steps"}};
     const rn_node *policy = rn_node_get(root, "policy");
     const rn_node *steps = rn_node_get(root, "steps");
     file->place = root->place;
@@ -226,6 +232,8 @@ static void read_root(const rn_node *root, scenario *file, rn_mistakes *mistakes
     else
         rn_mistake(mistakes, root->place,
                    "there is no policy; add \"policy: FILE\", or the policy itself");
+    if ((file->tables = rn_node_get(root, "tables")))
+        scenario_rows_check(file->tables, mistakes);
     read_steps(steps, file, mistakes);
 }
 

@@ -8,6 +8,7 @@ typedef struct scenario_step {
     rn_place place;
     int64_t time_us;
     ration_policy *policy;  /* a reload, which makes no request; otherwise NULL */
+    const rn_node *tables;  /* likewise rows to set, after any reload */
     ration_request request; /* all but its ticket, which exists only in a run */
     uint64_t ticket_number; /* from 1; 0 for none */
     rn_place ticket_place;
@@ -18,6 +19,7 @@ typedef struct scenario_step {
 typedef struct scenario {
     rn_place place;
     ration_policy *policy;
+    const rn_node *tables; /* the rows at the start, or NULL */
     scenario_step *steps;
     size_t step_count;
     rn_document *document; /* the steps point into it */

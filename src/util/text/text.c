@@ -83,7 +83,7 @@ static uint64_t mix(uint64_t word)
 /* Set before the first table is made. A lookup's keys may be names that customers chose. */
 static uint64_t hash_seed;
 
-guint rn_text_hash(ration_text text)
+static inline uint64_t hash_of(ration_text text)
 {
     uint64_t hash = mix(hash_seed ^ text.size);
     uint64_t word;
@@ -94,8 +94,19 @@ guint rn_text_hash(ration_text text)
     word = 0;
     for (size_t i = 0; i < text.size; i++)
         word = word << 8 | (unsigned char)text.data[i];
-    hash = mix(hash ^ word);
+    return mix(hash ^ word);
+}
+
+guint rn_text_hash(ration_text text)
+{
+    uint64_t hash = hash_of(text);
     return (guint)(hash ^ hash >> 32);
+}
+
+/* Once more, so that the last bytes of the text reach every bit. */
+uint64_t rn_text_wide_hash(ration_text text)
+{
+    return mix(hash_of(text));
 }
 
 static guint hash_text(gconstpointer key)

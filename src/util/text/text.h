@@ -32,6 +32,7 @@ GHashTable *rn_text_table_new(GDestroyNotify free_value);
 
 /* The hash of those tables. It stays the same once the first has been made. */
 guint rn_text_hash(ration_text text);
+uint64_t rn_text_wide_hash(ration_text text);
 
 /* Comes before the first hash. Making a table does it. */
 void rn_text_hash_seed(void);
