@@ -60,7 +60,7 @@ GOOD = "".join(f"u{number},1\n" for number in range(1200))
     ("users", "user,seats\nann,1\n,2\n", "a.csv:3: the key is empty"),
     ("users", b"user,seats\nann,1\n\xd6l,2\n", "a.csv:3: the text is not UTF-8"),
     ("users", "user,seats,Seats\nann,1,2\n", "a.csv:1: columns 2 and 3 have the same name"),
-    ("users", "name,user,seats\nAnn,ann,1\n", "a.csv:1: the keys are in the first column"),
+    ("users", "seats,name\n1,ann\n", "a.csv:1: the first column is"),
     ("users", "user,seats\n", "there are no rows"),
     ("users", "", "there is no header"),
     ("keys", f"{KEY},acme\n", "a.csv:1: this looks like a row"),
@@ -73,6 +73,15 @@ def test_a_refused_import_names_line_and_cause_and_changes_nothing(table, node, 
     done = table("import", name, "a.csv", "--replace", file=file)
     assert done.returncode == 2 and cause in done.stderr and KEY not in done.stderr
     assert node.rows(name) == before
+
+
+def test_what_an_import_takes_for_granted_is_noted(table, node):
+    done = table("import", "customers", "a.csv",
+                 file="Export\nname,account,plan,quota\nAcme,acme,pro,5\n,Total,,5\n")
+    assert [line.removeprefix("note: a.csv:")[:26] for line in done.stderr.splitlines()] == [
+        "2: this is taken for the h", "2: the keys are taken from", "2: there is no column peri",
+        "4: this may be a sum, but "]
+    assert node.rows("customers")["acme"] == {"name": "Acme", "plan": "pro", "quota": "5"}
 
 
 def test_replace_removes_what_the_file_lacks_even_among_secret_keys(table, node):

@@ -33,9 +33,10 @@ static char *load(ration_engine *engine, const ration_table *table, const char *
         import = {&sheet, send_to_engine, .context = &(destination){engine, table->name}};
     if (problem || (problem = import_check(&import)))
         return problem;
+    problem = import_write(&import);
     if (notes)
         g_ptr_array_extend_and_steal(notes, g_steal_pointer(&sheet.notes));
-    return import_write(&import);
+    return problem;
 }
 
 char *preload_table(ration_engine *engine, const char *table, const char *path, GPtrArray *notes)

@@ -112,7 +112,7 @@ static guint find_heading(const row_sheet *sheet, const char *name)
     return cell;
 }
 
-/* The first column that is in use, unless that cannot be the key and another is named as it. */
+/* The first column that is in use, unless another is named as the attribute that keys the table. */
 static char *find_key(row_sheet *sheet, const ration_table *table, unsigned line)
 {
     bool has_row = csv_reader_next(&sheet->reader);
@@ -123,11 +123,11 @@ static char *find_key(row_sheet *sheet, const ration_table *table, unsigned line
     bool is_value = is_among(table->columns, heading(sheet, first));
     bool has_named = named < sheet->headings->len;
     sheet->key_cell = has_named ? named : first;
-    if (has_named && named != first && !is_value && heading(sheet, first).size)
-        return sheet_complain(sheet, line,
-                              "the keys are in the first column, but column %u is named %s, by "
-                              "which the policy looks rows up; move that first, or rename it",
-                              named + 1, table->by);
+    if (has_named && named != first)
+        g_ptr_array_add(sheet->notes,
+                        sheet_complain(sheet, line,
+                                       "the keys are taken from column %u, as it is named %s",
+                                       named + 1, table->by));
     if (!has_named && is_value)
         return sheet_complain(
             sheet, line,
@@ -266,6 +266,11 @@ char *sheet_next(row_sheet *sheet, ration_row_change *row,
             "the line has one cell, and the header has %u; complete it or remove it",
             sheet->headings->len);
     row->key = keep(texts, csv_cell(reader, sheet->key_cell));
+    if (rn_text_spells(row->key, "total") && reader->line > sheet->noted_line) {
+        sheet->noted_line = reader->line;
+        g_ptr_array_add(sheet->notes, sheet_complain(sheet, reader->line,
+                                                     "this may be a sum, but is taken for a row"));
+    }
     size_t size = 0;
     for (guint cell = 0; cell < reader->cells->len; cell++) {
         ration_text value = csv_cell(reader, cell), name = heading(sheet, cell);

@@ -15,7 +15,7 @@ typedef struct row_sheet {
     GPtrArray *headings; /* of each cell; may be empty */
     guint key_cell;
     const char *rows;
-    unsigned rows_line;
+    unsigned rows_line, noted_line;
 } row_sheet;
 
 /* Reads the file, which is "-" for standard input, and its header. `table` may be NULL, or one that
