@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "engine/binding.h"
 #include "engine/meter.h"
 #include "engine/snapshot.h"
 #include "engine/stores.h"
@@ -40,17 +41,6 @@ static ration_status fail_in_store(char *cause, char **text)
     return RATION_ERROR_STORE;
 }
 
-/* Follows the one in force, if there is one. */
-static rn_generation *new_generation(ration_engine *engine, ration_policy *policy, GString *notes)
-{
-    bool sets_aside = engine->current && engine->stores[RN_LOCAL]->type->keep;
-    ration_policy *bound = rn_tables_bind(&engine->tables, policy);
-    rn_generation *made =
-        rn_generation_new(engine->memory, sets_aside, bound, engine->current, notes);
-    ration_policy_free(bound);
-    return made;
-}
-
 static ration_status start(ration_engine *engine, ration_policy *policy,
                            const ration_engine_options *options, ration_text snapshot, char **cause)
 {
@@ -59,7 +49,7 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
         (status = rn_memory_new(SIZE_MAX / 8, &engine->uncapped)) != RATION_OK)
         return status;
     engine->memory->jumps = &engine->clock.jumps;
-    engine->current = new_generation(engine, policy, NULL);
+    engine->current = rn_bind_generation(engine, policy, NULL);
     if (!engine->current)
         return RATION_ERROR_MEMORY;
     if (!rn_stores_open(engine, options, cause))
@@ -244,7 +234,7 @@ static void free_unused_generations(ration_engine *engine)
 {
     for (guint i = engine->retired->len; i-- > 0;) {
         const rn_generation *generation = engine->retired->pdata[i];
-        if (generation->users == 0)
+        if (generation->users == 0 && !rn_has_lent_policy(generation))
             g_ptr_array_remove_index_fast(engine->retired, i);
     }
 }
@@ -283,7 +273,7 @@ ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy,
     rn_tables_follow(&engine->tables, policy);
     GString *lines = g_string_new(NULL);
     pthread_mutex_lock(&engine->reload_lock);
-    rn_generation *next = new_generation(engine, policy, lines);
+    rn_generation *next = rn_bind_generation(engine, policy, lines);
     if (next)
         replace(engine, next);
     /* Again, as this reload may have failed, or another have come between. */

@@ -277,6 +277,22 @@ TEST(paging_meets_each_row_once_while_the_table_grows)
     stop();
 }
 
+TEST(a_large_table_decides_alike_and_its_policy_may_be_held_through_reloads)
+{
+    start(PLAIN);
+    for (uint64_t i = 1; i <= 25000; i++)
+        set_number(i, i);
+    assert_int_equal(check("user", 24999)->remaining, 24998);
+    ration_policy *held = ration_engine_policy(engine);
+    ration_decision_clear(decision);
+    reload("rules: []", NULL);
+    assert_int_equal(engine->retired->len, 1);
+    ration_policy_free(held);
+    ration_engine_tidy(engine);
+    assert_int_equal(engine->retired->len, 0);
+    stop();
+}
+
 static atomic_bool is_writing;
 
 static void *count_misses(void *context G_GNUC_UNUSED)
@@ -365,6 +381,7 @@ int main(void)
         cmocka_unit_test(rows_follow_the_policy_through_reloads),
         cmocka_unit_test(a_search_finds_part_of_a_key_or_value_in_any_case),
         cmocka_unit_test(paging_meets_each_row_once_while_the_table_grows),
+        cmocka_unit_test(a_large_table_decides_alike_and_its_policy_may_be_held_through_reloads),
         cmocka_unit_test(random_changes_match_a_model_and_a_reader_never_misses_a_row),
         cmocka_unit_test(a_snapshot_carries_rows_of_any_spelling),
         cmocka_unit_test(a_policy_that_reads_a_table_wrongly_is_told_how),

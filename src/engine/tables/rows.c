@@ -6,6 +6,7 @@
  * full, the writer builds the whole shard anew. It holds a lock only to swap either in. */
 #include "engine/tables/rows.h"
 
+#include "core/base/arithmetic.h"
 #include "core/base/spinlock.h"
 #include "engine/tables/region.h"
 
@@ -108,12 +109,17 @@ static bucket **slot_of(const shard *home, uint64_t place)
     return &home->buckets[place << SHARD_BITS >> (64 - home->bits)];
 }
 
+RN_ALWAYS_INLINE void prefetch(const bucket *wanted)
+{
+    for (size_t line = 0; wanted && line < USUAL_BUCKET_LINES; line++)
+        __builtin_prefetch((const char *)wanted + line * RN_CACHE_LINE);
+}
+
 static inline const rn_row *find_in(const bucket *within, rn_row_key key, uint64_t place)
 {
     if (!within)
         return NULL;
-    for (size_t line = 1; line < USUAL_BUCKET_LINES; line++)
-        __builtin_prefetch((const char *)within + line * RN_CACHE_LINE);
+    prefetch(within);
     RN_EACH_ROW (row, within->bytes, within->size) {
         if (row->tag == (uint8_t)place && rn_row_has_key(row, key))
             return row;
@@ -145,6 +151,14 @@ const rn_row *rn_rows_read(rn_rows *rows, rn_row_key key, GString *room)
         if (copy_and_unlock(lock, row, row && !row->is_removal ? row->size : 0, room))
             return room->len ? (const rn_row *)room->str : NULL;
     }
+}
+
+void rn_rows_prefetch(rn_rows *rows, rn_row_key key)
+{
+    uint64_t place = rn_place_of_key(key);
+    rn_lock(lock_of(rows, place));
+    prefetch(*slot_of(&rows->shards[shard_index(place)], place));
+    rn_unlock(lock_of(rows, place));
 }
 
 bool rn_rows_walk(rn_rows *rows, uint64_t *place, GString *room)

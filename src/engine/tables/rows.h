@@ -17,6 +17,9 @@ size_t rn_rows_count(const rn_rows *rows);
 /* A copy in `room`, which stops allocating once it has grown to fit. NULL for none or a removal. */
 const rn_row *rn_rows_read(rn_rows *rows, rn_row_key key, GString *room);
 
+/* Starts to fetch what that will need. */
+void rn_rows_prefetch(rn_rows *rows, rn_row_key key);
+
 /* A walk goes through the keys in the order of their places, which differ between processes. */
 uint64_t rn_place_of_key(rn_row_key key);
 

@@ -60,25 +60,6 @@ ration_status rn_tables_open(rn_catalog *catalog, bool has_store_answered, char 
     return status;
 }
 
-static ration_text find_columns(void *rows, ration_text key, GString *room)
-{
-    const rn_row *row = rn_rows_look_up(rows, key, room);
-    return row ? rn_row_columns(row) : (ration_text){0};
-}
-
-ration_policy *rn_tables_bind(rn_catalog *catalog, ration_policy *policy)
-{
-    if (!policy->tables)
-        return rn_policy_hold(policy);
-    rn_row_source *source = g_malloc(sizeof *source + policy->tables->len * sizeof(void *));
-    source->find = find_columns;
-    for (guint i = 0; i < policy->tables->len; i++) {
-        const rn_table_use *use = policy->tables->pdata[i];
-        source->tables[i] = rn_catalog_open(catalog, use->name)->rows;
-    }
-    return rn_policy_bind(policy, source);
-}
-
 static ration_status start(rn_replica *replica, int64_t most_us, char **error)
 {
     if (replica->has_loaded)

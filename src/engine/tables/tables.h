@@ -13,9 +13,6 @@ void rn_tables_attach(rn_catalog *catalog, rn_records *records,
                       const ration_engine_options *options);
 ration_status rn_tables_open(rn_catalog *catalog, bool has_store_answered, char **error);
 
-/* The policy with these rows, or itself if it reads none, for ration_policy_free. */
-ration_policy *rn_tables_bind(rn_catalog *catalog, ration_policy *policy);
-
 /* Gets the tables ready for a policy, before it is in force. It waits while the store answers. */
 void rn_tables_follow(rn_catalog *catalog, ration_policy *policy);
 
