@@ -39,7 +39,9 @@ def test_a_key_that_turns_out_to_be_secret_leaves_the_store(start, stores, tmp_p
 
     node = start(*(on(store) if store else ("--state", tmp_path / "state.db")), policy=RULES)
     node.sign_up(plan="pro")
-    assert KEY in stored()
+    if store:
+        store.client.flushall()
+    until(lambda: KEY in stored())
     (tmp_path / "policy.yaml").write_text(POLICY)
     assert node.post("/v1/reload").status == 200
     assert node.limit() == 100

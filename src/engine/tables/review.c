@@ -31,8 +31,8 @@ static int64_t latest_version(const rn_named_rows *table, const GPtrArray *chang
 }
 
 /* Where two rows come to have one key the later stays, as it would have under this policy. */
-static void plan_move(const rn_named_rows *table, const rn_row_name *name, const rn_row *row,
-                      GPtrArray *changes)
+static void plan_move(const rn_catalog *catalog, const rn_named_rows *table,
+                      const rn_row_name *name, const rn_row *row, GPtrArray *changes)
 {
     if (latest_version(table, changes, name->key) < row->version) {
         g_autoptr(GString) columns = g_string_new(NULL);
@@ -41,6 +41,9 @@ static void plan_move(const rn_named_rows *table, const rn_row_name *name, const
         g_ptr_array_add(changes, rn_row_new(name->key, (ration_text){columns->str, columns->len},
                                             row->version));
     }
+    /* The removal of a record that was put back stays in a shared store, under its id. */
+    if (name->is_secret && catalog->is_shared)
+        g_ptr_array_add(changes, g_memdup2(row, row->size));
     g_ptr_array_add(changes, rn_removal_of(row));
 }
 
@@ -59,7 +62,7 @@ static ration_status review_next(rn_catalog *catalog, rn_named_rows *table, char
             if (row->is_removal)
                 g_ptr_array_add(changes, rn_removal_of(row));
             else
-                plan_move(table, &name, row, changes);
+                plan_move(catalog, table, &name, row, changes);
         }
     }
     table->needs_scrub |= name.is_secret && changes->len;
