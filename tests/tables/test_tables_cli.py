@@ -75,6 +75,11 @@ def test_a_refused_import_names_line_and_cause_and_changes_nothing(table, node, 
     assert node.rows(name) == before
 
 
+def test_quotes_and_line_breaks_in_a_cell_reach_the_server(table, node):
+    table("import", "users", "a.csv", file='user,seats,note\na\\b,1,"say ""hi""\nthen"\n')
+    assert node.rows("users") == {"a\\b": {"seats": "1", "note": 'say "hi"\nthen'}}
+
+
 def test_what_an_import_takes_for_granted_is_noted(table, node):
     done = table("import", "customers", "a.csv",
                  file="Export\nname,account,plan,quota\nAcme,acme,pro,5\n,Total,,5\n")

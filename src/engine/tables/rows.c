@@ -258,7 +258,7 @@ static void replace_bucket(rn_rows *rows, rn_row_key key, const rn_row *row, uin
     const rn_row *replaced = find_in(old, key, place);
     if (old) {
         RN_EACH_ROW (kept, old->bytes, old->size) {
-            if (kept != replaced)
+            if (!rn_row_has_key(kept, key))
                 append(&home->region, &next, kept, kept->size);
         }
     }

@@ -118,6 +118,7 @@ local function scan(cursor, count, items)
 end
 
 local entries_added, longest_ms = {}, 0
+local number, digest -- of the versions that this call makes
 
 -- Without a text it removes the id. If that was put back, another node may be about to put it back
 -- too, so the removal stays in its place for a while.
@@ -128,9 +129,10 @@ local function change(id, lifetime_ms, mark, text)
       lifetime_ms, mark, text = math.min(left_ms, 86400e3), "-", old_text
     end
   end
-  local digest = redis.sha1hex(version .. time[1] .. "." .. time[2] .. id)
+  number = (number or number_of(version)) + 1
+  digest = digest or string.sub(redis.sha1hex(version .. time[1] .. "." .. time[2] .. id), 1, 16)
   entries_added[#entries_added + 1] = version .. " " .. id
-  version = string.format("%.0f-%s", number_of(version) + 1, string.sub(digest, 1, 16))
+  version = string.format("%.0f-%s", number, digest)
   longest_ms = math.max(longest_ms, lifetime_ms)
   if text then
     local value = string.format("%s%.0f ", mark, now_ms + lifetime_ms) .. text

@@ -48,16 +48,31 @@ bool table_client_visit(table_client *client, const char *search,
     return true;
 }
 
+/* For valid UTF-8. Most texts need no escape, and an import has millions. */
+static void append_string(GString *out, ration_text text)
+{
+    size_t plain = 0;
+    while ((unsigned char)text.data[plain] >= ' ' && text.data[plain] != '"' &&
+           text.data[plain] != '\\')
+        plain++;
+    if (plain < text.size) {
+        text_append_json(out, text.data);
+        return;
+    }
+    text_append_bytes(g_string_append_c(out, '"'), text.data, text.size);
+    g_string_append_c(out, '"');
+}
+
 static void append_change(GString *out, const ration_row_change *change)
 {
     text_append(out, "{\"key\":");
-    text_append_json(out, change->key.data);
+    append_string(out, change->key);
     text_append(out, change->removes ? ",\"columns\":null" : ",\"columns\":{");
     for (size_t i = 0; i < change->column_count; i++) {
         text_append(out, i ? "," : "");
-        text_append_json(out, change->columns[i].name.data);
+        append_string(out, change->columns[i].name);
         text_append(out, ":");
-        text_append_json(out, change->columns[i].value.data);
+        append_string(out, change->columns[i].value);
     }
     text_append(out, change->removes ? "}" : "}}");
 }
