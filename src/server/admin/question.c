@@ -67,6 +67,10 @@ bool admin_question_read(admin_call *call, admin_question *question)
     request_problem problem;
     json_t *body =
         request_looks_like_json(call->body) ? request_load_json(call->body, &problem) : NULL;
+    if (!json_object_get(body, "envoy") && !json_object_get(body, "command")) {
+        json_decref(body); /* a check is parsed again, and two trees are twice the memory */
+        body = NULL;
+    }
     bool is_read = json_object_get(body, "envoy")     ? read_envoy(call, body, question, &problem)
                    : json_object_get(body, "command") ? read_command(call, body, question, &problem)
                                                       : read_check(call, question, &problem);
