@@ -12,8 +12,8 @@ typedef struct workspace {
     rn_selection selection;
     size_t capacity; /* of the selection's items */
     rn_values values;
-    GString *keys; /* one after another */
-    rn_rule_set candidates, tiers;
+    GString *keys;                   /* one after another */
+    rn_rule_set *candidates, *tiers; /* NULL until needed, as they are most of a decision's size */
     char error[RN_ERROR_SIZE];
 } workspace;
 
@@ -24,6 +24,13 @@ typedef enum reading {
     EITHER,
     BOTH
 } reading;
+
+static inline rn_rule_set *set_at(rn_rule_set **set)
+{
+    if (G_UNLIKELY(!*set))
+        *set = g_new0(rn_rule_set, 1);
+    return *set;
+}
 
 rn_selection *rn_selection_new(void)
 {
@@ -39,6 +46,8 @@ void rn_selection_free(rn_selection *selection)
     workspace *work = (workspace *)selection;
     rn_values_clear(&work->values);
     g_string_free(work->keys, TRUE);
+    g_free(work->candidates);
+    g_free(work->tiers);
     g_free(selection->items);
     g_free(work);
 }
@@ -77,8 +86,9 @@ RN_NEVER_INLINE const rn_tier *look_up_tier(workspace *work, const rn_rule *rule
 {
     const rn_tier *found = NULL;
     for (size_t first = 0; !found && first < rule->tier_count - 1; first += RATION_MAX_RULES) {
-        rn_index_find(rule->tier_indexes[first / RATION_MAX_RULES], &work->values, &work->tiers);
-        for (size_t index; rn_rule_set_take(&work->tiers, &index);) {
+        rn_index_find(rule->tier_indexes[first / RATION_MAX_RULES], &work->values,
+                      set_at(&work->tiers));
+        for (size_t index; rn_rule_set_take(set_at(&work->tiers), &index);) {
             if (!found && holds(rule->tiers[first + index].match, &work->values, how, ambiguous))
                 found = &rule->tiers[first + index];
         }
@@ -242,13 +252,13 @@ static bool find_candidates(workspace *work, const ration_policy *policy)
 {
     const ration_request *request = work->values.request;
     if (request->rule_count == 0)
-        rn_index_find(policy->index, &work->values, &work->candidates);
+        rn_index_find(policy->index, &work->values, set_at(&work->candidates));
     for (size_t i = 0; i < request->rule_count; i++) {
         const rn_rule *rule = rn_policy_find_rule(policy, request->rules[i]);
         if (!rule)
             return rn_refuse(work->error, "unknown rule %s; name only rules of the policy",
                              rn_quote(request->rules[i]).text);
-        rn_rule_set_add(&work->candidates, rule->index);
+        rn_rule_set_add(set_at(&work->candidates), rule->index);
     }
     return true;
 }
@@ -274,7 +284,7 @@ static bool select_rules(workspace *work, const ration_policy *policy,
     rn_values_begin(&work->values, policy, request);
     if (!find_candidates(work, policy))
         return false;
-    for (size_t index; rn_rule_set_take(&work->candidates, &index);) {
+    for (size_t index; rn_rule_set_take(set_at(&work->candidates), &index);) {
         if (work->selection.hints)
             prefetch(&policy->rules[index], &work->selection.hints[index]);
         if (!consider(work, &policy->rules[index]))
@@ -292,7 +302,7 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
     bool is_selected = select_rules(work, policy, request);
     selection->size = work->keys->len + policy->attributes->len * sizeof(rn_cached_value);
     if (!is_selected) {
-        work->candidates = (rn_rule_set){0};
+        *set_at(&work->candidates) = (rn_rule_set){0};
         selection->count = 0;
         selection->error = work->error;
         return false;
