@@ -141,6 +141,9 @@ RATION_API void ration_engine_tidy(ration_engine *engine);
 
 RATION_API void ration_engine_usage(ration_engine *engine, ration_usage *usage);
 
+/* How many idempotency keys it has forgotten before their time, for want of memory. */
+RATION_API uint64_t ration_engine_forgotten_count(ration_engine *engine);
+
 /* The engine's clock. Unless it is the caller's own, it starts at Unix time and runs on elapsed
  * time, so it never jumps. Adding the skew to one of its times gives the system clock's; that is 0
  * until the system clock is set. */
@@ -192,8 +195,9 @@ typedef struct ration_request {
     int64_t latency_us;       /* RATION_REPORT: how long it took */
     const ration_text *rules; /* only these of the matching rules; RATION_RESET needs some */
     size_t rule_count;
-    ration_text ticket; /* RATION_RELEASE */
-    uint64_t reserved[6];
+    ration_text ticket;          /* RATION_RELEASE */
+    ration_text idempotency_key; /* makes an allowed check, a charge or a refund happen once */
+    uint64_t reserved[4];
 } ration_request;
 
 /* ---- Decisions. Times are rounded up to the microsecond. ---- */
@@ -213,6 +217,7 @@ typedef struct ration_decision {
     int64_t delay_us;       /* wait this long before going ahead */
     const char *ticket;     /* for RATION_RELEASE, if a check took slots; else NULL */
     size_t rule_count;      /* how many rules applied */
+    bool repeated;          /* allowed, and nothing changed, as its idempotency key was known */
 } ration_decision;
 
 /* What one rule made of the request. */
@@ -326,5 +331,6 @@ RATION_API const char *ration_reason_name(ration_reason reason);
 #include <ration/overrides.h>
 #include <ration/statistics.h>
 #include <ration/tables.h>
+#include <ration/usage.h>
 
 #endif

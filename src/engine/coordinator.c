@@ -3,6 +3,8 @@
  * in turn, and the receipts are undone if another denies. That never admits too much, and briefly
  * too little. A decision goes through those of these states that it needs:
  *
+ *   Claiming          A memo that is not in one job with all the other claims is entered first, as
+ *                     pending. If it is there already, the others only measure.
  *   Looking locally   A split check asks memory without charging, so that a denial there costs the
  *                     shared store no charge.
  *   Looking shared    The same, if a rule that blocks might otherwise be charged for a request that
@@ -18,6 +20,10 @@
  *   Overdrawing       Likewise for the overdrafts of a split check, or of any that follows one in
  *                     its submission. After the blocks, which must not start on the check's own
  *                     overdraft. Any other check overdraws as it is applied.
+ *   Confirming        Ends a memo's being pending, or tells it of a delay. One whose operation was
+ *                     denied has been undone like any receipt.
+ *   Awaiting          Claims again, for a check that met a pending memo: the first may yet be
+ *                     denied. It is last, so that it never holds up that first.
  *
  * A store may put a job off. The decisions of a submission then go through each state together and
  * in order, so a store sees them in the order given, and gets one batch for all of them. Whichever
@@ -25,26 +31,30 @@
 #include "engine/coordinator.h"
 
 #include "core/algorithm/vote.h"
+#include "engine/extras.h"
 #include "engine/fallback.h"
-#include "engine/terms.h"
 #include "engine/ticket.h"
 
 #include <semaphore.h>
 
 #define BIT(state) (1U << (state))
+#define MOST_CLAIMS 100
 
 typedef enum action {
     LOOK,
     APPLY,
     UNDO,
     START_BLOCKS,
-    OVERDRAW
+    OVERDRAW,
+    CLAIM,
+    CONFIRM
 } action;
 
 static const struct {
     rn_place place;
     action action;
 } states[RN_STATE_COUNT] = {
+    [RN_CLAIMING] = {RN_SHARED, CLAIM},
     [RN_LOOKING_LOCALLY] = {RN_LOCAL, LOOK},
     [RN_LOOKING_SHARED] = {RN_SHARED, LOOK},
     [RN_APPLYING_SHARED] = {RN_SHARED, APPLY},
@@ -54,6 +64,9 @@ static const struct {
     [RN_STARTING_BLOCKS] = {RN_SHARED, START_BLOCKS},
     [RN_OVERDRAWING_LOCALLY] = {RN_LOCAL, OVERDRAW},
     [RN_OVERDRAWING_SHARED] = {RN_SHARED, OVERDRAW},
+    [RN_CONFIRMING_LOCALLY] = {RN_LOCAL, CONFIRM},
+    [RN_CONFIRMING_SHARED] = {RN_SHARED, CONFIRM},
+    [RN_AWAITING] = {RN_SHARED, CLAIM},
 };
 
 static const rn_state_name applying[] = {
@@ -65,7 +78,7 @@ static const rn_state_name overdrawing[] = {
 
 static bool asks_again(action what)
 {
-    return what != LOOK && what != APPLY;
+    return what == UNDO || what == START_BLOCKS || what == OVERDRAW;
 }
 
 /* ---- One state of one decision ---- */
@@ -127,6 +140,8 @@ static inline bool takes_part(const rn_decision *decision, const rn_item *item, 
         return held_back_block(item);
     if (what == OVERDRAW)
         return must_overdraw(decision, item);
+    if (what == CLAIM || what == CONFIRM)
+        return item == decision->memo_item;
     return item->is_open && (what == APPLY || !decision->progress.is_denied);
 }
 
@@ -167,8 +182,8 @@ RN_ALWAYS_INLINE rn_job *run_job(rn_decision *decision, rn_state_name state, siz
     *job =
         (rn_job){.op = decision->op,
                  .undoes = what == UNDO,
-                 .vetoed = decision->op == RATION_CHECK && what != UNDO &&
-                           (what != APPLY || progress->is_denied),
+                 .vetoed = decision->op == RATION_CHECK && what != UNDO && what != CONFIRM &&
+                           ((what != APPLY && what != CLAIM) || progress->is_denied),
                  .starts_no_block = (state == RN_APPLYING_SHARED && progress->holds_blocks_back) ||
                                     what == OVERDRAW,
                  .holds_overdrafts_back = what != OVERDRAW && progress->holds_overdrafts_back,
@@ -284,10 +299,28 @@ static void end_overdrawing(rn_decision *decision)
     }
 }
 
+static void end_claiming(rn_decision *decision)
+{
+    rn_progress *progress = &decision->progress;
+    const rn_memo *memo = &decision->memo;
+    decision->memo_item->fell_back |= decision->memo_item->claim.answer.failure != RN_NO_FAILURE;
+    progress->states = progress->states_after_claim;
+    if (memo->is_pending && memo->op == RATION_CHECK && ++progress->claim_count < MOST_CLAIMS) {
+        progress->states = BIT(RN_AWAITING);
+    } else if (memo->is_repeat) {
+        decision->op = rn_repeated_op(memo->op);
+        progress->states &= BIT(RN_APPLYING_SHARED) | BIT(RN_APPLYING_LOCALLY);
+    }
+}
+
 static void end_state(rn_decision *decision, rn_state_name state)
 {
     action what = states[state].action;
     decision->progress.states &= ~BIT(state);
+    if (what == CLAIM)
+        end_claiming(decision);
+    if (what == CLAIM || what == CONFIRM)
+        return;
     if (what == OVERDRAW) {
         end_overdrawing(decision);
         return;
@@ -305,7 +338,7 @@ static void end_state(rn_decision *decision, rn_state_name state)
     }
     if (what == LOOK)
         end_looking(decision);
-    else
+    else if (!decision->memo_item || !decision->memo.is_repeat)
         end_applying(decision);
 }
 
@@ -313,9 +346,10 @@ static void end_state(rn_decision *decision, rn_state_name state)
 
 static void complete(rn_decision *decision)
 {
-    if (decision->has_soft)
-        rn_terms_conclude(decision);
-    rn_decision_sum_up(decision);
+    if (decision->has_extras)
+        rn_extras_sum_up(decision);
+    else
+        rn_decision_sum_up(decision);
     if (decision->op == RATION_CHARGE && decision->progress.is_denied)
         rn_decision_fail(
             decision, RATION_ERROR_MEMORY,
@@ -349,11 +383,54 @@ static void plan_split(rn_decision *decision, bool may_look)
     }
 }
 
+/* Takes the memo out of the other claims' jobs, unless all are one. */
+static bool needs_claim(rn_decision *decision)
+{
+    size_t count = 0;
+    if (!decision->memo_item || !decision->memo_item->is_open ||
+        decision->memo.action == RN_MEMO_SPEND ||
+        gather(decision, RN_APPLYING_LOCALLY, &count) +
+                gather(decision, RN_APPLYING_SHARED, &count) <
+            2)
+        return false;
+    decision->memo.action = RN_MEMO_CLAIM;
+    decision->memo_item->is_open = false;
+    return true;
+}
+
+static void claim_first(rn_progress *progress)
+{
+    progress->states_after_claim = progress->states;
+    progress->states = BIT(RN_CLAIMING);
+    progress->claim_count = 0;
+}
+
+/* For a decision that has ended its states. False if it has none more. */
+static bool plan_confirming(rn_decision *decision)
+{
+    rn_memo *memo = &decision->memo;
+    const rn_item *memo_item = decision->memo_item;
+    if (!memo_item || memo->action > RN_MEMO_CLAIM || !memo_item->claim.receipt.cost ||
+        decision->progress.is_denied)
+        return false;
+    memo->delay_us = 0;
+    RN_EACH_ITEM (item, decision) {
+        if (!item->claim.options.shadow && !item->is_soft)
+            memo->delay_us = MAX(memo->delay_us, item->claim.answer.outcome.delay);
+    }
+    if (!memo->delay_us && memo->action == RN_MEMO_ENTER)
+        return false;
+    memo->action = RN_MEMO_CONFIRM;
+    decision->progress.states =
+        BIT(memo_item->place == RN_LOCAL ? RN_CONFIRMING_LOCALLY : RN_CONFIRMING_SHARED);
+    return true;
+}
+
 /* Ends what states it can. False if it must wait: for its store, or for an earlier decision. */
 static bool advance(rn_decision *decision, const rn_waiting *waiting)
 {
     rn_progress *progress = &decision->progress;
-    while (progress->states) {
+    while (progress->states || plan_confirming(decision)) {
         rn_state_name state = state_of(decision);
         if (progress->put_off || (waiting && !(waiting->open_states & BIT(state))))
             return false;
@@ -416,6 +493,8 @@ static void divide_again(rn_decision *decision, const rn_job *job)
     }
     progress->is_denied = is_denied(decision);
     progress->is_split = decision->op == RATION_CHECK && decision->item_count > 1;
+    if (needs_claim(decision))
+        claim_first(progress);
 }
 
 static void resume(void *context)
@@ -482,8 +561,11 @@ RN_NEVER_INLINE void go_through_states(rn_decision *decision, rn_waiting **waiti
         else
             progress->is_denied = is_denied(decision);
     }
+    bool claims = needs_claim(decision);
     if (decision->op == RATION_CHECK && decision->item_count > 1)
         plan_split(decision, !*waiting || !(*waiting)->gives_back);
+    if (claims)
+        claim_first(progress);
     if (!advance(decision, *waiting))
         wait_with(decision, waiting);
 }
@@ -505,7 +587,11 @@ RN_ALWAYS_INLINE bool run_as_one_job(rn_decision *decision, rn_place place, size
         return false;
     progress->put_off = run_job(decision, applying[place], 0, count);
     if (!progress->put_off) {
-        complete(decision);
+        progress->states = 0;
+        if (!decision->memo_item)
+            complete(decision);
+        else if (!advance(decision, NULL))
+            wait_with(decision, waiting);
         return true;
     }
     RN_EACH_ITEM (item, decision)

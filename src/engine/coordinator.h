@@ -9,6 +9,7 @@ struct rn_decision;
 
 /* In the order in which they are gone through. */
 typedef enum rn_state_name {
+    RN_CLAIMING,
     RN_LOOKING_LOCALLY,
     RN_LOOKING_SHARED,
     RN_APPLYING_SHARED,
@@ -18,6 +19,9 @@ typedef enum rn_state_name {
     RN_STARTING_BLOCKS,
     RN_OVERDRAWING_LOCALLY,
     RN_OVERDRAWING_SHARED,
+    RN_CONFIRMING_LOCALLY,
+    RN_CONFIRMING_SHARED,
+    RN_AWAITING,
     RN_STATE_COUNT
 } rn_state_name;
 
@@ -37,7 +41,8 @@ typedef struct rn_waiting {
 /* How far one decision has come. */
 typedef struct rn_progress {
     unsigned states; /* a bit for each that it has yet to end */
-    bool is_split;   /* a check that no one job can decide */
+    unsigned states_after_claim, claim_count;
+    bool is_split; /* a check that no one job can decide */
     bool holds_blocks_back, holds_overdrafts_back;
     bool is_denied;  /* by the answers so far */
     rn_job *put_off; /* the jobs of its present state that wait for their store */

@@ -39,12 +39,21 @@ ration_counter *rn_counter_new(rn_memory *memory, uint64_t id, const char *name,
     return counter;
 }
 
+bool rn_counter_add_ledgers(ration_counter *counter, rn_memory *memory)
+{
+    if (!counter->ledgers)
+        counter->ledgers = rn_counter_new(memory, rn_ledgers_id(counter->stored.id),
+                                          counter->stored.name, &rn_ledgers);
+    return counter->ledgers != NULL;
+}
+
 void rn_counter_release(void *counter)
 {
-    ration_counter *released = counter;
-    if (!released || --released->holders > 0)
-        return;
-    rn_memory_remove_table(released->stored.table);
-    g_free(released->stored.name);
-    g_free(released);
+    for (ration_counter *released = counter; released && --released->holders == 0;) {
+        ration_counter *ledgers = released->ledgers;
+        rn_memory_remove_table(released->stored.table);
+        g_free(released->stored.name);
+        g_free(released);
+        released = ledgers;
+    }
 }

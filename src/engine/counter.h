@@ -11,6 +11,7 @@ struct ration_counter {
     _Atomic uint64_t tally_id; /* a rule's is the same for as long as its name stays */
     size_t holders;
     uint64_t override_scope;
+    ration_counter *ledgers;             /* of a rule that has or had them; else NULL */
     rn_controller controller;            /* of an adaptive rule */
     ration_key_reader *_Atomic read_key; /* of direct limits, or NULL */
     const atomic_size_t *override_count; /* of direct limits: how many have this scope */
@@ -35,9 +36,16 @@ static inline size_t rn_read_direct_key(const rn_claim *claim,
 uint64_t rn_rule_id(const rn_rule *rule);
 uint64_t rn_direct_id(const char *name, const rn_algorithm *algorithm);
 
-/* One thread at a time may call these two. NULL without memory. */
+/* Each of a rule's id and that of its ledgers gives the other. */
+static inline uint64_t rn_ledgers_id(uint64_t id)
+{
+    return id ^ UINT64_C(0x5555555555555555);
+}
+
+/* One thread at a time may call these three. NULL or false without memory. */
 ration_counter *rn_counter_new(rn_memory *memory, uint64_t id, const char *name,
                                const rn_algorithm *algorithm);
+bool rn_counter_add_ledgers(ration_counter *counter, rn_memory *memory); /* unless it has them */
 void rn_counter_release(void *counter);
 
 #endif

@@ -1,6 +1,7 @@
 /* From requests to claims. Planning needs no lock and starts the memory fetches, and a batch plans
  * ahead of the coordinator, so that those fetches overlap. */
 #include "engine/direct.h"
+#include "engine/extras.h"
 #include "engine/terms.h"
 #include "engine/ticket.h"
 
@@ -10,10 +11,10 @@
 #define LOOKAHEAD 8
 #define REQUESTS_PER_CLOCK_READING 16
 
-static void plan_selected(rn_decision *decision)
+static void plan_selected(rn_decision *decision, const ration_request *request)
 {
     const rn_selection *selection = decision->selection;
-    rn_decision_reserve(decision, selection->count);
+    rn_decision_reserve(decision, selection->count + (request->idempotency_key.size > 0));
     uint64_t fingerprint = 0;
     for (size_t i = 0; i < selection->count && decision->answer.status == RATION_OK; i++) {
         rn_selected *selected = &selection->items[i];
@@ -28,6 +29,9 @@ static void plan_selected(rn_decision *decision)
     }
     if (decision->holds_slots)
         randombytes_buf(&decision->hold, sizeof decision->hold);
+    if (G_UNLIKELY(decision->has_extras || request->idempotency_key.size) &&
+        decision->answer.status == RATION_OK)
+        rn_extras_plan(decision, request);
 }
 
 static void plan_rules(const ration_request *request, rn_decision *decision)
@@ -45,7 +49,7 @@ static void plan_rules(const ration_request *request, rn_decision *decision)
     }
     if (rn_takes_sample(request->op))
         rn_terms_learn(decision, request);
-    plan_selected(decision);
+    plan_selected(decision, request);
 }
 
 static void plan_overdraft(rn_decision *decision, const ration_overdraft *overdraft)
@@ -55,7 +59,7 @@ static void plan_overdraft(rn_decision *decision, const ration_overdraft *overdr
     RN_EACH_ITEM (item, decision) {
         rn_claim *claim = &item->claim;
         if (!item->is_open || !claim->cost || claim->options.peeks ||
-            claim->counter->algorithm->holds_slots)
+            !rn_claim_has_counter(claim) || claim->counter->algorithm->holds_slots)
             continue;
         if (overdraft->all)
             claim->options.overdraft = RN_OVERDRAFT_IF_ANY_DENIES;
@@ -78,7 +82,10 @@ static size_t plan(const ration_request *requests, const ration_direct *directs,
 {
     begin(decision, &requests[index], now_us);
     bool is_direct = directs && directs[index].count;
-    if (is_direct)
+    if (is_direct && requests[index].idempotency_key.size)
+        rn_decision_fail(decision, RATION_ERROR_REQUEST,
+                         "an idempotency key goes only with a policy's rules; leave it out");
+    else if (is_direct)
         rn_plan_direct(decision, &directs[index]);
     else
         plan_rules(&requests[index], decision);

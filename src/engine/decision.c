@@ -133,7 +133,8 @@ void rn_decision_begin(rn_decision *decision)
     decision->selection->keeps_unlimited = decision->has_overrides;
     decision->answer.status = RATION_OK;
     decision->item_count = decision->any_of_count = 0;
-    decision->has_soft = decision->holds_slots = false;
+    decision->has_extras = decision->holds_slots = false;
+    decision->memo_item = NULL;
 }
 
 void rn_decision_grow(rn_decision *decision, size_t item_count)

@@ -27,6 +27,7 @@ typedef struct rn_item {
     } stated; /* of a soft limit */
 
     ration_rule_decision answer;
+    rn_ledger_terms ledger; /* if its claim points here */
 } rn_item;
 
 typedef struct rn_decision {
@@ -46,11 +47,18 @@ typedef struct rn_decision {
     bool any_of_denies;  /* if there are some, in a complete decision */
     size_t item_capacity;
 
-    bool has_soft;
+    /* Soft limits, ledgers or a memo. Until the decision is complete, items that the caller never
+     * sees may follow the others: for the history of keys that are not counted, and last the
+     * memo's. */
+    bool has_extras;
+    size_t hidden_count;
+    rn_item *memo_item; /* or NULL */
+    rn_memo memo;
+
     bool holds_slots;
     rn_hold_id hold;
     GString *ticket;
-    GString *keys;    /* of direct limits */
+    GString *keys;    /* of direct limits, ledgers and a memo */
     GString *scratch; /* a ticket's bytes, or the message */
     GString *label;
 

@@ -24,21 +24,13 @@ static void watch_forks(void)
     pthread_atfork(NULL, NULL, count_fork);
 }
 
-static ration_status finish(ration_status status, char **text)
+ration_status rn_report(ration_status status, char *cause, char **error)
 {
-    if (text)
-        *text = status == RATION_OK ? NULL : g_strdup(ration_status_text(status));
-    return status;
-}
-
-/* Hands the caller a sentence, or frees it. */
-static ration_status fail_in_store(char *cause, char **text)
-{
-    if (text)
-        *text = cause;
+    if (error)
+        *error = cause || status == RATION_OK ? cause : g_strdup(ration_status_text(status));
     else
         g_free(cause);
-    return RATION_ERROR_STORE;
+    return status;
 }
 
 static ration_status start(ration_engine *engine, ration_policy *policy,
@@ -50,8 +42,11 @@ static ration_status start(ration_engine *engine, ration_policy *policy,
         return status;
     engine->memory->jumps = &engine->clock.jumps;
     engine->current = rn_bind_generation(engine, policy, NULL);
-    if (!engine->current)
+    engine->memo_counter =
+        rn_counter_new(engine->memory, rn_direct_id("", &rn_memos), "", &rn_memos);
+    if (!engine->current || !engine->memo_counter)
         return RATION_ERROR_MEMORY;
+    rn_memo_table_init(&engine->memos, engine->memo_counter->stored.table);
     if (!rn_stores_open(engine, options, cause))
         return RATION_ERROR_STORE;
     rn_store *widest = engine->stores[rn_place_of(engine, RN_SHARING_EXACT)];
@@ -84,7 +79,7 @@ ration_status ration_engine_take_over(ration_policy *policy, const ration_engine
         options = &defaults;
     if (!policy || !engine || (size && (!snapshot || options->state_path)) ||
         memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
-        return finish(RATION_ERROR_ARGUMENT, error);
+        return rn_report(RATION_ERROR_ARGUMENT, NULL, error);
 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
@@ -101,15 +96,14 @@ ration_status ration_engine_take_over(ration_policy *policy, const ration_engine
     pthread_mutex_init(&made->reload_lock, NULL);
     rn_overrides_init(&made->overrides);
     rn_tables_init(&made->tables, policy);
+    rn_events_init(&made->events);
     rn_clock_init(&made->clock, &options->clock);
     made->clock.jumps.tick_ns = 1000;
     made->overrides.clock = &made->clock;
 
     g_autofree char *cause = NULL;
     ration_status status = start(made, policy, options, (ration_text){snapshot, size}, &cause);
-    finish(status, cause ? NULL : error);
-    if (cause && error)
-        *error = g_steal_pointer(&cause);
+    rn_report(status, g_steal_pointer(&cause), error);
     if (status == RATION_OK)
         *engine = made;
     else
@@ -148,6 +142,8 @@ static char *destroy(ration_engine *engine)
     g_ptr_array_free(engine->retired, TRUE);
     if (engine->current)
         rn_generation_free(engine->current);
+    rn_events_destroy(&engine->events);
+    rn_counter_release(engine->memo_counter);
     rn_counter_release(engine->standby_copies);
     rn_memory_free(engine->uncapped);
     rn_memory_free(engine->memory);
@@ -159,22 +155,22 @@ static char *destroy(ration_engine *engine)
 ration_status ration_engine_close(ration_engine *engine, char **error)
 {
     if (engine && rn_engine_is_inherited(engine))
-        return finish(RATION_ERROR_FORK, error);
+        return rn_report(RATION_ERROR_FORK, NULL, error);
     char *cause = engine ? destroy(engine) : NULL;
-    return cause ? fail_in_store(cause, error) : finish(RATION_OK, error);
+    return cause ? rn_report(RATION_ERROR_STORE, cause, error) : rn_report(RATION_OK, NULL, error);
 }
 
 ration_status ration_engine_hand_over(ration_engine *engine, void **snapshot, size_t *size,
                                       char **error)
 {
     if (!engine || !snapshot || !size || !engine->stores[RN_LOCAL])
-        return finish(RATION_ERROR_ARGUMENT, error);
+        return rn_report(RATION_ERROR_ARGUMENT, NULL, error);
     if (rn_engine_is_inherited(engine))
-        return finish(RATION_ERROR_FORK, error);
+        return rn_report(RATION_ERROR_FORK, NULL, error);
     rn_overrides_stop(&engine->overrides);
     rn_replica_stop(&engine->tables.replica);
     char *cause = rn_stores_close(engine, snapshot, size);
-    return cause ? fail_in_store(cause, error) : finish(RATION_OK, error);
+    return cause ? rn_report(RATION_ERROR_STORE, cause, error) : rn_report(RATION_OK, NULL, error);
 }
 
 void ration_engine_free(ration_engine *engine)
@@ -188,13 +184,19 @@ void ration_engine_free(ration_engine *engine)
         log(log_context, true, cause);
 }
 
+static void add_with_ledgers(void *counter, void *counters)
+{
+    for (ration_counter *each = counter; each; each = each->ledgers)
+        g_ptr_array_add(counters, each);
+}
+
 static void add_rule_counters(const ration_engine *engine, const rn_generation *generation,
                               bool are_durable, GPtrArray *counters)
 {
     for (size_t i = 0; i < generation->policy->rule_count; i++) {
         const rn_rule *rule = &generation->policy->rules[i];
         if ((rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL) == are_durable)
-            g_ptr_array_add(counters, generation->counters[i]);
+            add_with_ledgers(generation->counters[i], counters);
     }
 }
 
@@ -203,9 +205,10 @@ GPtrArray *rn_all_counters(const ration_engine *engine, const rn_generation *gen
 {
     GPtrArray *counters = g_ptr_array_new();
     add_rule_counters(engine, generation, true, counters);
-    g_ptr_array_extend(counters, generation->set_aside, NULL, NULL);
+    g_ptr_array_foreach(generation->set_aside, add_with_ledgers, counters);
     *durable_count = counters->len;
     add_rule_counters(engine, generation, false, counters);
+    g_ptr_array_add(counters, engine->memo_counter);
     if (engine->standby_copies)
         g_ptr_array_add(counters, engine->standby_copies);
     GHashTableIter directs;
@@ -263,12 +266,12 @@ static void replace(ration_engine *engine, rn_generation *next)
 ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy, char **notes)
 {
     if (!engine || !policy)
-        return finish(RATION_ERROR_ARGUMENT, notes);
+        return rn_report(RATION_ERROR_ARGUMENT, NULL, notes);
     if (rn_engine_is_inherited(engine))
-        return finish(RATION_ERROR_FORK, notes);
+        return rn_report(RATION_ERROR_FORK, NULL, notes);
     char *refusal = rn_stores_refusal(engine, policy);
     if (refusal)
-        return fail_in_store(refusal, notes);
+        return rn_report(RATION_ERROR_STORE, refusal, notes);
 
     rn_tables_follow(&engine->tables, policy);
     GString *lines = g_string_new(NULL);
@@ -280,7 +283,7 @@ ration_status ration_engine_reload(ration_engine *engine, ration_policy *policy,
     rn_tables_follow(&engine->tables, engine->current->policy);
     pthread_mutex_unlock(&engine->reload_lock);
 
-    ration_status status = finish(next ? RATION_OK : RATION_ERROR_MEMORY, notes);
+    ration_status status = rn_report(next ? RATION_OK : RATION_ERROR_MEMORY, NULL, notes);
     if (notes && lines->len)
         *notes = g_strdup(lines->str);
     g_string_free(lines, TRUE);
@@ -295,6 +298,11 @@ ration_policy *ration_engine_policy(ration_engine *engine)
     ration_policy *policy = rn_policy_hold(engine->current->policy);
     rn_unlock(&engine->current_lock);
     return policy;
+}
+
+uint64_t ration_engine_forgotten_count(ration_engine *engine)
+{
+    return engine->memos.forgotten_count;
 }
 
 int64_t ration_engine_now_ns(ration_engine *engine)

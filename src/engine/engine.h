@@ -3,6 +3,7 @@
 #define RATION_ENGINE_ENGINE_H
 
 #include "core/base/clock.h"
+#include "engine/events.h"
 #include "engine/generation.h"
 #include "engine/overrides/overrides.h"
 #include "engine/tables/tables.h"
@@ -19,7 +20,10 @@ typedef enum rn_place {
 
 struct ration_engine {
     rn_memory *memory;
-    rn_memory *uncapped;              /* for what counts apart from the cap */
+    rn_memory *uncapped; /* for what counts apart from the cap */
+    ration_counter *memo_counter;
+    rn_memo_table memos; /* of that counter */
+    rn_events events;
     ration_counter *standby_copies;   /* with a shared store: what this node knows of it */
     struct rn_standby *standby;       /* likewise, and only for stores.c */
     rn_store *stores[RN_PLACE_COUNT]; /* the shared one may be NULL */
@@ -66,6 +70,10 @@ static inline rn_place rn_place_of(const ration_engine *engine, rn_sharing shari
  * Needs `reload_lock`, if other threads use the engine. */
 GPtrArray *rn_all_counters(const ration_engine *engine, const rn_generation *generation,
                            size_t *durable_count);
+
+/* Completes a public call: hands the caller a sentence on its status, or frees that. It takes over
+ * `cause`, which may be NULL. */
+ration_status rn_report(ration_status status, char *cause, char **error);
 
 static inline int64_t rn_engine_now_us(ration_engine *engine)
 {

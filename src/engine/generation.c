@@ -79,17 +79,23 @@ static uint64_t tally_id(const rn_rule *rule, const rn_generation *previous, uin
     return old ? previous->counters[old->index]->tally_id : number * RATION_MAX_RULES + rule->index;
 }
 
-static void set_aside_leavers(const rn_generation *previous, rn_generation *next)
+static bool has_history(const ration_counter *counter)
+{
+    return counter->ledgers && rn_table_count(counter->ledgers->stored.table);
+}
+
+static void set_aside_leavers(const rn_generation *previous, bool keeps_durable,
+                              rn_generation *next)
 {
     for (guint i = 0; i < previous->set_aside->len; i++) {
         ration_counter *kept = previous->set_aside->pdata[i];
         if (!g_hash_table_contains(next->rules_by_id, &kept->stored.id) &&
-            rn_table_count(kept->stored.table))
+            (rn_table_count(kept->stored.table) || has_history(kept)))
             g_ptr_array_add(next->set_aside, hold(kept));
     }
     for (size_t i = 0; i < previous->policy->rule_count; i++) {
         ration_counter *old = previous->counters[i];
-        if (previous->policy->rules[i].durable &&
+        if (((keeps_durable && previous->policy->rules[i].durable) || has_history(old)) &&
             !g_hash_table_contains(next->rules_by_id, &old->stored.id))
             g_ptr_array_add(next->set_aside, hold(old));
     }
@@ -110,8 +116,9 @@ static rn_rule_hints *new_hints(const rn_generation *generation)
     return hints;
 }
 
-rn_generation *rn_generation_new(rn_memory *memory, bool sets_aside, ration_policy *policy,
-                                 const rn_generation *previous, GString *notes)
+rn_generation *rn_generation_new(rn_memory *memory, rn_memory *uncapped, bool sets_aside,
+                                 ration_policy *policy, const rn_generation *previous,
+                                 GString *notes)
 {
     rn_generation *generation = g_new0(rn_generation, 1);
     generation->number = previous ? previous->number + 1 : 0;
@@ -122,7 +129,8 @@ rn_generation *rn_generation_new(rn_memory *memory, bool sets_aside, ration_poli
     for (size_t i = 0; i < policy->rule_count; i++) {
         ration_counter *counter = hold_counter(memory, &policy->rules[i], previous);
         generation->counters[i] = counter;
-        if (!counter) {
+        if (!counter ||
+            (rn_has_ledger(&policy->rules[i]) && !rn_counter_add_ledgers(counter, uncapped))) {
             rn_generation_free(generation);
             return NULL;
         }
@@ -131,10 +139,10 @@ rn_generation *rn_generation_new(rn_memory *memory, bool sets_aside, ration_poli
     }
     if (policy->rule_count > FEW_RULES)
         generation->hints = new_hints(generation);
-    if (previous && sets_aside)
-        set_aside_leavers(previous, generation);
-    if (previous)
+    if (previous) {
+        set_aside_leavers(previous, sets_aside, generation);
         note_changes(previous, generation, notes);
+    }
     return generation;
 }
 

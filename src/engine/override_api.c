@@ -63,16 +63,6 @@ static ration_override *show(ration_engine *engine, rn_override *source,
     return &self->shown;
 }
 
-/* Takes over `cause`, which may be NULL. */
-static ration_status report(ration_status status, char *cause, char **error)
-{
-    if (error)
-        *error = cause || status == RATION_OK ? cause : g_strdup(ration_status_text(status));
-    else
-        g_free(cause);
-    return status;
-}
-
 static ration_status begin(override_call *call, ration_engine *engine,
                            const ration_override_key *key)
 {
@@ -99,7 +89,7 @@ static ration_status end(override_call *call, ration_status status, ration_overr
     g_free(call->override);
     g_free(call->key.label);
     ration_policy_free(call->policy);
-    return report(status, call->cause, error);
+    return rn_report(status, call->cause, error);
 }
 
 static char *known_label(ration_engine *engine, const override_call *call)
@@ -175,12 +165,13 @@ ration_status ration_engine_list_overrides(ration_engine *engine, const char *cu
     if (page)
         *page = NULL;
     if (!engine || !page)
-        return report(RATION_ERROR_ARGUMENT, NULL, error);
+        return rn_report(RATION_ERROR_ARGUMENT, NULL, error);
     if (rn_engine_is_inherited(engine))
-        return report(RATION_ERROR_FORK, NULL, error);
+        return rn_report(RATION_ERROR_FORK, NULL, error);
     if (cursor && !read_cursor(cursor, &last))
-        return report(RATION_ERROR_REQUEST,
-                      g_strdup("that is no cursor; give the \"next\" of the page before"), error);
+        return rn_report(RATION_ERROR_REQUEST,
+                         g_strdup("that is no cursor; give the \"next\" of the page before"),
+                         error);
     limit = limit ? MIN(limit, RATION_MAX_OVERRIDE_PAGE) : RATION_MAX_OVERRIDE_PAGE;
     int64_t now_us = rn_engine_now_us(engine);
     rn_override_index *index = &engine->overrides.index;
@@ -197,7 +188,7 @@ ration_status ration_engine_list_overrides(ration_engine *engine, const char *cu
     if (found->len > limit)
         (*page)->next =
             g_strdup_printf("%" PRId64 "-%s", shown[count - 1]->created_us, shown[count - 1]->id);
-    return report(RATION_OK, NULL, error);
+    return rn_report(RATION_OK, NULL, error);
 }
 
 void ration_override_free(ration_override *result)

@@ -38,6 +38,11 @@ static ration_counter *find_rule(loading *load, const rn_saved_counter *saved,
     const rn_rule *rule = g_hash_table_lookup(generation->rules_by_id, &saved->id);
     if (rule)
         return generation->counters[rule->index];
+    for (guint i = 0; i < generation->set_aside->len; i++) {
+        ration_counter *kept = generation->set_aside->pdata[i];
+        if (kept->stored.id == saved->id)
+            return kept;
+    }
     ration_counter *counter =
         rn_counter_new(load->engine->memory, saved->id, saved->name, algorithm);
     if (counter) {
@@ -47,6 +52,20 @@ static ration_counter *find_rule(loading *load, const rn_saved_counter *saved,
     return counter;
 }
 
+static ration_counter *find_ledgers(loading *load, const rn_saved_counter *saved)
+{
+    ration_engine *engine = load->engine;
+    rn_saved_counter of_rule = {rn_ledgers_id(saved->id), .name = saved->name};
+    ration_counter *counter = find_rule(load, &of_rule, rn_algorithm_of(RATION_FIXED_WINDOW));
+    if (!counter || counter->ledgers || !rn_counter_add_ledgers(counter, engine->uncapped))
+        return counter ? counter->ledgers : NULL;
+    const rn_rule *rule = g_hash_table_lookup(engine->current->rules_by_id, &of_rule.id);
+    rn_saved_counters_add(load->counters, &counter->ledgers->stored,
+                          !rule ||
+                              (rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL));
+    return counter->ledgers;
+}
+
 static rn_table *find_table(void *context, const rn_saved_counter *saved)
 {
     loading *load = context;
@@ -54,6 +73,10 @@ static rn_table *find_table(void *context, const rn_saved_counter *saved)
     const rn_algorithm *kind = rn_kind_named(saved->algorithm);
     if (kind == &rn_standby_copies)
         counter = load->engine->standby_copies;
+    else if (kind == &rn_memos)
+        counter = load->engine->memo_counter;
+    else if (kind == &rn_ledgers)
+        counter = find_ledgers(load, saved);
     else if (kind)
         counter = saved->direct ? find_direct(load, saved, kind) : find_rule(load, saved, kind);
     if (counter && counter->stored.id != saved->id)

@@ -19,8 +19,10 @@ static bool open_shared(ration_engine *engine, const ration_engine_options *opti
         options->redis_prefix ? options->redis_prefix : RATION_DEFAULT_REDIS_PREFIX;
     ration_counter *copies = engine->standby_copies = rn_counter_new(
         engine->uncapped, rn_direct_id(prefix, &rn_standby_copies), prefix, &rn_standby_copies);
-    if (!copies || !(engine->standby = rn_standby_attach(remote, engine->memory, &engine->clock,
-                                                         copies->stored.table))) {
+    rn_standby_links links = {copies ? copies->stored.table : NULL, &engine->memos,
+                              rn_events_look_again, &engine->events};
+    if (!copies ||
+        !(engine->standby = rn_standby_attach(remote, engine->memory, &engine->clock, links))) {
         rn_remote_free(remote);
         *error = g_strdup(ration_status_text(RATION_ERROR_MEMORY));
         return false;
@@ -35,7 +37,7 @@ static bool open_shared(ration_engine *engine, const ration_engine_options *opti
 
 bool rn_stores_open(ration_engine *engine, const ration_engine_options *options, char **error)
 {
-    engine->stores[RN_LOCAL] = rn_memory_store_new();
+    engine->stores[RN_LOCAL] = rn_memory_store_new(&engine->memos);
     if (!open_shared(engine, options, error) ||
         (options->state_path && !rn_restore_state(engine, options, error)))
         return false;

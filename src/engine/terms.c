@@ -44,6 +44,14 @@ static void set_key_limit(rn_item *item, const rn_key_terms *terms)
         limit->burst = terms->burst;
 }
 
+static void set_anchor(rn_item *item, const rn_key_terms *terms)
+{
+    if (!terms->has_anchor)
+        return;
+    item->claim.limit.has_anchor = true;
+    item->claim.limit.anchor = terms->anchor_us;
+}
+
 /* Tiers move in proportion. */
 static void adapt(rn_item *item)
 {
@@ -66,7 +74,7 @@ static void soften(rn_decision *decision, rn_item *item)
 {
     rn_limit *limit = &item->claim.limit;
     rn_options *options = &item->claim.options;
-    item->is_soft = decision->has_soft = true;
+    item->is_soft = decision->has_extras = true;
     item->stated.count = limit->count;
     item->stated.burst = limit->burst;
     limit->count = rn_is_bucket(item->rule->algorithm) ? MAX(limit->count, 1) : RN_MAX_USED;
@@ -134,16 +142,17 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
         return refuse(decision);
     bool has_own_limit = takes_key_limit(tier, override);
     bool is_unlimited = has_own_limit && terms.has_limit ? terms.rate.unlimited : tier->unlimited;
-    if (!takes_part(decision->op, is_unlimited, override))
+    decision->has_extras |= rn_has_ledger(rule);
+    if (!takes_part(decision->op, is_unlimited, override)) {
+        const rn_operation *operation = rn_operation_of(decision->op);
+        selected->is_free = rule->history && operation->has_cost && operation->changes_use;
         return NULL;
+    }
     if (tier->unlimited && !is_banned && !rn_select_cost(decision->selection, selected))
         return refuse(decision);
 
     rn_item *item = rn_decision_add_rule(decision, rule, tier, selected->cost);
-    if (terms.has_anchor) {
-        item->claim.limit.has_anchor = true;
-        item->claim.limit.anchor = terms.anchor_us;
-    }
+    set_anchor(item, &terms);
     if (has_own_limit && !is_unlimited)
         set_key_limit(item, &terms);
     if (is_banned)
@@ -154,6 +163,18 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
         adapt(item);
     if (tier->soft && !is_banned)
         soften(decision, item);
+    return item;
+}
+
+rn_item *rn_terms_add_free(rn_decision *decision, rn_selected *selected)
+{
+    rn_key_terms terms;
+    if (!rn_select_terms(decision->selection, selected->rule, &terms) ||
+        (selected->tier->unlimited && !rn_select_cost(decision->selection, selected)))
+        return refuse(decision);
+    rn_item *item = rn_decision_add_rule(decision, selected->rule, selected->tier, selected->cost);
+    set_anchor(item, &terms);
+    item->claim.options = (rn_options){.shadow = true, .durable = selected->rule->durable};
     return item;
 }
 

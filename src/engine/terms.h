@@ -16,6 +16,9 @@ static inline rn_item *rn_terms_add(rn_decision *decision, rn_selected *selected
     return rn_decision_add_rule(decision, selected->rule, selected->tier, selected->cost);
 }
 
+/* The same for a key that `is_free`, whose item has no say. */
+rn_item *rn_terms_add_free(rn_decision *decision, rn_selected *selected);
+
 /* Tells the answers of soft limits by the limits that were stated. */
 void rn_terms_conclude(rn_decision *decision);
 

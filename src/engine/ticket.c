@@ -1,5 +1,6 @@
 #include "engine/ticket.h"
 
+#include "engine/extras.h"
 #include "engine/terms.h"
 
 #include <sodium/utils.h>
@@ -7,7 +8,8 @@
 
 #define ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
 
-/* A ticket is the hold's id and then one of these for each rule, little-endian, in Base64. */
+/* A ticket is the hold's id and then one of these for each rule and for any memo, little-endian, in
+ * Base64. */
 typedef struct __attribute__((packed)) place {
     uint64_t rule_id;
     uint64_t masked_fingerprint;
@@ -22,20 +24,30 @@ static uint64_t mask(const rn_decision *decision, uint64_t rule_id)
     return rn_memory_fingerprint(decision->engine->memory, seed, sizeof seed);
 }
 
+/* A repeat on another node has the same ticket, so one with a memo names no fingerprint that only a
+ * shared store would be given. */
+static void append_place(rn_decision *decision, rn_item *item, GString *bytes)
+{
+    uint64_t rule_id = item->claim.counter->id;
+    bool is_anywhere = decision->memo_item && item->place == RN_SHARED;
+    place held = {GUINT64_TO_LE(rule_id),
+                  is_anywhere ? 0
+                              : GUINT64_TO_LE(item->claim.fingerprint ^ mask(decision, rule_id)),
+                  item->rule ? GUINT32_TO_LE(item->tier - item->rule->tiers) : 0,
+                  *rn_claim_digest(&item->claim)};
+    g_string_append_len(bytes, (const char *)&held, sizeof held);
+}
+
 void rn_ticket_write(rn_decision *decision)
 {
     GString *bytes = g_string_truncate(decision->scratch, 0);
     g_string_append_len(bytes, (const char *)&decision->hold, sizeof decision->hold);
     RN_EACH_ITEM (item, decision) {
-        if (!item->claim.counter->algorithm->holds_slots)
-            continue;
-        uint64_t rule_id = item->claim.counter->id;
-        place held = {GUINT64_TO_LE(rule_id),
-                      GUINT64_TO_LE(item->claim.fingerprint ^ mask(decision, rule_id)),
-                      GUINT32_TO_LE(item->tier - item->rule->tiers),
-                      *rn_claim_digest(&item->claim)};
-        g_string_append_len(bytes, (const char *)&held, sizeof held);
+        if (item->claim.counter->algorithm->holds_slots)
+            append_place(decision, item, bytes);
     }
+    if (decision->memo_item)
+        append_place(decision, decision->memo_item, bytes);
     GString *text =
         g_string_set_size(decision->ticket, sodium_base64_encoded_len(bytes->len, ENCODING));
     decision->answer.ticket =
@@ -50,6 +62,12 @@ static bool is_wanted(const rn_decision *decision, const ration_request *request
             return true;
     }
     return request->rule_count == 0;
+}
+
+static uint64_t fingerprint_of(const rn_decision *decision, const place *held)
+{
+    return rn_as_fingerprint(GUINT64_FROM_LE(held->masked_fingerprint) ^
+                             mask(decision, GUINT64_FROM_LE(held->rule_id)));
 }
 
 static void add_place(rn_decision *decision, const ration_request *request, const place *held)
@@ -69,8 +87,7 @@ static void add_place(rn_decision *decision, const ration_request *request, cons
     item->claim.key = (ration_text){0};
     item->claim.digest = held->digest;
     item->claim.has_digest = true;
-    item->claim.fingerprint =
-        rn_as_fingerprint(GUINT64_FROM_LE(held->masked_fingerprint) ^ mask(decision, rule_id));
+    item->claim.fingerprint = fingerprint_of(decision, held);
 }
 
 static int by_policy_order(const void *left, const void *right)
@@ -83,7 +100,7 @@ static int by_policy_order(const void *left, const void *right)
 bool rn_ticket_read(rn_decision *decision, const ration_request *request)
 {
     ration_text text = request->ticket;
-    if (text.size > sodium_base64_encoded_len(sizeof(place) * (RATION_MAX_RULES + 1), ENCODING))
+    if (text.size > sodium_base64_encoded_len(sizeof(place) * (RATION_MAX_RULES + 2), ENCODING))
         return false;
     char *bytes = g_string_set_size(decision->scratch, text.size)->str;
     size_t size = 0;
@@ -106,5 +123,9 @@ bool rn_ticket_read(rn_decision *decision, const ration_request *request)
     }
     for (size_t i = 0; i < decision->item_count; i++)
         rn_terms_change_released(decision, &decision->items[i]);
+    const place *last = (const place *)(bytes + size - sizeof(place));
+    rn_digest digest = last->digest;
+    if (GUINT64_FROM_LE(last->rule_id) == decision->engine->memo_counter->stored.id)
+        rn_extras_plan_spending(decision, &digest, fingerprint_of(decision, last));
     return true;
 }

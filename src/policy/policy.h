@@ -15,6 +15,9 @@
 /* The most lookups that may follow one from another. */
 #define RN_MAX_LOOKUP_CHAIN 32
 
+#define RN_MOST_NOTICES 8
+#define RN_LONGEST_HISTORY 400
+
 /* The attributes whose name gives their values a meaning. */
 typedef enum rn_attribute_kind {
     RN_ATTRIBUTE_TEXT,
@@ -111,6 +114,9 @@ typedef struct rn_rule {
     /* The attributes that hold these for each key, or NULL. A fixed anchor is in the tiers. */
     const rn_attribute *limit_from, *burst_from, *anchor_from;
 
+    unsigned history;                    /* past windows; 0 is off */
+    uint32_t notify_at[RN_MOST_NOTICES]; /* in parts per million, rising, and then zeros */
+
     /* NULL for few tiers. Else one for each RATION_MAX_RULES of the written ones. */
     const struct rn_index **tier_indexes;
 } rn_rule;
@@ -123,6 +129,11 @@ static inline const rn_tier *rn_own_terms(const rn_rule *rule)
 static inline bool rn_is_adaptive(const rn_rule *rule)
 {
     return rule->adaptive.target_us > 0;
+}
+
+static inline bool rn_has_ledger(const rn_rule *rule)
+{
+    return rule->history || rule->notify_at[0];
 }
 
 static inline rn_on_store_error rn_on_store_error_of(const rn_rule *rule, bool is_in_redis)
@@ -144,6 +155,7 @@ struct ration_policy {
     GPtrArray *attributes;   /* of rn_attribute: the declared ones first */
     GArray *trusted_proxies; /* networks, as in address.h */
     bool is_from_limit;      /* proxy auth then gives the client's address as `key` */
+    int64_t remember_for_us; /* an idempotency key */
     GHashTable *rules_by_name;
     const struct rn_index *index;
     rn_sources *sources;

@@ -8,6 +8,7 @@
 enum {
     VERSION,
     TRUSTED_PROXIES,
+    REMEMBER_FOR,
     ATTRIBUTES,
     RULES,
     FIELD_COUNT
@@ -16,6 +17,7 @@ enum {
 static const rn_field fields[FIELD_COUNT] = {
     [VERSION] = {.name = "version"},
     [TRUSTED_PROXIES] = {.name = "trusted_proxies"},
+    [REMEMBER_FOR] = {.name = "remember_for"},
     [ATTRIBUTES] = {.name = "attributes"},
     [RULES] = {.name = "rules"},
 };
@@ -70,6 +72,18 @@ static void read_trusted_proxies(rn_reader *reader, const rn_pair *pair)
     rn_networks_seal(reader->policy->trusted_proxies);
 }
 
+static void read_remember_for(rn_reader *reader, const rn_pair *pair)
+{
+    int64_t *length_us = &reader->policy->remember_for_us;
+    *length_us = 3600 * RN_SECOND_US;
+    if (pair && rn_node_expect(&pair->value, RN_NODE_SCALAR, "remember_for", reader->mistakes) &&
+        rn_mistake_if(reader->mistakes, pair->value.place,
+                      rn_parse_duration(pair->value.text, length_us)) &&
+        (*length_us == 0 || *length_us > RATION_MAX_PERIOD / 1000))
+        rn_mistake(reader->mistakes, pair->value.place,
+                   "remember_for must be above 0 and at most 400 days; write it like 1h");
+}
+
 static void read_rules(rn_reader *reader, const rn_node *list)
 {
     ration_policy *policy = reader->policy;
@@ -95,6 +109,7 @@ static void read_policy(rn_reader *reader, const rn_node *map)
     if (found[VERSION])
         read_version(reader, &found[VERSION]->value);
     read_trusted_proxies(reader, found[TRUSTED_PROXIES]);
+    read_remember_for(reader, found[REMEMBER_FOR]);
     if (found[ATTRIBUTES])
         rn_read_attributes(reader, &found[ATTRIBUTES]->value);
     if (found[RULES])

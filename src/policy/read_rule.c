@@ -32,6 +32,8 @@ enum {
     BURST_FROM,
     ANCHOR,
     SOFT,
+    HISTORY,
+    NOTIFY_AT,
     FIELD_COUNT
 };
 
@@ -61,6 +63,8 @@ static const rn_field fields[FIELD_COUNT] = {
     [BURST_FROM] = {.name = "burst_from"},
     [ANCHOR] = {.name = "anchor"},
     [SOFT] = {.name = "soft"},
+    [HISTORY] = {.name = "history"},
+    [NOTIFY_AT] = {.name = "notify_at"},
 };
 
 static bool can_delay(ration_algorithm algorithm)
@@ -75,8 +79,10 @@ static bool can_lease(ration_algorithm algorithm)
 
 /* For the fields that only some algorithms take. */
 static const rn_algorithm_test field_suits[FIELD_COUNT] = {
-    [BURST] = rn_is_bucket,      [MAX_DELAY] = can_delay,     [TIMEZONE] = rn_follows_calendar,
-    [HOLD_FOR] = rn_holds_slots, [BURST_FROM] = rn_is_bucket, [ANCHOR] = rn_follows_calendar,
+    [BURST] = rn_is_bucket,           [MAX_DELAY] = can_delay,
+    [TIMEZONE] = rn_follows_calendar, [HOLD_FOR] = rn_holds_slots,
+    [BURST_FROM] = rn_is_bucket,      [ANCHOR] = rn_follows_calendar,
+    [HISTORY] = rn_follows_calendar,  [NOTIFY_AT] = rn_follows_calendar,
 };
 
 const char *const rn_sharing_names[] = {"exact", "lease", "local", NULL};
@@ -239,7 +245,9 @@ static void read_counting(rn_reader *reader, const rn_pair **found, rn_rule *rul
     read_calendar(reader, found[TIMEZONE], has_period, rule);
     if (found[ADAPTIVE])
         rn_read_adaptive(reader, &found[ADAPTIVE]->value, rule);
-    rn_read_plan(reader, (rn_plan_fields){found[LIMIT_FROM], found[BURST_FROM], found[ANCHOR]},
+    rn_read_plan(reader,
+                 (rn_plan_fields){found[LIMIT_FROM], found[BURST_FROM], found[ANCHOR],
+                                  found[HISTORY], found[NOTIFY_AT]},
                  rule);
     if (found[LIMIT_FROM] && !has_period && rn_is_rate(rule->algorithm))
         rn_mistake(reader->mistakes, found[LIMIT_FROM]->key.place,
@@ -283,6 +291,8 @@ static const char *obstacle_to_lease(const rn_rule *rule)
         return "block_for";
     if (rn_is_adaptive(rule))
         return "adaptive";
+    if (rn_has_ledger(rule))
+        return rule->history ? "history" : "notify_at";
     return rule->tiers[0].limit.max_delay ? "max_delay" : NULL;
 }
 
@@ -302,7 +312,7 @@ static void read_sharing(rn_reader *reader, const rn_pair *const *found, rn_rule
     if (rule->sharing == RN_SHARING_LEASE && obstacle_to_lease(rule))
         rn_mistake(reader->mistakes, found[SHARING]->value.place,
                    "a lease does not go with %s; use sharing: exact, or a %s without "
-                   "block_for, max_delay and adaptive",
+                   "block_for, max_delay, adaptive, history and notify_at",
                    obstacle_to_lease(rule), rn_algorithm_names(can_lease, " or ").text);
     if (rule->sharing == RN_SHARING_LOCAL && found[ON_STORE_ERROR] && !rule->durable)
         rn_mistake(reader->mistakes, found[ON_STORE_ERROR]->key.place,
@@ -330,5 +340,5 @@ void rn_read_rule(rn_reader *reader, const rn_node *map, rn_rule *rule)
     read_denial(reader, found, rule);
     read_sharing(reader, found, rule);
     rule->is_plain = !rn_is_adaptive(rule) && !rule->limit_from && !rule->burst_from &&
-                     !rule->anchor_from && !count_soft_tiers(rule);
+                     !rule->anchor_from && !count_soft_tiers(rule) && !rn_has_ledger(rule);
 }

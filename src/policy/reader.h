@@ -52,7 +52,7 @@ void rn_read_adaptive(rn_reader *reader, const rn_node *map, rn_rule *rule);
 
 /* The fields by which a plan is sold. Each is NULL if it was not written. */
 typedef struct rn_plan_fields {
-    const rn_pair *limit_from, *burst_from, *anchor;
+    const rn_pair *limit_from, *burst_from, *anchor, *history, *notify_at;
 } rn_plan_fields;
 
 /* For a rule that has its tiers and its calendar. */

@@ -97,6 +97,10 @@ bool rn_request_check(const ration_request *request, char error[RN_ERROR_SIZE])
     if ((request->attribute_count > 0 && !request->attributes) ||
         (request->rule_count > 0 && !request->rules))
         return rn_refuse(error, "a list is NULL but has a count; point it at the items");
+    if (request->idempotency_key.size &&
+        (!request->idempotency_key.data || request->idempotency_key.size > RATION_MAX_VALUE_SIZE))
+        return rn_refuse(error, "the idempotency key is too long, or NULL; the most is %d bytes",
+                         RATION_MAX_VALUE_SIZE);
     if (!check_attributes(request->attributes, request->attribute_count, error))
         return false;
     for (size_t i = 0; i < request->rule_count; i++) {

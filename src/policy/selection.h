@@ -10,6 +10,7 @@ typedef struct rn_selected {
     uint64_t cost;       /* 0 for operations that have none */
     ration_text key;     /* equal only for requests whose normalised key attributes are all equal */
     bool repeats_key;    /* it is that of the item before, as with a user's rate and quota */
+    bool is_free;        /* for the caller: it is not counted, but has a history */
 } rn_selected;
 
 /* Where the caller will read once a rule is selected. The addresses are only prefetched, so they

@@ -8,5 +8,6 @@ ration_part(redis-client OBJECT redis/client PkgConfig::glib PkgConfig::uv PkgCo
 add_subdirectory(redis/script)
 ration_part(redis OBJECT redis PkgConfig::glib PkgConfig::sodium PkgConfig::uv)
 ration_embed(ration-redis rn_records_lua redis/redis_records.lua)
+ration_embed(ration-redis rn_ledgers_lua redis/ledgers.lua)
 ration_part(standby OBJECT redis/standby PkgConfig::glib PkgConfig::sodium PkgConfig::uv)
 ration_part(lease OBJECT redis/lease PkgConfig::glib PkgConfig::sodium PkgConfig::uv)

@@ -55,7 +55,7 @@ bool rn_blob_resize(rn_state *state, size_t count, rn_account *account)
     return true;
 }
 
-static void find(rn_blob_place *place)
+void rn_blob_find_again(rn_blob_place *place)
 {
     place->state = rn_segment_find(place->segment, place->fingerprint);
     rn_blob *held = place->state ? place->state->blob.held : NULL;
@@ -67,7 +67,7 @@ void rn_blob_open(rn_blob_place *place, rn_table *table, uint64_t fingerprint, i
 {
     *place =
         (rn_blob_place){table, fingerprint, now_us, .segment = rn_table_lock(table, fingerprint)};
-    find(place);
+    rn_blob_find_again(place);
 }
 
 bool rn_blob_set_count(rn_blob_place *place, size_t count)

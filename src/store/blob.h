@@ -32,6 +32,9 @@ typedef struct rn_blob_place {
 
 void rn_blob_open(rn_blob_place *place, rn_table *table, uint64_t fingerprint, int64_t now_us);
 
+/* After the segment has been swept. */
+void rn_blob_find_again(rn_blob_place *place);
+
 /* Sets `count`, and may move `words`. False, and no change, without memory. */
 bool rn_blob_set_count(rn_blob_place *place, size_t count);
 

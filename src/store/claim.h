@@ -5,7 +5,8 @@
 
 #include "core/algorithm/overdraft.h"
 #include "core/memory/memory.h"
-#include "store/digest.h"
+#include "store/ledger.h"
+#include "store/memo.h"
 #include "util/on_store_error.h"
 
 /* Keys that are counted alike, and apart from all others. */
@@ -18,11 +19,13 @@ typedef struct rn_counter {
 } rn_counter;
 
 typedef struct rn_options {
-    int64_t block_for; /* 0 is off */
-    int64_t revision;  /* differs between limits of one key of which one replaces the other */
-    bool shadow;       /* its denial stops no other claim */
-    bool any_of;       /* such claims stop the others only if all of them deny */
-    bool peeks;        /* it has its say in a check, but is not charged */
+    rn_ledger_terms *ledger; /* or NULL */
+    rn_memo *memo;           /* if this is not NULL, the claim is nothing else, and has no limit */
+    int64_t block_for;       /* 0 is off */
+    int64_t revision;        /* differs between limits of one key of which one replaces the other */
+    bool shadow;             /* its denial stops no other claim */
+    bool any_of;             /* such claims stop the others only if all of them deny */
+    bool peeks;              /* it has its say in a check, but is not charged */
     bool allow_when_full;
     bool durable; /* its answer waits until a crash could not lose the change */
     bool may_lease;
@@ -62,6 +65,13 @@ typedef struct rn_claim {
     rn_receipt receipt;
     uint64_t receipt_mark; /* what else the store needs to know of the charge */
 } rn_claim;
+
+/* False for a claim that is only on a memo or a ledger. */
+static inline bool rn_claim_has_counter(const rn_claim *claim)
+{
+    const rn_ledger_terms *ledger = claim->options.ledger;
+    return !claim->options.memo && (!ledger || ledger->action == RN_LEDGER_FOLLOW);
+}
 
 /* It costs more than a decision in memory, so it is worked out only when needed. */
 static inline const rn_digest *rn_claim_digest(rn_claim *claim)

@@ -41,7 +41,7 @@ typedef struct rn_batch {
 
 typedef struct rn_store rn_store;
 
-/* Any thread may call these, and only `settle` and the last two may block. */
+/* Any thread may call these, and only `read_ledgers`, `settle` and the last two may block. */
 typedef struct rn_store_type {
     const char *name;
 
@@ -59,6 +59,11 @@ typedef struct rn_store_type {
 
     /* Calls `done` once, on a thread of the store, when every claim has an answer or a failure. */
     void (*finish)(rn_store *store, rn_batch *batch);
+
+    /* Adds a page of rn_ledger to `found`, each to g_free, and moves the query's cursor. A page may
+     * be empty before the last. Fails as a call of records.h does. */
+    ration_status (*read_ledgers)(rn_store *store, rn_ledger_query *query, GPtrArray *found,
+                                  char **error);
 
     /* Fills in `is_up`, and what else it knows. NULL for a store that cannot fail. */
     void (*check_health)(rn_store *store, ration_store_health *health);

@@ -30,7 +30,7 @@ TEST(mistakes_in_the_outline)
         {"{rules: ^{name: a}}", "rules is a map"},
         {"{rules: [], version: ^2}", "write version: 1"},
         {"{rules: [], ^atributes: {}}", "did you mean \"attributes\"?"},
-        {"{rules: [], ^zzz: 1}", "use version, trusted_proxies, attributes or rules"},
+        {"{rules: [], ^zzz: 1}", "use version, trusted_proxies, remember_for, attributes or rules"},
         {"{rules: [], trusted_proxies: ['::1', ^10.0.0.0/33]}", "no address or network"},
         {"rules: [^a]", "a rule is a single value"},
         {"rules: [^{limit: 1/s}]", "has no name"},

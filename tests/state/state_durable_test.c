@@ -120,7 +120,7 @@ TEST(use_that_is_set_aside_leaves_once_it_has_drained)
     ration_engine_tidy(engine);
     reload("rules: []", NULL);
     assert_int_equal(record_bytes(), 0);
-    assert_int_equal(run_sql("SELECT count(*) FROM counters"), 0);
+    assert_int_equal(run_sql("SELECT count(*) FROM counters WHERE name = 'user'"), 0);
     close_file();
 }
 

@@ -34,7 +34,7 @@ static rn_store *open_journal(bench *self)
     char *error = NULL;
     rn_state_file *file = rn_state_file_open(&options, &error);
     assert_non_null(file);
-    return rn_journal_store_new(rn_memory_store_new(), file, self->counter_list, SIZE_MAX);
+    return rn_journal_store_new(rn_memory_store_new(NULL), file, self->counter_list, SIZE_MAX);
 }
 
 static rn_store *open_redis(void)
@@ -59,7 +59,7 @@ static void open_store(bench *self)
         g_ptr_array_add(self->counter_list, &self->counters[i]);
     }
     if (self->kind == MEMORY || self->kind == JOURNAL) {
-        self->store = self->kind == MEMORY ? rn_memory_store_new() : open_journal(self);
+        self->store = self->kind == MEMORY ? rn_memory_store_new(NULL) : open_journal(self);
         return;
     }
     self->store = open_redis();

@@ -6,6 +6,19 @@
 
 #include <sodium/crypto_shorthash_siphash24.h>
 
+/* Frees some of what is only worth keeping while there is room, and waits for no lock. False if
+ * there is no more. `make` may be NULL. */
+typedef struct rn_way {
+    bool (*make)(void *context, int64_t now);
+    void *context;
+} rn_way;
+
+enum {
+    RN_FIRST_WAY,
+    RN_LAST_WAY,
+    RN_WAY_COUNT
+};
+
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
 typedef struct rn_memory {
     unsigned char hash_key[crypto_shorthash_siphash24_KEYBYTES];
@@ -19,10 +32,7 @@ typedef struct rn_memory {
     rn_table *tables; /* a ring, entered at the table to tidy next */
     uint64_t next_serial;
 
-    /* Frees some of what is only worth keeping while there is room, and waits for no lock. False if
-     * there is no more. May be NULL; set it while no other thread uses the memory. */
-    bool (*make_way)(void *context, int64_t now);
-    void *make_way_context;
+    rn_way ways[RN_WAY_COUNT]; /* set these while no other thread uses the memory */
 } rn_memory;
 
 /* A cap of 0 is the default one. */
@@ -38,6 +48,11 @@ void rn_memory_remove_table(rn_table *table);
 /* Reclaims drained state, taking the tables in turn, until it has looked at `looks` segments or
  * swept `sweeps`. It waits for no segment, so the caller may hold some. True if it swept any. */
 bool rn_memory_tidy(rn_memory *memory, int64_t now, unsigned looks, unsigned sweeps);
+
+static inline bool rn_make_way(const rn_way *way, int64_t now)
+{
+    return way->make && way->make(way->context, now);
+}
 
 void rn_memory_usage(rn_memory *memory, ration_usage *usage);
 

@@ -53,8 +53,8 @@ static bool reclaim(const rn_part *part, int64_t now)
 
 static bool make_way(const rn_part *part, int64_t now)
 {
-    rn_memory *memory = part->table->memory;
-    return memory->make_way && memory->make_way(memory->make_way_context, now);
+    const rn_way *ways = part->table->memory->ways;
+    return rn_make_way(&ways[RN_FIRST_WAY], now) || rn_make_way(&ways[RN_LAST_WAY], now);
 }
 
 static bool make_room(rn_part *part, int64_t now)

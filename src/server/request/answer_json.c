@@ -73,6 +73,8 @@ void answer_json_append(GString *out, ration_decision *decision)
         text_append(out, ",\"fell_back\":true");
     if (decision->uncounted)
         text_append(out, ",\"uncounted\":true");
+    if (decision->repeated)
+        text_append(out, ",\"repeated\":true");
     if (decision->ticket) {
         text_append(out, ",\"ticket\":");
         text_append_json(out, decision->ticket);

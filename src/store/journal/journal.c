@@ -107,7 +107,7 @@ static size_t write_row(rn_journal *journal, const rn_saved_counter *counter)
 static int by_subject(const rn_change *a, const rn_change *b)
 {
     if (a->table != b->table)
-        return COMPARE(a->table->serial, b->table->serial);
+        return COMPARE((uintptr_t)a->table, (uintptr_t)b->table);
     if (a->fingerprint != b->fingerprint)
         return COMPARE(a->fingerprint, b->fingerprint);
     return a->kind != b->kind ? COMPARE(a->kind, b->kind)

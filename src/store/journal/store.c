@@ -12,7 +12,16 @@ typedef struct journal_store {
 static bool changes_use(const rn_job *job, const rn_claim *claim)
 {
     const rn_operation *op = rn_operation_of(job->op);
+    /* A repeat waits too, as the first may not be on the disk yet. */
+    if (!rn_claim_has_counter(claim))
+        return claim->options.memo &&
+               (claim->receipt.cost || claim->options.memo->is_repeat || job->undoes);
     return claim->receipt.cost || (op->gives_back && (claim->cost || !op->has_cost));
+}
+
+static bool changes_ledger(const rn_claim *claim)
+{
+    return claim->options.ledger && claim->options.ledger->has_changed;
 }
 
 static bool changes_block(const rn_job *job, const rn_claim *claim)
@@ -29,7 +38,8 @@ static bool has_changes(const rn_job *job)
 {
     for (size_t i = 0; i < job->count; i++) {
         const rn_claim *claim = job->claims[i];
-        if (claim->options.durable && (changes_use(job, claim) || changes_block(job, claim)))
+        if (claim->options.durable &&
+            (changes_use(job, claim) || changes_block(job, claim) || changes_ledger(claim)))
             return true;
     }
     return false;
@@ -64,6 +74,12 @@ static void gather_claim(const rn_job *job, const rn_claim *claim, GArray *chang
     if (changes_block(job, claim)) {
         rn_change block = {claim->counter->table, claim->fingerprint, .kind = RN_RECORD_BLOCK};
         g_array_append_val(changes, block);
+    }
+    if (changes_ledger(claim)) {
+        rn_change ledger = {claim->options.ledger->table,
+                            rn_ledger_fingerprint(claim->counter->table->memory, &claim->digest),
+                            .kind = RN_RECORD_KEY};
+        g_array_append_val(changes, ledger);
     }
 }
 
@@ -114,6 +130,13 @@ static void finish(rn_store *store, rn_batch *batch)
     *commit = (rn_commit){
         .gather = gather, .done = end_commit, .context = batch, .now_us = batch->jobs->now_us};
     rn_state_file_commit(rn_journal_store_file(store), commit);
+}
+
+static ration_status read_ledgers(rn_store *store, rn_ledger_query *query, GPtrArray *found,
+                                  char **error)
+{
+    rn_store *memory = ((journal_store *)store)->memory;
+    return memory->type->read_ledgers(memory, query, found, error);
 }
 
 static void check_health(rn_store *store, ration_store_health *health)
@@ -181,7 +204,7 @@ rn_store *rn_journal_store_new(rn_store *memory, rn_state_file *file, const GPtr
         "state",          .divide = divide,     .apply = apply,
         .undo = undo,     .finish = finish,     .check_health = check_health,
         .tidy = tidy,     .keep = keep,         .keep_new = keep_new,
-        .settle = settle, .close = close_store,
+        .settle = settle, .close = close_store, .read_ledgers = read_ledgers,
     };
     journal_store *self = g_new(journal_store, 1);
     *self = (journal_store){{&type, memory->room_per_claim, rn_file_records_new(file)},

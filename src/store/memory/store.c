@@ -1,6 +1,7 @@
 #include "store/memory/store.h"
 
 #include "core/memory/transaction.h"
+#include "store/memory/extras.h"
 #include "store/memory/memory_records.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@
  * The store remembers the latest such keys instead, and a receipt how many there had been. */
 typedef struct memory_store {
     rn_store store;
+    rn_extras extras;
     _Atomic uint64_t emptied_count;
     _Atomic uint64_t emptied[EMPTIED_KEYS];
 } memory_store;
@@ -79,9 +81,14 @@ static inline void read_part(const rn_part *part, rn_claim *claim, uint64_t mark
         claim->receipt.cost = part->cost;
 }
 
+static inline bool has_extras(const rn_options *options)
+{
+    return (uintptr_t)options->ledger | (uintptr_t)options->memo;
+}
+
 static inline bool is_plain(const rn_options *options)
 {
-    return !options->block_for && !options->peeks && !options->overdraft;
+    return !options->block_for && !options->peeks && !options->overdraft && !has_extras(options);
 }
 
 static inline void answer_plainly(rn_claim *claim, bool is_charged, int64_t now_us, uint64_t mark)
@@ -127,46 +134,62 @@ RN_NEVER_INLINE bool check_together(const rn_job *job, uint64_t mark)
     return true;
 }
 
-RN_NEVER_INLINE void transact(memory_store *self, const rn_job *job, uint64_t mark)
+static bool transact(memory_store *self, const rn_job *job, uint64_t mark)
 {
     rn_part *parts = job->room;
     rn_part **pointers = (void *)(parts + job->count);
     for (size_t i = 0; i < job->count; i++)
         fill_part(job, job->claims[i], pointers[i] = &parts[i]);
     rn_transaction transaction = {job->op, job->vetoed, job->now_us, job->hold};
-    rn_transact(&transaction, pointers, job->count);
+    bool is_allowed = rn_transact(&transaction, pointers, job->count);
     for (size_t i = 0; i < job->count; i++) {
         read_part(&parts[i], job->claims[i], mark);
         if (rn_operation_of(job->op)->gives_back && parts[i].outcome.reset_after == 0 &&
             !parts[i].table->algorithm->holds_slots)
             note_emptied(self, job->claims[i]);
     }
+    return is_allowed;
+}
+
+static void undo_claim(memory_store *self, const rn_job *job, rn_claim *claim)
+{
+    rn_receipt receipt = claim->receipt;
+    if (!claim->counter->algorithm->holds_slots && may_have_been_emptied(self, claim))
+        receipt.cost = 0;
+    rn_part part;
+    fill_part(job, claim, &part);
+    rn_undo(&(rn_transaction){.now = job->now_us, .hold = job->hold}, &part, &receipt);
+    claim->answer = (rn_answer){.outcome = part.outcome};
+}
+
+static bool run_plainly(rn_store *store, const rn_job *job)
+{
+    memory_store *self = (memory_store *)store;
+    if (!job->undoes)
+        return transact(self, job, RN_RELAXED(self->emptied_count));
+    for (size_t i = 0; i < job->count; i++)
+        undo_claim(self, job, job->claims[i]);
+    return true;
+}
+
+RN_NEVER_INLINE bool run(rn_store *store, rn_job *job)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < job->count; i++)
+        has_any |= has_extras(&job->claims[i]->options);
+    if (has_any)
+        rn_extras_run(&((memory_store *)store)->extras, job);
+    else
+        run_plainly(store, job);
+    return true;
 }
 
 static bool apply(rn_store *store, rn_job *job)
 {
-    memory_store *self = (memory_store *)store;
-    uint64_t mark = RN_RELAXED(self->emptied_count);
-    if (job->op != RATION_CHECK || job->vetoed ||
-        !(job->count > 1 ? check_together(job, mark) : check_alone(job, mark)))
-        transact(self, job, mark);
-    return true;
-}
-
-static bool undo(rn_store *store, rn_job *job)
-{
-    for (size_t i = 0; i < job->count; i++) {
-        rn_claim *claim = job->claims[i];
-        rn_receipt receipt = claim->receipt;
-        if (!claim->counter->algorithm->holds_slots &&
-            may_have_been_emptied((memory_store *)store, claim))
-            receipt.cost = 0;
-        rn_part part;
-        fill_part(job, claim, &part);
-        rn_undo(&(rn_transaction){.now = job->now_us, .hold = job->hold}, &part, &receipt);
-        claim->answer = (rn_answer){.outcome = part.outcome};
-    }
-    return true;
+    uint64_t mark = RN_RELAXED(((memory_store *)store)->emptied_count);
+    return (job->op == RATION_CHECK && !job->vetoed &&
+            (job->count > 1 ? check_together(job, mark) : check_alone(job, mark))) ||
+           run(store, job);
 }
 
 static char *close_store(rn_store *store, const GPtrArray *counters G_GNUC_UNUSED,
@@ -177,11 +200,17 @@ static char *close_store(rn_store *store, const GPtrArray *counters G_GNUC_UNUSE
     return NULL;
 }
 
-rn_store *rn_memory_store_new(void)
+rn_store *rn_memory_store_new(rn_memo_table *memos)
 {
-    static const rn_store_type type = {"memory", .divide = divide, .apply = apply, .undo = undo,
+    static const rn_store_type type = {"memory",
+                                       .divide = divide,
+                                       .apply = apply,
+                                       .undo = run,
+                                       .read_ledgers = rn_extras_read_ledgers,
                                        .close = close_store};
     memory_store *self = g_new0(memory_store, 1);
-    self->store = (rn_store){&type, sizeof(rn_part) + sizeof(void *), rn_memory_records_new()};
+    self->extras = (rn_extras){&self->store, run_plainly, sizeof(rn_part) + sizeof(void *), memos};
+    self->store =
+        (rn_store){&type, self->extras.plain_room + RN_EXTRAS_ROOM, rn_memory_records_new()};
     return &self->store;
 }

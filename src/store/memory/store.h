@@ -4,6 +4,7 @@
 
 #include "store/store.h"
 
-rn_store *rn_memory_store_new(void);
+/* `memos` may be NULL if no claim will have one. */
+rn_store *rn_memory_store_new(rn_memo_table *memos);
 
 #endif

@@ -9,7 +9,8 @@
 enum {
     RN_DECIDE_SCRIPT,
     RN_HEARTBEAT_SCRIPT,
-    RN_RECORDS_SCRIPT
+    RN_RECORDS_SCRIPT,
+    RN_LEDGERS_SCRIPT
 };
 
 typedef struct rn_batcher {

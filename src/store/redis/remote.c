@@ -40,6 +40,7 @@ struct rn_remote {
     sem_t started;
     rn_batcher batcher;
     rn_records *records;
+    rn_ledger_reader ledgers;
 
     uv_timer_t pulse;
     heartbeat beat;
@@ -272,6 +273,7 @@ static void destroy(rn_remote *remote)
         log_line(remote, true, line);
     }
     remote->records->free(remote->records);
+    g_free(remote->ledgers.prefix);
     rn_script_writer_free(remote->batcher.writer);
     sem_destroy(&remote->started);
     g_free(remote);
@@ -334,6 +336,7 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
     static const char *const scripts[] = {[RN_DECIDE_SCRIPT] = rn_decide_lua,
                                           [RN_HEARTBEAT_SCRIPT] = rn_heartbeat_lua,
                                           [RN_RECORDS_SCRIPT] = rn_records_lua,
+                                          [RN_LEDGERS_SCRIPT] = rn_ledgers_lua,
                                           NULL};
     const char *prefix =
         options->redis_prefix ? options->redis_prefix : RATION_DEFAULT_REDIS_PREFIX;
@@ -359,6 +362,8 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error)
     remote->batcher.redis = rn_redis_new(&remote->loop, &client, error);
     remote->records =
         rn_redis_records_new(remote->batcher.redis, RN_RECORDS_SCRIPT, &remote->mailbox, prefix);
+    remote->ledgers = (rn_ledger_reader){remote->batcher.redis, RN_LEDGERS_SCRIPT, &remote->mailbox,
+                                         g_strdup(prefix)};
     if (remote->batcher.redis)
         *error = start_thread(remote);
     if (!*error)
@@ -384,6 +389,11 @@ void rn_remote_post(rn_remote *remote, rn_task *task)
 rn_records *rn_remote_records(const rn_remote *remote)
 {
     return remote->records;
+}
+
+const rn_ledger_reader *rn_remote_ledgers(const rn_remote *remote)
+{
+    return &remote->ledgers;
 }
 
 unsigned rn_remote_node_count(const rn_remote *remote)

@@ -4,6 +4,7 @@
 #define RATION_STORE_REDIS_REMOTE_H
 
 #include "store/records.h"
+#include "store/redis/ledgers.h"
 #include "store/redis/script/script.h"
 #include "util/io/mailbox.h"
 
@@ -46,8 +47,9 @@ rn_remote *rn_remote_new(const ration_engine_options *options, char **error);
 /* From the owning thread. Runs the posted tasks, waits for their jobs, and ends the thread. */
 void rn_remote_free(rn_remote *remote);
 
-/* These eight are for any thread. */
+/* These nine are for any thread. */
 rn_records *rn_remote_records(const rn_remote *remote); /* which the remote owns */
+const rn_ledger_reader *rn_remote_ledgers(const rn_remote *remote);
 void rn_remote_post(rn_remote *remote, rn_task *task);
 unsigned rn_remote_node_count(const rn_remote *remote); /* as last seen; at least 1 */
 

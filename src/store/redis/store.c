@@ -49,20 +49,22 @@ static void word_claim(const rn_job *job, rn_claim *claim, rn_script_claim *sent
     static const rn_script_standby standbys[] = {[RN_ON_ERROR_LOCAL] = RN_STANDBY_DECIDES,
                                                  [RN_ON_ERROR_ALLOW] = RN_STANDBY_ALLOWS,
                                                  [RN_ON_ERROR_DENY] = RN_STANDBY_RECORDS};
-    *sent = (rn_script_claim){.rule_id = claim->counter->id,
-                              .digest = *rn_claim_digest(claim),
-                              .algorithm = claim->counter->algorithm->id,
-                              .limit = &claim->limit,
-                              .cost = claim->cost,
-                              .block_for = claim->options.block_for,
-                              .shadow = rn_job_is_shadow(job, claim),
-                              .any_of = claim->options.any_of,
-                              .peeks = claim->options.peeks,
-                              .overdraft = job->op == RATION_CHECK && !job->undoes
-                                               ? rn_job_overdraft(job, claim)
-                                               : RN_NO_OVERDRAFT,
-                              .standby = standbys[claim->options.on_store_error],
-                              .stood_in = job->undoes && claim->receipt_mark == STOOD_IN_MARK};
+    *sent = (rn_script_claim){
+        .rule_id = claim->counter->id,
+        .digest = *rn_claim_digest(claim),
+        .ledger = claim->options.ledger,
+        .memo = claim->options.memo,
+        .algorithm = claim->options.memo ? RATION_FIXED_WINDOW : claim->counter->algorithm->id,
+        .limit = &claim->limit,
+        .cost = claim->cost,
+        .block_for = claim->options.block_for,
+        .shadow = rn_job_is_shadow(job, claim),
+        .any_of = claim->options.any_of,
+        .peeks = claim->options.peeks,
+        .overdraft = job->op == RATION_CHECK && !job->undoes ? rn_job_overdraft(job, claim)
+                                                             : RN_NO_OVERDRAFT,
+        .standby = standbys[claim->options.on_store_error],
+        .stood_in = job->undoes && claim->receipt_mark == STOOD_IN_MARK};
     if (job->undoes)
         rn_script_claim_undo(sent, &claim->receipt);
 }
@@ -72,6 +74,13 @@ static bool word_job(rn_store *store, rn_job *job)
 {
     job_room *room = job->room;
     rn_script_claim **pointers = (void *)(room->claims + job->count);
+    for (size_t i = 1; i < job->count; i++) {
+        rn_claim *claim = job->claims[i];
+        if (claim->options.memo) {
+            job->claims[i] = job->claims[0];
+            job->claims[0] = claim;
+        }
+    }
     for (size_t i = 0; i < job->count; i++)
         word_claim(job, job->claims[i], pointers[i] = &room->claims[i]);
     room->job.script = (rn_script_job){.op = job->undoes ? RATION_REFUND : job->op,
@@ -148,6 +157,13 @@ static void finish(rn_store *store, rn_batch *batch)
     rn_remote_post(self->remote, &room->start);
 }
 
+static ration_status read_ledgers(rn_store *store, rn_ledger_query *query, GPtrArray *found,
+                                  char **error)
+{
+    return rn_redis_read_ledgers(rn_remote_ledgers(rn_redis_store_remote(store)), query, found,
+                                 error);
+}
+
 static void check_health(rn_store *store, ration_store_health *health)
 {
     const rn_remote *remote = rn_redis_store_remote(store);
@@ -182,6 +198,7 @@ rn_store *rn_redis_store_new(rn_remote *remote, bool sends_time)
         .apply = word_job,
         .undo = word_job,
         .finish = finish,
+        .read_ledgers = read_ledgers,
         .check_health = check_health,
         .assume_nodes = assume_nodes,
         .is_caught_up = is_caught_up,

@@ -46,6 +46,7 @@ static const answer_field answer_fields[] = {
     {"reset_after", TYPE_SECONDS, false, DECISION(reset_after_us)},
     {"delay", TYPE_SECONDS, false, DECISION(delay_us)},
     {"degraded", TYPE_BOOL, false, DECISION(degraded)},
+    {"repeated", TYPE_BOOL, false, DECISION(repeated)},
     {"denied_by", TYPE_NAMES, false, FROM_DENYING_RULES, 0},
     {"shadow_denied_by", TYPE_NAMES, false, FROM_DENYING_SHADOW_RULES, 0},
     {"rules", TYPE_RULES, false, FROM_RULE_COUNT, 0},

@@ -21,6 +21,7 @@ enum {
     STEP_COST,
     STEP_RULES,
     STEP_TICKET,
+    STEP_IDEMPOTENCY_KEY,
     STEP_LATENCY,
     STEP_OK,
     STEP_REPEAT,
@@ -37,6 +38,7 @@ static const rn_field step_fields[STEP_FIELD_COUNT] = {
     [STEP_COST] = {.name = "cost"},
     [STEP_RULES] = {.name = "rules"},
     [STEP_TICKET] = {.name = "ticket"},
+    [STEP_IDEMPOTENCY_KEY] = {.name = "idempotency_key"},
     [STEP_LATENCY] = {.name = "latency"},
     [STEP_OK] = {.name = "ok"},
     [STEP_REPEAT] = {.name = "repeat"},
@@ -139,6 +141,9 @@ static void read_request(const rn_pair **found, ration_request *request, rn_mist
         read_rule_names(&found[STEP_RULES]->value, request, mistakes);
     if (found[STEP_LATENCY])
         seconds_read_length(&found[STEP_LATENCY]->value, "latency", &request->latency_us, mistakes);
+    const rn_node *key = found[STEP_IDEMPOTENCY_KEY] ? &found[STEP_IDEMPOTENCY_KEY]->value : NULL;
+    if (key && rn_node_expect(key, RN_NODE_SCALAR, "idempotency_key", mistakes))
+        request->idempotency_key = key->text;
     bool ok;
     if (found[STEP_OK] && rn_node_bool(&found[STEP_OK]->value, "ok", &ok, mistakes))
         request->failed = !ok;

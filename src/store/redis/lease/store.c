@@ -92,6 +92,13 @@ static void take_in_leases(void *context, rn_job *job)
         job->count = 0;
 }
 
+static ration_status read_ledgers(rn_store *store, rn_ledger_query *query, GPtrArray *found,
+                                  char **error)
+{
+    rn_store *redis = ((lease_store *)store)->redis;
+    return redis->type->read_ledgers(redis, query, found, error);
+}
+
 static void check_health(rn_store *store, ration_store_health *health)
 {
     rn_store *redis = ((lease_store *)store)->redis;
@@ -129,6 +136,7 @@ rn_store *rn_lease_store_new(rn_store *redis, rn_memory *memory, rn_clock *clock
         .apply = apply,
         .undo = undo,
         .finish = finish,
+        .read_ledgers = read_ledgers,
         .check_health = check_health,
         .assume_nodes = assume_nodes,
         .is_caught_up = is_caught_up,

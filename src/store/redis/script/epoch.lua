@@ -22,8 +22,8 @@ end
 
 -- `stored` is nil if the key is missing or damaged. Another server than the last may have started
 -- from an old snapshot, or been a replica that lagged, so it starts an epoch. A server that
--- does not say who it is counts as another for a node that `knows` this epoch and has connected anew.
--- Returns the value.
+-- does not say who it is counts as another for a node that `knows` this epoch and has connected
+-- anew. Returns the value.
 function epoch.verify(stored, clock, knows)
   local server, born, kept_until = server_id(), clock, 0
   if stored then
@@ -39,7 +39,7 @@ function epoch.verify(stored, clock, knows)
 end
 
 -- Returns the epoch, whether it began with data, and whether that has what Redis told at `told`.
--- A key that was last `changed` before the epoch began is data too, though the epoch's key was lost.
+-- A key that was last `changed` before the epoch began is data too: only the epoch was lost.
 function epoch.judge(stored, told, changed)
   local number, _, born, kept_until = struct.unpack(LAYOUT, stored)
   return number, kept_until > 0 or changed and changed < born, born <= told and told <= kept_until

@@ -81,3 +81,12 @@ rn_epoch_name rn_epoch_name_of(unsigned slot)
     write_tag(strchr(name.text, '{') + 1, tags[slot]);
     return name;
 }
+
+void rn_append_index_name(GString *out, unsigned slot, uint64_t ledger_id, bool is_of_due)
+{
+    rn_epoch_name name = rn_epoch_name_of(slot);
+    g_string_append_len(out, name.text, (gssize)(strlen(name.text) - strlen("epoch")));
+    ledger_id = GUINT64_TO_LE(ledger_id);
+    append_base64(out, &ledger_id, sizeof ledger_id);
+    g_string_append(out, is_of_due ? ":due" : ":keys");
+}

@@ -30,6 +30,9 @@ typedef struct rn_epoch_name {
 /* Its tag is the first number of six octal digits that lies in the slot. */
 rn_epoch_name rn_epoch_name_of(unsigned slot);
 
+/* Appends the name of the key that lists a rule's ledgers in one slot, or those that are due. */
+void rn_append_index_name(GString *out, unsigned slot, uint64_t ledger_id, bool is_of_due);
+
 /* Appends RN_KEY_NAME_SIZE bytes. */
 void rn_append_key_name(GString *out, const rn_key_id *key);
 

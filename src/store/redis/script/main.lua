@@ -21,7 +21,7 @@ local QUICK_CHECKS, NO_DETAILS = constants.QUICK_CHECKS, constants.NO_DETAILS
 local unpack_struct, input = struct.unpack, ARGV[1]
 
 local HEADER, LIMIT, CLAIM, DETAILS = "<ddBII", "<BBdddddddddddddddd", "<BIIId", "<dddc16"
-local HAS_DETAILS, PUT_OFF = 16, "\244"
+local HAS_DETAILS, HAS_LEDGER, HAS_MEMO, PUT_OFF = 16, 32, 64, "\244"
 local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "sliding_window",
   "concurrency"}
 local LEAKY_BUCKET = 1
@@ -91,8 +91,12 @@ local function read_claim(start)
     return op, size, index, limits[limit], cost, NO_DETAILS, rest
   end
   local extra, charged_at, drained_after, hold, after = unpack_struct(DETAILS, input, rest)
-  return op - HAS_DETAILS, size, index, limits[limit], cost,
-    {extra = extra, charged_at = charged_at, drained_after = drained_after, hold = hold}, after
+  local details = {extra = extra, charged_at = charged_at, drained_after = drained_after,
+    hold = hold}
+  if op >= HAS_LEDGER then
+    details[op >= HAS_MEMO and "memo" or "ledger"], after = unpack_struct("<I4c0", input, after)
+  end
+  return op % HAS_DETAILS, size, index, limits[limit], cost, details, after
 end
 
 local transact, check_quickly
@@ -102,7 +106,8 @@ local function is_denied(start, size)
   local has_any_of, any_allows = false, false
   for _ = 1, size do
     local _, _, index, limit, cost, details, rest = read_claim(start)
-    if not limit.shadow then
+    if not limit.shadow and (not details.ledger or import("ledger").level(index, limit, details))
+    then
       local _, denies = transact(PEEK, index, limit, cost, details)
       if limit.any_of then
         has_any_of, any_allows = true, any_allows or not denies
@@ -131,7 +136,7 @@ end
 local record = import("record")
 record.fetch(record_count)
 
-local answers, vetoed = {head}, false
+local answers, vetoed, is_repeat = {head}, false, false
 while position <= #input do
   local op, size, index, limit, cost, details, rest = read_claim(position)
   if op == QUICK_CHECKS then
@@ -140,21 +145,31 @@ while position <= #input do
   elseif has_holds and not sweep(position, size) then
     answers[#answers + 1] = PUT_OFF
     break
-  elseif op >= constants.BLOCK then
-    renewed = op == constants.RESET_LATE and 0 or renewed
-    answers[#answers + 1] = import("mend")(op, index, limit, cost, details, stored)
+  elseif details.memo then
+    transact = transact or import("transaction")
+    local function judge()
+      return op == VETOED or op == CHECK and is_denied(rest, size - 1)
+    end
+    answers[#answers + 1], is_repeat, vetoed = import("memo")(op, index, limit, details, judge)
+    vetoed = vetoed and op == CHECK
   else
     transact = transact or import("transaction")
     if size > 0 then
-      vetoed = size > 1 and op == CHECK and is_denied(position, size)
+      vetoed, is_repeat = size > 1 and op == CHECK and is_denied(position, size), false
     end
-    if constants.GIVES_BACK[op] then
+    if constants.GIVES_BACK[op] or op == constants.RESET_LATE then
       renewed = 0
     end
-    op = limit.peeks and constants.MAY_DENY[op] and PEEK or vetoed and VETOED or op
-    local run = limit.overdraws and (op == CHECK or op == VETOED) and import("overdraft")
-      or transact
-    answers[#answers + 1] = run(op, index, limit, cost, details)
+    if is_repeat or limit.peeks and constants.MAY_DENY[op] then
+      op = constants.MAY_DENY[op] and PEEK or constants.REPORT
+    elseif vetoed then
+      op = VETOED
+    end
+    local run = op >= constants.BLOCK and import("mend")
+      or limit.overdraws and (op == CHECK or op == VETOED) and import("overdraft") or transact
+    answers[#answers + 1] = details.ledger
+      and import("ledger").run(run, op, index, limit, cost, details, stored)
+      or run(op, index, limit, cost, details, stored)
   end
   position = rest
 end

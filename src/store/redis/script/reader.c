@@ -41,6 +41,10 @@ static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
         claim->overdrawn = claim->extra;
         claim->extra = 0;
     }
+    if (claim->ledger) {
+        claim->ledger->is_due = answer->flags & RN_WIRE_DUE;
+        claim->ledger->has_news |= answer->flags & RN_WIRE_NEWS;
+    }
     if (claim->charged || claim->overdrew)
         claim->charged_at = read_number(answer->now, 0, failed);
 }
@@ -70,9 +74,27 @@ static const void *take(ration_text *rest, size_t size)
     return rest->data - size;
 }
 
+static bool read_recall(const rn_wire_recall *recall, rn_script_claim *claim)
+{
+    if (!recall)
+        return false;
+    claim->failed = false;
+    claim->charged = recall->is_written;
+    claim->memo->is_repeat = recall->is_repeat;
+    claim->memo->is_pending = recall->is_pending;
+    if (recall->is_repeat) {
+        claim->memo->delay_us = read_number(recall->delay, 0, &claim->failed);
+        claim->memo->hold = recall->hold;
+    }
+    return true;
+}
+
 static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *job)
 {
-    for (size_t i = 0; i < job->claim_count; i++) {
+    bool has_memo = job->claim_count && job->claims[0]->memo;
+    if (has_memo && !read_recall(take(rest, sizeof(rn_wire_recall)), job->claims[0]))
+        return false;
+    for (size_t i = has_memo; i < job->claim_count; i++) {
         bool is_record = rest->size > 0 && (uint8_t)rest->data[0] == RN_WIRE_RECORD;
         const void *item = take(rest, is_record ? sizeof(rn_wire_record) : sizeof(rn_wire_answer));
         if (!item || (is_record && !rn_algorithm_of(job->claims[i]->algorithm)->is_bucket))

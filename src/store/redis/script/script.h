@@ -5,7 +5,8 @@
 
 #include "core/algorithm/algorithm.h"
 #include "core/algorithm/overdraft.h"
-#include "store/digest.h"
+#include "store/ledger.h"
+#include "store/memo.h"
 
 #include <glib.h>
 #include <ration/engine.h>
@@ -36,6 +37,8 @@ typedef enum rn_script_mend {
 typedef struct rn_script_claim {
     uint64_t rule_id;
     rn_digest digest;
+    rn_ledger_terms *ledger; /* these two as in store/claim.h; a memo's claim is its job's first */
+    rn_memo *memo;
     const rn_limit *limit;
     uint64_t cost;
     int64_t block_for; /* 0 is off */
@@ -67,6 +70,11 @@ typedef struct rn_script_claim {
     int64_t refill_us; /* as in rn_answer */
     uint64_t hash;
 } rn_script_claim;
+
+static inline bool rn_script_claim_has_counter(const rn_script_claim *claim)
+{
+    return !claim->memo && (!claim->ledger || claim->ledger->action == RN_LEDGER_FOLLOW);
+}
 
 static inline void rn_script_claim_undo(rn_script_claim *claim, const rn_receipt *receipt)
 {

@@ -73,9 +73,11 @@ enum {
     RN_WIRE_RELEASE,
     RN_WIRE_RESET,
     RN_WIRE_REPORT,
-    RN_WIRE_QUICK_CHECKS,    /* `job_size` jobs, each a lone check of the next key */
-    RN_WIRE_MENDS,           /* and on, as in rn_script_mend from its second value */
-    RN_WIRE_HAS_DETAILS = 16 /* added to the operation if rn_wire_details follow the claim */
+    RN_WIRE_QUICK_CHECKS,     /* `job_size` jobs, each a lone check of the next key */
+    RN_WIRE_MENDS,            /* and on, as in rn_script_mend from its second value */
+    RN_WIRE_HAS_DETAILS = 16, /* added to the operation if rn_wire_details follow the claim */
+    RN_WIRE_HAS_LEDGER = 32,  /* and then a size and rn_wire_ledger */
+    RN_WIRE_HAS_MEMO = 64     /* or a size and rn_wire_memo */
 };
 
 typedef struct RN_PACKED rn_wire_claim {
@@ -90,13 +92,44 @@ typedef struct RN_PACKED rn_wire_details {
     uint8_t hold[sizeof(rn_hold_id)];
 } rn_wire_details;
 
+/* The label follows. */
+typedef struct RN_PACKED rn_wire_ledger {
+    uint8_t action, has_label;
+    uint32_t key;
+    uint32_t index; /* the keys that list its rule's ledgers and due ones are the 2 × index-th last
+                       before the epoch's, and the next */
+    rn_digest digest;
+    rn_number keep, limit, window_start, window_end;
+    rn_number start, end, first_start, last, total, confirmed, used; /* as given */
+    struct RN_PACKED {
+        uint32_t share;
+        rn_number units;
+    } shares[RN_MOST_SHARES];
+} rn_wire_ledger;
+
+typedef struct RN_PACKED rn_wire_memo {
+    uint8_t action, op;
+    uint64_t variant;
+    rn_number life, delay;
+    rn_hold_id adopted;
+} rn_wire_memo;
+
+/* What a memo's claim is answered with. */
+typedef struct RN_PACKED rn_wire_recall {
+    uint8_t is_written, is_repeat, is_pending;
+    rn_number delay;
+    rn_hold_id hold;
+} rn_wire_recall;
+
 enum {
     RN_WIRE_LIMITED = 1,
     RN_WIRE_BLOCKED = 2,
     RN_WIRE_CHARGED = 4,
     RN_WIRE_DEGRADED = 8,
     RN_WIRE_FAILED = 16,
-    RN_WIRE_OVERDREW = 32 /* by `extra` */
+    RN_WIRE_OVERDREW = 32, /* by `extra` */
+    RN_WIRE_DUE = 64,      /* these two are of a ledger's events */
+    RN_WIRE_NEWS = 128
 };
 
 typedef struct RN_PACKED rn_wire_answer {

@@ -15,6 +15,8 @@ struct rn_script_writer {
     char *key_start; /* the RESP length of a key's name, and the prefix */
     rn_set keys;
     rn_set limits;
+    rn_set ledger_ids;
+    GString *name;
     GString *claims;
     int64_t epoch; /* as in rn_wire_header */
     bool doubts;
@@ -29,6 +31,8 @@ rn_script_writer *rn_script_writer_new(const char *prefix)
     writer->key_start = g_strdup_printf("$%zu\r\n%s", strlen(prefix) + RN_KEY_NAME_SIZE, prefix);
     rn_set_init(&writer->keys, sizeof(rn_key_id));
     rn_set_init(&writer->limits, sizeof(rn_wire_limit));
+    rn_set_init(&writer->ledger_ids, sizeof(uint64_t));
+    writer->name = g_string_new(NULL);
     writer->claims = g_string_new(NULL);
     writer->epoch = -1;
     return writer;
@@ -49,6 +53,8 @@ void rn_script_writer_free(rn_script_writer *writer)
     g_free(writer->key_start);
     rn_set_destroy(&writer->keys);
     rn_set_destroy(&writer->limits);
+    rn_set_destroy(&writer->ledger_ids);
+    g_string_free(writer->name, TRUE);
     g_string_free(writer->claims, TRUE);
     g_free(writer);
 }
@@ -67,6 +73,12 @@ static uint32_t add_put_back_key(rn_script_writer *writer, const rn_script_claim
     return add_key(writer, &(rn_script_claim){.digest = claim->digest, .rule_id = ~claim->rule_id});
 }
 
+static uint32_t add_ledger_key(rn_script_writer *writer, const rn_script_claim *claim)
+{
+    return add_key(writer,
+                   &(rn_script_claim){.digest = claim->digest, .rule_id = claim->ledger->id});
+}
+
 /* Keys that hold strings go first, for one MGET to read. Returns how many there are. */
 static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count)
 {
@@ -77,6 +89,8 @@ static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs
                 add_key(writer, claim);
             if (jobs[i]->mend == RN_MEND_PUT_BACK)
                 add_put_back_key(writer, claim);
+            if (claim->ledger)
+                add_ledger_key(writer, claim);
         }
     }
     return writer->keys.count;
@@ -177,6 +191,55 @@ static void add_details(rn_script_writer *writer, const rn_script_job *job,
     g_string_append_len(writer->claims, (const char *)&details, sizeof details);
 }
 
+static void append_sized(GString *out, const void *start, size_t size, ration_text rest)
+{
+    uint32_t total = GUINT32_TO_LE((uint32_t)(size + rest.size));
+    g_string_append_len(out, (const char *)&total, sizeof total);
+    g_string_append_len(out, start, (gssize)size);
+    if (rest.size)
+        g_string_append_len(out, rest.data, (gssize)rest.size);
+}
+
+static void add_ledger(rn_script_writer *writer, const rn_script_claim *claim)
+{
+    const rn_ledger_terms *terms = claim->ledger;
+    rn_period given = terms->given ? *terms->given : (rn_period){0};
+    rn_wire_ledger sent = {(uint8_t)terms->action,
+                           terms->label.data != NULL,
+                           GUINT32_TO_LE(add_ledger_key(writer, claim)),
+                           GUINT32_TO_LE(rn_set_add(&writer->ledger_ids, &terms->id, terms->id)),
+                           claim->digest,
+                           .keep = rn_number_of((double)terms->keep_us),
+                           .limit = rn_number_of((double)terms->limit),
+                           .window_start = rn_number_of((double)terms->window.start),
+                           .window_end = rn_number_of((double)terms->window.end),
+                           .start = rn_number_of((double)given.start),
+                           .end = rn_number_of((double)given.end),
+                           .first_start = rn_number_of((double)given.first_start),
+                           .last = rn_number_of((double)given.last),
+                           .total = rn_number_of((double)given.total),
+                           .confirmed = rn_number_of((double)given.confirmed),
+                           .used = rn_number_of((double)terms->given_used)};
+    for (size_t i = 0; i < RN_MOST_SHARES && terms->limit > 0; i++) {
+        rn_wide units =
+            rn_divide_up((rn_wide)(uint64_t)terms->limit * terms->shares[i], RN_WHOLE_PPM);
+        sent.shares[i].share = GUINT32_TO_LE(terms->shares[i]);
+        sent.shares[i].units = rn_number_of((double)(uint64_t)units);
+    }
+    append_sized(writer->claims, &sent, sizeof sent, terms->label);
+}
+
+static void add_memo(rn_script_writer *writer, const rn_memo *memo)
+{
+    rn_wire_memo sent = {(uint8_t)memo->action,
+                         (uint8_t)memo->op,
+                         GUINT64_TO_LE(memo->variant),
+                         rn_number_of((double)memo->life_us),
+                         rn_number_of((double)memo->delay_us),
+                         memo->hold};
+    append_sized(writer->claims, &sent, sizeof sent, (ration_text){0});
+}
+
 static void append_claim(GString *claims, rn_wire_claim claim)
 {
     claim.job_size = GUINT32_TO_LE(claim.job_size);
@@ -221,8 +284,11 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
         bool has_details = job->undo || job->mend || claim->extra || claim->overdraft ||
+                           claim->ledger || claim->memo ||
                            rn_algorithm_of(claim->algorithm)->holds_slots;
-        rn_wire_claim sent = {.op = op_of(job) | (has_details ? RN_WIRE_HAS_DETAILS : 0),
+        rn_wire_claim sent = {.op = op_of(job) | (has_details ? RN_WIRE_HAS_DETAILS : 0) |
+                                    (claim->ledger ? RN_WIRE_HAS_LEDGER : 0) |
+                                    (claim->memo ? RN_WIRE_HAS_MEMO : 0),
                               .job_size = i == 0 ? (uint32_t)job->claim_count : 0,
                               .key = add_key(writer, claim),
                               .limit = add_limit(writer, job, claim, redis_now),
@@ -235,6 +301,10 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
         append_claim(writer->claims, sent);
         if (has_details)
             add_details(writer, job, claim);
+        if (claim->ledger)
+            add_ledger(writer, claim);
+        if (claim->memo)
+            add_memo(writer, claim->memo);
     }
 }
 
@@ -251,16 +321,27 @@ static void append_bulk(GString *out, const char *start, const char *rest)
     g_string_append(g_string_append(g_string_append(out, start), rest), "\r\n");
 }
 
+static uint32_t count_keys(const rn_script_writer *writer)
+{
+    return writer->keys.count + 2 * writer->ledger_ids.count + (writer->epoch >= 0);
+}
+
 static void append_keys(const rn_script_writer *writer, GString *out)
 {
     char count[16];
-    g_snprintf(count, sizeof count, "%" PRIu32, writer->keys.count + (writer->epoch >= 0));
+    g_snprintf(count, sizeof count, "%" PRIu32, count_keys(writer));
     append_bulk(out, count, "");
     const rn_key_id *keys = (const void *)writer->keys.items->str;
     for (size_t i = 0; i < writer->keys.count; i++) {
         g_string_append(out, writer->key_start);
         rn_append_key_name(out, &keys[i]);
         g_string_append(out, "\r\n");
+    }
+    const uint64_t *ledger_ids = (const void *)writer->ledger_ids.items->str;
+    for (size_t left = 2 * (size_t)writer->ledger_ids.count; left-- > 0;) {
+        rn_append_index_name(g_string_truncate(writer->name, 0), writer->slot, ledger_ids[left / 2],
+                             left % 2 == 0);
+        append_bulk(out, writer->prefix, writer->name->str);
     }
     if (writer->epoch >= 0)
         append_bulk(out, writer->prefix, rn_epoch_name_of(writer->slot).text);
@@ -280,10 +361,14 @@ static void append_argument(const rn_script_writer *writer, const rn_wire_header
 size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count,
                        int64_t redis_now, int64_t redis_deadline, GString *out)
 {
-    size_t claim_count = 0;
-    for (size_t i = 0; i < job_count; i++)
+    size_t claim_count = 0, ledger_count = 0;
+    for (size_t i = 0; i < job_count; i++) {
         claim_count += jobs[i]->claim_count;
-    rn_set_restart(&writer->keys, 2 * claim_count);
+        for (size_t j = 0; j < jobs[i]->claim_count; j++)
+            ledger_count += jobs[i]->claims[j]->ledger != NULL;
+    }
+    rn_set_restart(&writer->keys, 2 * claim_count + ledger_count);
+    rn_set_restart(&writer->ledger_ids, ledger_count);
     rn_set_restart(&writer->limits, claim_count);
     g_string_truncate(writer->claims, 0);
 
@@ -299,7 +384,7 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
                              .record_count = GUINT32_TO_LE(record_count),
                              .limit_count = GUINT32_TO_LE(writer->limits.count)};
     append_argument(writer, &header, out);
-    return writer->keys.count + (writer->epoch >= 0) + 2;
+    return count_keys(writer) + 2;
 }
 
 size_t rn_heartbeat_write(rn_script_writer *writer, uint64_t node_id, rn_beat beat,

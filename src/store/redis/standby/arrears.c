@@ -7,6 +7,7 @@ typedef struct flight {
     rn_remote_job job;
     rn_script_claim claim, *claims[1];
     rn_limit limit;
+    rn_ledger_terms ledger;
     int64_t window_ends_us;
     rn_backlog *backlog;
     rn_arrears *arrears;
@@ -77,7 +78,7 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears)
     if (arrears->spare)
         rn_return_bytes(account_of(backlog), g_steal_pointer(&arrears->spare), WRITE_BYTES);
     if (arrears->writes.length) {
-        if (backlog->copies->is_saved && !arrears->stale_link.data) {
+        if (backlog->links.copies->is_saved && !arrears->stale_link.data) {
             arrears->stale_link.data = arrears;
             g_queue_push_tail_link(&backlog->stale, &arrears->stale_link);
         }
@@ -99,7 +100,10 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears)
 void rn_arrears_add(rn_arrears *arrears, rn_write write)
 {
     rn_write *last = g_queue_peek_tail(&arrears->writes);
-    if (last && !last->was_sent && last->op == write.op && !last->mend && !write.mend &&
+    if (arrears->key->ledger)
+        write.window = arrears->key->ledger->window;
+    if (last && !last->was_sent && last->op == write.op && last->window.end == write.window.end &&
+        last->is_only_kept == write.is_only_kept && !last->mend && !write.mend &&
         write.joins_until_us && write.amount.until_us <= last->joins_until_us) {
         last->amount.units = MIN(last->amount.units + write.amount.units, RATION_MAX_COUNT);
         last->amount.until_us = MAX(last->amount.until_us, write.amount.until_us);
@@ -114,6 +118,15 @@ void rn_arrears_add(rn_arrears *arrears, rn_write write)
     added->is_counted = true;
     added->link = (GList){.data = added};
     g_queue_push_tail_link(&arrears->writes, &added->link);
+}
+
+bool rn_write_keep_for_ledger(const rn_known_key *key, rn_write *write)
+{
+    if (!key->ledger || write->op != RATION_CHARGE || write->mend)
+        return false;
+    write->is_only_kept = true;
+    write->counts_until_us = write->amount.until_us + key->ledger->keep_us;
+    return true;
 }
 
 void rn_arrears_restore(rn_backlog *backlog, rn_known_key *key, rn_write write)
@@ -139,6 +152,8 @@ static void put_first(rn_arrears *arrears, rn_write write)
 {
     rn_write *added = g_memdup2(&write, sizeof write);
     added->at_us = arrears->key->told_at_us;
+    if (arrears->key->ledger)
+        added->window = arrears->key->ledger->window;
     added->link = (GList){.data = added};
     g_queue_push_head_link(&arrears->writes, &added->link);
 }
@@ -208,12 +223,26 @@ static void set_limit(flight *sent, const rn_known_key *key, int64_t left_us)
                              .calendar = &sent->window_ends_us};
 }
 
+static void set_ledger(flight *sent, const rn_known_key *key)
+{
+    const rn_write *write = sent->write;
+    sent->claim.ledger = &sent->ledger;
+    sent->ledger = *key->ledger;
+    sent->ledger.action = write->is_only_kept ? RN_LEDGER_RECORD : RN_LEDGER_FOLLOW;
+    sent->ledger.window = write->window;
+    sent->ledger.is_due = false;
+    if (write->is_only_kept)
+        sent->claim.cost = write->amount.units;
+}
+
 static void end_flight(void *context)
 {
     flight *sent = context;
     rn_backlog *backlog = sent->backlog;
     bool is_confirmed = !sent->claim.failed;
     backlog->sent_count--;
+    if (sent->claim.ledger && sent->ledger.is_due)
+        backlog->links.note_due(backlog->links.context);
     sent->write->is_sent = false;
     if (is_confirmed || sent->write->is_void) {
         rn_arrears_remove(backlog, sent->arrears, sent->write);
@@ -255,6 +284,8 @@ static void send_write(rn_backlog *backlog, rn_arrears *arrears, rn_write *write
         .arrears = arrears,
         .write = write};
     set_limit(sent, key, left_us);
+    if (key->ledger && write->mend != RN_MEND_BLOCK)
+        set_ledger(sent, key);
     write->is_sent = write->was_sent = true;
     backlog->sent_count++;
     rn_remote_run(backlog->remote, &sent->job);
@@ -270,6 +301,8 @@ void rn_arrears_send(rn_backlog *backlog, rn_arrears *arrears)
         link = link->next;
         if (write->is_sent)
             continue;
+        if (write->amount.until_us <= now_us)
+            rn_write_keep_for_ledger(arrears->key, write);
         if (MAX(write->amount.until_us, write->counts_until_us) <= now_us)
             rn_arrears_remove(backlog, arrears, write);
         else if (can_reach)

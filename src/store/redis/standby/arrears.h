@@ -7,6 +7,7 @@
 #include "core/base/clock.h"
 #include "store/redis/remote.h"
 #include "store/redis/standby/key.h"
+#include "store/redis/standby/standby.h"
 
 typedef struct rn_write {
     ration_op op;
@@ -20,6 +21,8 @@ typedef struct rn_write {
     int64_t joins_until_us;  /* a later write that ends by then may be added to this one */
     int64_t counts_until_us; /* it is written until then, or until its amount ends */
     rn_hold_id hold;
+    rn_window window;  /* that a ledger has it in, by Redis's clock */
+    bool is_only_kept; /* in the ledger, as it does not count against the limit */
 
     bool was_sent;   /* so Redis may have it */
     bool is_sent;    /* and its answer is awaited */
@@ -46,7 +49,7 @@ typedef struct rn_backlog {
     rn_clock *clock;
     rn_known_keys keys;
     GQueue arrears; /* those tried longest ago first */
-    rn_table *copies;
+    rn_standby_links links;
     GQueue stale;   /* arrears that have changed since their copy was made */
     rn_jumps jumps; /* see rn_backlog_jumps */
     size_t sent_count;
@@ -74,6 +77,10 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears);
 
 /* Appends a write, or adds it to the last. It takes the spare one. */
 void rn_arrears_add(rn_arrears *arrears, rn_write write);
+
+/* Turns a charge that no longer counts against the limit into one for the key's ledger alone. False
+ * if it is no such write. */
+bool rn_write_keep_for_ledger(const rn_known_key *key, rn_write *write);
 
 /* Appends a write to a key that is locked, whatever the cap says. */
 void rn_arrears_restore(rn_backlog *backlog, rn_known_key *key, rn_write write);

@@ -4,7 +4,8 @@
 
 #define LONG_US (INT64_C(10) * G_USEC_PER_SEC)
 
-/* A copy is this, and then a `part` for each write and each of the key's own holds. */
+/* A copy is this, then any ledger's label, and then a `part` for each write and each of the key's
+ * own holds. */
 typedef struct head {
     int64_t at_us; /* as its state has it, unless the state file has since moved that */
     uint64_t rule_id, digest[2], count;
@@ -12,6 +13,12 @@ typedef struct head {
     rn_amount use;
     int64_t block_ends_us, told_at_us;
     uint64_t epoch, group, fullness, algorithm, has_calendar, anchor_varies;
+
+    uint64_t ledger_id; /* 0 for none */
+    int64_t keep_us, limit;
+    uint64_t shares[RN_MOST_SHARES / 2];
+    rn_window window;
+    uint64_t label_size;
 } head;
 
 typedef struct part {
@@ -19,6 +26,8 @@ typedef struct part {
     rn_amount amount;
     int64_t at_us, other_us, counts_until_us;
     rn_hold_id hold;
+    rn_window window;
+    uint64_t is_only_kept;
 } part;
 
 #define WORDS(type) (sizeof(type) / sizeof(uint64_t))
@@ -46,9 +55,11 @@ static void make_copy(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
     size_t part_count = key->arrears ? key->arrears->writes.length : 0;
     if (key->own_holds)
         algorithm->list(key->own_holds, now_us + 1, count_hold, &part_count);
+    rn_ledger_terms ledger = key->ledger ? *key->ledger : (rn_ledger_terms){.label.data = ""};
+    size_t head_count = WORDS(head) + (ledger.label.size + 7) / 8;
     rn_blob_place place;
-    rn_blob_open(&place, backlog->copies, key->hash, now_us);
-    key->has_copy = rn_blob_set_count(&place, WORDS(head) + part_count * WORDS(part));
+    rn_blob_open(&place, backlog->links.copies, key->hash, now_us);
+    key->has_copy = rn_blob_set_count(&place, head_count + part_count * WORDS(part));
     if (!key->has_copy) {
         rn_blob_close(&place);
         return;
@@ -67,18 +78,29 @@ static void make_copy(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
                   key->fullness,
                   key->algorithm,
                   key->has_calendar,
-                  key->anchor_varies};
+                  key->anchor_varies,
+                  ledger.id,
+                  ledger.keep_us,
+                  ledger.limit,
+                  {0},
+                  ledger.window,
+                  ledger.label.size};
+    memcpy(first.shares, ledger.shares, sizeof first.shares);
     memcpy(first.digest, key->digest.bytes, sizeof first.digest);
+    place.words[head_count - 1] = 0;
     memcpy(place.words, &first, sizeof first);
-    place.count = WORDS(head);
+    memcpy(place.words + WORDS(head), ledger.label.data, ledger.label.size);
+    place.count = head_count;
     int64_t until_us = MAX(key->use.until_us, key->block_ends_us);
     for (const GList *link = key->arrears ? key->arrears->writes.head : NULL; link;
          link = link->next) {
         const rn_write *write = link->data;
         add_part(&place, (part){false, write->op, write->mend, write->is_undo,
                                 write->is_void ? (rn_amount){0} : write->amount, write->at_us,
-                                write->other_us, write->counts_until_us, write->hold});
-        until_us = MAX(until_us, MAX(write->amount.until_us, write->counts_until_us));
+                                write->other_us, write->counts_until_us, write->hold, write->window,
+                                write->is_only_kept});
+        until_us =
+            MAX(until_us, MAX(write->amount.until_us + ledger.keep_us, write->counts_until_us));
     }
     if (key->own_holds)
         algorithm->list(key->own_holds, now_us + 1, add_hold, &place);
@@ -89,7 +111,7 @@ static void make_copy(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
 static void remove_copy(rn_backlog *backlog, uint64_t hash, int64_t now_us)
 {
     rn_blob_place place;
-    rn_blob_open(&place, backlog->copies, hash, now_us);
+    rn_blob_open(&place, backlog->links.copies, hash, now_us);
     rn_blob_keep_until(&place, 0);
     rn_blob_close(&place);
 }
@@ -98,7 +120,7 @@ void rn_copy_renew(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
 {
     bool deserves = key->arrears || key->block_ends_us > now_us + LONG_US ||
                     (key->fullness == RN_EXHAUSTED && key->use.until_us > now_us + LONG_US);
-    if (deserves && backlog->copies->is_saved) {
+    if (deserves && backlog->links.copies->is_saved) {
         make_copy(backlog, key, now_us);
     } else if (key->has_copy) {
         remove_copy(backlog, key->hash, now_us);
@@ -145,13 +167,13 @@ static void recall_part(rn_backlog *backlog, rn_known_key *key, part saved, int6
                               now_us);
     if (saved.is_hold || saved.op >= RN_OPERATION_COUNT || saved.mend >= RN_MEND_COUNT)
         return;
-    rn_arrears_restore(backlog, key,
-                       (rn_write){(ration_op)saved.op, (rn_script_mend)saved.mend, saved.is_undo,
-                                  saved.amount,
-                                  moved(saved.at_us, saved.mend == RN_MEND_RESET ? by_us : 0),
-                                  moved(saved.other_us, saved.is_undo ? 0 : by_us),
-                                  .counts_until_us = moved(saved.counts_until_us, by_us),
-                                  .hold = saved.hold, .was_sent = true});
+    rn_arrears_restore(
+        backlog, key,
+        (rn_write){(ration_op)saved.op, (rn_script_mend)saved.mend, saved.is_undo, saved.amount,
+                   moved(saved.at_us, saved.mend == RN_MEND_RESET ? by_us : 0),
+                   moved(saved.other_us, saved.is_undo ? 0 : by_us),
+                   .counts_until_us = moved(saved.counts_until_us, by_us), .hold = saved.hold,
+                   .window = saved.window, .is_only_kept = saved.is_only_kept, .was_sent = true});
 }
 
 /* `words` are its state's time and then the copy. */
@@ -164,9 +186,10 @@ static void recall_key(rn_backlog *backlog, const uint64_t *words, size_t count,
     memcpy(claim.digest.bytes, first.digest, sizeof first.digest);
     claim.hash = rn_known_key_hash(&backlog->keys, &claim);
     rn_segment *segment;
-    rn_known_key *key = first.algorithm < RN_ALGORITHM_COUNT
-                            ? rn_known_key_lock_or_add(&backlog->keys, &claim, now_us, &segment)
-                            : NULL;
+    rn_known_key *key =
+        first.algorithm < RN_ALGORITHM_COUNT && first.label_size <= 8 * (count - 1 - WORDS(head))
+            ? rn_known_key_lock_or_add(&backlog->keys, &claim, now_us, &segment)
+            : NULL;
     if (!key)
         return;
     key->count = first.count;
@@ -181,7 +204,13 @@ static void recall_key(rn_backlog *backlog, const uint64_t *words, size_t count,
     key->fullness = (uint8_t)first.fullness;
     key->has_calendar = first.has_calendar;
     key->anchor_varies = first.anchor_varies;
-    for (size_t at = 1 + WORDS(head); at + WORDS(part) <= count; at += WORDS(part)) {
+    rn_ledger_terms ledger = {first.ledger_id, .keep_us = first.keep_us, .limit = first.limit,
+                              .label = {(const char *)(words + 1 + WORDS(head)), first.label_size}};
+    memcpy(ledger.shares, first.shares, sizeof ledger.shares);
+    if (ledger.id)
+        rn_known_key_note_ledger(&backlog->keys, key, &ledger, first.window, now_us);
+    for (size_t at = 1 + WORDS(head) + (first.label_size + 7) / 8; at + WORDS(part) <= count;
+         at += WORDS(part)) {
         part saved;
         memcpy(&saved, words + at, sizeof saved);
         recall_part(backlog, key, saved, by_us, now_us);
@@ -207,7 +236,7 @@ bool rn_copies_recall(rn_backlog *backlog)
     uint64_t from = 0;
     do {
         g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-        from = rn_blobs_walk(backlog->copies, from, now_us, gather, found);
+        from = rn_blobs_walk(backlog->links.copies, from, now_us, gather, found);
         for (guint i = 0; i < found->len; i++) {
             const GArray *words = found->pdata[i];
             recall_key(backlog, (const void *)words->data, words->len, now_us);

@@ -17,6 +17,13 @@ static void drop_holds(rn_known_key *key, rn_account *account)
     rn_return_bytes(account, g_steal_pointer(&key->own_holds), sizeof(rn_state));
 }
 
+static void drop_ledger(rn_known_key *key, rn_account *account)
+{
+    rn_ledger_terms *ledger = g_steal_pointer(&key->ledger);
+    if (ledger)
+        rn_return_bytes(account, ledger, sizeof *ledger + ledger->label.size);
+}
+
 /* A state's `at` is the time until which its key is worth keeping. */
 static int64_t drained_at(const rn_state *state)
 {
@@ -26,6 +33,7 @@ static int64_t drained_at(const rn_state *state)
 static void discard(rn_state *state, rn_account *account)
 {
     drop_holds(state->pointer, account);
+    drop_ledger(state->pointer, account);
     rn_return_bytes(account, state->pointer, sizeof(rn_known_key));
 }
 
@@ -36,14 +44,13 @@ bool rn_known_keys_init(rn_known_keys *keys, rn_memory *memory)
     if (!keys->table)
         return false;
     keys->table->account.gives_way = true;
-    memory->make_way = rn_known_keys_make_way;
-    memory->make_way_context = keys;
+    memory->ways[RN_LAST_WAY] = (rn_way){rn_known_keys_make_way, keys};
     return true;
 }
 
 void rn_known_keys_destroy(rn_known_keys *keys)
 {
-    keys->memory->make_way = NULL;
+    keys->memory->ways[RN_LAST_WAY].make = NULL;
     rn_memory_remove_table(keys->table);
 }
 
@@ -119,7 +126,8 @@ bool rn_known_keys_thin(rn_known_keys *keys, int64_t now_us)
 {
     if (now_us < keys->fruitless_until_us)
         return false;
-    bool has_dropped = drop_up_to(keys, RN_EXHAUSTED - 1, now_us);
+    bool has_dropped = rn_make_way(&keys->memory->ways[RN_FIRST_WAY], now_us) ||
+                       drop_up_to(keys, RN_EXHAUSTED - 1, now_us);
     keys->fruitless_until_us = has_dropped ? 0 : now_us + FRUITLESS_US;
     return has_dropped;
 }
@@ -207,6 +215,20 @@ uint64_t rn_known_keys_walk(rn_known_keys *keys, uint64_t from,
     uint64_t next = rn_segment_end(segment);
     rn_unlock(&segment->lock);
     return next;
+}
+
+void rn_known_key_note_ledger(rn_known_keys *keys, rn_known_key *key, const rn_ledger_terms *terms,
+                              rn_window window, int64_t now_us)
+{
+    ration_text label = terms->label;
+    if (key->ledger && key->ledger->label.size != label.size)
+        return; /* a write on its way may point to the old one */
+    if (!key->ledger &&
+        !(key->ledger = rn_known_keys_take(keys, sizeof *terms + label.size, now_us)))
+        return;
+    *key->ledger = *terms;
+    key->ledger->label.data = memcpy(key->ledger + 1, label.data, label.size);
+    key->ledger->window = window;
 }
 
 void rn_known_key_add_hold(rn_known_keys *keys, rn_known_key *key, const rn_entry *hold,

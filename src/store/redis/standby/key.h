@@ -45,6 +45,8 @@ typedef struct rn_known_key {
     bool has_calendar : 1, anchor_varies : 1;
     rn_state *own_holds; /* those of its slots that were taken through this node; or NULL */
 
+    rn_ledger_terms *ledger; /* as of its last claim, with that window; or NULL */
+
     struct rn_arrears *arrears; /* what Redis has yet to learn of it; or NULL */
 } rn_known_key;
 
@@ -96,6 +98,10 @@ bool rn_known_keys_make_way(void *keys, int64_t now_us);
  * or 0 after the last. */
 uint64_t rn_known_keys_walk(rn_known_keys *keys, uint64_t from,
                             void (*visit)(void *context, rn_known_key *key), void *context);
+
+/* Keeps the terms of a key's ledger for its late writes, as far as there is memory. */
+void rn_known_key_note_ledger(rn_known_keys *keys, rn_known_key *key, const rn_ledger_terms *terms,
+                              rn_window window, int64_t now_us);
 
 /* These change a key's own holds, as far as there is memory. The second returns the slots freed. */
 void rn_known_key_add_hold(rn_known_keys *keys, rn_known_key *key, const rn_entry *hold,

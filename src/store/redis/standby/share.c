@@ -36,7 +36,14 @@ static bool begin(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_
         arrears->node_count ? arrears->node_count : rn_remote_node_count(backlog->remote);
     self->share.count = (uint64_t)rn_divide_up(self->share.count, self->node_count);
     self->share.burst = (uint64_t)rn_divide_up(self->share.burst, self->node_count);
-    rn_known_key_note_limit(self->key, claim->limit);
+    if (rn_script_claim_has_counter(claim))
+        rn_known_key_note_limit(self->key, claim->limit);
+    else if (!self->key->period_us)
+        self->key->period_us = claim->limit->period;
+    if (claim->ledger)
+        rn_known_key_note_ledger(&backlog->keys, self->key, claim->ledger,
+                                 rn_window_at(claim->limit, now_us + rn_backlog_skew_us(backlog)),
+                                 now_us);
     return true;
 }
 
@@ -100,7 +107,8 @@ static bool start_share(const turn *self)
     /* An earlier process has granted these, and they came with its copy. */
     for (const GList *link = self->arrears->writes.head; link; link = link->next) {
         const rn_write *write = link->data;
-        if (write->op == RATION_CHARGE && (!write->mend || write->mend == RN_MEND_ADD_HOLD))
+        if (write->op == RATION_CHARGE && !write->is_only_kept &&
+            (!write->mend || write->mend == RN_MEND_ADD_HOLD))
             charge_until(self, rn_amount_at(write->amount, self->now_us), write->amount.until_us,
                          &write->hold);
     }
@@ -182,7 +190,9 @@ static void charge(const turn *self, ration_op op)
 static void owe_refund(const turn *self, uint64_t units)
 {
     for (rn_write *last; units && (last = g_queue_peek_tail(&self->arrears->writes)) &&
-                         last->op == RATION_CHARGE && !last->mend && !last->was_sent;) {
+                         last->op == RATION_CHARGE && !last->mend && !last->was_sent &&
+                         !last->is_only_kept &&
+                         (!self->key->ledger || last->amount.until_us > self->now_us);) {
         uint64_t cancelled = MIN(units, last->amount.units);
         units -= cancelled;
         last->amount.fade_us = self->algorithm->is_bucket ? 0 : last->amount.fade_us;
@@ -232,6 +242,9 @@ static void cancel(const turn *self, bool only_blocks)
     for (GList *link = self->arrears->writes.head; link;) {
         rn_write *write = link->data;
         link = link->next;
+        if (write->is_only_kept ||
+            (!only_blocks && !write->is_sent && rn_write_keep_for_ledger(self->key, write)))
+            continue;
         write->is_void |= only_blocks
                               ? write->mend == RN_MEND_BLOCK
                               : write->mend != RN_MEND_PUT_BACK && write->mend != RN_MEND_RESET &&
@@ -358,6 +371,29 @@ static void commit(const turn *self, bool allowed)
     claim->stood_in = true;
 }
 
+/* A claim on a ledger alone is always allowed, and only leaves its units to be written. */
+static void record(rn_backlog *backlog, const rn_script_job *job, rn_script_claim *claim,
+                   bool allowed)
+{
+    bool charges = job->op == RATION_CHARGE || (job->op == RATION_CHECK && allowed);
+    turn self;
+    if (claim->ledger->action != RN_LEDGER_RECORD || !begin(&self, backlog, job, claim))
+        return;
+    if (self.key->ledger && claim->cost && (charges || job->op == RATION_REFUND)) {
+        int64_t until_us = self.key->ledger->window.end - rn_backlog_skew_us(backlog);
+        rn_arrears_add(
+            self.arrears,
+            (rn_write){charges ? RATION_CHARGE : RATION_REFUND,
+                       .amount = {claim->cost, .until_us = until_us}, .joins_until_us = INT64_MAX,
+                       .counts_until_us = until_us + claim->ledger->keep_us, .is_only_kept = true});
+    }
+    claim->failed = !self.key->ledger;
+    claim->stood_in = !claim->failed;
+    claim->charged = charges;
+    claim->charged_at = self.now_us;
+    rn_arrears_close(backlog, self.arrears);
+}
+
 /* False, having changed nothing, if the claim is to stay unanswered. */
 static bool judge(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_script_claim *claim)
 {
@@ -378,13 +414,15 @@ static bool judge(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_
 }
 
 /* Each claim is judged twice, so that only one key is pinned at a time. */
-void rn_share_decide(rn_backlog *backlog, const rn_script_job *job)
+bool rn_share_decide(rn_backlog *backlog, const rn_script_job *job)
 {
     rn_vote vote = {.is_denied = job->vetoed};
     turn self;
     for (size_t i = 0; job->op == RATION_CHECK && job->claim_count > 1 && i < job->claim_count;
          i++) {
         rn_script_claim *claim = job->claims[i];
+        if (!rn_script_claim_has_counter(claim))
+            continue;
         if (claim->failed && judge(&self, backlog, job, claim))
             rn_arrears_close(backlog, self.arrears);
         else if (claim->failed)
@@ -393,11 +431,17 @@ void rn_share_decide(rn_backlog *backlog, const rn_script_job *job)
         rn_vote_add(&vote, claim->shadow, claim->any_of, claim->reason);
     }
     for (size_t i = 0; i < job->claim_count; i++) {
-        if (job->claims[i]->failed && judge(&self, backlog, job, job->claims[i])) {
+        rn_script_claim *claim = job->claims[i];
+        if (!claim->failed || claim->memo)
+            continue;
+        if (!rn_script_claim_has_counter(claim)) {
+            record(backlog, job, claim, rn_vote_allows(vote));
+        } else if (judge(&self, backlog, job, claim)) {
             commit(&self, rn_vote_allows(vote));
             rn_arrears_close(backlog, self.arrears);
         }
     }
+    return rn_vote_allows(vote);
 }
 
 void rn_share_undo(rn_backlog *backlog, const rn_script_job *job, rn_script_claim *claim)
@@ -405,6 +449,10 @@ void rn_share_undo(rn_backlog *backlog, const rn_script_job *job, rn_script_clai
     rn_receipt receipt = {claim->cost, claim->charged_at,
                           claim->charged_at + claim->outcome.reset_after};
     turn self;
+    if (!rn_script_claim_has_counter(claim)) {
+        record(backlog, job, claim, true);
+        return;
+    }
     claim->failed = !begin(&self, backlog, job, claim);
     if (claim->failed)
         return;

@@ -6,8 +6,8 @@
 #include "store/redis/standby/arrears.h"
 
 /* Answers the failed claims of a job, all or nothing, as far as their `standby` allows and there is
- * memory. Those become `stood_in`. */
-void rn_share_decide(rn_backlog *backlog, const rn_script_job *job);
+ * memory. Those become `stood_in`. Returns whether a check of several claims is allowed. */
+bool rn_share_decide(rn_backlog *backlog, const rn_script_job *job);
 
 /* Takes back a charge that was `stood_in`. */
 void rn_share_undo(rn_backlog *backlog, const rn_script_job *job, rn_script_claim *claim);

@@ -9,6 +9,7 @@
 
 #include "core/memory/transaction.h"
 #include "store/redis/standby/copy.h"
+#include "store/redis/standby/repeats.h"
 #include "store/redis/standby/share.h"
 
 enum {
@@ -129,7 +130,9 @@ static void before(void *context, rn_remote_job *sent)
     for (size_t i = 0; !sent->is_late && i < job->claim_count; i++) {
         rn_script_claim *claim = job->claims[i];
         claim->hash = rn_known_key_hash(&backlog->keys, claim);
-        if (job->undo && claim->stood_in) {
+        if (claim->memo)
+            rn_repeats_before(backlog, job);
+        if (job->undo && claim->stood_in && !claim->memo) {
             rn_share_undo(backlog, job, claim);
             continue;
         }
@@ -189,7 +192,9 @@ static void allow_for_arrears(const rn_arrears *arrears, rn_script_claim *claim,
     bool is_short = false;
     for (const GList *link = arrears->writes.head; link; link = link->next) {
         const rn_write *write = link->data;
-        uint64_t units = write->op == RATION_CHARGE ? rn_amount_at(write->amount, now_us) : 0;
+        uint64_t units = write->op == RATION_CHARGE && !write->is_only_kept
+                             ? rn_amount_at(write->amount, now_us)
+                             : 0;
         is_short |= units > room;
         room = (uint64_t)rn_excess(room, units);
         if (write->mend == RN_MEND_BLOCK)
@@ -225,6 +230,10 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
     if (!sent->is_late) {
         const rn_limit *limit = claim->limit;
         rn_known_key_note_limit(key, limit);
+        if (claim->ledger)
+            rn_known_key_note_ledger(
+                &backlog->keys, key, claim->ledger,
+                rn_window_at(limit, sent->script.now >= 0 ? now_us : claim->told.at), now_us);
         key->fullness =
             claim->told.room && !claim->reason
                 ? (uint8_t)((double)use.units / (double)limit->burst * (RN_EXHAUSTED - 1))
@@ -232,7 +241,7 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
     }
     if (rn_holds_slots(claim->algorithm))
         follow_holds(backlog, key, &sent->script, claim, now_us);
-    if (is_news && !key->arrears && backlog->copies->is_saved)
+    if (is_news && !key->arrears && backlog->links.copies->is_saved)
         rn_copy_renew(backlog, key, now_us);
     rn_arrears *arrears = sent->is_late ? NULL : key->arrears;
     rn_known_key_unlock(key, segment);
@@ -249,11 +258,13 @@ static void after(void *context, rn_remote_job *sent)
     int64_t now_us = job->now >= 0 ? job->now : rn_backlog_now_us(&self->backlog);
     bool has_failed = false;
     for (size_t i = 0; i < job->claim_count; i++) {
-        if (!job->claims[i]->failed)
+        if (!job->claims[i]->failed && rn_script_claim_has_counter(job->claims[i]))
             remember(&self->backlog, sent, job->claims[i], now_us);
         has_failed |= job->claims[i]->failed;
     }
-    if (has_failed)
+    if (job->claim_count && job->claims[0]->memo)
+        rn_repeats_after(&self->backlog, job, now_us);
+    else if (has_failed)
         rn_share_decide(&self->backlog, job);
     if (self->backlog.arrears.length)
         tick_after(self, TICK_MS);
@@ -272,7 +283,7 @@ static void stop(void *context)
 static size_t free_standby(void *context)
 {
     standby *self = context;
-    bool is_saved = self->backlog.copies->is_saved && self->has_recalled;
+    bool is_saved = self->backlog.links.copies->is_saved && self->has_recalled;
     size_t unwritten = is_saved ? 0 : self->backlog.arrears.length;
     if (is_saved)
         rn_copies_make_all(&self->backlog);
@@ -301,10 +312,10 @@ static void recall(void *context)
 }
 
 rn_standby *rn_standby_attach(rn_remote *remote, rn_memory *memory, rn_clock *clock,
-                              rn_table *copies)
+                              rn_standby_links links)
 {
     standby *self = g_new(standby, 1);
-    *self = (standby){{remote, clock, .copies = copies, .confirmed = go_on},
+    *self = (standby){{remote, clock, .links = links, .confirmed = go_on},
                       .start = {.run = start, .context = self},
                       .recall = {.run = recall, .context = self}};
     if (!rn_known_keys_init(&self->backlog.keys, memory)) {

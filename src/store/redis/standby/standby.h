@@ -9,11 +9,18 @@
 
 typedef struct rn_standby rn_standby;
 
-/* Before the remote's first job. The remote owns the result, and the other three must outlast it.
- * `copies` is a table of rn_standby_copies, which is filled if it `is_saved`. NULL without memory.
+typedef struct rn_standby_links {
+    rn_table *copies; /* of rn_standby_copies, which is filled if it `is_saved` */
+    rn_memo_table *memos;
+    void (*note_due)(void *context); /* a late write has met a ledger with an event due */
+    void *context;
+} rn_standby_links;
+
+/* Before the remote's first job. The remote owns the result, and all else must outlast it. NULL
+ * without memory.
  */
 rn_standby *rn_standby_attach(rn_remote *remote, rn_memory *memory, rn_clock *clock,
-                              rn_table *copies);
+                              rn_standby_links links);
 
 /* Once, before the first job too: goes on from the copies that an earlier process left. */
 void rn_standby_recall(rn_standby *standby);
