@@ -127,7 +127,7 @@ void rn_decision_begin(rn_decision *decision)
         decision->generation = rn_engine_enter(decision->engine);
     }
     decision->has_overrides = rn_has_overrides(&decision->engine->overrides.index);
-    decision->awaits_tables =
+    decision->selection->lacks_tables = decision->awaits_tables =
         rn_tables_are_awaited(&decision->engine->tables, decision->generation->policy);
     decision->selection->hints = decision->generation->hints;
     decision->selection->keeps_unlimited = decision->has_overrides;

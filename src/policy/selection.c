@@ -4,6 +4,7 @@
 #include "core/base/spinlock.h"
 #include "policy/index.h"
 #include "policy/patterns.h"
+#include "policy/tables.h"
 
 /* What a small rule's conditions, key and tiers take, which policy.c lays out one after another. */
 #define USUAL_PARTS_SIZE 512
@@ -235,12 +236,40 @@ RN_ALWAYS_INLINE rn_selected *add_item(workspace *work, const rn_rule *rule, con
     return item;
 }
 
+static bool may_hold(const rn_condition *condition, rn_values *values, reading how, bool if_unknown)
+{
+    for (size_t i = 0; i < condition->clause_count; i++) {
+        const rn_clause *clause = &condition->clauses[i];
+        if (rn_is_from_table(clause->attribute)
+                ? !if_unknown
+                : !clause_holds(clause, rn_values_get(values, clause->attribute), how))
+            return false;
+    }
+    return true;
+}
+
+/* Selects the rule if any rows could make it apply. */
+RN_NEVER_INLINE void consider_without_tables(workspace *work, const rn_rule *rule)
+{
+    if ((rule->match && !may_hold(rule->match, &work->values, EITHER, true)) ||
+        (rule->except && may_hold(rule->except, &work->values, BOTH, false)))
+        return;
+    const rn_tier *tier = rn_own_terms(rule);
+    while (tier->unlimited && tier > rule->tiers)
+        tier--;
+    add_item(work, rule, tier)->cost = 1;
+}
+
 static bool consider(workspace *work, const rn_rule *rule)
 {
     rn_selection *selection = &work->selection;
     const rn_operation *operation = &rn_operations[work->values.request->op];
     if (operation->takes_ticket || (operation->skips_holds && rn_holds_slots(rule->algorithm)))
         return true;
+    if (G_UNLIKELY(selection->lacks_tables) && rn_rule_needs_tables(rule)) {
+        consider_without_tables(work, rule);
+        return true;
+    }
     const rn_tier *tier = find_tier(work, rule);
     if (!tier || (tier->unlimited && !selection->keeps_unlimited && rule->is_plain))
         return true;
@@ -253,6 +282,10 @@ static bool find_candidates(workspace *work, const ration_policy *policy)
     const ration_request *request = work->values.request;
     if (request->rule_count == 0)
         rn_index_find(policy->index, &work->values, set_at(&work->candidates));
+    for (size_t i = 0;
+         G_UNLIKELY(work->selection.lacks_tables) && !request->rule_count && i < policy->rule_count;
+         i++)
+        rn_rule_set_add(set_at(&work->candidates), i);
     for (size_t i = 0; i < request->rule_count; i++) {
         const rn_rule *rule = rn_policy_find_rule(policy, request->rules[i]);
         if (!rule)

@@ -29,6 +29,7 @@ typedef struct rn_selection {
 
     /* For the caller to set. */
     bool keeps_unlimited;       /* in plain rules too */
+    bool lacks_tables;          /* their rows are not known */
     bool takes_derived;         /* see rn_values */
     const rn_rule_hints *hints; /* one for each rule of the next call's policy, or NULL */
 } rn_selection;

@@ -38,7 +38,7 @@ bool rn_are_normalised_alike(const rn_attribute *a, const rn_attribute *b)
     return a->kind == b->kind && a->fold == b->fold;
 }
 
-static bool is_from_table(const rn_attribute *attribute)
+bool rn_is_from_table(const rn_attribute *attribute)
 {
     while (attribute && !attribute->column)
         attribute = attribute->by;
@@ -48,7 +48,7 @@ static bool is_from_table(const rn_attribute *attribute)
 static bool condition_needs_tables(const rn_condition *condition)
 {
     for (size_t i = 0; condition && i < condition->clause_count; i++) {
-        if (is_from_table(condition->clauses[i].attribute))
+        if (rn_is_from_table(condition->clauses[i].attribute))
             return true;
     }
     return false;
@@ -57,12 +57,12 @@ static bool condition_needs_tables(const rn_condition *condition)
 bool rn_rule_needs_tables(const rn_rule *rule)
 {
     bool needs = condition_needs_tables(rule->match) || condition_needs_tables(rule->except) ||
-                 is_from_table(rule->limit_from) || is_from_table(rule->burst_from) ||
-                 is_from_table(rule->anchor_from);
+                 rn_is_from_table(rule->limit_from) || rn_is_from_table(rule->burst_from) ||
+                 rn_is_from_table(rule->anchor_from);
     for (size_t i = 0; i < rule->key_count && !needs; i++)
-        needs = is_from_table(rule->key[i]);
+        needs = rn_is_from_table(rule->key[i]);
     for (const rn_tier *tier = rule->tiers; tier <= rn_own_terms(rule) && !needs; tier++)
-        needs = condition_needs_tables(tier->match) || is_from_table(tier->cost.attribute);
+        needs = condition_needs_tables(tier->match) || rn_is_from_table(tier->cost.attribute);
     return needs;
 }
 

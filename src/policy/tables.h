@@ -44,6 +44,9 @@ bool rn_are_normalised_alike(const rn_attribute *a, const rn_attribute *b);
 /* Whether the rule reads a table, or something that is derived from one. */
 bool rn_rule_needs_tables(const rn_rule *rule);
 
+/* Whether a table decides its value, perhaps through others. False for NULL. */
+bool rn_is_from_table(const rn_attribute *attribute);
+
 /* Whether a rule or a tier takes its cost from the attribute. */
 bool rn_holds_a_cost(const ration_policy *policy, const rn_attribute *attribute);
 

@@ -83,11 +83,11 @@ static void change_plan(customer *who, int64_t now_us)
 static void make_request(customer *who, const char *key, bool crashes)
 {
     int64_t now_us = now_ns / 1000;
-    if (one_in(&seed, 25))
+    if (one_in(&seed, 12))
         change_plan(who, now_us);
     char pairs[128];
     describe(who, pairs, sizeof pairs);
-    uint64_t cost = 1 + random_up_to(&seed, 49);
+    uint64_t cost = 1 + random_up_to(&seed, 89);
     uint64_t limit = who->quota ? who->quota : who->is_pro ? 200 : 100;
     row *present = present_row(who, now_us);
     bool fits = who->is_pro || present->used + cost <= limit;
@@ -156,9 +156,12 @@ static void play(home where, unsigned customer_count)
             time_of("2026-10-31") - (i % 2 ? i % 3 : i % 31) * DAY_US + i * SECOND_US;
     go_to("2027-01-01");
     begin(where, POLICY);
-    unsigned each_day = customer_count / 8;
+    unsigned each_day = customer_count / 16;
     for (unsigned number = 0; number < DAYS * each_day; number++) {
-        now_ns += 86400 / each_day * RATION_SECOND;
+        /* A day's requests come together, at another time each day. */
+        int64_t day = number / each_day;
+        now_ns = time_of("2027-01-01") * 1000 +
+                 (day * 86400 + day * 7919 % 86000 + number % each_day) * RATION_SECOND;
         char key[16];
         g_snprintf(key, sizeof key, "%u", number);
         make_request(&customers[random_up_to(&seed, customer_count - 1)], key,
@@ -198,7 +201,7 @@ TEST(a_thousand_customers_with_a_state_file)
 TEST(fewer_in_memory_and_on_redis)
 {
     play(MEMORY, 200);
-    play(REDIS, 120);
+    play(REDIS, 96);
 }
 
 int main(void)

@@ -117,6 +117,19 @@ def test_a_node_is_not_ready_until_its_tables_have_loaded(start, stores):
     node.server.kill()
 
 
+def test_a_rule_that_only_rows_could_select_waits_for_them(serve, tmp_path):
+    server = serve("--redis", f"unix://{tmp_path}/nothing", policy="""
+attributes: {plan: {table: customers, by: account}, seats: {table: customers, by: account}}
+rules:
+  - {name: trial, match: {plan: trial, path: /a}, limit: 1/day, cost: seats}
+  - {name: paid, match: {path: /b}, limit: unlimited, tiers: [{match: {plan: pro}, limit: 9/day}]}
+""")
+    reasons = [server.post("/v1/check", f"account=x&path={path}").json.get("reason")
+               for path in ["/a", "/b", "/c"]]
+    assert reasons == ["store", "store", None]
+    assert "tables" in server.ask(request("GET", "/readyz")).problem(503)
+
+
 def test_a_damaged_row_is_left_out_with_a_warning(start, stores):
     store = stores()
     forever = "9999999999999 "

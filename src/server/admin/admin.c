@@ -28,7 +28,7 @@ static const http_route routes[] = {
     {"/v1/reload", .methods = METHOD_POST, CALL(admin_reload)},
     {"/metrics", .methods = METHOD_GET, .access = ACCESS_ANYONE, CALL(admin_get_metrics)},
     {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},
-    {"/readyz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = admin_serve_readiness},
+    {"/readyz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_readiness},
     {"/", .methods = METHOD_GET, .access = ACCESS_ANYONE, .may_be_linked = true,
      .serve = dashboard_serve},
     {DASHBOARD_FOLDER, .is_prefix = true, .methods = METHOD_GET, .access = ACCESS_ANYONE,

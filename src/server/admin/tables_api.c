@@ -2,7 +2,6 @@
 
 #include "policy/tables.h"
 #include "server/admin/row_order.h"
-#include "server/http/health.h"
 #include "server/request/pairs.h"
 
 /* What the path names. The texts are the call's. */
@@ -224,12 +223,4 @@ void admin_serve_table(http_exchange *exchange)
     g_string_append_printf(exchange->headers, "Allow: %s\r\n", allowed);
     http_refuse(exchange, STATUS_METHOD_NOT_ALLOWED, "/v1/tables/NAME%s takes %s, not %s",
                 is_for_row ? "/KEY" : "", allowed, llhttp_method_name(method));
-}
-
-void admin_serve_readiness(http_exchange *exchange)
-{
-    if (ration_engine_awaits_tables(exchange->settings->engine))
-        http_refuse(exchange, STATUS_UNAVAILABLE, "the tables have not loaded yet");
-    else
-        http_serve_readiness(exchange);
 }

@@ -9,7 +9,4 @@ json_t *admin_list_tables(admin_call *call);
 /* The `serve` of the prefix "/v1/tables/", for any method. Its `finish` is admin_call_finish. */
 void admin_serve_table(http_exchange *exchange);
 
-/* /readyz, which also waits for the tables. */
-void admin_serve_readiness(http_exchange *exchange);
-
 #endif

@@ -41,6 +41,10 @@ void http_serve_readiness(http_exchange *exchange)
         return;
     }
     const http_settings *settings = exchange->settings;
+    if (ration_engine_awaits_tables(settings->engine)) {
+        http_refuse(exchange, STATUS_UNAVAILABLE, "the tables have not loaded yet");
+        return;
+    }
     ration_store_health store;
     for (size_t i = 0; ration_engine_store_health(settings->engine, i, &store); i++) {
         if (!store.is_up && !settings->all_shadow && refuse_for_want_of(exchange, &store))

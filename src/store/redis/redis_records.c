@@ -106,6 +106,8 @@ static GString *ask(rn_records *records, const char *collection, const char *con
     while (sem_wait(&call.finished) != 0)
         continue;
     sem_destroy(&call.finished);
+    if (strcmp(arguments[0], "changes") != 0) /* its own change may be published too late */
+        rn_redis_records_note_news(records);
     *error = call.failure ? g_strdup_printf("%s: %s", trouble, call.failure) : NULL;
     g_free(call.failure);
     return *error ? NULL : g_steal_pointer(&reply);
