@@ -136,6 +136,7 @@ static void release_unheard(ledger *self, unsigned cost)
 static void put_back(ledger *self, memory *told)
 {
     tally_renew(&self->most, NOW);
+    tally_renew_slots(&self->most, NOW);
     double there = self->may_merge_totals ? 0 : tally_use(&self->put_back, NOW);
     add_now(&self->most, most_remembered(self, told) - there, 0);
     if (told->told_us <= self->kept_until_us)
@@ -391,7 +392,7 @@ static void note_lease_answer(ledger *self, view *node, const answer *given)
         return;
     node->spent_from_lease += self->asked.cost;
     story_expect(node->spent_from_lease <= 2 * lease_size(self) &&
-                     NOW <= node->told.told_us + SECOND_US,
+                     self->asked_us <= node->told.told_us + SECOND_US,
                  "too much is granted: %s has no such lease", self->name);
     apply_least(self, given, &node->told.least);
     if (!node->is_stale)

@@ -30,7 +30,7 @@ enum {
 };
 
 static const uint64_t once_broken[] = {105525, 107920, 109586, 113097, 113371,
-                                       202164, 204836, 205103, 210115};
+                                       202164, 204836, 205103, 210115, 314467};
 
 /* The C library's clock is the simulation's. */
 static time_t real_seconds(void)

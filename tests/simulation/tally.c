@@ -122,3 +122,12 @@ void tally_renew(tally *self, int64_t now_us)
     double units = ceil(before - tally_use(self, now_us));
     tally_add(self, charge_at(&self->rule, units, now_us, 0), now_us);
 }
+
+void tally_renew_slots(tally *self, int64_t now_us)
+{
+    tally_use(self, now_us);
+    for (charge *each = self->charges; each < self->charges + self->count; each++) {
+        if (each->ticket)
+            *each = charge_at(&self->rule, each->units, now_us, each->ticket);
+    }
+}

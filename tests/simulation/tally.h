@@ -47,4 +47,7 @@ void tally_drop_put_back(tally *self);
 /* What is in use without a ticket counts as if it had been charged now. */
 void tally_renew(tally *self, int64_t now_us);
 
+/* So does what has a ticket, which it keeps. */
+void tally_renew_slots(tally *self, int64_t now_us);
+
 #endif

@@ -81,6 +81,9 @@ end
 
 local mend = {}
 
+-- When each key had last changed before this call began to mend it.
+local changed_at = {}
+
 mend[BLOCK] = function(index, limit, cost, details)
   return transact(BLOCK, index, limit, cost, details)
 end
@@ -141,8 +144,8 @@ end
 -- The reset was `charged_at` ago. If the key has changed since, only the use that its node knew of
 -- goes, with a block that ends no later than `drained_after` from now.
 mend[constants.RESET_LATE] = function(index, limit, cost, details)
-  local exists, at, block_end = import(limit.module).load(index, limit.mark)
-  if exists and (at > limit.now - details.charged_at
+  local exists, _, block_end = import(limit.module).load(index, limit.mark)
+  if exists and (changed_at[index] > limit.now - details.charged_at
       or block_end > limit.now + details.drained_after) then
     local report = transact(UNBLOCK, index, limit, 0, details)
     if limit.hold_for > 0 then
@@ -160,6 +163,7 @@ end
 -- In what is put back, `charged_at` is when Redis told of it.
 return function(op, index, limit, cost, details, stored)
   local exists, at = import(limit.module).load(index, limit.mark)
+  changed_at[index] = changed_at[index] or at or 0
   local epoch, has_data, is_whole = import("epoch").judge(stored, details.charged_at,
     exists and not limit.is_virtual and at)
   if is_whole and op ~= constants.RESET_LATE and op ~= constants.PUT_BACK then
