@@ -76,6 +76,13 @@ groups:
         annotations:
           summary: "The adaptive rule {{ $labels.rule }} is down to {{ $value | humanizePercentage }} of its limit."
 
+      - alert: RationWebhookFailing
+        expr: ration_events_waiting > 0 and increase(ration_webhook_failures_total[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "On {{ $labels.instance }}, the webhook does not take its events."
+
       - alert: RationSlow
         expr: histogram_quantile(0.99, rate(ration_decision_duration_seconds_bucket[5m])) > 0.01
         for: 10m

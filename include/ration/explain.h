@@ -24,7 +24,7 @@ typedef struct ration_finding {
     const char *name;
     ration_algorithm algorithm;
     ration_finding_kind kind;
-    const char *const *why; /* sentences on its `match`, `except` and tiers */
+    const char *const *why; /* sentences on its `match`, `except`, tiers and terms */
     size_t tier;            /* the one that holds, from 1; or 0 */
     const char *limit;      /* in force, such as "100/min" */
     bool shadow;
@@ -39,7 +39,8 @@ typedef struct ration_finding {
     const ration_rule_decision *decision;
     uint64_t cost;
     uint64_t size; /* the burst, or the count */
-    int64_t used;  /* up to `size`; -1 if it is not known, as under a block or a ban */
+    int64_t used;  /* perhaps above `size`; -1 if it is not known, as under a block or a ban */
+    int64_t window_end_us; /* of a fixed window, by the system clock; else 0 */
 } ration_finding;
 
 /* An attribute as the policy sees it. */

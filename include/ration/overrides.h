@@ -48,7 +48,8 @@ typedef struct ration_override_terms {
     uint64_t burst;      /* for a bucket; default: it follows the limit */
     int64_t duration_us; /* required */
     const char *note;    /* UTF-8 */
-    uint64_t reserved[5];
+    bool only_checks;    /* the key and these terms, and sets nothing */
+    uint64_t reserved[4];
 } ration_override_terms;
 
 /* An override as it stood under the policy when it was asked for. Its texts are valid UTF-8. */

@@ -39,15 +39,16 @@ rn_generation *rn_bind_generation(ration_engine *engine, ration_policy *policy, 
 {
     bool sets_aside = engine->current && engine->stores[RN_LOCAL]->type->keep;
     if (!policy->tables)
-        return rn_generation_new(engine->memory, engine->uncapped, sets_aside, policy, engine->current, notes);
+        return rn_generation_new(engine->memory, engine->uncapped, sets_aside, policy,
+                                 engine->current, notes);
 
     size_t count = policy->tables->len;
     rn_row_source *source =
         g_malloc(sizeof *source + count * (sizeof(void *) + sizeof(bound_table)));
     source->find = find_columns;
     ration_policy *bound = rn_policy_bind(policy, source);
-    rn_generation *made =
-        rn_generation_new(engine->memory, engine->uncapped, sets_aside, bound, engine->current, notes);
+    rn_generation *made = rn_generation_new(engine->memory, engine->uncapped, sets_aside, bound,
+                                            engine->current, notes);
     bound_table *tables = (bound_table *)(source->tables + count);
     for (size_t i = 0; made && i < count; i++) {
         const rn_table_use *use = policy->tables->pdata[i];

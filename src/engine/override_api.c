@@ -110,9 +110,9 @@ static ration_status set(override_call *call, ration_engine *engine,
     if (!call->key.label)
         call->key.label = known_label(engine, call);
     call->cause = rn_order_read_terms(&call->key, terms, call->now_us, &call->override);
-    return call->cause
-               ? RATION_ERROR_REQUEST
-               : rn_overrides_put(&engine->overrides, call->override, call->now_us, &call->cause);
+    if (call->cause || terms->only_checks)
+        return call->cause ? RATION_ERROR_REQUEST : RATION_OK;
+    return rn_overrides_put(&engine->overrides, call->override, call->now_us, &call->cause);
 }
 
 ration_status ration_engine_set_override(ration_engine *engine, const ration_override_key *key,

@@ -231,7 +231,8 @@ ration_status ration_engine_import_usage(ration_engine *engine, const char *name
     for (size_t i = 0; status == RATION_OK && i < count; i++) {
         const char *mistake = read_key(&rule, &keys[i], changes, texts);
         if (mistake) {
-            cause = g_strdup_printf("key %zu cannot be imported: %s", i + 1, mistake);
+            cause = count > 1 ? g_strdup_printf("key %zu cannot be imported: %s", i + 1, mistake)
+                              : g_strconcat("the key cannot be imported: ", mistake, NULL);
             status = RATION_ERROR_REQUEST;
         }
     }

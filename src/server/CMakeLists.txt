@@ -1,3 +1,6 @@
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+ration_part(curl STATIC curl PkgConfig::curl PkgConfig::glib)
+ration_part(rows STATIC rows ration-append ration-csv)
 ration_part(net STATIC net ration-append PkgConfig::uv PkgConfig::glib Threads::Threads)
 ration_part(request STATIC request ration-net PkgConfig::jansson PkgConfig::sodium m)
 ration_part(http STATIC http ration-request ration-llhttp)
@@ -7,4 +10,5 @@ add_subdirectory(envoy)
 ration_part(monitor STATIC monitor ration-engine-static PkgConfig::jansson PkgConfig::sodium
             PkgConfig::uv)
 add_subdirectory(admin)
-ration_part(server STATIC . ration-admin ration-envoy ration-resp ration-http)
+ration_part(events STATIC events ration-curl ration-monitor ration-request)
+ration_part(server STATIC . ration-admin ration-envoy ration-events ration-resp ration-http)

@@ -119,6 +119,9 @@ server_instance *instance_new(ration_policy *policy, GBytes *snapshot,
     self->earlier_fronts = g_ptr_array_new_with_free_func(close_fronts);
     self->reloading = reloader_new(engine, self->envoy, options, error);
     self->admin = admin_settings_of(engine, self->reloading, options);
+    self->announcing =
+        announcer_new(&(announcer_settings){engine, options->webhook_url, options->webhook_secret,
+                                            log_event, log_warning, &self->admin.events});
     if (self->reloading && ports_open(ports, options, error))
         self->fronts = fronts_open(engine, self->envoy, &self->admin, options, ports, error);
     if (self->fronts)
@@ -130,6 +133,7 @@ server_instance *instance_new(ration_policy *policy, GBytes *snapshot,
 void instance_tidy(server_instance *self)
 {
     ration_engine_tidy(self->engine);
+    announcer_start(self->announcing);
     log_denials(&self->admin, self->options);
     for (guint i = self->earlier_fronts->len; i-- > 0;) {
         if (!workers_have_connections(fronts_workers(self->earlier_fronts->pdata[i])))
@@ -200,6 +204,7 @@ void instance_stop(server_instance *self)
     instance_drain(self);
     g_ptr_array_set_size(self->earlier_fronts, 0);
     fronts_close(g_steal_pointer(&self->fronts));
+    announcer_stop(self->announcing);
     if (!self->has_handed_over)
         log_denials(&self->admin, self->options);
 }
@@ -207,6 +212,7 @@ void instance_stop(server_instance *self)
 bool instance_free(server_instance *self, char **error)
 {
     instance_stop(self);
+    announcer_free(self->announcing);
     g_ptr_array_unref(self->earlier_fronts);
     g_clear_pointer(&self->admin.monitor, monitor_free);
     reloader_free(self->reloading);

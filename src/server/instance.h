@@ -3,6 +3,7 @@
 #ifndef RATION_SERVER_INSTANCE_H
 #define RATION_SERVER_INSTANCE_H
 
+#include "server/events/announcer.h"
 #include "server/fronts.h"
 #include "server/reload.h"
 
@@ -12,6 +13,7 @@ typedef struct server_instance {
     envoy_service *envoy;
     reloader *reloading;
     admin_settings admin;
+    announcer *announcing; /* instance_tidy starts it, if need be */
     server_fronts *fronts;
     GPtrArray *earlier_fronts; /* from before instance_resume, while they hold replies */
     bool has_handed_over;

@@ -21,6 +21,8 @@ typedef struct server_options {
     const char *addresses[LISTENER_COUNT]; /* NULL for off */
     const char *token;                     /* or NULL */
     const char *admin_token;               /* or NULL */
+    const char *webhook_url;               /* or NULL */
+    const char *webhook_secret;            /* or NULL */
     const char *tls_cert_path;             /* both or neither */
     const char *tls_key_path;
     size_t thread_count;

@@ -52,6 +52,7 @@ static void serve(server *self)
 {
     ports_own_files(&self->ports, true);
     fronts_serve(self->serving->fronts, self->ports.arrivals);
+    announcer_start(self->serving->announcing);
     if (self->options->engine.shadow)
         log_info("every rule is a shadow, so nothing is denied or delayed");
 }
@@ -133,6 +134,7 @@ static bool start_again(server *self, ration_policy *policy, GBytes *snapshot, c
 static bool upgrade(server *self, char **error)
 {
     log_info("upgrading on SIGUSR2");
+    announcer_stop(self->serving->announcing); /* while clients do not wait */
     successor next;
     if (!ready_successor(self, &next))
         return true;

@@ -1,8 +1,6 @@
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 
-ration_part(client STATIC client ration-net PkgConfig::curl)
-ration_part(rows STATIC rows ration-append ration-csv)
+ration_part(client STATIC client ration-net ration-curl)
 ration_part(scenario STATIC scenario ration-request ration-rows)
 ration_part(replay STATIC replay ration-figures ration-request ration-rows PkgConfig::zlib)
 ration_embed(ration-replay replay_style replay/page.css)

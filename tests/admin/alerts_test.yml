@@ -129,6 +129,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'ration_events_waiting{instance="a"}', values: 3x30}
+      - {series: 'ration_webhook_failures_total{instance="a"}', values: 0+1x30}
+      - {series: 'ration_events_waiting{instance="b"}', values: 3x30}
+      - {series: 'ration_webhook_failures_total{instance="b"}', values: 7x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: RationWebhookFailing
+        exp_alerts:
+          - exp_labels: {severity: "warning", instance: "a"}
+            exp_annotations: {summary: "On a, the webhook does not take its events."}
+
+  - interval: 1m
+    input_series:
       - {series: 'ration_decision_duration_seconds_bucket{instance="a",le="0.01"}', values: 0+90x30}
       - {series: 'ration_decision_duration_seconds_bucket{instance="a",le="0.05"}', values: 0+100x30}
       - {series: 'ration_decision_duration_seconds_bucket{instance="a",le="+Inf"}', values: 0+100x30}

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-COMMANDS = ["serve", "check", "explain", "override", "table", "lint", "test", "docs", "replay",
-            "pace"]
+COMMANDS = ["serve", "check", "explain", "override", "table", "usage", "export", "import", "lint",
+            "test", "docs", "replay", "pace"]
 POLICY = "rules: [{name: r, limit: 1/s}]"
 
 

@@ -1,6 +1,7 @@
 # Every field and word of a policy and of a scenario file, but `geoip`, which needs a database.
 policy:
   version: 1
+  remember_for: 2h
   trusted_proxies: [127.0.0.0/8]
   attributes:
     api_key: {header: X-API-Key, secret: true}
@@ -36,6 +37,10 @@ policy:
     - {name: sliding, match: {x: y}, algorithm: sliding_window, limit: 1/s, shadow: true}
     - {name: slots, match: {job: "*"}, algorithm: concurrency, limit: 4, hold_for: 30s,
        adaptive: {min: 1, target_latency: 200ms}}
+    - {name: plan, match: {account: "*"}, key: [account], algorithm: fixed_window, limit: 1/year,
+       limit_from: quota, anchor: renews, soft: true, history: 1, notify_at: [100%],
+       tiers: [{match: {account: none}, limit: 0/year, soft: false}]}
+    - {name: sized, match: {x: y}, limit: 1/s, burst_from: size}
 tables: {users: {ann: {group: a}}}
 steps:
   - time: 0
@@ -53,5 +58,8 @@ steps:
   - {attributes: {job: a}, cost: 3, expect: {ticket: 1, remaining: 1}}
   - {op: release, ticket: 1, expect: {remaining: 4}}
   - {op: report, attributes: {job: a}, latency: 0.1, ok: true, expect: {allowed: true}}
+  - {attributes: &plan {account: a, quota: 2, renews: 1970-02-01}, cost: 3, idempotency_key: k,
+     expect: {degraded: true, events: [{rule: plan, share: 100%}], rules: [{limit: 2, used: 3, reset_after: 31d}]}}
+  - {attributes: *plan, cost: 3, idempotency_key: k, expect: {repeated: true}}
   - {tables: {users: {ann: null}}}
   - {time: 2027-01-01T00:00:00Z, policy: {rules: []}}

@@ -46,6 +46,11 @@ CALLS = [
     *[("admin", f"GET /v1/tables{path}", None)
       for path in ("", "/users?limit=9&search=a&cursor=", "/users/ann")],
     ("admin", "DELETE /v1/tables/users/ann", None),
+    *[("http", "POST /v1/check", {"attributes": {"account": "a"}, "idempotency_key": "k"})] * 2,
+    *[("admin", f"GET /v1/usage?rule=plan&{query}", None)
+      for query in ("at=all&nearest=9&account=a", "format=csv&cursor=")],
+    *[("admin", f"GET /v1/export{query}", None) for query in ("", "?cursor=usage:plan/")],
+    ("admin", "POST /v1/import", {"items": [], "dry_run": True}),
     ("admin", "POST /v1/reload", None),
     *[("http", f"POST /v1/{op}", ANN | {"rules": ["api"]})
       for op in ("peek", "charge", "refund", "reset")],

@@ -27,11 +27,11 @@ static void start(void)
 static void check_time(ration_text text)
 {
     timestamp stamp, again;
-    if (!timestamp_read(text, &stamp))
+    if (!rn_timestamp_read(text, &stamp))
         return;
     require(stamp.resolution_us > 0 && stamp.time_us % stamp.resolution_us == 0);
-    g_autofree char *printed = timestamp_text(stamp.time_us);
-    require(timestamp_read(ration_text_of(printed), &again));
+    g_autofree char *printed = rn_timestamp_text(stamp.time_us);
+    require(rn_timestamp_read(ration_text_of(printed), &again));
     require(again.time_us == stamp.time_us - stamp.time_us % RN_SECOND_US);
 
     /* GLib has no leap second, and reads a fraction through a double. */

@@ -18,12 +18,14 @@ rules:
   - {name: slots, match: {job: "*"}, key: [job], algorithm: concurrency, limit: 1}
   - {name: sized, match: {size: "*"}, cost: size, algorithm: fixed_window, limit: 9/day,
      on_store_error: allow}
-  - {name: paced, match: {pace: "*"}, limit: 9/s, max_delay: 1s, sharing: local,
-     tiers: [{match: {pace: a}, limit: 99/s, cost: 2}, {match: {pace: b}, limit: unlimited}]}
+  - {name: paced, match: {pace: "*"}, limit: 9/s, max_delay: 1s, sharing: local, burst_from: most,
+     tiers: [{match: {pace: a}, limit: 99/min, cost: 2, soft: true},
+             {match: {pace: b}, limit: unlimited}]}
   - {name: full, match: {full: "*"}, key: [full], limit: 1/day, on_store_error: deny}
   - {name: lax, match: {lax: "*"}, key: [lax], limit: 1/day, on_full: allow}
   - {name: lease, match: {other: "*"}, algorithm: fixed_window, limit: 1/week, sharing: lease}
-  - {name: month, match: {other: "*"}, algorithm: fixed_window, limit: 1/month}
+  - {name: month, match: {other: "*"}, algorithm: fixed_window, limit: 1/month, soft: true,
+     limit_from: most, anchor: day, history: 1, notify_at: [80%]}
   - {name: year, match: {other: "*"}, algorithm: fixed_window, limit: 1/year}
   - {name: leaky, match: {other: "*"}, algorithm: leaky_bucket, limit: 1/s}
   - {name: log, match: {other: "*"}, algorithm: sliding_log, limit: 9/s,
@@ -32,7 +34,7 @@ rules:
 """
 EVERY_REPLY_HAS = {"Date", "Content-Type", "Content-Length", "Cache-Control", "Connection"}
 FIELDS = {"attributes": {"user": "fields", "number": 1}, "cost": 0, "rules": ["user"],
-          "ticket": "unknown", "latency": 0.5, "ok": False}
+          "ticket": "unknown", "latency": 0.5, "ok": False, "idempotency_key": "once"}
 
 
 class Description:
@@ -143,7 +145,7 @@ def test_it_accepts_the_bodies_that_the_server_does(api, server):
     changes = [{name: value} for name, value in fields.items()] + [
         {}, {"unknown": 1}, {"cost": -1}, {"cost": 10**15 + 1}, {"cost": "1"}, {"rules": []},
         {"attributes": {"a": None}}, {"attributes": {str(n): "" for n in range(65)}},
-        {"latency": -1}, {"ok": "yes"}, {"ticket": ""}]
+        {"latency": -1}, {"ok": "yes"}, {"ticket": ""}, {"idempotency_key": ""}]
     for op in listed["op"]["enum"]:
         content = api.operation(f"/v1/{op}", "post")["requestBody"]["content"]
         schema = content["application/json"]["schema"]
@@ -211,6 +213,7 @@ def test_replies_use_all_that_it_lists_and_nothing_else(api, server, serve):
                      ("batch", json.dumps([{}, {"rules": ["unknown"]}]))]:
         api.check(f"/v1/{op}", "post", server.post(f"/v1/{op}", form))
     for _ in range(2):
+        api.check("/v1/check", "post", server.post("/v1/check", "idempotency_key=a&user=bob"))
         provoke_decisions(api, server, user="ann")
     key = key_without_room(server)
     provoke_decisions(api, server, full=key)

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 import redis
 from harness import PATIENCE_SECONDS, Connection, environment, post, request, until
-from redis_servers import Redis
 from lineage import Lineage
 from redis_servers import Redis
 
@@ -71,7 +70,8 @@ def start(serve, tmp_path):
 def test_a_jump_in_a_stall_does_not_move_the_window_in_redis(serve, clock, tmp_path):
     with Redis(tmp_path) as store:
         server = serve("--redis", store.url, "--redis-timeout", "500ms", env=clock.env,
-                       policy="rules: [{name: r, key: k, algorithm: fixed_window, limit: 100/year}]")
+                       policy="rules: [{name: r, key: k, algorithm: fixed_window, "
+                              "limit: 100/year}]")
         until(lambda: not server.post("/v1/peek", "k=a").json.get("fell_back"))
         ends_after = server.post("/v1/check", "k=a").json["reset_after"]
         with store.paused():

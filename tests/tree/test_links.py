@@ -10,7 +10,8 @@ from urllib.parse import unquote, urlsplit
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *(page for folder in ("bench", "docs", "examples", "tests")
-                                      for page in (ROOT / folder).rglob("*.md"))])
+                                      for page in (ROOT / folder).rglob("*.md")
+                                      if "node_modules" not in page.parts)])
 
 
 @functools.cache

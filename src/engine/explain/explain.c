@@ -58,7 +58,7 @@ static ration_override *name_key(inquiry *self, ration_finding *found, const cha
     return override;
 }
 
-static void note_use(ration_finding *found, const rn_item *item)
+static void note_use(const inquiry *self, ration_finding *found, const rn_item *item)
 {
     const ration_rule_decision *answer = found->decision = &item->answer;
     found->kind = answer->allowed ? RATION_FINDING_ALLOWS : RATION_FINDING_DENIES;
@@ -66,6 +66,9 @@ static void note_use(ration_finding *found, const rn_item *item)
     found->size = rn_is_bucket(answer->algorithm) ? answer->burst : answer->limit;
     bool knows_use = !rn_reasons[answer->reason].hides_use && !item->claim.answer.uncounted;
     found->used = knows_use ? (int64_t)answer->used : -1;
+    int64_t now_us = self->peek->now_us + ration_engine_skew_ns(self->peek->engine) / 1000;
+    if (rn_follows_calendar(answer->algorithm) && item->claim.limit.period)
+        found->window_end_us = rn_window_at(&item->claim.limit, now_us).end;
 }
 
 static char *limit_in_force(const ration_finding *found, const rn_rule *rule, const rn_tier *tier)
@@ -96,7 +99,7 @@ static void add_rule(inquiry *self, const rn_rule *rule, const rn_tier *tier,
             ration_override_free(override);
     }
     if (item)
-        note_use(found, item);
+        note_use(self, found, item);
     else if (tier)
         found->kind = has_override(found, RATION_OVERRIDE_EXEMPT) ? RATION_FINDING_EXEMPT
                                                                   : RATION_FINDING_UNLIMITED;
@@ -165,7 +168,7 @@ static void add_direct(inquiry *self, const ration_direct_limit *limit, const rn
     else if (limit->unlimited && !item->is_banned)
         found->kind = RATION_FINDING_UNLIMITED;
     else
-        note_use(found, item);
+        note_use(self, found, item);
     found->limit = direct_limit_text(limit, item->answer.limit);
 
     char **why = g_new0(char *, 4);

@@ -94,6 +94,29 @@ static void add_tiers(GPtrArray *list, const rn_rule *rule, const rn_tier *chose
     }
 }
 
+static void add_source(GPtrArray *list, const char *field, const rn_attribute *attribute,
+                       rn_values *values)
+{
+    if (!attribute)
+        return;
+    ration_text value = rn_values_get(values, attribute)->text;
+    GString *sentence = g_string_append(g_string_new(field), ": ");
+    rn_append_escaped(sentence, attribute->name);
+    g_string_append(sentence, value.size ? " is \"" : " is missing, so it sets nothing");
+    if (value.size)
+        rn_reasons_append_value(sentence, attribute, value);
+    g_ptr_array_add(list, g_string_free(g_string_append(sentence, value.size ? "\"" : ""), FALSE));
+}
+
+static void add_terms(GPtrArray *list, const rn_rule *rule, const rn_tier *tier, rn_values *values)
+{
+    add_source(list, "limit_from", rule->limit_from, values);
+    add_source(list, "burst_from", rule->burst_from, values);
+    add_source(list, "anchor", rule->anchor_from, values);
+    if (tier->soft)
+        g_ptr_array_add(list, g_strdup("the limit is soft, so use past it is counted and allowed"));
+}
+
 static bool is_wanted(const rn_rule *rule, const ration_request *request)
 {
     for (size_t i = 0; i < request->rule_count; i++) {
@@ -126,4 +149,5 @@ void rn_reasons_add(GPtrArray *list, const rn_rule *rule, const rn_tier *tier, r
     else if (rule->except)
         add_clauses(list, "not excepted: ", rule->except, values);
     add_tiers(list, rule, tier, values);
+    add_terms(list, rule, tier, values);
 }

@@ -1,4 +1,4 @@
-ration_part(admin STATIC . ration-monitor ration-envoy ration-resp ration-http)
+ration_part(admin STATIC . ration-monitor ration-envoy ration-resp ration-http ration-rows)
 
 # The dashboard: its page, and every file of web/ that a browser loads.
 set(web ${PROJECT_SOURCE_DIR}/web)

@@ -1,9 +1,11 @@
 #include "server/admin/dashboard.h"
 #include "server/admin/denials_json.h"
 #include "server/admin/explain.h"
+#include "server/admin/moving.h"
 #include "server/admin/overrides_api.h"
 #include "server/admin/status.h"
 #include "server/admin/tables_api.h"
+#include "server/admin/usage_api.h"
 #include "server/http/health.h"
 
 #define CALL(handler)                                                                              \
@@ -25,6 +27,9 @@ static const http_route routes[] = {
     {"/v1/tables", .methods = METHOD_GET, CALL(admin_list_tables)},
     {"/v1/tables/", .is_prefix = true, .methods = METHOD_ANY, .serve = admin_serve_table,
      .finish = admin_call_finish},
+    {"/v1/usage", .methods = METHOD_GET, CALL(admin_list_usage)},
+    {"/v1/export", .methods = METHOD_GET, CALL(admin_export)},
+    {"/v1/import", .methods = METHOD_POST, CALL(admin_import)},
     {"/v1/reload", .methods = METHOD_POST, CALL(admin_reload)},
     {"/metrics", .methods = METHOD_GET, .access = ACCESS_ANYONE, CALL(admin_get_metrics)},
     {"/healthz", .methods = METHOD_GET, .access = ACCESS_ANYONE, .serve = http_serve_health},

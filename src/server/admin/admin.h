@@ -13,6 +13,7 @@ typedef struct admin_settings {
     bool shadow; /* as in the engine's options */
     monitor *monitor;
     event_logger *log;
+    event_counts events;
     envoy_settings envoy; /* these two are for explaining */
     bool serves_resp;
 

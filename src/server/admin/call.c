@@ -1,6 +1,7 @@
 #include "server/admin/call.h"
 
 #include "server/request/json_output.h"
+#include "server/request/pairs.h"
 
 static void run(void *job)
 {
@@ -29,6 +30,19 @@ static ration_text keep(admin_call *call, ration_text text)
                          text.size};
 }
 
+const char *admin_parameter(admin_call *call, const char *name)
+{
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    ration_text value = pairs_find_parameter(call->query, name, scratch);
+    return value.size ? keep(call, value).data : NULL;
+}
+
+bool admin_has_csv(const http_message *message)
+{
+    ration_text parameters = message->headers[HEADER_CONTENT_TYPE];
+    return rn_text_spells(rn_text_trim(text_cut(&parameters, ';')), "text/csv");
+}
+
 void admin_call_serve(http_exchange *exchange)
 {
     admin_call_start(exchange, *(admin_handler *const *)exchange->route->data);
@@ -46,7 +60,8 @@ void admin_call_start(http_exchange *exchange, admin_handler *handler)
                          .texts = g_string_chunk_new(256)};
     call->rest = keep(call, rn_text_after(message->path, strlen(exchange->route->path)));
     call->query = keep(call, message->query);
-    call->body = keep(call, http_message_content(message));
+    call->body = keep(call, admin_has_csv(message) ? text_of_buffer(message->body)
+                                                   : http_message_content(message));
     http_answer_after(exchange, run, call, free_call);
 }
 
@@ -67,6 +82,18 @@ json_t *admin_refuse(admin_call *call, request_status status, const char *format
     call->content_type = HTTP_PROBLEM_TYPE;
     problem_append_json(call->output, status, g_strchomp(detail));
     text_append(call->output, "\n");
+    return NULL;
+}
+
+json_t *admin_refuse_part(admin_call *call, const char *field, size_t index, const char *cause)
+{
+    admin_refuse(call, STATUS_BAD_REQUEST, "%ss[%zu]: %s", field, index, cause);
+    json_t *problem = json_loads(call->output->str, 0, NULL);
+    json_object_set_new(problem, field, admin_count(index));
+    json_dump_callback(problem, text_append_piece, g_string_truncate(call->output, 0),
+                       JSON_COMPACT);
+    text_append(call->output, "\n");
+    json_decref(problem);
     return NULL;
 }
 
@@ -94,10 +121,7 @@ json_t *admin_engine_time(const admin_call *call, int64_t time_us)
 
 json_t *admin_wait(int64_t wait_us)
 {
-    if (wait_us == RATION_NEVER)
-        return json_null();
-    return wait_us % RN_SECOND_US ? json_real((double)wait_us / RN_SECOND_US)
-                                  : json_integer(wait_us / RN_SECOND_US);
+    return wait_us == RATION_NEVER ? json_null() : json_of_seconds(wait_us);
 }
 
 json_t *admin_take_text(char *text)

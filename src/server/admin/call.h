@@ -15,7 +15,7 @@ struct admin_call {
     const admin_settings *admin;
     ration_text rest; /* of the path, after the route's own */
     ration_text query;
-    ration_text body; /* without a byte order mark or final line breaks */
+    ration_text body; /* without a byte order mark or final line breaks, unless it is CSV */
 
     request_status status;
     const char *content_type;
@@ -32,9 +32,18 @@ void admin_call_finish(http_exchange *exchange);
 /* For a `serve` that chooses the handler itself. */
 void admin_call_start(http_exchange *exchange, admin_handler *handler);
 
+/* The value of a parameter of the query. NULL if it is missing or empty. */
+const char *admin_parameter(admin_call *call, const char *name);
+
+/* Whether the body is labelled as CSV. */
+bool admin_has_csv(const http_message *message);
+
 /* Returns NULL. */
 json_t *admin_refuse(admin_call *call, request_status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* The same for one of the body's "rows", say: a 400 with its place in the field "row". */
+json_t *admin_refuse_part(admin_call *call, const char *field, size_t index, const char *cause);
 
 /* The same for a call of the engine that failed. Takes `error`. */
 json_t *admin_fail(admin_call *call, ration_status status, char *error);

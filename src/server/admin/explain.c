@@ -4,18 +4,20 @@
 #include "server/admin/overrides_api.h"
 #include "server/admin/question.h"
 #include "server/request/answer_json.h"
+#include "server/request/json_output.h"
 
 #define MOST_DENIALS 10
 
 static json_t *use_json(const ration_finding *found)
 {
     const ration_rule_decision *answer = found->decision;
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "size", admin_count(found->size),
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:o*}", "size", admin_count(found->size),
                      "used", found->used < 0 ? json_null() : json_integer(found->used), "remaining",
                      json_integer(answer->remaining), "cost", admin_count(found->cost),
                      "retry_after", admin_wait(answer->retry_after_us), "reset_after",
                      admin_wait(answer->reset_after_us), "reason",
-                     ration_reason_name(answer->reason));
+                     ration_reason_name(answer->reason), "window_end",
+                     found->window_end_us ? json_of_seconds(found->window_end_us) : NULL);
 }
 
 static json_t *rule_json(const admin_call *call, const ration_finding *found,

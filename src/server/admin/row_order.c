@@ -1,23 +1,10 @@
 #include "server/admin/row_order.h"
 
 #include "server/request/json_input.h"
-#include "server/request/json_output.h"
 
 #include <math.h>
 
 #define LARGEST_EXACT_REAL 9007199254740992.0
-
-json_t *row_order_refuse(admin_call *call, size_t index, const char *cause)
-{
-    admin_refuse(call, STATUS_BAD_REQUEST, "rows[%zu]: %s", index, cause);
-    json_t *problem = json_loads(call->output->str, 0, NULL);
-    json_object_set_new(problem, "row", admin_count(index));
-    json_dump_callback(problem, text_append_piece, g_string_truncate(call->output, 0),
-                       JSON_COMPACT);
-    text_append(call->output, "\n");
-    json_decref(problem);
-    return NULL;
-}
 
 /* False for a value that has no one spelling as text. */
 static bool read_text(row_order *order, const json_t *value, ration_text *text)
@@ -118,7 +105,7 @@ bool row_order_read_many(admin_call *call, row_order *order)
     for (size_t i = 0; i < order->count; i++) {
         g_autofree char *problem = read_row(order, json_array_get(rows, i), &order->changes[i]);
         if (problem) {
-            row_order_refuse(call, i, problem);
+            admin_refuse_part(call, "row", i, problem);
             return false;
         }
     }

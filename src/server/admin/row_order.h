@@ -21,7 +21,4 @@ bool row_order_read_many(admin_call *call, row_order *order);
 void row_order_clear(row_order *order);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_order, row_order_clear)
 
-/* admin_refuse, with the row's place among "rows" in the field `row` and in the sentence. */
-json_t *row_order_refuse(admin_call *call, size_t index, const char *cause);
-
 #endif

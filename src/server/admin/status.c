@@ -8,6 +8,9 @@ static void take_reading(const admin_settings *admin, monitor_reading *reading)
 {
     reading_take(admin->monitor, reading);
     reading->reload = admin->read_reload(admin->reload_context);
+    reading->events.announced = admin->events.announced;
+    reading->events.failures = admin->events.failures;
+    reading->events.waiting = admin->events.waiting;
 }
 
 static json_t *checks_json(const ration_statistics *statistics)

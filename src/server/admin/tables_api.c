@@ -2,7 +2,8 @@
 
 #include "policy/tables.h"
 #include "server/admin/row_order.h"
-#include "server/request/pairs.h"
+#include "server/rows/preload.h"
+#include "util/text/append.h"
 
 /* What the path names. The texts are the call's. */
 typedef struct target {
@@ -101,23 +102,32 @@ static json_t *set_row(admin_call *call)
     return add_warning(call, named.table, answer_row(call, "row set", named.table, row));
 }
 
-static json_t *report_json(const admin_call *call, const char *table, const row_order *order,
-                           const ration_row_report *report)
+/* Logs them, if anything has changed. */
+static json_t *counts_json(const admin_call *call, const char *table,
+                           const ration_row_report *report, bool is_trial)
 {
     json_t *reply =
         json_pack("{s:o, s:o, s:o, s:o}", "added", admin_count(report->added), "changed",
                   admin_count(report->changed), "unchanged", admin_count(report->unchanged),
                   "removed", admin_count(report->removed));
+    if (!is_trial && (report->added || report->changed || report->removed)) {
+        json_t *event = json_pack("{s:s}", "table", table);
+        json_object_update(event, reply);
+        call->admin->log("rows changed", event);
+    }
+    return reply;
+}
+
+static json_t *report_json(const admin_call *call, const char *table, const row_order *order,
+                           const ration_row_report *report)
+{
+    json_t *reply = counts_json(call, table, report, order->is_trial);
     if (order->is_trial) {
         json_t *keys = json_array();
         for (size_t i = 0; i < order->count; i++)
             json_array_append_new(keys, json_string(report->keys[i]));
         json_object_set_new(reply, "room", admin_count(report->room));
         json_object_set_new(reply, "keys", keys);
-    } else if (report->added || report->changed || report->removed) {
-        json_t *event = json_pack("{s:s}", "table", table);
-        json_object_update(event, reply);
-        call->admin->log("rows changed", event);
     }
     return add_warning(call, table, reply);
 }
@@ -134,19 +144,33 @@ static json_t *change_rows(admin_call *call)
         call->admin->engine, named.table, order.changes, order.count, &report, &error);
     json_t *reply = status == RATION_OK ? report_json(call, named.table, &order, report)
                     : report->refused < order.count
-                        ? row_order_refuse(call, report->refused, error)
+                        ? admin_refuse_part(call, "row", report->refused, error)
                         : admin_fail(call, status, g_steal_pointer(&error));
     ration_row_report_free(report);
     return reply;
 }
 
-/* NULL if it is missing or empty. */
-static const char *find_parameter(admin_call *call, const char *name)
+static json_t *import_csv(admin_call *call)
 {
-    g_autoptr(GString) scratch = g_string_new(NULL);
-    ration_text value = pairs_find_parameter(call->query, name, scratch);
-    return value.size ? g_string_chunk_insert_len(call->texts, value.data, (gssize)value.size)
-                      : NULL;
+    target named;
+    if (!read_target(call, &named))
+        return NULL;
+    bool is_trial = rn_text_is(call->query, "dry_run=true");
+    if (call->query.size && !is_trial)
+        return admin_refuse(call, STATUS_BAD_REQUEST, "CSV takes no query but dry_run=true");
+    g_auto(row_sheet) sheet = {0};
+    ration_row_report total = {0};
+    char *problem = sheet_take(&sheet, "CSV", call->body);
+    ration_status status = problem ? RATION_ERROR_REQUEST
+                                   : preload_sheet(call->admin->engine, named.table, &sheet,
+                                                   is_trial, &total, &problem);
+    if (status != RATION_OK)
+        return admin_fail(call, status, problem);
+    json_t *reply = counts_json(call, named.table, &total, is_trial), *notes = json_array();
+    for (guint i = 0; i < sheet.notes->len; i++)
+        json_array_append_new(notes, json_string(sheet.notes->pdata[i]));
+    json_object_set_new(reply, "notes", notes);
+    return reply;
 }
 
 static json_t *list_rows(admin_call *call)
@@ -154,12 +178,12 @@ static json_t *list_rows(admin_call *call)
     target named;
     if (!read_target(call, &named))
         return NULL;
-    const char *limit = find_parameter(call, "limit");
+    const char *limit = admin_parameter(call, "limit");
     guint64 most = 0;
     if (limit && !g_ascii_string_to_unsigned(limit, 10, 1, RATION_MAX_ROW_PAGE, &most, NULL))
         return admin_refuse(call, STATUS_BAD_REQUEST, "the limit must be from 1 to %d",
                             RATION_MAX_ROW_PAGE);
-    ration_row_query query = {find_parameter(call, "cursor"), find_parameter(call, "search"),
+    ration_row_query query = {admin_parameter(call, "cursor"), admin_parameter(call, "search"),
                               .limit = most};
     ration_row_page *page;
     char *error;
@@ -215,7 +239,8 @@ void admin_serve_table(http_exchange *exchange)
     llhttp_method_t method = message->method == HTTP_HEAD ? HTTP_GET : message->method;
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
         if (actions[i].is_for_row == is_for_row && actions[i].method == method) {
-            admin_call_start(exchange, actions[i].handler);
+            bool is_csv = method == HTTP_POST && admin_has_csv(message);
+            admin_call_start(exchange, is_csv ? import_csv : actions[i].handler);
             return;
         }
     }

@@ -5,7 +5,7 @@
 #include "server/http/proxy_auth.h"
 #include "server/http/reply.h"
 #include "server/request/answer_json.h"
-#include "server/request/input.h"
+#include "server/request/fields.h"
 #include "server/request/limits_json.h"
 #include "server/request/rate_headers.h"
 #include "util/text/append.h"
@@ -60,6 +60,12 @@ static bool read_body(request_reader *reader, http_message *message)
                                : syntax == BODY_FORM && request_read_form(reader, body);
 }
 
+static bool read_headers(request_reader *reader, const http_message *message)
+{
+    ration_text key = message->headers[HEADER_IDEMPOTENCY_KEY];
+    return !key.data || request_add_pair(reader, ration_text_of("idempotency_key"), key);
+}
+
 static void decide_if(http_exchange *exchange, bool is_read)
 {
     if (is_read)
@@ -72,6 +78,7 @@ static void serve_decision(http_exchange *exchange)
 {
     request_reader reader = reader_for(exchange);
     decide_if(exchange, request_begin(&reader, *(const ration_op *)exchange->route->data) &&
+                            read_headers(&reader, exchange->message) &&
                             request_read_form(&reader, exchange->message->query) &&
                             read_body(&reader, exchange->message));
 }
@@ -79,9 +86,11 @@ static void serve_decision(http_exchange *exchange)
 static void serve_batch(http_exchange *exchange)
 {
     http_message *message = exchange->message;
-    if (message->query.size) {
+    if (message->query.size || message->headers[HEADER_IDEMPOTENCY_KEY].data) {
         http_refuse(exchange, STATUS_BAD_REQUEST,
-                    "a batch takes no query; put everything in its items");
+                    message->query.size
+                        ? "a batch takes no query; put everything in its items"
+                        : "a batch takes no Idempotency-Key; give each item an idempotency_key");
         return;
     }
     request_reader reader = reader_for(exchange);

@@ -23,6 +23,7 @@ static const ration_text header_names[HEADER_COUNT] = {
     [HEADER_EXPECT] = NAME("Expect"),
     [HEADER_ORIGIN] = NAME("Origin"),
     [HEADER_SEC_FETCH_SITE] = NAME("Sec-Fetch-Site"),
+    [HEADER_IDEMPOTENCY_KEY] = NAME("Idempotency-Key"),
 };
 
 static bool refuse_large_head(http_message *message)

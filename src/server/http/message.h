@@ -18,6 +18,7 @@ typedef enum http_header {
     HEADER_EXPECT,
     HEADER_ORIGIN,
     HEADER_SEC_FETCH_SITE,
+    HEADER_IDEMPOTENCY_KEY,
     HEADER_COUNT
 } http_header;
 

@@ -175,6 +175,19 @@ static void write_stores(page *self, const monitor_reading *reading)
     }
 }
 
+static void write_plans(page *self, const monitor_reading *reading)
+{
+    single(self, "idempotency_keys_forgotten_total", "counter",
+           "Idempotency keys that gave way before their time, for want of memory.",
+           (double)reading->forgotten_count);
+    single(self, "events_total", "counter", "Events of notify_at that this node has taken up.",
+           (double)reading->events.announced);
+    single(self, "events_waiting", "gauge", "Those of them that are not yet delivered.",
+           (double)reading->events.waiting);
+    single(self, "webhook_failures_total", "counter", "Posts that the webhook did not take.",
+           (double)reading->events.failures);
+}
+
 static void write_reloads(page *self, const reload_reading *reload)
 {
     begin(self, "reloads_total", "counter", "Attempts to read the policy again, by result.");
@@ -195,6 +208,7 @@ void metrics_append(GString *out, const monitor_reading *reading)
     write_rules(&self, reading->statistics);
     write_node_counts(&self, reading);
     write_stores(&self, reading);
+    write_plans(&self, reading);
     write_reloads(&self, &reading->reload);
     single(&self, "start_time_seconds", "gauge", "When the server started.",
            (double)reading->started_us / 1e6);

@@ -17,6 +17,7 @@ void reading_take(monitor *watching, monitor_reading *reading)
     }
     ration_engine_statistics(engine, &reading->statistics);
     ration_engine_usage(engine, &reading->usage);
+    reading->forgotten_count = ration_engine_forgotten_count(engine);
     size_t *count = &reading->store_count;
     while (*count < G_N_ELEMENTS(reading->stores) &&
            ration_engine_store_health(engine, *count, &reading->stores[*count]))

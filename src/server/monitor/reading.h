@@ -14,6 +14,11 @@ typedef struct reload_reading {
     char *mistakes;  /* a line for each that the files had when last read, or NULL */
 } reload_reading;
 
+/* What the server has done with the events of `notify_at`. */
+typedef struct event_counts {
+    _Atomic uint64_t announced, failures, waiting;
+} event_counts;
+
 typedef struct monitor_reading {
     int64_t now_us, started_us;
     size_t thread_count;
@@ -22,7 +27,13 @@ typedef struct monitor_reading {
     ration_usage usage;
     ration_store_health stores[3];
     size_t store_count;
-    reload_reading reload; /* for the caller to fill in */
+    uint64_t forgotten_count;
+
+    /* For the caller to fill in. */
+    reload_reading reload;
+    struct {
+        uint64_t announced, failures, waiting;
+    } events;
 } monitor_reading;
 
 void reading_take(monitor *watching, monitor_reading *reading);

@@ -43,6 +43,14 @@ static bool store_ticket(request_reader *reader, ration_text value)
     return true;
 }
 
+static bool store_idempotency_key(request_reader *reader, ration_text value)
+{
+    if (value.size > RATION_MAX_VALUE_SIZE)
+        return false;
+    request_list_set_idempotency_key(reader->list, value);
+    return true;
+}
+
 static bool store_latency(request_reader *reader, ration_text value)
 {
     double seconds;
@@ -67,6 +75,8 @@ static const request_field fields[] = {
      .reserved = true, .store = store_rule},
     {"ticket", FIELD_TEXT, .expected = "the text that a check returned", .reserved = true,
      .suits = rn_takes_ticket, .store = store_ticket},
+    {"idempotency_key", FIELD_TEXT, .expected = "a text of 1 to 8192 bytes", .reserved = true,
+     .store = store_idempotency_key},
     {"latency", FIELD_NUMBER, .expected = "a number of seconds from 0 to 10^9, such as 0.25",
      .suits = rn_takes_sample, .store = store_latency},
     {"ok", FIELD_BOOLEAN, .expected = "true or false", .suits = rn_takes_sample, .store = store_ok},

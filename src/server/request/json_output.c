@@ -21,3 +21,9 @@ void text_append_json(GString *out, const char *string)
     json_dump_callback(value, text_append_piece, out, JSON_ENCODE_ANY);
     json_decref(value);
 }
+
+json_t *json_of_seconds(int64_t time_us)
+{
+    return time_us % G_USEC_PER_SEC ? json_real((double)time_us / G_USEC_PER_SEC)
+                                    : json_integer(time_us / G_USEC_PER_SEC);
+}

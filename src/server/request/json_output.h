@@ -12,6 +12,9 @@ json_t *json_of_text(const char *string);
 /* The same, as a quoted string. */
 void text_append_json(GString *out, const char *string);
 
+/* An integer if they are whole. */
+json_t *json_of_seconds(int64_t time_us);
+
 /* For json_dump_callback, with a GString as `out`. */
 int text_append_piece(const char *piece, size_t size, void *out);
 

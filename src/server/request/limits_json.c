@@ -1,7 +1,7 @@
 #include "server/request/limits_json.h"
 
-#include "policy/policy.h"
 #include "server/request/json_output.h"
+#include "util/quantity/timestamp.h"
 
 #include <math.h>
 
@@ -39,8 +39,15 @@ static json_t *adaptive_json(const rn_rule *rule)
                      decimal_json(rule->adaptive.target_us));
 }
 
+static void set_optional(json_t *object, const char *name, json_t *value)
+{
+    if (value)
+        json_object_set_new(object, name, value);
+}
+
 static json_t *with_terms(json_t *object, const rn_rule *rule, const rn_tier *tier)
 {
+    set_optional(object, "soft", tier->soft ? json_true() : NULL);
     if (tier->unlimited) {
         json_object_set_new(object, "limit", json_null());
         return object;
@@ -48,6 +55,8 @@ static json_t *with_terms(json_t *object, const rn_rule *rule, const rn_tier *ti
     json_object_set_new(object, "limit", json_integer((json_int_t)tier->limit.count));
     if (rn_is_bucket(rule->algorithm))
         json_object_set_new(object, "burst", json_integer((json_int_t)tier->limit.burst));
+    if (tier->limit.period != rule->period_us)
+        set_optional(object, "period", decimal_json(tier->limit.period));
     if (tier->cost.fixed)
         json_object_set_new(object, "cost", json_integer((json_int_t)tier->cost.amount));
     else if (tier->cost.attribute)
@@ -65,10 +74,22 @@ static json_t *tiers_json(const rn_rule *rule)
     return list;
 }
 
-static void set_optional(json_t *object, const char *name, json_t *value)
+static json_t *name_json(const rn_attribute *attribute)
 {
-    if (value)
-        json_object_set_new(object, name, value);
+    return attribute ? json_of_text(attribute->name.data) : NULL;
+}
+
+json_t *limits_json_of_plan(const rn_rule *rule)
+{
+    const rn_limit *own = &rn_own_terms(rule)->limit;
+    g_autofree char *anchor = own->has_anchor ? rn_timestamp_text(own->anchor) : NULL;
+    json_t *shares = rule->notify_at[0] ? json_array() : NULL;
+    for (size_t i = 0; i < RN_MOST_NOTICES && rule->notify_at[i]; i++)
+        json_array_append_new(shares, decimal_json(rule->notify_at[i]));
+    return json_pack("{s:o*, s:o*, s:o*, s:o*, s:o*}", "limit_from", name_json(rule->limit_from),
+                     "burst_from", name_json(rule->burst_from), "anchor",
+                     anchor ? json_string(anchor) : name_json(rule->anchor_from), "history",
+                     rule->history ? json_integer(rule->history) : NULL, "notify_at", shares);
 }
 
 static json_t *rule_json(const rn_rule *rule, bool all_shadow, bool has_redis)
@@ -84,6 +105,7 @@ static json_t *rule_json(const rn_rule *rule, bool all_shadow, bool has_redis)
     set_optional(object, "period", decimal_json(rule->period_us));
     set_optional(object, "calendar", json_of_text(rn_calendar_unit_names[rule->calendar_unit]));
     set_optional(object, "timezone", json_of_text(rule->timezone));
+    json_object_update_new(object, limits_json_of_plan(rule));
     set_optional(object, "max_delay", decimal_json(own->limit.max_delay));
     set_optional(object, "degrade_at", decimal_json(own->limit.degrade_ppm));
     set_optional(object, "block_for", decimal_json(rule->block_for_us));
@@ -103,7 +125,7 @@ static json_t *rule_json(const rn_rule *rule, bool all_shadow, bool has_redis)
 static int append_piece(const char *piece, size_t size, void *buffer)
 {
     GString *out = buffer;
-    bool is_number = g_ascii_isdigit(*piece) && out->str[out->len - 1] == ':';
+    bool is_number = g_ascii_isdigit(*piece) && strchr(":[,", out->str[out->len - 1]);
     if (!is_number || (!memchr(piece, '.', size) && !memchr(piece, 'e', size)))
         return text_append_piece(piece, size, out);
     g_autofree char *real = g_strndup(piece, size);

@@ -82,6 +82,11 @@ void request_list_set_ticket(request_list *list, ration_text ticket)
     last_request(list)->ticket = keep(list, ticket);
 }
 
+void request_list_set_idempotency_key(request_list *list, ration_text key)
+{
+    last_request(list)->idempotency_key = keep(list, key);
+}
+
 void request_list_add_direct(request_list *list, const ration_direct_limit *direct)
 {
     ration_direct_limit *kept = EXTEND(list, direct_items, ration_direct_limit);
@@ -168,6 +173,8 @@ const ration_request *request_list_seal(request_list *list)
             locate(list, &request->ticket);
         else
             request->ticket.data = NULL;
+        if (request->idempotency_key.size)
+            locate(list, &request->idempotency_key);
     }
     return requests;
 }

@@ -30,6 +30,7 @@ ration_request *request_list_add(request_list *list, ration_op op);
 void request_list_add_attribute(request_list *list, ration_text name, ration_text value);
 void request_list_add_rule(request_list *list, ration_text name);
 void request_list_set_ticket(request_list *list, ration_text ticket);
+void request_list_set_idempotency_key(request_list *list, ration_text key);
 void request_list_add_direct(request_list *list, const ration_direct_limit *direct);
 void request_list_set_overdraft(request_list *list, ration_overdraft overdraft, size_t limit_count);
 

@@ -69,3 +69,26 @@ json_t *admin_client_try(admin_client *client, const http_request *request, cons
         puts(g_strchomp(body->str));
     return g_steal_pointer(&reply);
 }
+
+const char *admin_client_cause(const json_t *refusal)
+{
+    const char *detail = text_at(refusal, "detail"), *after_place = strstr(detail, "]: ");
+    return after_place ? after_place + strlen("]: ") : detail;
+}
+
+bool admin_client_visit(admin_client *client, const char *target, const char *expected,
+                        void (*visit)(void *context, const json_t *page), void *context)
+{
+    g_autoptr(GString) path = g_string_new(target);
+    for (bool has_more = true; has_more && !ferror(stdout);) {
+        g_autoptr(json_t) page = admin_client_ask(
+            client, &(http_request){"GET", path->str, "application/json", ""}, expected);
+        if (!page)
+            return false;
+        visit(context, page);
+        has_more = *text_at(page, "next");
+        g_string_printf(path, "%s&cursor=", target);
+        g_string_append_uri_escaped(path, text_at(page, "next"), NULL, FALSE);
+    }
+    return true;
+}

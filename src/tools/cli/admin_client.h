@@ -41,4 +41,12 @@ json_t *admin_client_ask(admin_client *client, const http_request *request, cons
 json_t *admin_client_try(admin_client *client, const http_request *request, const char *expected,
                          const char *spared);
 
+/* The cause in such a 400, without the place that it begins with. */
+const char *admin_client_cause(const json_t *refusal);
+
+/* Gets `target`, which ends in a query or its "?", and then each `next` page, while standard output
+ * works. False after saying why a page is missing. */
+bool admin_client_visit(admin_client *client, const char *target, const char *expected,
+                        void (*visit)(void *context, const json_t *page), void *context);
+
 #endif

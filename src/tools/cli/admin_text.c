@@ -1,5 +1,6 @@
 #include "tools/cli/admin_text.h"
 
+#include "util/quantity/timestamp.h"
 #include "util/text/append.h"
 
 #include <inttypes.h>
@@ -24,6 +25,31 @@ void print_item(const char *label, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     print_safely(stdout, "  %-*s %s", LABEL_WIDTH, label, text);
+}
+
+void append_word(GString *out, const char *word)
+{
+    if (strpbrk(word, " \"\\="))
+        g_string_append_c(out, '"');
+    rn_append_escaped(out, ration_text_of(word));
+    if (strpbrk(word, " \"\\="))
+        g_string_append_c(out, '"');
+}
+
+void append_pairs(GString *out, json_t *object)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value)
+    {
+        append_word(g_string_append(out, "  "), name);
+        append_word(g_string_append_c(out, '='), json_string_value(value) ?: "");
+    }
+}
+
+char *time_at(const json_t *row, const char *name)
+{
+    return rn_timestamp_text((int64_t)CLAMP(number_at(row, name), 0, 1e11) * G_USEC_PER_SEC);
 }
 
 span_text span_of(double seconds)

@@ -31,6 +31,15 @@ void print_safely(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* An indented line on standard output, after a label that may be empty. */
 void print_item(const char *label, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Escaped, and in quotes if it would not read as one word. */
+void append_word(GString *out, const char *word);
+
+/* Each text of an object as NAME=VALUE, after two spaces. */
+void append_pairs(GString *out, json_t *object);
+
+/* Unix seconds as "2027-03-01T10:00:00Z", for the caller to g_free. */
+char *time_at(const json_t *row, const char *name);
+
 typedef struct span_text {
     char text[64];
 } span_text;

@@ -16,6 +16,7 @@ typedef struct check_flags {
     const char *token_path;
     const char *cost;
     const char *rules;
+    const char *idempotency_key;
     bool wait;
     bool json;
 } check_flags;
@@ -100,6 +101,8 @@ static void print_answer(const answer *self)
                                json_integer_value(field(self, "remaining")));
     if (json_is_true(field(self, "degraded")))
         g_string_append(line, ", degraded");
+    if (json_is_true(field(self, "repeated")))
+        g_string_append(line, ", repeated");
     if (json_is_string(field(self, "ticket")))
         g_string_append_printf(line, ", ticket %s", json_string_value(field(self, "ticket")));
     print_safely(stdout, "%s", line->str);
@@ -134,6 +137,8 @@ int check_command(int argc, char **argv)
         {"cost", "Units to charge (default: 1)", .value = &given.cost, .value_name = "N"},
         {"rules", "Use only these of the matching rules", .value = &given.rules,
          .value_name = "A,B"},
+        {"idempotency-key", "Charge once, however often it is run with this",
+         .value = &given.idempotency_key, .value_name = "TEXT"},
         {"wait", "Sleep until allowed, unless no wait would help", .on = &given.wait},
         {"json", "Print the whole answer as JSON", .on = &given.json},
         {0},
@@ -152,6 +157,10 @@ int check_command(int argc, char **argv)
     if (!secret_read(&syntax, "token", given.token_path, &given.server.token))
         return EXIT_USAGE;
 
-    g_autofree char *form = form_from_line(&syntax, &line, given.cost, given.rules);
-    return form ? check(&given, form) : EXIT_USAGE;
+    g_autofree char *pairs = form_from_line(&syntax, &line, given.cost, given.rules);
+    if (!pairs)
+        return EXIT_USAGE;
+    g_autoptr(GString) form = g_string_new(pairs);
+    form_add_pair(form, "idempotency_key", given.idempotency_key);
+    return check(&given, form->str);
 }

@@ -21,6 +21,7 @@ static json_t *make_public(json_t *object, const rn_rule *rule)
     json_object_del(object, "shadow");
     json_object_del(object, "sharing");
     json_object_del(object, "durable");
+    json_object_del(object, "history");
     json_object_del(object, "on_store_error");
     hide_secrets(json_object_get(object, "match"), rule->match);
     hide_secrets(json_object_get(object, "except"), rule->except);

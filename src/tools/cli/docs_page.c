@@ -4,6 +4,7 @@
 #include "tools/cli/phrases.h"
 #include "util/figures/figures.h"
 #include "util/quantity/quantity.h"
+#include "util/quantity/timestamp.h"
 
 static bool is_limited(const rn_tier *tier)
 {
@@ -12,7 +13,7 @@ static bool is_limited(const rn_tier *tier)
 
 static bool admits_some(const rn_tier *tier)
 {
-    return is_limited(tier) && tier->limit.count > 0;
+    return is_limited(tier) && (tier->limit.count > 0 || tier->soft);
 }
 
 static bool has_a_price(const rn_tier *tier)
@@ -32,7 +33,8 @@ static const rn_tier *find_tier(const rn_rule *rule, bool (*test)(const rn_tier 
 
 bool docs_page_lists(const rn_rule *rule)
 {
-    return !rule->shadow && phrase_can_hold(rule->match) && find_tier(rule, is_limited);
+    return !rule->shadow && phrase_can_hold(rule->match) &&
+           (rule->limit_from || find_tier(rule, is_limited));
 }
 
 /* ---- Terms ---- */
@@ -42,15 +44,15 @@ static const char *noun_of(const rn_rule *rule)
     return find_tier(rule, has_a_price) ? "unit" : "request";
 }
 
-static void append_rate(GString *out, const rn_rule *rule, uint64_t count, const char *noun)
+static void append_rate(GString *out, const rn_rule *rule, const rn_limit *limit, const char *noun)
 {
-    phrase_amount(out, count, noun);
+    phrase_amount(out, limit->count, noun);
     if (rn_holds_slots(rule->algorithm)) {
         g_string_append(out, " in progress at a time");
         return;
     }
     g_string_append(out, " per ");
-    phrase_period(out, rule);
+    phrase_period(out, rule, limit->period);
 }
 
 static void append_limit(GString *out, const rn_rule *rule, const rn_tier *tier, const char *noun)
@@ -59,8 +61,10 @@ static void append_limit(GString *out, const rn_rule *rule, const rn_tier *tier,
         g_string_append(out, tier->unlimited ? "Not limited" : "Always refused");
         return;
     }
-    append_rate(out, rule, tier->limit.count, noun);
-    if (rn_is_bucket(rule->algorithm)) {
+    append_rate(out, rule, &tier->limit, noun);
+    if (tier->soft) {
+        g_string_append(out, " included; more is allowed, and counts as overage");
+    } else if (rn_is_bucket(rule->algorithm)) {
         g_string_append(out, rn_algorithm_of(rule->algorithm)->queues ? ", with a queue of up to "
                                                                       : ", in bursts of up to ");
         g_string_append(out, figure_count(tier->limit.burst).text);
@@ -144,6 +148,17 @@ static void append_own_terms(GString *out, const rn_rule *rule)
     }
 }
 
+static void append_anchored_reset(GString *out, const rn_rule *rule)
+{
+    start_item(out, "Resets", "Every ");
+    phrase_period(out, rule, rule->period_us);
+    g_autofree char *anchor = rn_timestamp_text(rn_own_terms(rule)->limit.anchor);
+    g_string_append_printf(out, ", counted from %s",
+                           rule->anchor_from ? "your own renewal date" : anchor);
+    if (rn_varies_in_length(rule->calendar_unit))
+        g_string_append(out, ". In a month that lacks that day, on its last.");
+}
+
 static void append_reset(GString *out, const rn_rule *rule)
 {
     static const char *const days[] = {
@@ -160,7 +175,7 @@ static void append_reset(GString *out, const rn_rule *rule)
         return;
     }
     start_item(out, "Resets", "Every ");
-    phrase_period(out, rule);
+    phrase_period(out, rule, rule->period_us);
     g_string_append(out, RN_DAY_US % rule->period_us == 0
                              ? ", counted from 00:00 UTC"
                              : ", counted from 00:00 UTC on 1 January 1970");
@@ -173,6 +188,8 @@ static void append_recovery(GString *out, const rn_rule *rule, const rn_limit *l
         start_item(out, "Delay", "Requests wait in the queue, and go ahead evenly spaced");
     } else if (algorithm->is_bucket) {
         start_item(out, "Refills", "Continuously, at the limit's rate");
+    } else if (rule->anchor_from || limit->has_anchor) {
+        append_anchored_reset(out, rule);
     } else if (algorithm->follows_calendar) {
         append_reset(out, rule);
     } else if (algorithm->holds_slots) {
@@ -183,12 +200,22 @@ static void append_recovery(GString *out, const rn_rule *rule, const rn_limit *l
         phrase_duration(out, rule->period_us);
     } else if (algorithm->is_estimate) {
         start_item(out, "Refills", "Gradually; the count is an estimate for the past ");
-        phrase_period(out, rule);
+        phrase_period(out, rule, rule->period_us);
     }
 }
 
 static void append_effects(GString *out, const rn_rule *rule, const rn_limit *limit)
 {
+    for (size_t i = 0; i < RN_MOST_NOTICES && rule->notify_at[i]; i++) {
+        if (i == 0)
+            start_item(out, "Notices", "At ");
+        bool is_last = i + 1 == RN_MOST_NOTICES || !rule->notify_at[i + 1];
+        g_string_append_printf(out, "%s%g%%%s",
+                               i == 0    ? ""
+                               : is_last ? " and "
+                                         : ", ",
+                               rule->notify_at[i] / 1e4, is_last ? " of the limit" : "");
+    }
     if (limit->max_delay) {
         start_item(out, "Delay", "A request over the limit waits for its turn, if that is within ");
         phrase_duration(out, limit->max_delay);
@@ -200,7 +227,8 @@ static void append_effects(GString *out, const rn_rule *rule, const rn_limit *li
     }
     if (rn_is_adaptive(rule)) {
         start_item(out, "Under load", "The limit may drop as low as ");
-        append_rate(out, rule, rule->adaptive.min_count, noun_of(rule));
+        append_rate(out, rule, &(rn_limit){rule->adaptive.min_count, .period = rule->period_us},
+                    noun_of(rule));
         g_string_append(out, rule->tier_count > 1 ? " in the last row below, and in proportion "
                                                     "in the others"
                                                   : "");
@@ -221,10 +249,17 @@ static void append_rule(GString *out, const rn_rule *rule)
     markdown_append_text(out, rule->name);
     g_string_append_c(out, '\n');
     append_scope(out, rule);
+    if (!counted && rule->limit_from && rule->period_us)
+        counted = rn_own_terms(rule);
     if (counted)
         append_key(out, rule);
     if (rule->tier_count == 1)
         append_own_terms(out, rule);
+    if (rule->limit_from || rule->burst_from)
+        start_item(out, "Your own terms",
+                   rule->limit_from
+                       ? "A limit that has been agreed with you replaces what is given here"
+                       : "A burst that has been agreed with you replaces what is given here");
     if (counted) {
         append_recovery(out, rule, &counted->limit);
         append_effects(out, rule, &counted->limit);

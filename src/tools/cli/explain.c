@@ -1,9 +1,9 @@
+#include "server/rows/preload.h"
 #include "tools/cli/admin_client.h"
 #include "tools/cli/admin_text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/form.h"
 #include "tools/cli/offline.h"
-#include "tools/rows/preload.h"
 
 #include <string.h>
 
@@ -75,6 +75,9 @@ static void print_use(const json_t *rule, const json_t *use)
         print_item("frees up", "in %s", span_of(number_at(use, "retry_after")).text);
     else if (number_at(use, "reset_after") > 0)
         print_item("frees up", "fully in %s", reset.text);
+    g_autofree char *end = is_set(use, "window_end") ? time_at(use, "window_end") : NULL;
+    if (end)
+        print_item("renews", "%s", end);
 }
 
 static void print_denials(const json_t *runs, double now)

@@ -14,7 +14,7 @@ GStrv form_read_pair(const cli_syntax *syntax, const char *argument)
     return NULL;
 }
 
-static void add_pair(GString *form, const char *name, const char *value)
+void form_add_pair(GString *form, const char *name, const char *value)
 {
     if (!value)
         return;
@@ -30,9 +30,9 @@ char *form_from_line(const cli_syntax *syntax, const cli_line *line, const char 
         g_auto(GStrv) pair = form_read_pair(syntax, line->arguments[i]);
         if (!pair)
             return NULL;
-        add_pair(form, pair[0], pair[1]);
+        form_add_pair(form, pair[0], pair[1]);
     }
-    add_pair(form, "cost", cost);
-    add_pair(form, "rules", rules);
+    form_add_pair(form, "cost", cost);
+    form_add_pair(form, "rules", rules);
     return g_strdup(form->str);
 }

@@ -1,13 +1,15 @@
 /* ration lint: checks policies, and shows the most that each rule and tier can admit. */
 #include "policy/tables.h"
+#include "server/request/limits_json.h"
+#include "server/rows/preload.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/lint_envoy.h"
 #include "tools/cli/offline.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
-#include "tools/rows/preload.h"
 #include "util/quantity/quantity.h"
+#include "util/quantity/timestamp.h"
 #include "util/text/text.h"
 
 #include <inttypes.h>
@@ -43,14 +45,15 @@ static char *adaptive_min_text(const rn_rule *rule)
 
 static char *peak_text(const rn_rule *rule, const rn_tier *tier)
 {
-    if (tier->unlimited)
-        return g_strdup("unlimited");
+    if (tier->unlimited || tier->soft)
+        return g_strdup(tier->unlimited ? "unlimited" : "unlimited (soft)");
     int64_t peak = rn_peak_per_period(rule->algorithm, &tier->limit);
     const char *shadow = rule->shadow ? " (shadow)" : "";
     if (rn_holds_slots(rule->algorithm))
         return g_strdup_printf("%" PRId64 " at once%s", peak, shadow);
-    g_autofree char *period =
-        rule->calendar_unit ? rn_period_text(rule) : rn_duration_text(rule->period_us);
+    g_autofree char *period = rule->calendar_unit
+                                  ? rn_period_text(rule)
+                                  : rn_duration_text(tier->limit.period ?: rule->period_us);
     return g_strdup_printf("%" PRId64 " in any %s%s", peak, period, shadow);
 }
 
@@ -91,8 +94,36 @@ static void add_row(GPtrArray *cells, const rn_rule *rule, const rn_tier *tier)
         g_ptr_array_add(cells, row[i]);
 }
 
+static void print_source(const rn_rule *rule, const char *term, const rn_attribute *attribute)
+{
+    if (attribute)
+        printf("  %s takes a key's %s from %s, where that is not empty\n", rule->name, term,
+               rn_quote(attribute->name).text);
+}
+
+static void print_plan(const rn_rule *rule)
+{
+    print_source(rule, "limit", rule->limit_from);
+    print_source(rule, "burst", rule->burst_from);
+    print_source(rule, "anchor", rule->anchor_from);
+    if (rn_own_terms(rule)->limit.has_anchor) {
+        g_autofree char *anchor = rn_timestamp_text(rn_own_terms(rule)->limit.anchor);
+        printf("  %s counts its windows from %s\n", rule->name, anchor);
+    }
+    if (rule->history)
+        printf("  %s keeps each key's totals for %u past window%s\n", rule->name, rule->history,
+               rule->history == 1 ? "" : "s");
+    if (!rule->notify_at[0])
+        return;
+    printf("  %s makes an event at", rule->name);
+    for (size_t i = 0; i < RN_MOST_NOTICES && rule->notify_at[i]; i++)
+        printf("%s %g%%", i ? "," : "", rule->notify_at[i] / 1e4);
+    puts(" of a key's limit");
+}
+
 static void print_notes(const rn_rule *rule)
 {
+    print_plan(rule);
     if (rn_is_adaptive(rule)) {
         g_autofree char *min = adaptive_min_text(rule);
         g_autofree char *max = rn_limit_text(rule, rn_own_terms(rule));
@@ -144,9 +175,11 @@ static json_t *terms_json(const rn_rule *rule, const rn_tier *tier)
 {
     g_autofree char *limit = rn_limit_text(rule, tier);
     json_t *burst = has_burst(rule, tier) ? json_integer((json_int_t)tier->limit.burst) : NULL;
-    json_t *peak =
-        tier->unlimited ? NULL : json_integer(rn_peak_per_period(rule->algorithm, &tier->limit));
-    return json_pack("{s:s, s:o?, s:o?}", "limit", limit, "burst", burst, "at_most", peak);
+    json_t *peak = tier->unlimited || tier->soft
+                       ? NULL
+                       : json_integer(rn_peak_per_period(rule->algorithm, &tier->limit));
+    return json_pack("{s:s, s:o?, s:o?, s:o*}", "limit", limit, "burst", burst, "at_most", peak,
+                     "soft", tier->soft ? json_true() : NULL);
 }
 
 static json_t *adaptive_json(const rn_rule *rule)
@@ -169,6 +202,7 @@ static json_t *rule_json(const rn_rule *rule)
     json_t *object = json_pack("{s:s, s:s, s:b}", "name", rule->name, "algorithm",
                                ration_algorithm_name(rule->algorithm), "shadow", rule->shadow);
     json_object_update_new(object, terms_json(rule, rn_own_terms(rule)));
+    json_object_update_new(object, limits_json_of_plan(rule));
     json_t *tiers = json_array();
     for (const rn_tier *tier = rule->tiers; tier < rn_own_terms(rule); tier++)
         json_array_append_new(tiers, terms_json(rule, tier));

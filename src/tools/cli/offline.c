@@ -1,9 +1,9 @@
 #include "tools/cli/offline.h"
 
 #include "server/admin/explain.h"
+#include "server/rows/preload.h"
 #include "tools/cli/admin_text.h"
 #include "tools/cli/report.h"
-#include "tools/rows/preload.h"
 #include "util/text/append.h"
 
 ration_engine *offline_engine_new(ration_policy *policy, const char *const *tables, char **errors)

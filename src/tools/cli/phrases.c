@@ -33,7 +33,7 @@ void phrase_duration(GString *out, int64_t duration_us)
     phrase_amount(out, count, noun);
 }
 
-void phrase_period(GString *out, const rn_rule *rule)
+void phrase_period(GString *out, const rn_rule *rule, int64_t period_us)
 {
     if (rule->calendar_unit != RN_CALENDAR_NONE) {
         g_autofree char *unit = rn_period_text(rule);
@@ -41,7 +41,7 @@ void phrase_period(GString *out, const rn_rule *rule)
         return;
     }
     uint64_t count;
-    const char *noun = unit_of(rule->period_us, &count);
+    const char *noun = unit_of(period_us, &count);
     if (count == 1)
         g_string_append(out, noun);
     else

@@ -1,8 +1,8 @@
 #include "tools/replay/replay.h"
+#include "server/rows/preload.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
-#include "tools/rows/preload.h"
 #include "util/text/names.h"
 #include "util/text/text.h"
 

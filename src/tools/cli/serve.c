@@ -1,4 +1,5 @@
 #include "server/envoy/config.h"
+#include "server/events/webhook.h"
 #include "server/log.h"
 #include "server/server.h"
 #include "tools/cli/commands.h"
@@ -27,6 +28,7 @@ typedef struct serve_flags {
     const char *nodes;
     const char *token_path;
     const char *admin_token_path;
+    const char *webhook_secret_path;
     const char *log_format;
     const char *log_denials;
 } serve_flags;
@@ -85,6 +87,22 @@ static int read_listeners(const cli_syntax *syntax, server_options *options)
     }
     return listens ? EXIT_YES
                    : options_error(syntax, "with --http off there is no listener; give an address");
+}
+
+static int read_webhook(const cli_syntax *syntax, const serve_flags *flags, server_options *options)
+{
+    if (!secret_read(syntax, "webhook-secret", flags->webhook_secret_path,
+                     &options->webhook_secret))
+        return EXIT_USAGE;
+    if (!options->webhook_url)
+        return options->webhook_secret
+                   ? options_error(syntax, "a webhook secret needs --webhook, with the URL")
+                   : EXIT_YES;
+    const char *form = webhook_check_url(options->webhook_url);
+    if (form)
+        return options_error(syntax, "--webhook must be %s", form);
+    form = options->webhook_secret ? webhook_check_secret(options->webhook_secret) : NULL;
+    return form ? options_error(syntax, "the webhook secret must be %s", form) : EXIT_YES;
 }
 
 static int read_policy(const cli_syntax *syntax, const char *path, const char *limit,
@@ -150,6 +168,7 @@ static int serve(const cli_syntax *syntax, const serve_flags *flags, server_opti
     if (read_listeners(syntax, options) != EXIT_YES ||
         !secret_read(syntax, "token", flags->token_path, &options->token) ||
         !secret_read(syntax, "admin-token", flags->admin_token_path, &options->admin_token) ||
+        read_webhook(syntax, flags, options) != EXIT_YES ||
         read_log_format(syntax, flags) != EXIT_YES ||
         read_redis_timeout(syntax, flags->redis_timeout, options) != EXIT_YES ||
         read_numbers(syntax, flags, options) != EXIT_YES ||
@@ -216,6 +235,12 @@ int serve_command(int argc, char **argv)
          .value = &given.redis_timeout, .value_name = "TIME", .in_environment = true},
         {"nodes", "How many nodes to assume until Redis first answers", .value = &given.nodes,
          .value_name = "N", .in_environment = true},
+        {"webhook", "Post the events of notify_at here", .value = &options.webhook_url,
+         .value_name = "URL", .in_environment = true},
+        {"webhook-secret", "Sign them with this, by Standard Webhooks",
+         .value = &options.webhook_secret, .value_name = "TEXT", .in_environment = true},
+        {"webhook-secret-file", "The same, from a file", .value = &given.webhook_secret_path,
+         .value_name = "FILE", .in_environment = true},
         {"threads", "Serving threads (default: the cores available)", .value = &given.threads,
          .value_name = "N", .in_environment = true},
         {"memory", "The most memory for counters", .value = &given.memory, .value_name = "SIZE",

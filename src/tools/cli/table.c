@@ -20,26 +20,11 @@ typedef struct table_job {
     size_t listed;
 } table_job;
 
-static void append_word(GString *out, const char *word)
-{
-    if (strpbrk(word, " \"\\="))
-        g_string_append_c(out, '"');
-    rn_append_escaped(out, ration_text_of(word));
-    if (strpbrk(word, " \"\\="))
-        g_string_append_c(out, '"');
-}
-
 static void print_row(const char *opening, const json_t *row)
 {
     g_autoptr(GString) line = g_string_new(opening);
     append_word(line, text_at(row, "key"));
-    const char *name;
-    json_t *value;
-    json_object_foreach(json_object_get(row, "columns"), name, value)
-    {
-        append_word(g_string_append(line, "  "), name);
-        append_word(g_string_append_c(line, '='), json_string_value(value) ?: "");
-    }
+    append_pairs(line, json_object_get(row, "columns"));
     puts(line->str);
 }
 

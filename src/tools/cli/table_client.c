@@ -26,26 +26,26 @@ json_t *table_client_ask_row(table_client *client, const char *method, const cha
     return admin_client_ask(&client->admin, &request, "columns");
 }
 
+typedef struct row_visitor {
+    void (*visit)(void *context, const json_t *row);
+    void *context;
+} row_visitor;
+
+static void visit_page(void *context, const json_t *page)
+{
+    const row_visitor *visitor = context;
+    const json_t *rows = json_object_get(page, "rows");
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        visitor->visit(visitor->context, json_array_get(rows, i));
+}
+
 bool table_client_visit(table_client *client, const char *search,
                         void (*visit)(void *context, const json_t *row), void *context)
 {
-    g_autofree char *cursor = g_strdup("");
-    do {
-        g_autoptr(GString) path = path_of(client);
-        g_string_append_uri_escaped(g_string_append(path, "?cursor="), cursor, NULL, FALSE);
-        g_string_append_uri_escaped(g_string_append(path, "&search="), search ? search : "", NULL,
-                                    FALSE);
-        g_autoptr(json_t) page = admin_client_ask(
-            &client->admin, &(http_request){"GET", path->str, JSON_TYPE, ""}, "rows");
-        if (!page)
-            return false;
-        const json_t *rows = json_object_get(page, "rows");
-        for (size_t i = 0; i < json_array_size(rows); i++)
-            visit(context, json_array_get(rows, i));
-        g_free(cursor);
-        cursor = g_strdup(text_at(page, "next"));
-    } while (*cursor && !ferror(stdout));
-    return true;
+    g_autoptr(GString) path = g_string_append(path_of(client), "?search=");
+    g_string_append_uri_escaped(path, search ? search : "", NULL, FALSE);
+    return admin_client_visit(&client->admin, path->str, "rows", visit_page,
+                              &(row_visitor){visit, context});
 }
 
 /* For valid UTF-8. Most texts need no escape, and an import has millions. */
@@ -113,6 +113,5 @@ char *table_client_send(void *context, const ration_row_change *changes, size_t 
     if (!json_object_get(reply, "row"))
         return read_report(reply, count, is_trial, report);
     report->refused = (size_t)number_at(reply, "row");
-    const char *detail = text_at(reply, "detail"), *after_place = strstr(detail, "]: ");
-    return g_strdup(after_place ? after_place + strlen("]: ") : detail);
+    return g_strdup(admin_client_cause(reply));
 }

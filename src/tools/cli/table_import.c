@@ -1,9 +1,9 @@
 #include "tools/cli/table_import.h"
 
+#include "server/rows/import.h"
 #include "tools/cli/admin_text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/report.h"
-#include "tools/rows/import.h"
 #include "util/figures/figures.h"
 
 #define REMOVAL_BYTES ((size_t)128 * 1024) /* of keys in one request */
@@ -69,8 +69,9 @@ static char *open_sheet(table_client *client, const char *path, row_sheet *sheet
     for (size_t i = 0; i < json_array_size(read); i++)
         columns[i] = json_string_value(json_array_get(read, i));
     ration_table table = {.by = text_at(found, "by"), .columns = columns};
-    char *problem = sheet_open(sheet, path, columns[0] ? &table : NULL);
-    if (!columns[0])
+    char *problem = sheet_load(sheet, path);
+    problem = problem ? problem : sheet_read_header(sheet, columns[0] ? &table : NULL);
+    if (!problem && !columns[0])
         g_ptr_array_add(sheet->notes,
                         g_strdup_printf("the policy reads no table %s, so it has not checked these "
                                         "rows, and has not said whether their keys are secret",

@@ -10,13 +10,6 @@ static size_t keep_body(char *data, size_t size, size_t count, void *kept)
     return body->len <= MAX_REPLY_SIZE ? size * count : 0;
 }
 
-static struct curl_slist *with_header(struct curl_slist *headers, const char *name,
-                                      const char *value)
-{
-    g_autofree char *line = g_strconcat(name, ": ", value, NULL);
-    return curl_slist_append(headers, line);
-}
-
 /* Each request has a connection of its own. When a kept one breaks, libcurl sends the request
  * again, though the server may have charged it. */
 gboolean http_client_send(const http_server *server, const http_request *asked, http_answer *answer,
@@ -25,11 +18,11 @@ gboolean http_client_send(const http_server *server, const http_request *asked, 
     g_auto(client_transfer) transfer = {0};
     if (!client_transfer_init(&transfer, server->url, asked->path, server->ca_path, error))
         return FALSE;
-    struct curl_slist *headers = with_header(NULL, "Content-Type", asked->content_type);
-    headers = with_header(headers, "Connection", "close");
+    struct curl_slist *headers = handle_add_header(NULL, "Content-Type", asked->content_type);
+    headers = handle_add_header(headers, "Connection", "close");
     headers = curl_slist_append(headers, "Expect:"); /* which a 417 would make libcurl repeat */
     if (server->token)
-        headers = with_header(headers, "Ration-Token", server->token);
+        headers = handle_add_header(headers, "Ration-Token", server->token);
 
     g_autoptr(GString) body = g_string_new(NULL);
     CURL *curl = transfer.curl;

@@ -20,19 +20,6 @@ static char *url_of(const char *server, const char *path)
     return g_strconcat(base, path + (*path && g_str_has_suffix(base, "/")), NULL);
 }
 
-/* The same trust as the connection to Redis has, for which OpenSSL reads these two variables. */
-static void set_trust(CURL *curl, const char *ca_path)
-{
-    const char *file = ca_path ? ca_path : g_getenv("SSL_CERT_FILE");
-    const char *folder = ca_path ? NULL : g_getenv("SSL_CERT_DIR");
-    if (file)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, file);
-    if (ca_path || folder)
-        curl_easy_setopt(curl, CURLOPT_CAPATH, folder);
-    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(curl, CURLOPT_SSL_OPTIONS, (long)CURLSSLOPT_NO_PARTIALCHAIN);
-}
-
 /* libcurl reads the file only once it has connected, and does not say what is wrong with it. */
 static gboolean check_authorities(const char *ca_path, GError **error)
 {
@@ -52,18 +39,12 @@ gboolean client_transfer_init(client_transfer *transfer, const char *server, con
         return client_fail(error, "--ca-file needs a server that begins with https://");
     if (ca_path && !check_authorities(ca_path, error))
         return FALSE;
-    CURL *curl = transfer->curl = curl_easy_init();
-    if (!curl)
+    transfer->curl = handle_new(url, ca_path, transfer->detail);
+    if (!transfer->curl)
         return client_fail(error, "libcurl cannot start");
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->detail);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
     if (g_str_has_prefix(server, NET_UNIX_PREFIX))
-        curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, server + strlen(NET_UNIX_PREFIX));
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* or http_proxy would be sent the token */
-    curl_easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, CLIENT_TIMEOUT_SECONDS);
-    set_trust(curl, ca_path);
+        curl_easy_setopt(transfer->curl, CURLOPT_UNIX_SOCKET_PATH,
+                         server + strlen(NET_UNIX_PREFIX));
     return TRUE;
 }
 

@@ -3,11 +3,8 @@
 #ifndef RATION_TOOLS_CLIENT_TRANSFER_H
 #define RATION_TOOLS_CLIENT_TRANSFER_H
 
+#include "server/curl/handle.h"
 #include "tools/client/error.h"
-
-#include <curl/curl.h>
-
-#define CLIENT_TIMEOUT_SECONDS 10L
 
 typedef struct client_transfer {
     CURL *curl;

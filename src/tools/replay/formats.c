@@ -135,13 +135,14 @@ pattern *formats_from_directive(const formats *all, ration_text line)
 static bool read_time(const fields *found, timestamp *stamp)
 {
     ration_text time = fields_get(found, ROLE_TIME);
-    if (timestamp_read(time, stamp))
+    if (rn_timestamp_read(time, stamp))
         return true;
     ration_text date = fields_get(found, ROLE_DATE);
     char both[64];
     int size = g_snprintf(both, sizeof both, "%.*s %.*s", (int)date.size, date.data, (int)time.size,
                           time.data);
-    return (size_t)size < sizeof both && timestamp_read(rn_text_trim(ration_text_of(both)), stamp);
+    return (size_t)size < sizeof both &&
+           rn_timestamp_read(rn_text_trim(ration_text_of(both)), stamp);
 }
 
 bool formats_read(const formats *all, const format *one, ration_text line, fields *found,

@@ -55,6 +55,9 @@ static GPtrArray *needed_attributes(const rn_rule *rule)
     GPtrArray *needed = g_ptr_array_new();
     add_condition(needed, rule->match);
     add_condition(needed, rule->except);
+    add_sources(needed, rule->limit_from);
+    add_sources(needed, rule->burst_from);
+    add_sources(needed, rule->anchor_from);
     for (size_t i = 0; i < rule->key_count; i++)
         add_sources(needed, rule->key[i]);
     for (size_t i = 0; i < rule->tier_count; i++) {
@@ -115,6 +118,16 @@ static void note_memory(json_t *notes, const rn_rule *rule, const rule_result *r
             rule->name);
 }
 
+static void note_plan(json_t *notes, const rn_rule *rule, const rule_result *result)
+{
+    if (result->overage_count)
+        add(notes, "overage", "The rule %s allowed %s past a soft limit.", rule->name,
+            figure_of(result->overage_count, "request").text);
+    if (rule->notify_at[0])
+        add(notes, "events", "The rule %s would have made %s.", rule->name,
+            figure_of(result->event_count, "event").text);
+}
+
 static void note_empty_tables(json_t *notes, ration_engine *engine)
 {
     ration_table_list *list;
@@ -163,6 +176,7 @@ json_t *notes_json(const simulation *run, const merge *logs, const replay_option
         note_missing(notes, rule, run, &logs->seen);
         note_coarseness(notes, rule, resolution_us);
         note_memory(notes, rule, &run->rules[i]);
+        note_plan(notes, rule, &run->rules[i]);
     }
     return notes;
 }

@@ -67,7 +67,7 @@ static json_t *busiest_json(const tally *sum)
     json_t *list = json_array();
     for (size_t i = 0; i < BUSIEST_SHOWN && sum->busiest[i].counts.requests; i++) {
         json_t *item = json_object();
-        set_text(item, "time", timestamp_text(sum->busiest[i].start_us));
+        set_text(item, "time", rn_timestamp_text(sum->busiest[i].start_us));
         set_seconds(item, "seconds", sum->moment_us);
         json_array_append_new(list, with_counts(item, sum->busiest[i].counts));
     }
@@ -115,7 +115,7 @@ static json_t *timeline_json(const timeline *line)
     json_t *steps = json_array();
     for (size_t i = 0; i < line->count; i++) {
         json_t *step = json_object();
-        set_text(step, "time", timestamp_text(line->start_us + (int64_t)i * line->step_us));
+        set_text(step, "time", rn_timestamp_text(line->start_us + (int64_t)i * line->step_us));
         json_array_append_new(steps, with_counts(step, line->steps[i]));
     }
     return json_pack("{s:I, s:o}", "seconds", (json_int_t)(line->step_us / RN_SECOND_US), "steps",
@@ -151,8 +151,8 @@ json_t *results_json(const simulation *run, const merge *logs, const skipped *lo
     json_t *results = with_counts(json_object(), run->overall.counts);
     set_count(results, "skipped", lost->count);
     set_count(results, "late", run->late_count);
-    set_text(results, "start", timestamp_text(run->first_us));
-    set_text(results, "end", timestamp_text(run->now_us));
+    set_text(results, "start", rn_timestamp_text(run->first_us));
+    set_text(results, "end", rn_timestamp_text(run->now_us));
     set_count(results, "seconds",
               (uint64_t)(run->now_us / RN_SECOND_US - run->first_us / RN_SECOND_US));
 

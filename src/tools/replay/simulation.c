@@ -1,6 +1,6 @@
 #include "tools/replay/simulation.h"
 
-#include "tools/rows/preload.h"
+#include "server/rows/preload.h"
 #include "util/quantity/quantity.h"
 
 static int64_t read_clock_ns(void *context)
@@ -100,7 +100,8 @@ static key_tally *count_rule(simulation *run, const entry *request, size_t index
 {
     ration_rule_detail detail;
     ration_decision_detail(run->decision, index, &detail);
-    ration_reason reason = ration_decision_rule(run->decision, index)->reason;
+    const ration_rule_decision *answer = ration_decision_rule(run->decision, index);
+    ration_reason reason = answer->reason;
     const rn_rule *rule = &run->policy->rules[detail.rule_index];
     rule_result *result = &run->rules[detail.rule_index];
     key_tally *key = tally_key(&result->tally, detail.key_hash, detail.key);
@@ -109,11 +110,17 @@ static key_tally *count_rule(simulation *run, const entry *request, size_t index
     tally_add(&result->tally, key, run->now_us, (counts){1, denied, delayed});
     result->tally.capacity_denied += reason == RATION_REASON_CAPACITY;
     result->uncounted += detail.uncounted;
-    if (result->study)
-        study_add(
-            result->study, key,
-            &(rn_selected){rule, &rule->tiers[detail.tier_index], detail.cost, .key = detail.key},
-            run->now_us);
+    const rn_tier *tier = &rule->tiers[detail.tier_index];
+    uint64_t size = rn_is_bucket(rule->algorithm) ? answer->burst : answer->limit;
+    result->overage_count += tier->soft && run->decision->allowed && answer->used > size;
+    if (result->study) {
+        rn_tier terms = *tier; /* as the key has them, after limit_from and burst_from */
+        terms.limit.count = answer->limit;
+        terms.limit.burst = size;
+        terms.limit.period = answer->period_us;
+        study_add(result->study, key, &(rn_selected){rule, &terms, detail.cost, .key = detail.key},
+                  run->now_us);
+    }
     if (result->keys_by_ip && !key->client)
         key->client = find_client(run, request);
     return key->client;
@@ -157,8 +164,20 @@ const char *simulation_decide(simulation *run, const entry *request)
     return NULL;
 }
 
+static void count_events(simulation *run)
+{
+    ration_event *event;
+    while (ration_engine_take_event(run->engine, 0, &event, NULL) == RATION_OK && event) {
+        run->rules[rn_policy_find_rule(run->policy, ration_text_of(event->rule))->index]
+            .event_count++;
+        ration_engine_confirm_event(run->engine, event, NULL);
+        ration_event_free(event);
+    }
+}
+
 void simulation_finish(simulation *run)
 {
+    count_events(run);
     tally_turn(&run->overall, run->now_us);
     for (size_t i = 0; i < run->policy->rule_count; i++)
         tally_turn(&run->rules[i].tally, run->now_us);

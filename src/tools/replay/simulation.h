@@ -13,8 +13,10 @@
 typedef struct rule_result {
     tally tally;
     bool keys_by_ip;
-    uint64_t uncounted; /* requests that it let pass for want of memory */
-    study *study;       /* or NULL */
+    uint64_t uncounted;     /* requests that it let pass for want of memory */
+    uint64_t overage_count; /* requests that it allowed past a soft limit */
+    uint64_t event_count;
+    study *study; /* or NULL */
 } rule_result;
 
 typedef struct simulation {

@@ -78,7 +78,7 @@ static unsigned contend(study *look, const rn_selected *request)
                                       .key = request->key,
                                       .count = limit->count,
                                       .burst = rn_is_bucket(algorithm) ? limit->burst : 0,
-                                      .period_us = look->rule->period_us,
+                                      .period_us = limit->period,
                                       .calendar =
                                           rn_follows_calendar(algorithm) ? limit->calendar : NULL,
                                       .exact_cost = true,
@@ -115,7 +115,8 @@ static bool has_own_limit(const rn_selected *request)
 {
     const rn_tier *own = rn_own_terms(request->rule);
     return !own->unlimited && request->tier->limit.count == own->limit.count &&
-           request->tier->limit.burst == own->limit.burst;
+           request->tier->limit.burst == own->limit.burst &&
+           request->tier->limit.period == own->limit.period;
 }
 
 void study_add(study *look, key_tally *key, const rn_selected *request, int64_t time_us)

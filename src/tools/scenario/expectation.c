@@ -1,6 +1,7 @@
 #include "tools/scenario/expectation.h"
 
 #include "server/request/json_output.h"
+#include "tools/scenario/events.h"
 #include "tools/scenario/seconds.h"
 #include "util/quantity/quantity.h"
 
@@ -14,7 +15,8 @@ typedef enum value_type {
     TYPE_TEXT,
     TYPE_REASON,
     TYPE_NAMES,
-    TYPE_RULES
+    TYPE_RULES,
+    TYPE_EVENTS
 } value_type;
 
 /* Where its actual value comes from. */
@@ -25,7 +27,8 @@ typedef enum value_source {
     FROM_TICKET,
     FROM_DENYING_RULES,
     FROM_DENYING_SHADOW_RULES,
-    FROM_RULE_COUNT
+    FROM_RULE_COUNT,
+    FROM_EVENTS
 } value_source;
 
 typedef struct answer_field {
@@ -53,6 +56,7 @@ static const answer_field answer_fields[] = {
     {"reason", TYPE_REASON, true, DECISION(reason)},
     {"message", TYPE_TEXT, true, FROM_MESSAGE, 0},
     {"ticket", TYPE_COUNT, true, FROM_TICKET, 0},
+    {"events", TYPE_EVENTS, false, FROM_EVENTS, 0},
     {0},
 };
 
@@ -157,6 +161,9 @@ static void read_value(const rn_node *node, const answer_field *field, GString *
         if (rn_node_expect(node, RN_NODE_LIST, field->name, mistakes))
             text_append_number(out, node->count);
         break;
+    case TYPE_EVENTS:
+        scenario_events_read(node, out, mistakes);
+        break;
     }
 }
 
@@ -243,7 +250,7 @@ static void append_denying_rules(GString *out, const ration_decision *decision, 
 }
 
 bool expectation_holds(const expectation *item, ration_decision *decision, size_t ticket_number,
-                       GString *actual)
+                       const char *events, GString *actual)
 {
     g_string_truncate(actual, 0);
     switch (item->field->source) {
@@ -267,6 +274,9 @@ bool expectation_holds(const expectation *item, ration_decision *decision, size_
         break;
     case FROM_RULE_COUNT:
         text_append_number(actual, decision->rule_count);
+        break;
+    case FROM_EVENTS:
+        text_append(actual, events ? events : item->expected);
         break;
     }
     return strcmp(actual->str, item->expected) == 0;

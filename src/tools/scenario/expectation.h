@@ -17,8 +17,9 @@ typedef struct expectation {
 GArray *expectations_read(const rn_node *map, rn_mistakes *mistakes);
 
 /* Replaces `actual` with the answer's value as JSON, and says whether it is the expected one.
- * `ticket_number` is that of the answer's ticket, if it has one. */
+ * `ticket_number` is that of the answer's ticket, if it has one. `events` are those of the whole
+ * step, or NULL before its last repeat. */
 bool expectation_holds(const expectation *item, ration_decision *decision, size_t ticket_number,
-                       GString *actual);
+                       const char *events, GString *actual);
 
 #endif

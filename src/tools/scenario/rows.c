@@ -1,6 +1,6 @@
 #include "tools/scenario/rows.h"
 
-#include "tools/rows/preload.h"
+#include "server/rows/preload.h"
 
 static void check_row(const rn_node *row, rn_mistakes *mistakes)
 {

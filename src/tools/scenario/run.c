@@ -1,6 +1,7 @@
 #include "tools/scenario/run.h"
 
 #include "server/request/answer_json.h"
+#include "tools/scenario/events.h"
 #include "tools/scenario/expectation.h"
 #include "tools/scenario/rows.h"
 
@@ -45,12 +46,13 @@ static void lose_redis(run *state, const scenario_step *step)
 }
 
 /* Says whether all of the step's expectations hold for the latest answer. */
-static bool compare(run *state, const scenario_step *step, uint64_t repeat_number)
+static bool compare(run *state, const scenario_step *step, uint64_t repeat_number,
+                    const char *events)
 {
     bool all_hold = true;
     for (guint i = 0; step->expectations && i < step->expectations->len; i++) {
         const expectation *item = &g_array_index(step->expectations, expectation, i);
-        if (expectation_holds(item, state->decision, state->tickets->len, state->text))
+        if (expectation_holds(item, state->decision, state->tickets->len, events, state->text))
             continue;
         all_hold = false;
         scenario_failure failure = {
@@ -92,18 +94,21 @@ static void make_requests(run *state, const scenario_step *step)
         request.ticket = ration_text_of(state->tickets->pdata[step->ticket_number - 1]);
 
     bool passing = true;
+    g_autoptr(GString) events = g_string_new(NULL);
     for (uint64_t repeat_number = 1; repeat_number <= step->repeat; repeat_number++) {
         if (ration_engine_decide(state->engine, &request, state->decision) != RATION_OK) {
             rn_mistake(state->mistakes, step->place, "%s",
                        ration_decision_message(state->decision));
             return;
         }
-        if (state->decision->fell_back) {
+        bool is_last = repeat_number == step->repeat;
+        if (state->decision->fell_back ||
+            (is_last && !scenario_events_take(state->engine, events))) {
             lose_redis(state, step);
             return;
         }
         note_answer(state);
-        passing = passing && compare(state, step, repeat_number);
+        passing = passing && compare(state, step, repeat_number, is_last ? events->str : NULL);
     }
 }
 

@@ -222,7 +222,7 @@ bool rn_calendar_read_time(const rn_calendar *calendar, ration_text text, int64_
     /* Few digits are more likely a day of the month, or a date without its dashes, than 1970. */
     timestamp stamp;
     if ((text.size < strlen("100000000") && !rn_text_is(text, "0")) ||
-        !timestamp_read(text, &stamp))
+        !rn_timestamp_read(text, &stamp))
         return false;
     int64_t time_s = stamp.time_us / RN_SECOND_US;
     *time_us = (is_date && calendar ? instant_of(calendar->zone, time_s) : time_s) * RN_SECOND_US;

@@ -134,7 +134,7 @@ static void read_unix(cursor *in, timestamp *stamp)
     add_fraction(in, stamp);
 }
 
-bool timestamp_read(ration_text text, timestamp *stamp)
+bool rn_timestamp_read(ration_text text, timestamp *stamp)
 {
     if (text.size == 0)
         return false;
@@ -150,7 +150,7 @@ bool timestamp_read(ration_text text, timestamp *stamp)
            stamp->time_us < END_S * RN_SECOND_US;
 }
 
-char *timestamp_text(int64_t time_us)
+char *rn_timestamp_text(int64_t time_us)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(time_us / RN_SECOND_US);
     return g_date_time_format_iso8601(time);

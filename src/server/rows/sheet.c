@@ -1,4 +1,4 @@
-#include "tools/rows/sheet.h"
+#include "server/rows/sheet.h"
 
 #include "policy/columns.h"
 
@@ -15,7 +15,15 @@ char *sheet_complain(const row_sheet *sheet, unsigned line, const char *format, 
                 : g_strdup_printf("%s: %s", sheet->name, cause);
 }
 
-static char *load(row_sheet *sheet, const char *path)
+static char *decode(row_sheet *sheet, ration_text bytes)
+{
+    const char *problem;
+    unsigned line;
+    sheet->text = csv_decode(bytes, &problem, &line);
+    return sheet->text ? NULL : sheet_complain(sheet, line, "%s", problem);
+}
+
+char *sheet_load(row_sheet *sheet, const char *path)
 {
     bool is_piped = strcmp(path, "-") == 0;
     sheet->name = is_piped ? g_strdup("standard input") : g_filename_display_name(path);
@@ -24,10 +32,13 @@ static char *load(row_sheet *sheet, const char *path)
     g_autoptr(GError) error = NULL;
     if (!g_file_get_contents(is_piped ? "/dev/stdin" : path, &bytes, &size, &error))
         return sheet_complain(sheet, 0, "cannot be read%s", strrchr(error->message, ':') ?: "");
-    const char *problem;
-    unsigned line;
-    sheet->text = csv_decode((ration_text){bytes, size}, &problem, &line);
-    return sheet->text ? NULL : sheet_complain(sheet, line, "%s", problem);
+    return decode(sheet, (ration_text){bytes, size});
+}
+
+char *sheet_take(row_sheet *sheet, const char *name, ration_text bytes)
+{
+    sheet->name = g_strdup(name);
+    return decode(sheet, bytes);
 }
 
 static void go_to(row_sheet *sheet, const char *at, unsigned line)
@@ -202,18 +213,16 @@ static char *check_headings(row_sheet *sheet, const ration_table *table, unsigne
     return NULL;
 }
 
-char *sheet_open(row_sheet *sheet, const char *path, const ration_table *table)
+char *sheet_read_header(row_sheet *sheet, const ration_table *table)
 {
     const ration_table unread = {.columns = (const char *const[]){NULL}};
     table = table ? table : &unread;
     sheet->notes = g_ptr_array_new_with_free_func(g_free);
     sheet->headings = g_ptr_array_new_with_free_func(g_free);
-    char *problem = load(sheet, path);
-    if (problem)
-        return problem;
     csv_reader *reader = &sheet->reader;
     csv_reader_init(reader, sheet->text);
-    if ((problem = find_header(sheet, table)))
+    char *problem = find_header(sheet, table);
+    if (problem)
         return problem;
     for (guint i = 0; i < reader->cells->len; i++)
         g_ptr_array_add(sheet->headings, g_strdup(csv_cell(reader, i).data));

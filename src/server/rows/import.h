@@ -1,8 +1,8 @@
 /* Puts a sheet's rows in a table, of an engine or of a server, after checking all of them. */
-#ifndef RATION_TOOLS_ROWS_IMPORT_H
-#define RATION_TOOLS_ROWS_IMPORT_H
+#ifndef RATION_SERVER_ROWS_IMPORT_H
+#define RATION_SERVER_ROWS_IMPORT_H
 
-#include "tools/rows/sheet.h"
+#include "server/rows/sheet.h"
 
 /* Does as ration_engine_check_rows or _change_rows does, and fills in `report`. The `keys` of a
  * trial are to g_strfreev. NULL, or a sentence to g_free. */

@@ -1,6 +1,6 @@
-#include "tools/rows/preload.h"
+#include "server/rows/preload.h"
 
-#include "tools/rows/import.h"
+#include "server/rows/import.h"
 #include "util/text/append.h"
 
 #include <stdio.h>
@@ -8,43 +8,41 @@
 typedef struct destination {
     ration_engine *engine;
     const char *table;
+    ration_status status;
 } destination;
 
 static char *send_to_engine(void *context, const ration_row_change *changes, size_t count,
                             bool is_trial, ration_row_report *report)
 {
-    const destination *to = context;
+    destination *to = context;
     ration_row_report *given;
     char *error;
-    (is_trial ? ration_engine_check_rows
-              : ration_engine_change_rows)(to->engine, to->table, changes, count, &given, &error);
+    to->status = (is_trial ? ration_engine_check_rows : ration_engine_change_rows)(
+        to->engine, to->table, changes, count, &given, &error);
     *report = *given;
     report->keys = is_trial ? (const char *const *)g_strdupv((char **)given->keys) : NULL;
     ration_row_report_free(given);
     return error;
 }
 
-static char *load(ration_engine *engine, const ration_table *table, const char *path,
-                  GPtrArray *notes)
+static char *load(destination *to, const ration_table *table, row_sheet *sheet, bool is_trial,
+                  ration_row_report *total)
 {
-    g_auto(row_sheet) sheet = {0};
-    char *problem = sheet_open(&sheet, path, table);
-    g_auto(row_import)
-        import = {&sheet, send_to_engine, .context = &(destination){engine, table->name}};
-    if (problem || (problem = import_check(&import)))
-        return problem;
-    problem = import_write(&import);
-    if (notes)
-        g_ptr_array_extend_and_steal(notes, g_steal_pointer(&sheet.notes));
+    g_auto(row_import) import = {sheet, send_to_engine, .context = to};
+    char *problem = sheet_read_header(sheet, table);
+    problem = problem ? problem : import_check(&import);
+    problem = problem || is_trial ? problem : import_write(&import);
+    *total = import.total;
     return problem;
 }
 
-char *preload_table(ration_engine *engine, const char *table, const char *path, GPtrArray *notes)
+ration_status preload_sheet(ration_engine *engine, const char *table, row_sheet *sheet,
+                            bool is_trial, ration_row_report *total, char **problem)
 {
     ration_table_list *list;
-    char *problem;
-    if (ration_engine_list_tables(engine, &list, &problem) != RATION_OK)
-        return problem;
+    destination to = {engine, table, ration_engine_list_tables(engine, &list, problem)};
+    if (to.status != RATION_OK)
+        return to.status;
     g_autoptr(GString) names = g_string_new(NULL);
     const ration_table *found = NULL;
     for (size_t i = 0; i < list->count; i++) {
@@ -53,11 +51,22 @@ char *preload_table(ration_engine *engine, const char *table, const char *path, 
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", each->name);
         found = each->by && strcmp(each->name, table) == 0 ? each : found;
     }
-    problem = found ? load(engine, found, path, notes)
-                    : g_strdup_printf("the policy reads no table %s; it reads %s",
-                                      rn_quote(ration_text_of(table)).text,
-                                      names->len ? names->str : "none");
+    *problem = found ? load(&to, found, sheet, is_trial, total)
+                     : g_strdup_printf("the policy reads no table %s; it reads %s",
+                                       rn_quote(ration_text_of(table)).text,
+                                       names->len ? names->str : "none");
     ration_table_list_free(list);
+    return *problem && to.status == RATION_OK ? RATION_ERROR_REQUEST : to.status;
+}
+
+char *preload_table(ration_engine *engine, const char *table, const char *path, GPtrArray *notes)
+{
+    g_auto(row_sheet) sheet = {0};
+    ration_row_report total;
+    char *problem = sheet_load(&sheet, path);
+    if (!problem && preload_sheet(engine, table, &sheet, false, &total, &problem) == RATION_OK &&
+        notes)
+        g_ptr_array_extend_and_steal(notes, g_steal_pointer(&sheet.notes));
     return problem;
 }
 

@@ -1,4 +1,4 @@
-#include "tools/rows/import.h"
+#include "server/rows/import.h"
 
 /* As JSON, with every byte escaped, a batch is still within the largest body of a request. */
 #define BATCH_BYTES (128 * 1024)

@@ -1,8 +1,8 @@
 /* A CSV file as the rows of a table: a header that names the columns, and the keys in the first.
  * A function that returns a `char *` gives NULL, or a sentence to g_free that starts with the file
  * and line. No sentence quotes a key. */
-#ifndef RATION_TOOLS_ROWS_SHEET_H
-#define RATION_TOOLS_ROWS_SHEET_H
+#ifndef RATION_SERVER_ROWS_SHEET_H
+#define RATION_SERVER_ROWS_SHEET_H
 
 #include "util/csv/reader.h"
 
@@ -18,9 +18,13 @@ typedef struct row_sheet {
     unsigned rows_line, noted_line;
 } row_sheet;
 
-/* Reads the file, which is "-" for standard input, and its header. `table` may be NULL, or one that
- * the policy does not read. */
-char *sheet_open(row_sheet *sheet, const char *path, const ration_table *table);
+/* These two give it its `text`: of a file, which is "-" for standard input, or of its bytes. */
+char *sheet_load(row_sheet *sheet, const char *path);
+char *sheet_take(row_sheet *sheet, const char *name, ration_text bytes);
+
+/* `table` is NULL for one that the policy does not read. */
+char *sheet_read_header(row_sheet *sheet, const ration_table *table);
+
 void sheet_clear(row_sheet *sheet);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_sheet, sheet_clear)
 

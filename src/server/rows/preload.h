@@ -1,10 +1,14 @@
-/* Gives the engine of an offline command its tables, from CSV files. These two return NULL, or a
- * sentence to g_free. */
-#ifndef RATION_TOOLS_ROWS_PRELOAD_H
-#define RATION_TOOLS_ROWS_PRELOAD_H
+/* Gives an engine the rows of tables that its policy reads, from CSV. */
+#ifndef RATION_SERVER_ROWS_PRELOAD_H
+#define RATION_SERVER_ROWS_PRELOAD_H
 
-#include <glib.h>
-#include <ration/engine.h>
+#include "server/rows/sheet.h"
+
+/* For a sheet that has its text. A failure sets `problem` to a sentence to g_free. */
+ration_status preload_sheet(ration_engine *engine, const char *table, row_sheet *sheet,
+                            bool is_trial, ration_row_report *total, char **problem);
+
+/* These two are for offline commands. They return NULL, or such a sentence. */
 
 /* `notes` may be NULL. Else it gets the sheet's, to g_free. */
 char *preload_table(ration_engine *engine, const char *table, const char *path, GPtrArray *notes);
