@@ -32,16 +32,17 @@ export function forgetToken() {
  * The path is relative, so that a proxy may serve the dashboard under a prefix.
  * @param {string} method
  * @param {string} path
- * @param {object} [content]
+ * @param {object} [content] A Blob goes as CSV, and anything else as JSON
  * @returns {Promise<any>} The answer's JSON; fails with an ApiError.
  */
 export async function call(method, path, content) {
-  const headers = new Headers(content ? {"Content-Type": "application/json"} : {});
+  const [body, type] = content instanceof Blob ? [content, "text/csv"] : [JSON.stringify(content), "application/json"];
+  const headers = new Headers(content ? {"Content-Type": type} : {});
   const token = sessionStorage.getItem(TOKEN_ITEM);
   if (token !== null) headers.set("Ration-Token", token);
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), PATIENCE_MS);
-  const options = {method, headers, body: JSON.stringify(content), signal: abort.signal};
+  const options = {method, headers, body, signal: abort.signal};
   try {
     const response = await fetch(`v1/${path}`, {...options, cache: "no-store"});
     if (response.ok) return await response.json();
@@ -51,6 +52,19 @@ export async function call(method, path, content) {
     throw error instanceof ApiError ? error : new ApiError(0, "The server did not answer.");
   } finally {
     clearTimeout(timer);
+  }
+}
+
+/**
+ * Each page of a listing, in turn.
+ * @param {string} path
+ * @param {Record<string, string>} parameters
+ */
+export async function* pages(path, parameters) {
+  for (let cursor = ""; cursor !== null;) {
+    const page = await call("GET", `${path}?${new URLSearchParams({...parameters, cursor})}`);
+    yield page;
+    cursor = page.next;
   }
 }
 

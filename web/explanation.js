@@ -103,11 +103,11 @@ function ruleList(rules, explanation, onOverride) {
 }
 
 /** @param {Explanation["attributes"][0]} attribute */
-function attributeFact({name, value, source, by}) {
+export function attributeFact({name, value, source, by}) {
   /** @type {Record<string, string>} */
   const origins = {
-    default: "the default", lookup: `looked up by ${by}`, geoip: `the country of ${by}`,
-    missing: "not given", unused: "no rule reads it",
+    default: "the default", lookup: `looked up by ${by}`, table: `from a table, by ${by}`,
+    geoip: `the country of ${by}`, missing: "not given", unused: "no rule reads it",
   };
   return fact(name, element("div", "line", value && element("span", "key", value),
     element("span", "hint", origins[source])));

@@ -2,6 +2,7 @@
 
 const WHOLE = new Intl.NumberFormat("en");
 const SHORT = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 3});
+const DAY = new Intl.DateTimeFormat(undefined, {dateStyle: "medium"});
 const MOMENT = new Intl.DateTimeFormat(undefined, {dateStyle: "medium", timeStyle: "long"});
 
 /** @type {[string, number][]} */
@@ -23,6 +24,20 @@ export function short(value) {
  */
 export function counted(count, noun) {
   return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} share */
+export function percent(share) {
+  return `${Number((100 * share).toFixed(4))}%`;
+}
+
+/**
+ * @param {number} used
+ * @param {?number} limit
+ */
+export function useOf(used, limit) {
+  if (limit === null) return `${whole(used)}, with no limit`;
+  return `${whole(used)} of ${whole(limit)}${used > limit ? `, ${whole(used - limit)} over` : ""}`;
 }
 
 /** @param {number} size */
@@ -61,6 +76,11 @@ export function ago(time, now) {
 /** @param {number} time */
 export function moment(time) {
   return MOMENT.format(time * 1000);
+}
+
+/** @param {number} time */
+export function day(time) {
+  return DAY.format(time * 1000);
 }
 
 /**

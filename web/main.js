@@ -1,6 +1,7 @@
 /** @file Starts the page, and draws the view that is shown after each poll. */
 
 import {drawBanners} from "./banners.js";
+import {drawCustomers, startCustomers} from "./customers.js";
 import {drawDenials, startDenials} from "./denials.js";
 import {fill, part} from "./dom.js";
 import {offerAttributes, startExplain} from "./explain.js";
@@ -9,13 +10,16 @@ import * as format from "./format.js";
 import {startOverrideForm} from "./override-form.js";
 import {drawOverrides, startOverrides} from "./overrides.js";
 import {drawOverview} from "./overview.js";
+import {startRowForm} from "./row-form.js";
 import {drawRules, startRules} from "./rules.js";
 import {drawSession, startSession} from "./session.js";
+import {drawUsage, startUsage} from "./usage.js";
 import {currentView, focusView, showView} from "./views.js";
 
 /** @type {Record<string, ((reading: import("./feed.js").Reading) => void)[]>} */
 const PAINTERS = {
-  overview: [drawOverview, drawDenials], rules: [drawRules], explain: [], overrides: [drawOverrides],
+  overview: [drawOverview, drawDenials], rules: [drawRules], explain: [], customers: [drawCustomers],
+  usage: [drawUsage], overrides: [drawOverrides],
 };
 
 function draw() {
@@ -29,18 +33,21 @@ function draw() {
   PAINTERS[currentView()].forEach(paint => paint(reading));
 }
 
-window.addEventListener("hashchange", () => {
-  showView();
-  draw();
-  focusView();
-});
-
 feed.onChange = draw;
 startSession();
 startDenials();
 startRules();
 startExplain();
+startCustomers();
+startRowForm();
+startUsage();
 startOverrides();
 startOverrideForm();
+// After the views' own listeners, by which they learn that they must load again.
+window.addEventListener("hashchange", () => {
+  showView();
+  draw();
+  focusView();
+});
 showView();
 refresh();

@@ -49,8 +49,9 @@ function conditionText(condition) {
  * @param {import("./types.js").Terms} terms
  * @param {Rule} rule
  */
-function termsText({limit, burst, cost}, rule) {
-  return [format.limit(limit, rule), burst && burst !== limit && `burst ${format.whole(burst)}`,
+function termsText({limit, burst, cost, period, soft}, rule) {
+  return [format.limit(limit, {...rule, period: period || rule.period}), soft && "soft",
+    burst && burst !== limit && `burst ${format.whole(burst)}`,
     cost !== undefined && `cost ${cost}`].filter(Boolean).join(", ");
 }
 
@@ -59,8 +60,13 @@ function optionsText(rule) {
   return [
     rule.durable && "durable",
     rule.timezone,
+    rule.limit_from && `limit from ${rule.limit_from}`,
+    rule.burst_from && `burst from ${rule.burst_from}`,
+    rule.anchor && `anchored at ${rule.anchor}`,
+    rule.history && `keeps ${format.counted(rule.history, "past window")}`,
+    rule.notify_at && `events at ${rule.notify_at.map(format.percent).join(" and ")}`,
     rule.max_delay && `delays up to ${format.duration(rule.max_delay)}`,
-    rule.degrade_at && `degrades at ${Number((100 * rule.degrade_at).toFixed(4))}%`,
+    rule.degrade_at && `degrades at ${format.percent(rule.degrade_at)}`,
     rule.block_for && `blocks for ${format.duration(rule.block_for)}`,
     rule.hold_for && `holds a slot for ${format.duration(rule.hold_for)}`,
     rule.sharing !== "exact" && rule.sharing && `sharing: ${rule.sharing}`,

@@ -27,7 +27,7 @@ export function drawSession() {
 }
 
 function askForToken() {
-  find("override-dialog", HTMLDialogElement).close();
+  document.querySelectorAll("dialog").forEach(dialog => dialog.close());
   part("sign-in").hidden = false;
   token.focus();
 }

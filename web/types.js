@@ -31,7 +31,7 @@
  */
 
 /** @typedef {Record<string, string[]>} Condition */
-/** @typedef {{limit: ?number, burst?: number, cost?: number | string}} Terms */
+/** @typedef {{limit: ?number, burst?: number, cost?: number | string, period?: number, soft?: boolean}} Terms */
 
 /**
  * @typedef {Terms & {
@@ -39,7 +39,8 @@
  *   except?: Condition, tiers: (Terms & {match: Condition})[], period?: number, calendar?: string,
  *   timezone?: string, max_delay?: number, block_for?: number, hold_for?: number,
  *   degrade_at?: number, sharing?: string, on_store_error?: string, message?: string,
- *   durable?: boolean, adaptive?: {min: number, target_latency?: number}
+ *   durable?: boolean, adaptive?: {min: number, target_latency?: number}, limit_from?: string,
+ *   burst_from?: string, anchor?: string, history?: number, notify_at?: number[]
  * }} Rule
  */
 
@@ -88,6 +89,7 @@
  * @property {?number} retry_after
  * @property {number} reset_after
  * @property {?string} reason
+ * @property {number} [window_end]
  */
 
 /**
@@ -113,5 +115,9 @@
  * @property {{name: string, value: ?string, source: string, by?: string, ignored_for?: string}[]} attributes
  * @property {ExplainedRule[]} rules
  */
+
+/** @typedef {{name: string, rows: number, by: ?string, secret: boolean, columns: string[]}} Table */
+/** @typedef {{key: string, columns: Record<string, string>}} TableRow */
+/** @typedef {{attributes: Record<string, string>, start: number, end: number, used: number, limit: ?number}} Period */
 
 export {};

@@ -2,15 +2,25 @@
 attributes:
   api_key: {header: X-API-Key, secret: true}
   # Limits follow the account, so a second key or a rotated one brings no new quota.
-  account: {lookup: api-plans.keys.yaml, by: api_key}
-  plan: {lookup: {acme: pro, status-page: internal}, by: account, default: free}
+  account: {table: keys, by: api_key}
+  plan: {table: customers, by: account, default: free, fold: true}
+  quota: {table: customers, by: account}
+  renews: {table: customers, by: account}
 
 rules:
   # A missing or invented key has no account, and gets no counter of its own.
   - name: anonymous
     match: {account: ""}
+    except: {method: OPTIONS}
     key: [ip]
     limit: 30/min
+
+  # A browser sends no key with a CORS preflight, so these must keep up with the fastest plan.
+  - name: preflights
+    match: {account: "", method: OPTIONS}
+    key: [ip]
+    limit: 100/s
+    burst: 200
 
   # A rule's own terms are the free plan's, so a mistyped plan gives nothing away.
   - name: rate
@@ -27,9 +37,12 @@ rules:
     key: [account]
     algorithm: fixed_window
     limit: 10k/month
-    timezone: UTC
+    limit_from: quota
+    anchor: renews
     tiers:
-      - {match: {plan: pro}, limit: 1M/month}
+      - {match: {plan: pro}, limit: 1M/month, soft: true}
       - {match: {plan: internal}, limit: unlimited}
+    history: 13
+    notify_at: [80%, 100%]
     durable: true
-    message: This month's quota is used up. Upgrade your plan, or wait for the 1st.
+    message: Your monthly quota is used up. Upgrade your plan, or wait until it renews.

@@ -9,8 +9,10 @@ import pytest
 from harness import PATIENCE_SECONDS, environment
 
 ROOT = Path(__file__).resolve().parents[2]
-SESSIONS = re.findall(r"```console\n\$ ration serve (\S+)(.*?) &\n(.*?)```",
-                      (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+SECTIONS = ["".join(re.findall(r"```console\n(.*?)```", section, re.DOTALL))
+            for section in (ROOT / "docs/recipes.md").read_text().split("\n## ")[1:]]
+SESSIONS = [re.fullmatch(r"\$ ration serve (\S+)(.*?) &\n(.*)", calls, re.DOTALL).groups()
+            for calls in SECTIONS]
 
 
 def test_every_ready_policy_has_a_recipe():
@@ -23,12 +25,14 @@ def test_every_ready_policy_has_a_recipe():
 def test_recipe(program, serve, tmp_path, monkeypatch, policy, flags, session):
     monkeypatch.chdir(tmp_path)
     lines = session.splitlines()
-    script = "\n".join(line[2:] for line in lines if line.startswith("$ "))
-    server = serve(ROOT / policy, *shlex.split(flags), policy=None)
-    variables = {"R": f"{server.address}/v1", "RATION_SERVER": server.address, "no_proxy": "*"}
+    script = "\n".join(line[2:] for line in lines if line.startswith(("$ ", "> ")))
+    server = serve(ROOT / policy, *shlex.split(flags), "--admin", "127.0.0.1:0", policy=None)
+    variables = {"R": f"{server.address}/v1", "RATION_SERVER": server.address, "no_proxy": "*",
+                 "RATION_ADMIN_SERVER": server.await_log(r"and metrics on (\S+)")[1]}
     done = subprocess.run(
         ["bash", "-eo", "pipefail", "-c", f'ration() {{ "$0" "$@"; }}\n{script}', program],
         env=environment(variables), capture_output=True, text=True, timeout=PATIENCE_SECONDS,
         check=False)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.splitlines() == [line for line in lines if not line.startswith("$ ")]
+    assert done.stdout.splitlines() == [
+        line for line in lines if not line.startswith(("$ ", "> "))]

@@ -23,7 +23,7 @@ def test_every_scenario_passes(ration):
 def test_every_ready_policy_has_a_scenario_file():
     others = set(ROOT.glob("examples/policies/*")) - {*FILES, *READY_POLICIES}
     assert READY_POLICIES
-    assert [path.name for path in others] == ["api-plans.keys.yaml"]
+    assert not others
 
 
 @pytest.mark.parametrize("command", ["lint", "docs"])

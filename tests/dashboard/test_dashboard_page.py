@@ -1,6 +1,7 @@
 """The dashboard in Chromium, against real servers. One file, so that one browser serves all."""
 
 import contextlib
+import csv
 import json
 import re
 import shutil
@@ -69,6 +70,11 @@ def check(server, times=1, **attributes):
 def ask_admin(server, data):
     server.connections.append(Connection(server.admin))
     return server.connections[-1].ask(data)
+
+
+def serve_plans(serve, folder):
+    return serve("--state", folder / "state.db",
+                 policy=re.sub(r"(?<=\d)/s\b", "/h", PLANS.read_text()))
 
 
 def test_the_keyboard_leads_from_a_denied_key_to_its_cause_and_a_lifted_limit(serve, page):
@@ -171,8 +177,8 @@ def test_a_secret_key_is_asked_for_and_can_be_overridden_without_it(serve, page)
 
 
 def test_a_derived_key_is_explained_without_its_source(serve, page, tmp_path):
-    plans = PLANS.read_text().replace("api-plans.keys.yaml", "{key-1: initech}")
-    server = serve("--state", tmp_path / "state.db", policy=re.sub(r"(?<=\d)/s\b", "/h", plans))
+    server = serve_plans(serve, tmp_path)
+    ask_admin(server, request("PUT", "/v1/tables/keys/key-1", '{"account": "initech"}'))
     assert not check(server, 12, api_key="key-1")
     page.open(server.admin).click("#top [aria-label^=Explain]")
     page.await_text("#explanation", "Denied by rate", "10 of 10,000")
@@ -412,3 +418,115 @@ def test_thousands_of_rules_come_a_page_at_a_time(serve, page):
     page.type("#rule-filter", "r2999")
     page.wait(lambda: page.texts("#rule-list h2") == ["r2999"])
     assert page.run("return document.querySelectorAll('*').length") < 3000
+
+
+def put_rows(server, table, rows):
+    listed = [{"key": key, "columns": columns} for key, columns in rows.items()]
+    assert ask_admin(server, post(f"/v1/tables/{table}", {"rows": listed})).status == 200
+
+
+def charge(server, key, cost):
+    body = {"attributes": {"api_key": key}, "rules": ["monthly"], "cost": cost}
+    assert server.post("/v1/charge", body).status == 200
+
+
+def test_a_customer_is_found_shown_with_past_periods_edited_and_removed(serve, page, tmp_path):
+    server = serve_plans(serve, tmp_path)
+    put_rows(server, "customers", {f"other-{number}": {} for number in range(60)} | {
+        "acme": {"plan": "pro", "quota": "500", "name": HTML, "address": "two\nlines"}})
+    put_rows(server, "keys", {"sk_live_0123456789": {"account": "acme"}})
+    charge(server, "sk_live_0123456789", 620)
+    [item] = ask_admin(server, request("GET", "/v1/export?cursor=usage:monthly/")).json["items"]
+    start_us = item["periods"][0]["start_us"]
+    item["periods"] = [item["periods"][0] | {
+        "start_us": start_us - 10**12, "end_us": start_us, "used": 77, "counted": 0}]
+    assert ask_admin(server, post("/v1/import", {"items": [item]})).status == 200
+
+    page.open(server.admin, "customers").await_text("#customer-count", "25 of 61 rows")
+    page.click("#more-customers")
+    page.await_text("#customer-count", "50 of 61 rows")
+    page.type("#customer-search", "ONERROR")
+    page.await_text("#customer-count", "1 of 61 rows")
+    page.click("#customer-list button")
+    page.await_text("#customer", "acme", HTML, "plan pro", "500/month", "620 of 500, 120 over",
+                    "Renews")
+    assert page.texts(".periods b") == ["77", "620"]
+    assert not page.texts("#customers-view img") and not page.unnamed_controls()
+    page.emulate(PHONE)
+    assert page.overflow_px() == 0
+
+    page.expected_failures.append("400")
+    page.click("[aria-label='Edit acme']")
+    page.type("#row-form [aria-label=quota]", "lots", Keys.ENTER)
+    page.await_text("#row-error", '"quota"', '"lots"')
+    page.type("#row-form [aria-label=quota]", "2k", Keys.ENTER)
+    page.await_text("#customer", "620 of 2,000")
+    assert ask_admin(server, request("GET", "/v1/tables/customers/acme")).json["columns"] == {
+        "plan": "pro", "quota": "2k", "name": HTML, "address": "two\nlines"}
+
+    page.click("[aria-label='Remove acme']")
+    page.press(Keys.ENTER)
+    page.await_text("#customer-count", "0 of 60 rows")
+
+
+def test_a_new_api_key_is_never_shown_whole_and_leads_to_its_customer(serve, page, tmp_path):
+    server = serve_plans(serve, tmp_path)
+    put_rows(server, "customers", {"acme": {"renews": "2027-01-31"}})
+    page.open(server.admin, "customers").await_text("#customer-count", "1 of 1 row")
+    page.find("#customer-table").send_keys("keys")
+    page.await_text("#customer-count", "0 of 0 rows")
+    for outcome, words in ("#customer", "sk_l..."), ("#row-error", "has a row already"):
+        page.click("#new-row")
+        page.press("sk_live_0123456789", Keys.TAB, Keys.TAB, "acme", Keys.ENTER)
+        page.await_text(outcome, words)
+    page.click("#row-cancel")
+    assert "0123456789" not in page.text("body")
+    page.click("[aria-label='Open acme of customers']")
+    page.await_text("#customer", "plan free", "0 of 10,000", "Renews")
+
+
+def test_a_csv_is_imported_once_it_is_checked_and_agreed_to(serve, page, tmp_path):
+    server = serve_plans(serve, tmp_path)
+    page.expected_failures.append("400")
+    page.open(server.admin, "customers").await_text("#customer-count", "0 of 0 rows")
+    (tmp_path / "bad.csv").write_text("account,quota\nacme,5k\ninitech,many\n")
+    page.find("#csv-file").send_keys(str(tmp_path / "bad.csv"))
+    page.await_text("#import-outcome", "Nothing of bad.csv", "Line 3:", '"many"')
+
+    (tmp_path / "good.csv").write_text("Account;Plan\r\nÖl;pro\r\nacme;\r\n", encoding="utf-16")
+    page.find("#csv-file").send_keys(str(tmp_path / "good.csv"))
+    page.await_text("#import-outcome", "Import good.csv into customers?", "2 added")
+    assert ask_admin(server, request("GET", "/v1/tables/customers")).json["total"] == 0
+    page.press(Keys.ENTER)
+    page.await_text("#customer-list", "Öl", "pro")
+
+
+def test_usage_lists_the_nearest_first_and_downloads_as_csv(serve, page, tmp_path):
+    server = serve_plans(serve, tmp_path)
+    uses = {"calm": 10, "=SUM(A1)": 9000, HTML: 5000}
+    put_rows(server, "keys", {f"key-{used}": {"account": name} for name, used in uses.items()})
+    put_rows(server, "customers", {"=SUM(A1)": {}})
+    for used in uses.values():
+        charge(server, f"key-{used}", used)
+    page.open(server.admin, "usage").await_text("#usage-list", "90%", "9,000 of 10,000")
+    assert page.texts("#usage-list .key") == [
+        "account==SUM(A1)", f"account={HTML}", "account=calm"]
+    assert not page.unnamed_controls()
+
+    page.driver.execute_cdp_cmd("Browser.setDownloadBehavior",
+                                {"behavior": "allow", "downloadPath": str(tmp_path)})
+    page.click("#download-usage")
+    saved = tmp_path / "monthly-now.csv"
+    page.wait(lambda: saved.exists() and saved.read_bytes().count(b"\n") == 4)
+    rows = csv.DictReader(saved.read_text("utf-8-sig").splitlines())
+    assert {row["account"]: int(row["used"]) for row in rows} == {
+        "calm": 10, "'=SUM(A1)": 9000, HTML: 5000}
+
+    page.click("#usage-list button")
+    page.await_text("#customer", "=SUM(A1)", "9,000 of 10,000")
+
+
+def test_the_views_of_plans_say_what_a_policy_lacks(serve, page):
+    page.open(serve().admin, "customers").await_text("#customer-count", "There are no tables")
+    page.click("nav [href='#usage']")
+    page.await_text("#usage-note", "No rule keeps its usage")
