@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from runner.model import Row
-from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, redis,
-                    replay, resp, rules, state, tables)
+from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, plans,
+                    redis, replay, resp, rules, state, tables)
 
 SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "bucket": bucket.rows,
@@ -20,6 +20,7 @@ SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "redis": redis.rows,
     "state": state.rows,
     "tables": tables.rows,
+    "plans": plans.rows,
     "monitor": monitor.rows,
     "replay": replay.rows,
     "pace": pace.rows,
