@@ -118,8 +118,10 @@ static void add_event(const rn_ledger_rule *found, const rn_ledger *ledger, cons
 
 static ration_status look_at(const rn_ledger_rule *rule, rn_ledger_query *query, char **cause)
 {
+    if (!rule->rule)
+        return RATION_OK;
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    ration_status status = rule->rule ? rn_ledgers_read(rule, query, found, cause) : RATION_OK;
+    ration_status status = rn_ledgers_read(rule, query, found, cause);
     for (guint i = 0; i < found->len; i++) {
         const rn_ledger *ledger = found->pdata[i];
         for (const rn_period *each = ledger->periods; each < ledger->periods + ledger->period_count;

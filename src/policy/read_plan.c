@@ -15,7 +15,7 @@ static const rn_attribute *read_source(rn_reader *reader, const rn_pair *pair)
 
 static void check_default(rn_reader *reader, const rn_pair *pair, const rn_attribute *attribute)
 {
-    if (attribute)
+    if (pair && attribute)
         rn_mistake_if(reader->mistakes, pair->value.place,
                       rn_check_value(reader->policy, attribute, attribute->default_value));
 }
