@@ -19,8 +19,10 @@ typedef struct ration_period {
     /* What else an import needs. */
     uint64_t counted;       /* the part of `used` that holds against the limit just now */
     int64_t changed_us;     /* the time of the last change */
-    uint32_t announced_ppm; /* the highest share whose event has been confirmed */
-    uint32_t reserved[5];
+    int64_t first_start_us; /* before any anchor moved it */
+    uint32_t reached_ppm;   /* the highest share that has made an event */
+    uint32_t announced_ppm; /* the highest whose event has been confirmed */
+    uint64_t reserved[2];
 } ration_period;
 
 typedef struct ration_key_usage {
@@ -69,6 +71,12 @@ RATION_API ration_status ration_engine_import_usage(ration_engine *engine, const
                                                     const ration_key_usage *keys, size_t count,
                                                     bool only_checks, char **error);
 
+/* A key's stored totals follow a longer `history`, or an attribute that has become secret, from its
+ * next request on. This brings the other keys in line, a page a call: after a start or a reload,
+ * call it until `has_more` is false. One thread at a time may call it. */
+RATION_API ration_status ration_engine_renew_usage(ration_engine *engine, bool *has_more,
+                                                   char **error);
+
 /* A key has reached a share of its limit. */
 typedef struct ration_event {
     const char *id; /* the same on every node and after any restart: letters, digits, _ and - */
@@ -82,7 +90,8 @@ typedef struct ration_event {
 /* The next event, or NULL if none comes within the wait. One thread at a time may call this and the
  * next. An event is kept in its store until it is confirmed. Until then it is not given again by
  * this engine, but is by the next that starts, and may be by other nodes. A window's later events
- * follow when it is. After a failure, call again a little later. */
+ * follow when it is. With Redis an event comes a tenth of a second after its charge, by when one
+ * that another rule denies has been taken back. After a failure, call again a little later. */
 RATION_API ration_status ration_engine_take_event(ration_engine *engine, int64_t wait_us,
                                                   ration_event **event, char **error);
 RATION_API ration_status ration_engine_confirm_event(ration_engine *engine,

@@ -143,6 +143,7 @@ static char *destroy(ration_engine *engine)
     if (engine->current)
         rn_generation_free(engine->current);
     rn_events_destroy(&engine->events);
+    g_free(engine->renewal.cursor);
     rn_counter_release(engine->memo_counter);
     rn_counter_release(engine->standby_copies);
     rn_memory_free(engine->uncapped);

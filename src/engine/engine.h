@@ -6,6 +6,7 @@
 #include "engine/events.h"
 #include "engine/generation.h"
 #include "engine/overrides/overrides.h"
+#include "engine/renewal.h"
 #include "engine/tables/tables.h"
 #include "store/store.h"
 
@@ -24,6 +25,7 @@ struct ration_engine {
     ration_counter *memo_counter;
     rn_memo_table memos; /* of that counter */
     rn_events events;
+    rn_renewal renewal;
     ration_counter *standby_copies;   /* with a shared store: what this node knows of it */
     struct rn_standby *standby;       /* likewise, and only for stores.c */
     rn_store *stores[RN_PLACE_COUNT]; /* the shared one may be NULL */

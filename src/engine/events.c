@@ -6,10 +6,15 @@
 #define ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
 #define ID_PREFIX "evt_"
 
+/* With a shared store a check may be charged in steps, and taken back if a later one denies. So an
+ * event must have stayed due for this long, which is many such steps. */
+#define RIPENING_US (G_USEC_PER_SEC / 10)
+
 typedef struct owned_event {
     ration_event event; /* first, as callers hand back this pointer */
     rn_event_hint source;
-    int64_t first_start;
+    int64_t due_since;
+    int64_t ripe_at_us; /* by the monotonic clock */
     GStringChunk *texts;
     ration_attribute attributes[];
 } owned_event;
@@ -31,6 +36,7 @@ void rn_events_init(rn_events *events)
 void rn_events_destroy(rn_events *events)
 {
     g_queue_clear_full(&events->ready, (GDestroyNotify)ration_event_free);
+    g_queue_clear_full(&events->unripe, (GDestroyNotify)ration_event_free);
     g_queue_clear_full(&events->unsearched, g_free);
     g_hash_table_unref(events->taken);
     g_free(events->cursor);
@@ -92,7 +98,9 @@ static char *id_of(const rn_event_hint *source, int64_t first_start, uint32_t sh
         ID_PREFIX, sodium_bin2base64(text, sizeof text, hash.bytes, sizeof hash, ENCODING), NULL);
 }
 
-static void add_event(const rn_ledger_rule *found, const rn_ledger *ledger, const rn_period *period)
+/* `seen` is an event whose time to ripen is over, or NULL. */
+static void add_event(const rn_ledger_rule *found, const rn_ledger *ledger, const rn_period *period,
+                      const owned_event *seen)
 {
     rn_events *events = &found->engine->events;
     const rn_rule *rule = found->rule;
@@ -111,12 +119,16 @@ static void add_event(const rn_ledger_rule *found, const rn_ledger *ledger, cons
                                  share,
                                  rn_period_show(found->engine, ledger, period)};
     self->source = source;
-    self->first_start = period->first_start;
+    self->due_since = period->due_since;
+    self->ripe_at_us = g_get_monotonic_time() + RIPENING_US;
     self->texts = texts;
-    g_queue_push_tail(&events->ready, self);
+    bool is_ripe = !found->engine->stores[RN_SHARED] || found->engine->clock.injected.now_ns ||
+                   (seen && seen->due_since == self->due_since && strcmp(seen->event.id, id) == 0);
+    g_queue_push_tail(is_ripe ? &events->ready : &events->unripe, self);
 }
 
-static ration_status look_at(const rn_ledger_rule *rule, rn_ledger_query *query, char **cause)
+static ration_status look_at(const rn_ledger_rule *rule, rn_ledger_query *query,
+                             const owned_event *seen, char **cause)
 {
     if (!rule->rule)
         return RATION_OK;
@@ -127,18 +139,28 @@ static ration_status look_at(const rn_ledger_rule *rule, rn_ledger_query *query,
         for (const rn_period *each = ledger->periods; each < ledger->periods + ledger->period_count;
              each++) {
             if (each->reached > each->confirmed)
-                add_event(rule, ledger, each);
+                add_event(rule, ledger, each, seen);
         }
     }
     return status;
 }
 
-static ration_status follow_hint(ration_engine *engine, const rn_event_hint *hint, char **cause)
+static ration_status follow_hint(ration_engine *engine, const rn_event_hint *hint,
+                                 const owned_event *seen, char **cause)
 {
     g_auto(rn_ledger_rule) rule = rn_ledger_rule_find(engine, NULL, hint->rule_id);
-    ration_status status = look_at(&rule, &(rn_ledger_query){.digest = &hint->digest}, cause);
+    ration_status status = look_at(&rule, &(rn_ledger_query){.digest = &hint->digest}, seen, cause);
     if (status != RATION_OK)
         rn_events_note(&engine->events, hint->rule_id, &hint->digest);
+    return status;
+}
+
+static ration_status look_again(ration_engine *engine, char **cause)
+{
+    owned_event *seen = g_queue_pop_head(&engine->events.unripe);
+    g_hash_table_remove(engine->events.taken, seen->event.id);
+    ration_status status = follow_hint(engine, &seen->source, seen, cause);
+    ration_event_free(&seen->event);
     return status;
 }
 
@@ -148,7 +170,7 @@ static ration_status search_on(ration_engine *engine, char **cause)
     g_auto(rn_ledger_rule) rule =
         rn_ledger_rule_find(engine, g_queue_peek_head(&events->unsearched), 0);
     rn_ledger_query query = {.only_due = true, .cursor = events->cursor};
-    ration_status status = look_at(&rule, &query, cause);
+    ration_status status = look_at(&rule, &query, NULL, cause);
     events->cursor = query.cursor;
     if (status == RATION_ERROR_STORE)
         return status;
@@ -202,11 +224,16 @@ ration_status ration_engine_take_event(ration_engine *engine, int64_t wait_us, r
     while (status == RATION_OK && !(*event = g_queue_pop_head(&events->ready))) {
         rn_event_hint hint;
         plan_search(engine);
-        if (take_hint(events, &hint))
-            status = follow_hint(engine, &hint, &cause);
+        const owned_event *unripe = g_queue_peek_head(&events->unripe);
+        int64_t ripe_in_us = unripe ? unripe->ripe_at_us - g_get_monotonic_time() : RN_DAY_US;
+        if (ripe_in_us <= 0)
+            status = look_again(engine, &cause);
+        else if (take_hint(events, &hint))
+            status = follow_hint(engine, &hint, NULL, &cause);
         else if (events->unsearched.length)
             status = search_on(engine, &cause);
-        else if (!await_news(events, until_us))
+        else if (!await_news(events, MIN(until_us, g_get_real_time() + ripe_in_us)) &&
+                 g_get_real_time() >= until_us)
             break;
     }
     return rn_report(status, cause, error);
@@ -223,7 +250,7 @@ ration_status ration_engine_confirm_event(ration_engine *engine, const ration_ev
     g_auto(rn_ledger_rule) rule = rn_ledger_rule_find(engine, NULL, self->source.rule_id);
     rn_ledger_change change = {
         RN_LEDGER_CONFIRM, self->source.digest,
-        .given = {.first_start = self->first_start, .confirmed = event->share_ppm}};
+        .given = {.first_start = event->period.first_start_us, .confirmed = event->share_ppm}};
     char *cause = NULL;
     ration_status status = rule.rule ? rn_ledgers_change(&rule, &change, 1, &cause) : RATION_OK;
     if (status == RATION_OK) {

@@ -26,7 +26,8 @@ typedef struct rn_events {
 
     /* The taker's. */
     GQueue ready;      /* of ration_event */
-    GHashTable *taken; /* the ids of those and of the unconfirmed */
+    GQueue unripe;     /* events that are yet to be looked at again, oldest first */
+    GHashTable *taken; /* the ids of all those and of the unconfirmed */
     GQueue unsearched; /* the names of rules, of which the first has this cursor */
     char *cursor;
     unsigned node_count;

@@ -24,18 +24,48 @@ size_t rn_ledger_label_room(const rn_rule *rule, ration_text key)
     return key.size + rule->key_count * PART_HEAD_SIZE;
 }
 
+static char *write_part(const rn_attribute *attribute, ration_text value, bool is_masked,
+                        char *room)
+{
+    if (!is_masked && attribute->secret && value.size) {
+        value = rn_secret_prefix(value);
+        is_masked = true;
+    }
+    uint32_t size = GUINT32_TO_LE((uint32_t)value.size);
+    *room++ = (char)is_masked;
+    return mempcpy(mempcpy(room, &size, sizeof size), value.data, value.size);
+}
+
+/* Takes it off the label. False if that has no whole one. */
+static bool take_part(ration_text *label, ration_text *value, bool *is_masked)
+{
+    uint32_t size;
+    if (label->size < PART_HEAD_SIZE)
+        return false;
+    memcpy(&size, label->data + 1, sizeof size);
+    *value = (ration_text){label->data + PART_HEAD_SIZE, GUINT32_FROM_LE(size)};
+    *is_masked = label->data[0];
+    if (value->size > label->size - PART_HEAD_SIZE)
+        return false;
+    *label = rn_text_after(*label, PART_HEAD_SIZE + value->size);
+    return true;
+}
+
 char *rn_ledger_label_write(const rn_rule *rule, ration_text key, char *room)
 {
-    for (size_t i = 0; i < rule->key_count; i++) {
-        ration_text value = rn_key_take_part(rule, i, &key);
-        bool is_masked = rule->key[i]->secret && value.size;
-        if (is_masked)
-            value = rn_secret_prefix(value);
-        uint32_t size = GUINT32_TO_LE((uint32_t)value.size);
-        *room++ = (char)is_masked;
-        room = mempcpy(mempcpy(room, &size, sizeof size), value.data, value.size);
-    }
+    for (size_t i = 0; i < rule->key_count; i++)
+        room = write_part(rule->key[i], rn_key_take_part(rule, i, &key), false, room);
     return room;
+}
+
+ration_text rn_ledger_label_mask(const rn_rule *rule, ration_text label, GStringChunk *texts)
+{
+    char *start = g_string_chunk_insert_len(texts, label.data, (gssize)label.size), *end = start;
+    ration_text value;
+    bool is_masked;
+    for (size_t i = 0; i < rule->key_count && take_part(&label, &value, &is_masked); i++)
+        end = write_part(rule->key[i], value, is_masked, end);
+    return (ration_text){start, (size_t)(end - start)};
 }
 
 static bool is_printable(ration_text text)
@@ -67,18 +97,14 @@ bool rn_ledger_label_read(const rn_rule *rule, ration_text label, ration_attribu
 {
     g_autoptr(GString) shown = g_string_new(NULL);
     for (size_t i = 0; i < rule->key_count; i++) {
-        uint32_t size;
-        if (label.size < PART_HEAD_SIZE)
+        ration_text value;
+        bool is_masked;
+        if (!take_part(&label, &value, &is_masked))
             return false;
-        memcpy(&size, label.data + 1, sizeof size);
-        ration_text value = {label.data + PART_HEAD_SIZE, GUINT32_FROM_LE(size)};
-        if (value.size > label.size - PART_HEAD_SIZE)
-            return false;
-        show_value(g_string_truncate(shown, 0), rule->key[i], value, label.data[0]);
+        show_value(g_string_truncate(shown, 0), rule->key[i], value, is_masked);
         attributes[i] = (ration_attribute){
             ration_text_of(g_string_chunk_insert_const(texts, rule->key_names[i])),
             ration_text_of(g_string_chunk_insert(texts, shown->str))};
-        label = rn_text_after(label, PART_HEAD_SIZE + value.size);
     }
     return label.size == 0;
 }
@@ -162,8 +188,11 @@ ration_status rn_ledgers_change(const rn_ledger_rule *rule, const rn_ledger_chan
         sem_destroy(&finished);
     }
     bool has_failed = false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         has_failed |= jobs[i].job.must_divide || jobs[i].claim.answer.failure;
+        if (jobs[i].terms.has_news)
+            rn_events_note(&rule->engine->events, rule->counter->stored.id, &changes[i].digest);
+    }
     g_free(rooms);
     g_free(jobs);
     if (has_failed)
@@ -188,5 +217,7 @@ ration_period rn_period_show(ration_engine *engine, const rn_ledger *ledger,
                            period->limit,
                            counts ? (uint64_t)MIN(ledger->used, period->total) : 0,
                            period->last,
+                           period->first_start,
+                           .reached_ppm = (uint32_t)period->reached,
                            .announced_ppm = (uint32_t)period->confirmed};
 }

@@ -13,6 +13,9 @@ rn_ledger_terms rn_ledger_terms_of(const rn_rule *rule, const ration_counter *co
 size_t rn_ledger_label_room(const rn_rule *rule, ration_text key);
 char *rn_ledger_label_write(const rn_rule *rule, ration_text key, char *room);
 
+/* A copy in `texts`, with only the start of each value that the rule has as a secret by now. */
+ration_text rn_ledger_label_mask(const rn_rule *rule, ration_text label, GStringChunk *texts);
+
 /* One for each part of the rule's key, as ration_key_usage has them, with the texts in `texts`.
  * False if it is not a label of such a key. */
 bool rn_ledger_label_read(const rn_rule *rule, ration_text label, ration_attribute *attributes,

@@ -55,7 +55,7 @@ static bool has_values(const ration_key_usage *key, const ration_usage_query *qu
 
 static const char *keep_id(owned_page *self, const rn_ledger_rule *rule, const rn_ledger *ledger)
 {
-    ration_text label = rn_ledger_label(ledger);
+    ration_text label = rn_ledger_label_mask(rule->rule, rn_ledger_label(ledger), self->texts);
     id_head head = {GUINT64_TO_LE(rule->counter->stored.id), ledger->digest};
     g_autoptr(GString) bytes = g_string_new_len((const char *)&head, sizeof head);
     g_string_append_len(bytes, label.data, (gssize)label.size);
@@ -177,7 +177,7 @@ static const char *find_mistake(const ration_period *period, const ration_period
     if (period->used > RN_MAX_USED || period->counted > period->used)
         return "a period's use is above 2 x 10^15, or less than the part that counts";
     if (period->limit < RATION_UNLIMITED || period->limit > (int64_t)RATION_MAX_COUNT ||
-        period->announced_ppm > RN_WHOLE_PPM)
+        period->announced_ppm > RN_WHOLE_PPM || period->reached_ppm > RN_WHOLE_PPM)
         return "a period's limit or announced share is out of range";
     return NULL;
 }
@@ -205,14 +205,15 @@ static const char *read_key(const rn_ledger_rule *rule, const ration_key_usage *
         const char *mistake = find_mistake(period, i ? period - 1 : NULL);
         if (mistake)
             return mistake;
-        rn_ledger_change change = {RN_LEDGER_IMPORT,
-                                   head.digest,
-                                   label,
-                                   {period->start_us, period->end_us,
-                                    .last = CLAMP(period->changed_us, 0, LATEST_US),
-                                    .total = (int64_t)period->used, .limit = period->limit,
-                                    .confirmed = period->announced_ppm},
-                                   (int64_t)period->counted};
+        rn_ledger_change change = {
+            RN_LEDGER_IMPORT,
+            head.digest,
+            rn_ledger_label_mask(rule->rule, label, texts),
+            {period->start_us, period->end_us, CLAMP(period->first_start_us, 0, LATEST_US),
+             .last = CLAMP(period->changed_us, 0, LATEST_US), .total = (int64_t)period->used,
+             .limit = period->limit, .reached = period->reached_ppm,
+             .confirmed = period->announced_ppm},
+            (int64_t)period->counted};
         g_array_append_val(changes, change);
     }
     return NULL;

@@ -127,6 +127,16 @@ static void add_to_total(rn_period *period, int64_t change)
     period->total = CLAMP(period->total + change, 0, (int64_t)RN_MAX_USED);
 }
 
+static void reach(entry *self, rn_period *period, int64_t share)
+{
+    if (share <= period->reached)
+        return;
+    if (period->reached == period->confirmed)
+        period->due_since = self->place->now_us;
+    period->reached = share;
+    self->terms->has_news = true;
+}
+
 static void mirror_counter(entry *self, uint64_t mirrored, uint64_t counted)
 {
     rn_ask ask = {RATION_CHECK, .vetoed = true, .now = self->place->now_us,
@@ -138,15 +148,18 @@ static void mirror_counter(entry *self, uint64_t mirrored, uint64_t counted)
     self->terms->has_changed |= ask.op != RATION_CHECK;
 }
 
-static void take_back(entry *self)
+/* `counted` is what the counter holds now, which says nothing of a window that has ended. */
+static void take_back(entry *self, uint64_t counted)
 {
     rn_period *period =
         find_period(self, (rn_window){0}, self->step->undone_at_us + self->skew_us, false, false);
     if (!period)
         return;
     add_to_total(period, self->step->change);
-    period->reached = CLAMP(share_reached(self->terms, (uint64_t)period->total), period->confirmed,
-                            period->reached);
+    bool has_ended = self->place->now_us + self->skew_us >= period->end;
+    int64_t reached = share_reached(self->terms, has_ended ? (uint64_t)period->total : counted);
+    if (self->terms->limit != RATION_UNLIMITED)
+        period->reached = CLAMP(reached, period->confirmed, period->reached);
     self->terms->has_changed = true;
 }
 
@@ -159,7 +172,7 @@ static void follow(entry *self)
     uint64_t counted = (uint64_t)MAX((int64_t)step->counted_before + step->counted_change, 0);
     int64_t change = (int64_t)(step->counted_before - mirrored);
     if (step->undone_at_us >= 0)
-        take_back(self);
+        take_back(self, counted);
     else
         change += step->change;
 
@@ -175,30 +188,57 @@ static void follow(entry *self)
     if (change || step->is_charged)
         period->last = time_us;
     terms->has_changed = true;
-    int64_t reached = share_reached(terms, counted);
-    terms->has_news |= reached > period->reached;
-    period->reached = MAX(period->reached, reached);
+    reach(self, period, share_reached(terms, counted));
 }
 
+/* The period that an earlier import of the given one went to, or else the one for its time. */
+static rn_period *find_imported(entry *self, const rn_period *given, int64_t last)
+{
+    for (int64_t i = 0; self->ledger && i < self->ledger->period_count; i++) {
+        rn_period *period = &self->ledger->periods[i];
+        if (period->imported_at && period->first_start == given->first_start)
+            return period;
+    }
+    return find_period(self, (rn_window){given->start, given->end}, last, false, true);
+}
+
+/* An anchor may have moved or closed the window since that import. */
+static void reshape(const rn_ledger *ledger, rn_period *period, const rn_period *given)
+{
+    bool is_newest = period == ledger->periods + ledger->period_count - 1;
+    int64_t start = MAX(given->start, period == ledger->periods ? 0 : period[-1].end);
+    int64_t end = is_newest ? given->end : MIN(given->end, period[1].start);
+    if (start <= period->last && period->last < end) {
+        period->start = start;
+        period->end = end;
+    }
+}
+
+/* Only the difference from an earlier import counts, and an older one changes nothing. */
 static void import(entry *self)
 {
     const rn_period *given = self->terms->given;
-    int64_t now_us = self->place->now_us;
-    rn_period *period = find_period(self, (rn_window){given->start, given->end},
-                                    CLAMP(given->last, given->start, given->end - 1), false, true);
-    if (!period)
+    int64_t now_us = self->place->now_us, last = CLAMP(given->last, given->start, given->end - 1);
+    rn_period *period = find_imported(self, given, last);
+    if (!period || MAX(last, 1) < period->imported_at)
         return;
-    int64_t added = MAX(given->total - period->imported, 0);
-    period->imported += added;
+    if (!period->imported_at && period->reached == period->confirmed)
+        period->first_start = given->first_start;
+    period->last = MAX(period->last, last);
+    reshape(self->ledger, period, given);
+    int64_t added = given->total - period->imported;
+    period->imported = given->total;
+    period->imported_at = MAX(last, 1);
     add_to_total(period, added);
     period->confirmed = MAX(period->confirmed, given->confirmed);
     period->reached = MAX(period->reached, period->confirmed);
+    reach(self, period, given->reached);
     self->terms->has_changed = true;
     rn_ledger *ledger = self->ledger;
     int64_t end = period->end - self->skew_us;
-    if (now_us >= end || !self->terms->given_used)
+    if (now_us >= end || !self->terms->given_used || added <= 0)
         return;
-    if (now_us >= ledger->end || !ledger->used) {
+    if (now_us >= ledger->end || !ledger->used || ledger->at + self->skew_us < period->start) {
         ledger->at = MIN(period->last - self->skew_us, now_us);
         ledger->end = end;
         ledger->used = 0;
@@ -238,6 +278,7 @@ static void end_entry(entry *self)
     if (old || (label.data && (label.size != (size_t)ledger->label_size ||
                                memcmp(label.data, rn_ledger_label(ledger).data, label.size) != 0)))
         splice(self, 0, old, 0);
+    self->ledger->keep_us = keep_us;
     int64_t until_us = 0;
     for (int64_t i = 0; i < self->ledger->period_count; i++)
         until_us = MAX(until_us, kept_until(&self->ledger->periods[i], keep_us));
@@ -254,6 +295,8 @@ void rn_ledger_write(rn_blob_place *place, rn_ledger_terms *terms, const rn_ledg
         import(&self);
     else if (terms->action == RN_LEDGER_CONFIRM)
         confirm(&self);
+    else if (terms->action == RN_LEDGER_RENEW)
+        terms->has_changed = self.ledger != NULL;
     else
         follow(&self);
     terms->is_due = self.ledger && rn_ledger_is_due(self.ledger);

@@ -23,15 +23,17 @@ typedef struct rn_period {
     int64_t first_start; /* before any anchor moved it; this names it */
     int64_t last;        /* the time of its last change */
     int64_t total;
-    int64_t imported;           /* that part of the total */
-    int64_t limit;              /* as of that change, or RATION_UNLIMITED */
-    int64_t reached, confirmed; /* in parts per million; an event is due while they differ */
+    int64_t imported, imported_at; /* that part of the total, and its own `last`; or zeros */
+    int64_t limit;                 /* as of the last change, or RATION_UNLIMITED */
+    int64_t due_since;             /* since when the next two have differed, if they do */
+    int64_t reached, confirmed;    /* in parts per million; an event is due while they differ */
 } rn_period;
 
 /* The words of a blob. The label follows the periods, which are oldest first. */
 typedef struct rn_ledger {
     int64_t at, end, used; /* the counter's */
     rn_digest digest;
+    int64_t keep_us; /* as of its last change */
     int64_t period_count, label_size;
     rn_period periods[];
 } rn_ledger;
@@ -53,11 +55,11 @@ rn_ledger *rn_ledger_of(void *words, size_t count);
 bool rn_ledger_is_due(const rn_ledger *ledger);
 
 typedef enum rn_ledger_action {
-    RN_LEDGER_FOLLOW, /* what the job does to the counter */
-    RN_LEDGER_RECORD, /* the same, but the counter has no part: the key is unlimited or exempt */
-    RN_LEDGER_IMPORT, /* `given`, of which `given_used` holds against the limit; once, if repeated
-                       */
-    RN_LEDGER_CONFIRM /* the event `given.confirmed` of the period `given.first_start` */
+    RN_LEDGER_FOLLOW,  /* what the job does to the counter */
+    RN_LEDGER_RECORD,  /* the same, but the counter has no part: the key is unlimited or exempt */
+    RN_LEDGER_IMPORT,  /* `given`, of which `given_used` holds against the limit */
+    RN_LEDGER_CONFIRM, /* the event `given.confirmed` of the period `given.first_start` */
+    RN_LEDGER_RENEW    /* only its label, and how long it is kept */
 } rn_ledger_action;
 
 /* What a claim on a fixed window says of its ledger. */

@@ -4,11 +4,12 @@
 
 enum {
     MOST_ENTRIES = 32,
+    MOST_TRIES = 32,
     LOOKS = 16 /* segments, in search of one that has something to drop */
 };
 
 typedef struct entry {
-    uint64_t op; /* and UNWRITTEN */
+    uint64_t op; /* and UNWRITTEN, and the epoch in the high half */
     uint64_t variant;
     int64_t expires_us, delay_ends_us;
     rn_hold_id hold;
@@ -16,6 +17,12 @@ typedef struct entry {
 
 #define UNWRITTEN 256
 #define ENTRY_WORDS (sizeof(entry) / sizeof(uint64_t))
+
+/* The cell of `kept` may be an empty one that its caller has just made, so it does not count. */
+static size_t count_others(rn_segment *segment, uint64_t kept)
+{
+    return segment->count - (kept && rn_segment_find(segment, kept));
+}
 
 /* Drops the oldest quarter, by time, of a locked segment's memos, but for `kept`. */
 static bool thin_out(rn_memo_table *memos, rn_segment *segment, uint64_t kept, int64_t now_us)
@@ -38,10 +45,10 @@ static bool thin_out(rn_memo_table *memos, rn_segment *segment, uint64_t kept, i
         cell->state.blob.until = segment->earliest_drain = 0;
         left--;
     }
-    size_t before = segment->count;
+    size_t before = count_others(segment, kept);
     segment->changes.frees = false; /* a saved copy that comes back is only a longer memory */
     rn_segment_sweep(segment, memos->table->algorithm, &memos->table->account, now_us);
-    return segment->count < before;
+    return count_others(segment, kept) < before;
 }
 
 static bool make_way(void *context, int64_t now_us)
@@ -92,6 +99,7 @@ bool rn_memo_look(const rn_blob_place *place, rn_memo *memo)
     const entry *found = looks ? find(place, memo) : NULL;
     memo->is_repeat = found != NULL;
     memo->is_pending = false;
+    memo->epoch = found ? (uint32_t)(found->op >> 32) : 0;
     if (!found)
         return false;
     memo->hold = found->hold;
@@ -116,11 +124,13 @@ static void end_step(rn_blob_place *place)
     rn_blob_keep_until(place, until_us);
 }
 
+/* Other threads may take what is freed, so the tries are bounded. */
 static bool make_room(rn_memo_table *memos, rn_blob_place *place, size_t count)
 {
-    while (!rn_blob_set_count(place, count)) {
-        if (!thin_out(memos, place->segment, place->fingerprint, place->now_us) &&
-            !make_way(memos, place->now_us))
+    for (unsigned tries = 1; !rn_blob_set_count(place, count); tries++) {
+        if (tries == MOST_TRIES ||
+            (!thin_out(memos, place->segment, place->fingerprint, place->now_us) &&
+             !make_way(memos, place->now_us)))
             return false;
         rn_blob_find_again(place);
     }
@@ -160,8 +170,8 @@ void rn_memo_write(rn_memo_table *memos, rn_blob_place *place, const rn_memo *me
     }
     if (adds)
         add(memos, place,
-            (entry){memo->op | (is_unwritten ? UNWRITTEN : 0), memo->variant,
-                    place->now_us + memo->life_us, .hold = *hold});
+            (entry){memo->op | (is_unwritten ? UNWRITTEN : (uint64_t)memo->epoch << 32),
+                    memo->variant, place->now_us + memo->life_us, .hold = *hold});
     end_step(place);
 }
 

@@ -22,6 +22,7 @@ typedef struct rn_memo {
     ration_op op;
     uint64_t variant; /* of all else in the request */
     int64_t life_us;
+    uint32_t epoch; /* of the shared store's data, when that took the entry; or 0 */
 
     /* The answer. */
     bool is_repeat;

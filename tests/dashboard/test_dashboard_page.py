@@ -439,6 +439,7 @@ def test_a_customer_is_found_shown_with_past_periods_edited_and_removed(serve, p
     [item] = ask_admin(server, request("GET", "/v1/export?cursor=usage:monthly/")).json["items"]
     start_us = item["periods"][0]["start_us"]
     item["periods"] = [item["periods"][0] | {
+        "first_start_us": 0,
         "start_us": start_us - 10**12, "end_us": start_us, "used": 77, "counted": 0}]
     assert ask_admin(server, post("/v1/import", {"items": [item]})).status == 200
 

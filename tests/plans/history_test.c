@@ -264,6 +264,103 @@ TEST(an_import_keeps_quotas_adds_to_new_use_and_can_be_repeated)
     }
 }
 
+static void import_all(const ration_usage_page *page)
+{
+    assert_int_equal(
+        ration_engine_import_usage(engine, "monthly", page->keys, page->count, false, NULL),
+        RATION_OK);
+}
+
+TEST(a_later_export_brings_refunds_restarts_and_events_that_are_due)
+{
+    EACH_HOME
+    {
+        go_to("2027-01-10");
+        begin(MEMORY, POLICY);
+        spend("account=a", 50);
+        spend("account=b", 30);
+        ration_usage_page *earlier = list(NULL, NULL);
+        go_to("2027-01-13");
+        spend("account=a renews=2027-01-12", 85);
+        ask_for(RATION_REFUND, "account=b", 20, NULL);
+        ration_usage_page *later = list(NULL, NULL);
+        ration_event *undelivered = take();
+        end();
+
+        begin(where, POLICY);
+        assert_events("");
+        import_all(earlier);
+        import_all(later);
+        import_all(earlier);
+        assert_periods("a", "01-01 to 01-12: 50 of 100, 01-12 to 02-12: 85 of 100");
+        assert_periods("b", "01-01 to 02-01: 10 of 100");
+        ration_event *moved = take();
+        assert_string_equal(moved->id, undelivered->id);
+        assert_int_equal(spend("account=a renews=2027-01-12", 1)->remaining, 14);
+        ration_event_free(moved);
+        ration_event_free(undelivered);
+        ration_usage_page_free(earlier);
+        ration_usage_page_free(later);
+        end();
+    }
+}
+
+TEST(a_refund_lowers_the_total_though_the_counter_lacks_its_units)
+{
+    EACH_HOME
+    {
+        go_to("2027-01-10");
+        begin(where, POLICY);
+        spend("account=a plan=staff", 6);
+        spend("account=a", 4);
+        ask_for(RATION_RESET, "account=a", 0, NULL);
+        assert_int_equal(ask_for(RATION_REFUND, "account=a", 9, NULL)->remaining, 100);
+        assert_periods("a", "01-01 to 02-01: 1 of 100");
+        end();
+    }
+}
+
+static void renew_all(void)
+{
+    for (bool has_more = true; has_more;)
+        assert_int_equal(ration_engine_renew_usage(engine, &has_more, NULL), RATION_OK);
+}
+
+static bool id_holds(const char *text)
+{
+    ration_usage_page *page = list(NULL, NULL);
+    g_autofree char *id = g_strdelimit(g_strconcat(page->keys[0].id, "==", NULL), "-", '+');
+    gsize size;
+    g_autofree guchar *bytes = g_base64_decode(g_strdelimit(id, "_", '/'), &size);
+    ration_usage_page_free(page);
+    return memmem(bytes, size, text, strlen(text)) != NULL;
+}
+
+TEST(an_idle_key_follows_a_longer_history_and_a_new_secret)
+{
+    EACH_HOME
+    {
+        go_to("2027-01-10");
+        begin(where, "rules: [{" RULE ", history: 1}]");
+        spend("account=sk_live_0123456789", 5);
+        assert_true(id_holds("sk_live_0123"));
+        reload("attributes: {account: {secret: true}}\nrules: [{" RULE ", history: 12}]", NULL);
+        assert_false(id_holds("sk_live"));
+        renew_all();
+        crash();
+        reload("rules: [{" RULE ", history: 12}]", NULL);
+        assert_false(id_holds("sk_live"));
+        go_to("2027-12-01");
+        ration_engine_tidy(engine);
+        spend("account=other", 1);
+        assert_periods("sk_live_0123456789", "01-01 to 02-01: 5 of 100");
+        ration_usage_page *page = list(NULL, NULL);
+        assert_int_equal(page->count, 2);
+        ration_usage_page_free(page);
+        end();
+    }
+}
+
 TEST(a_full_memory_does_not_reach_the_totals)
 {
     memory_bytes = RATION_MIN_MEMORY;
@@ -292,6 +389,9 @@ int main(void)
         cmocka_unit_test(a_share_is_announced_once_a_window_and_in_order),
         cmocka_unit_test(more_events_than_hints_all_come),
         cmocka_unit_test(an_import_keeps_quotas_adds_to_new_use_and_can_be_repeated),
+        cmocka_unit_test(a_later_export_brings_refunds_restarts_and_events_that_are_due),
+        cmocka_unit_test(a_refund_lowers_the_total_though_the_counter_lacks_its_units),
+        cmocka_unit_test(an_idle_key_follows_a_longer_history_and_a_new_secret),
         cmocka_unit_test(a_full_memory_does_not_reach_the_totals),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);

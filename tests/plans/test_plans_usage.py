@@ -18,6 +18,7 @@ def add_past(node, account, used):
     [item] = [item for item in node.get("/v1/export?cursor=usage:quota/")["items"]
               if item["attributes"] == {"account": account}]
     item["periods"] = [item["periods"][0] | {
+        "first_start_us": 0,
         "start_us": (START - 400 * DAY) * 10**6, "end_us": START * 10**6, "used": used,
         "counted": 0, "changed_us": (START - DAY) * 10**6}]
     assert node.post("/v1/import", {"items": [item]}).json == {"items": 1}

@@ -60,11 +60,13 @@ static ration_status add_rows(export_page *self)
 
 static json_t *period_json(const ration_period *period)
 {
-    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "start_us",
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "start_us",
                      (json_int_t)period->start_us, "end_us", (json_int_t)period->end_us, "used",
                      (json_int_t)period->used, "limit", (json_int_t)period->limit, "counted",
                      (json_int_t)period->counted, "changed_us", (json_int_t)period->changed_us,
-                     "announced_ppm", (json_int_t)period->announced_ppm);
+                     "first_start_us", (json_int_t)period->first_start_us, "reached_ppm",
+                     (json_int_t)period->reached_ppm, "announced_ppm",
+                     (json_int_t)period->announced_ppm);
 }
 
 static ration_status add_usage(export_page *self)

@@ -102,12 +102,19 @@ static ration_status import_overrides(import_run *run)
     return status;
 }
 
+static uint32_t as_share(json_int_t number)
+{
+    return (uint32_t)MIN((uint64_t)number, UINT32_MAX);
+}
+
 static bool read_period(json_t *given, ration_period *period, json_error_t *error)
 {
-    json_int_t start_us, end_us, used, limit, counted, changed_us, announced_ppm;
-    if (json_unpack_ex(given, error, 0, "{s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "start_us",
+    json_int_t start_us, end_us, used, limit, counted, changed_us, first_start_us, reached,
+        announced;
+    if (json_unpack_ex(given, error, 0, "{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "start_us",
                        &start_us, "end_us", &end_us, "used", &used, "limit", &limit, "counted",
-                       &counted, "changed_us", &changed_us, "announced_ppm", &announced_ppm) != 0)
+                       &counted, "changed_us", &changed_us, "first_start_us", &first_start_us,
+                       "reached_ppm", &reached, "announced_ppm", &announced) != 0)
         return false;
     *period = (ration_period){start_us,
                               end_us,
@@ -115,7 +122,9 @@ static bool read_period(json_t *given, ration_period *period, json_error_t *erro
                               limit,
                               (uint64_t)counted,
                               changed_us,
-                              .announced_ppm = (uint32_t)MIN((uint64_t)announced_ppm, UINT32_MAX)};
+                              first_start_us,
+                              as_share(reached),
+                              .announced_ppm = as_share(announced)};
     return true;
 }
 

@@ -159,7 +159,8 @@ static void add_page(listing *self, const ration_usage_page *page)
     for (const ration_key_usage *key = page->keys; key != page->keys + page->count; key++) {
         for (size_t i = 0; i < key->period_count; i++) {
             const ration_period *period = &key->periods[i];
-            if (self->wants_all || (period->start_us <= at_us && at_us < period->end_us))
+            if (period->used &&
+                (self->wants_all || (period->start_us <= at_us && at_us < period->end_us)))
                 add_period(self, key, period);
         }
     }

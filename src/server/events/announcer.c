@@ -88,6 +88,17 @@ static bool take(announcer *self, int64_t wait_us)
     return event != NULL;
 }
 
+/* Whether it did some work. */
+static bool renew(announcer *self)
+{
+    bool has_more = false;
+    if (g_get_monotonic_time() < self->next_take_us ||
+        ration_engine_renew_usage(self->settings.engine, &has_more, NULL) == RATION_OK)
+        return has_more;
+    self->next_take_us = g_get_monotonic_time() + FIRST_PAUSE_US;
+    return false;
+}
+
 /* Posts or confirms the notice whose turn it is. False if there is none. */
 static bool go_on(announcer *self)
 {
@@ -142,7 +153,7 @@ static void *run(void *context)
         self->hook = webhook_new(self->settings.url, self->settings.secret);
     for (bool is_done = false; !is_done;) {
         int64_t stop_by_us = self->stop_by_us;
-        bool has_worked = go_on(self);
+        bool has_worked = go_on(self) || (!stop_by_us && renew(self));
         bool is_busy = self->posting->len > 0;
         has_worked |= take(self, has_worked || is_busy || stop_by_us ? 0 : TURN_MS * 1000);
         if (is_busy)
@@ -172,7 +183,7 @@ void announcer_start(announcer *self)
     ration_policy *policy = ration_engine_policy(self->settings.engine);
     bool is_needed = held_count(self) > 0;
     for (size_t i = 0; i < policy->rule_count; i++)
-        is_needed |= policy->rules[i].notify_at[0] > 0;
+        is_needed |= rn_has_ledger(&policy->rules[i]);
     ration_policy_free(policy);
     self->stop_by_us = 0;
     self->is_running = is_needed && rn_thread_start(&self->thread, run, self) == 0;

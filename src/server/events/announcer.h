@@ -1,6 +1,6 @@
 /* A thread that logs an engine's events, and posts them to the webhook if there is one. The store
  * keeps an event until it is confirmed here, so one that this process never delivers is not lost.
- * These are for the supervising thread. */
+ * In between it renews stored usage. These are for the supervising thread. */
 #ifndef RATION_SERVER_EVENTS_ANNOUNCER_H
 #define RATION_SERVER_EVENTS_ANNOUNCER_H
 
@@ -19,7 +19,7 @@ typedef struct announcer_settings {
 
 announcer *announcer_new(const announcer_settings *settings);
 
-/* Starts the thread, unless it runs or the policy has no `notify_at`. */
+/* Starts the thread, unless it runs or the policy has no `notify_at` or `history`. */
 void announcer_start(announcer *self);
 
 /* Gives what is due up to a second, and ends the thread. It may be started again. */

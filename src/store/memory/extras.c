@@ -46,8 +46,8 @@ static void close_ledger(const rn_job *job, rn_claim *claim, bool is_allowed, tu
         step.change = -(int64_t)claim->receipt.cost;
         step.counted_change = fall;
     } else if (job->op == RATION_REFUND) {
-        step.change = -(int64_t)(has_counter ? MIN(claim->cost, self->counted) : claim->cost);
-        step.counted_change = has_counter ? step.change : 0;
+        step.change = -(int64_t)claim->cost;
+        step.counted_change = -(int64_t)MIN(claim->cost, self->counted);
     } else if (job->op == RATION_RESET) {
         step.counted_change = fall;
     } else {

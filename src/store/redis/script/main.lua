@@ -150,7 +150,8 @@ while position <= #input do
     local function judge()
       return op == VETOED or op == CHECK and is_denied(rest, size - 1)
     end
-    answers[#answers + 1], is_repeat, vetoed = import("memo")(op, index, limit, details, judge)
+    answers[#answers + 1], is_repeat, vetoed = import("memo")(op, index, limit, details, judge,
+      epoch)
     vetoed = vetoed and op == CHECK
   else
     transact = transact or import("transaction")

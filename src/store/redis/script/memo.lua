@@ -5,7 +5,7 @@ local import = ...
 local constants, record, lifetime_of = import("constants"), import("record"), import("lifetime")
 
 local MARK, ENTRY, ENTRY_SIZE, MOST_ENTRIES = "\245\7", "<Bc8ddc16", 41, 32
-local TERMS, RECALL = "<BBc8ddc16", "<BBBdc16" -- rn_wire_memo and rn_wire_recall
+local TERMS, RECALL = "<BBc8ddc16I", "<BBBdc16" -- rn_wire_memo and rn_wire_recall
 local CLAIM, CONFIRM, SPEND, ADOPT = 1, 2, 3, 4
 local CHECK, REFUND = 0, 3 -- as in ration.h
 
@@ -46,8 +46,11 @@ end
 
 -- `judge` says whether the job is denied. Returns the packed answer, whether the job is a repeat,
 -- and whether it is denied.
-return function(job_op, index, limit, details, judge)
-  local action, op, variant, life, delay, adopted = struct.unpack(TERMS, details.memo)
+return function(job_op, index, limit, details, judge, epoch)
+  local action, op, variant, life, delay, adopted, its_epoch = struct.unpack(TERMS, details.memo)
+  if action <= CLAIM and its_epoch > 0 and its_epoch ~= epoch then
+    action = ADOPT -- the node had it written here, and data may have been lost since
+  end
   local now = limit.now
   local entries, found = load(index, now), nil
   for _, entry in ipairs(entries) do

@@ -66,7 +66,7 @@ local function read_put_back(value, epoch, now)
 end
 
 -- No node remembers a fixed window's use beyond that window, so it needs no end.
-local function note_put_back(index, limit, epoch, units, lasts)
+local function note_put_back(index, limit, epoch, units, lasts, place)
   local layout, fade = "%.0f %.0f %.0f %.0f", 0
   if limit.module == "fixed_window" then
     layout = "%.0f %.0f"
@@ -75,8 +75,27 @@ local function note_put_back(index, limit, epoch, units, lasts)
   elseif limit.module == "sliding_window" then
     fade, lasts = limit.period, 2 * limit.period - limit.now % limit.period
   end
-  record.values[index] = string.format(layout, epoch, units, limit.now + lasts, fade)
+  record.values[index] = string.format(layout, epoch, units, limit.now + lasts, fade) .. place
   record.lifetimes[index] = lifetime_of(lasts + limit.margin)
+end
+
+-- Under an anchor, nodes may remember different windows. The note then ends with the start of its
+-- window and the time at which Redis told of its use, and only the later window counts. Returns the
+-- rest of the note, or nil if that is of an earlier window; and the next note's ending, or nil if
+-- the use that was `told` is of an earlier one.
+local function place_put_back(value, limit, epoch, told)
+  local head, its_start, its_told = string.match(value or "", "^(.*)@(%d+) (%d+)$")
+  if limit.module ~= "fixed_window" or limit.own < 0 or limit.is_virtual then
+    return head or value, ""
+  end
+  local _, start = import("fixed_window").window_at(limit, limit.now, 0)
+  if read_put_back(head, epoch, limit.now) then
+    if told < tonumber(its_start) then
+      return nil, nil
+    end
+    value, told = tonumber(its_told) >= start and head or nil, max(told, tonumber(its_told))
+  end
+  return value, string.format("@%.0f %.0f", start, told)
 end
 
 local mend = {}
@@ -93,10 +112,14 @@ end
 -- it lasts as long as any node remembers. What Redis has kept counts as put back.
 mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data, is_whole)
   local report = transact(REPORT, index, limit, 0, NAMELESS)
-  local there, there_lasts = read_put_back(record.values[details.extra], epoch, limit.now)
+  local note, place = place_put_back(record.values[details.extra], limit, epoch, details.charged_at)
+  if not place then
+    return report
+  end
+  local there, there_lasts = read_put_back(note, epoch, limit.now)
   if not there and has_data and field_of(report, FLAGS) ~= FAILED then
     there, there_lasts = limit.burst - room_of(report), field_of(report, RESET_AFTER)
-    note_put_back(details.extra, limit, epoch, there, there_lasts)
+    note_put_back(details.extra, limit, epoch, there, there_lasts, place)
     record.lifetimes[details.extra] = lifetime_of(math.min(there_lasts, KEPT_US) + limit.margin)
   end
   there, there_lasts = there or 0, there_lasts or 0
@@ -109,7 +132,7 @@ mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data
   if missing == 0 and not outlasts then
     return report
   end
-  note_put_back(details.extra, limit, epoch, there + missing, lasts)
+  note_put_back(details.extra, limit, epoch, there + missing, lasts, place)
   if holds_slots then
     if outlasts then
       import("concurrency").prolong(index, limit, lasts)
@@ -117,6 +140,10 @@ mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data
     missing, limit = missing + free_nameless(index, limit), changed(limit, {hold_for = lasts})
   elseif outlasts then
     return recharge(index, limit, report, missing, lasts)
+  elseif place ~= "" then -- the time of the last charge says whether a new anchor moves the use
+    local at = math.min(max(details.charged_at, tonumber(string.match(place, "%d+"))), limit.now)
+    transact(CHARGE, index, changed(limit, {now = at}), missing, NAMELESS)
+    return transact(REPORT, index, limit, 0, NAMELESS)
   end
   return transact(CHARGE, index, limit, missing, NAMELESS)
 end

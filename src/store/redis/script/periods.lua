@@ -5,8 +5,8 @@ local import = ...
 local record, lifetime_of = import("record"), import("lifetime")
 local call, max, min, sub = redis.call, math.max, math.min, string.sub
 
-local MARK, HEAD, HEAD_SIZE = "\245\6", "<c2i8i8i8c16i8i8", 58
-local PERIOD, PERIOD_SIZE, MOST_PERIODS = "<i8i8i8i8i8i8i8i8i8", 72, 2000
+local MARK, HEAD, HEAD_SIZE = "\245\6", "<c2i8i8i8c16i8i8i8", 66
+local PERIOD, PERIOD_SIZE, MOST_PERIODS = "<i8i8i8i8i8i8i8i8i8i8i8", 88, 2000
 local DUE_US = 400 * 86400e6
 local LAST_MEMBER = string.rep("\255", 9)
 
@@ -18,13 +18,13 @@ function periods.load(index)
   if #value < HEAD_SIZE then
     return ledger
   end
-  local mark, at, ends, used, _, count, label_size = struct.unpack(HEAD, value)
+  local mark, at, ends, used, _, keep, count, label_size = struct.unpack(HEAD, value)
   local label_start = HEAD_SIZE + count * PERIOD_SIZE
   if mark ~= MARK or count < 0 or label_size < 0
     or #value ~= label_start + label_size + -label_size % 8 then
     return ledger
   end
-  ledger.at, ledger.ends, ledger.used = at, ends, used
+  ledger.at, ledger.ends, ledger.used, ledger.keep = at, ends, used, keep
   ledger.label = sub(value, label_start + 1, label_start + label_size)
   for place = 1, count do
     ledger.list[place] = sub(value, HEAD_SIZE + (place - 1) * PERIOD_SIZE + 1,
@@ -37,10 +37,10 @@ end
 function periods.at(ledger, place)
   local period = ledger.list[place]
   if type(period) == "string" then
-    local start, ends, first_start, last, total, imported, limit, reached, confirmed =
-      struct.unpack(PERIOD, period)
-    period = {start = start, ends = ends, first_start = first_start, last = last, total = total,
-      imported = imported, limit = limit, reached = reached, confirmed = confirmed}
+    local p = {}
+    p.start, p.ends, p.first_start, p.last, p.total, p.imported, p.imported_at, p.limit,
+      p.due_since, p.reached, p.confirmed = struct.unpack(PERIOD, period)
+    period = p
     ledger.list[place] = period
   end
   return period
@@ -70,7 +70,8 @@ function periods.find(ledger, start, ends, time, moves, opens, limit)
   end
   start = max(start, found and found.ends or 0)
   found = {start = start, ends = after and min(ends, after.start) or ends, first_start = start,
-    last = time, total = 0, imported = 0, limit = limit, reached = 0, confirmed = 0}
+    last = time, total = 0, imported = 0, imported_at = 0, limit = limit, due_since = 0,
+    reached = 0, confirmed = 0}
   table.insert(ledger.list, place + 1, found)
   ledger.has_moved = true
   return found
@@ -124,14 +125,15 @@ function periods.save(ledger, terms, limit)
   end
   local label, latest, has_due = terms.label or ledger.label, 0, false
   local parts = {struct.pack(HEAD, MARK, ledger.at, ledger.ends, ledger.used, terms.digest,
-    count - first + 1, #label)}
+    terms.keep, count - first + 1, #label)}
   for place = first, count do
     local p = ledger.list[place]
     if is_due(p) or place == count then
       latest, has_due = max(latest, kept_until(ledger, place, terms.keep)), has_due or is_due(p)
     end
     parts[#parts + 1] = type(p) == "string" and p or struct.pack(PERIOD, p.start, p.ends,
-      p.first_start, p.last, p.total, p.imported, p.limit, p.reached, p.confirmed)
+      p.first_start, p.last, p.total, p.imported, p.imported_at, p.limit, p.due_since, p.reached,
+      p.confirmed)
   end
   local value = table.concat(parts) .. label .. string.rep("\0", -#label % 8)
   if value == record.values[terms.key] then
@@ -139,7 +141,7 @@ function periods.save(ledger, terms, limit)
   end
   local lifetime = lifetime_of(latest - limit.now + limit.margin)
   record.values[terms.key], record.lifetimes[terms.key] = value, lifetime
-  if ledger.has_moved or ledger.has_events then
+  if ledger.has_moved or ledger.has_events or ledger.keep ~= terms.keep then
     list(KEYS[list_place], terms.digest, latest, limit.now, lifetime)
   end
   if ledger.has_events then

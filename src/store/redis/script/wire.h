@@ -100,7 +100,7 @@ typedef struct RN_PACKED rn_wire_ledger {
                        before the epoch's, and the next */
     rn_digest digest;
     rn_number keep, limit, window_start, window_end;
-    rn_number start, end, first_start, last, total, confirmed, used; /* as given */
+    rn_number start, end, first_start, last, total, reached, confirmed, used; /* as given */
     struct RN_PACKED {
         uint32_t share;
         rn_number units;
@@ -112,6 +112,7 @@ typedef struct RN_PACKED rn_wire_memo {
     uint64_t variant;
     rn_number life, delay;
     rn_hold_id adopted;
+    uint32_t epoch;
 } rn_wire_memo;
 
 /* What a memo's claim is answered with. */

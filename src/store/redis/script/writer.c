@@ -218,6 +218,7 @@ static void add_ledger(rn_script_writer *writer, const rn_script_claim *claim)
                            .first_start = rn_number_of((double)given.first_start),
                            .last = rn_number_of((double)given.last),
                            .total = rn_number_of((double)given.total),
+                           .reached = rn_number_of((double)given.reached),
                            .confirmed = rn_number_of((double)given.confirmed),
                            .used = rn_number_of((double)terms->given_used)};
     for (size_t i = 0; i < RN_MOST_SHARES && terms->limit > 0; i++) {
@@ -236,7 +237,8 @@ static void add_memo(rn_script_writer *writer, const rn_memo *memo)
                          GUINT64_TO_LE(memo->variant),
                          rn_number_of((double)memo->life_us),
                          rn_number_of((double)memo->delay_us),
-                         memo->hold};
+                         memo->hold,
+                         GUINT32_TO_LE(memo->epoch)};
     append_sized(writer->claims, &sent, sizeof sent, (ration_text){0});
 }
 

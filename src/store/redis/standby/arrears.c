@@ -8,7 +8,7 @@ typedef struct flight {
     rn_script_claim claim, *claims[1];
     rn_limit limit;
     rn_ledger_terms ledger;
-    int64_t window_ends_us;
+    rn_window window;
     rn_backlog *backlog;
     rn_arrears *arrears;
     rn_write *write;
@@ -122,7 +122,7 @@ void rn_arrears_add(rn_arrears *arrears, rn_write write)
 
 bool rn_write_keep_for_ledger(const rn_known_key *key, rn_write *write)
 {
-    if (!key->ledger || write->op != RATION_CHARGE || write->mend)
+    if (!key->ledger || (write->op != RATION_CHARGE && write->op != RATION_REFUND) || write->mend)
         return false;
     write->is_only_kept = true;
     write->counts_until_us = write->amount.until_us + key->ledger->keep_us;
@@ -202,7 +202,7 @@ void rn_arrears_put_back(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
 
 static rn_window window_of_write(const rn_limit *limit, int64_t now_us G_GNUC_UNUSED)
 {
-    return (rn_window){0, *(const int64_t *)limit->calendar};
+    return *(const rn_window *)limit->calendar;
 }
 
 /* Units come back when they would have, and the answer tells the whole use, an overdraft too. */
@@ -211,16 +211,18 @@ static void set_limit(flight *sent, const rn_known_key *key, int64_t left_us)
     const rn_algorithm *algorithm = rn_algorithm_of(key->algorithm);
     bool is_log = algorithm->list && !algorithm->holds_slots && sent->write->op == RATION_CHARGE;
     bool has_window = key->has_calendar && sent->write->op == RATION_CHARGE;
-    sent->window_ends_us = sent->write->amount.until_us + rn_backlog_skew_us(sent->backlog);
-    sent->limit = (rn_limit){.count = key->count,
-                             .burst = RATION_MAX_COUNT,
-                             .period = is_log ? MIN(left_us, key->period_us) : key->period_us,
-                             .hold_for = algorithm->holds_slots ? left_us : 0,
-                             .longest_wait = RATION_MAX_WAIT / 1000,
-                             .anchor_varies = key->anchor_varies && !key->has_calendar,
-                             .anchor = key->own_us,
-                             .calendar_window = has_window ? window_of_write : NULL,
-                             .calendar = &sent->window_ends_us};
+    sent->window = (rn_window){key->anchor_varies ? key->own_us : 0,
+                               sent->write->amount.until_us + rn_backlog_skew_us(sent->backlog)};
+    sent->limit =
+        (rn_limit){.count = key->count,
+                   .burst = RATION_MAX_COUNT,
+                   .period = is_log ? MIN(left_us, key->period_us) : key->period_us,
+                   .hold_for = algorithm->holds_slots ? left_us : 0,
+                   .longest_wait = RATION_MAX_WAIT / 1000,
+                   .anchor_varies = key->anchor_varies && (has_window || !key->has_calendar),
+                   .anchor = key->own_us,
+                   .calendar_window = has_window ? window_of_write : NULL,
+                   .calendar = &sent->window};
 }
 
 static void set_ledger(flight *sent, const rn_known_key *key)

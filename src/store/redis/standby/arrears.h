@@ -78,8 +78,8 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears);
 /* Appends a write, or adds it to the last. It takes the spare one. */
 void rn_arrears_add(rn_arrears *arrears, rn_write write);
 
-/* Turns a charge that no longer counts against the limit into one for the key's ledger alone. False
- * if it is no such write. */
+/* Turns a charge or refund that no longer counts against the limit into one for the key's ledger
+ * alone. False if it is no such write. */
 bool rn_write_keep_for_ledger(const rn_known_key *key, rn_write *write);
 
 /* Appends a write to a key that is locked, whatever the cap says. */

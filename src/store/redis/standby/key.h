@@ -31,7 +31,7 @@ typedef struct rn_known_key {
     rn_digest digest;
     uint64_t count; /* of the limit that it was last under */
     int64_t period_us;
-    int64_t own_us; /* its anchor or its home period */
+    int64_t own_us; /* its anchor or its home period; under a calendar, its window's start */
 
     /* As Redis last told. */
     rn_amount use;
@@ -52,11 +52,15 @@ typedef struct rn_known_key {
 
 #define RN_EXHAUSTED 254
 
-static inline void rn_known_key_note_limit(rn_known_key *key, const rn_limit *limit)
+/* `time_us` is by Redis's clock. */
+static inline void rn_known_key_note_limit(rn_known_key *key, const rn_limit *limit,
+                                           int64_t time_us)
 {
     key->count = limit->count;
     key->period_us = limit->period;
-    key->own_us = limit->anchor;
+    key->own_us = limit->calendar_window && limit->anchor_varies
+                      ? rn_window_at(limit, time_us).start
+                      : limit->anchor;
     key->has_calendar = limit->calendar_window != NULL;
     key->anchor_varies = limit->anchor_varies;
 }

@@ -33,15 +33,17 @@ static void stand_in(rn_backlog *backlog, const rn_script_job *job, int64_t now_
     claim->stood_in = true;
 }
 
-void rn_repeats_after(rn_backlog *backlog, const rn_script_job *job, int64_t now_us)
+void rn_repeats_after(rn_backlog *backlog, const rn_script_job *job, uint32_t epoch, int64_t now_us)
 {
     const rn_script_claim *claim = job->claims[0];
-    const rn_memo *memo = claim->memo;
+    rn_memo *memo = claim->memo;
     if (claim->failed)
         stand_in(backlog, job, now_us);
     else if (!memo->is_repeat)
         rn_share_decide(backlog, job); /* for a key whose value is damaged */
-    bool is_adopted = memo->action == RN_MEMO_ADOPT && !claim->stood_in;
+    bool was_lost = memo->is_repeat && !memo->is_pending && memo->epoch && memo->epoch != epoch;
+    bool is_adopted = (memo->action == RN_MEMO_ADOPT || was_lost) && !claim->stood_in;
+    memo->epoch = epoch;
     rn_blob_place place;
     rn_blob_open(&place, backlog->links.memos->table, job->claims[0]->hash, now_us);
     if (job->undo)

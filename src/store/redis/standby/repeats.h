@@ -8,6 +8,7 @@
 /* Both take a job whose first claim is a memo's. The first has Redis adopt an entry that it lacks.
  * The second follows Redis's answer, or decides the whole job in its place. */
 void rn_repeats_before(rn_backlog *backlog, const rn_script_job *job);
-void rn_repeats_after(rn_backlog *backlog, const rn_script_job *job, int64_t now_us);
+void rn_repeats_after(rn_backlog *backlog, const rn_script_job *job, uint32_t epoch,
+                      int64_t now_us);
 
 #endif

@@ -36,14 +36,17 @@ static bool begin(turn *self, rn_backlog *backlog, const rn_script_job *job, rn_
         arrears->node_count ? arrears->node_count : rn_remote_node_count(backlog->remote);
     self->share.count = (uint64_t)rn_divide_up(self->share.count, self->node_count);
     self->share.burst = (uint64_t)rn_divide_up(self->share.burst, self->node_count);
+    int64_t time_us = now_us + rn_backlog_skew_us(backlog);
+    if (rn_script_claim_has_counter(claim) && claim->limit->anchor_varies && job->now < 0 &&
+        self->key->told_at_us < rn_window_at(claim->limit, time_us).start)
+        self->key->use = (rn_amount){0}; /* a new anchor has closed its window */
     if (rn_script_claim_has_counter(claim))
-        rn_known_key_note_limit(self->key, claim->limit);
+        rn_known_key_note_limit(self->key, claim->limit, time_us);
     else if (!self->key->period_us)
         self->key->period_us = claim->limit->period;
     if (claim->ledger)
         rn_known_key_note_ledger(&backlog->keys, self->key, claim->ledger,
-                                 rn_window_at(claim->limit, now_us + rn_backlog_skew_us(backlog)),
-                                 now_us);
+                                 rn_window_at(claim->limit, time_us), now_us);
     return true;
 }
 

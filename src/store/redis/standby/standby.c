@@ -229,11 +229,11 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
     key->block_ends_us = key->arrears ? MAX(key->block_ends_us, block_ends_us) : block_ends_us;
     if (!sent->is_late) {
         const rn_limit *limit = claim->limit;
-        rn_known_key_note_limit(key, limit);
+        int64_t time_us = sent->script.now >= 0 ? now_us : claim->told.at;
+        rn_known_key_note_limit(key, limit, time_us);
         if (claim->ledger)
-            rn_known_key_note_ledger(
-                &backlog->keys, key, claim->ledger,
-                rn_window_at(limit, sent->script.now >= 0 ? now_us : claim->told.at), now_us);
+            rn_known_key_note_ledger(&backlog->keys, key, claim->ledger,
+                                     rn_window_at(limit, time_us), now_us);
         key->fullness =
             claim->told.room && !claim->reason
                 ? (uint8_t)((double)use.units / (double)limit->burst * (RN_EXHAUSTED - 1))
@@ -263,7 +263,7 @@ static void after(void *context, rn_remote_job *sent)
         has_failed |= job->claims[i]->failed;
     }
     if (job->claim_count && job->claims[0]->memo)
-        rn_repeats_after(&self->backlog, job, now_us);
+        rn_repeats_after(&self->backlog, job, sent->epoch, now_us);
     else if (has_failed)
         rn_share_decide(&self->backlog, job);
     if (self->backlog.arrears.length)
