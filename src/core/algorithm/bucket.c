@@ -232,14 +232,22 @@ static int64_t refill_after(const rn_limit *limit, ration_op op, const rn_outcom
     return outcome->remaining ? RN_MIN(wait, rn_drain_time(limit, period, limit->count)) : wait;
 }
 
+static inline int64_t plainly_drained_at(const rn_state *state)
+{
+    rn_wide debt = stored_debt(state);
+    if (state->bucket.rate == 0)
+        return debt ? INT64_MAX : state->at;
+    rn_wide time = (uint64_t)state->at + rn_divide_up(debt, state->bucket.rate);
+    return (int64_t)RN_MIN(time, (rn_wide)INT64_MAX);
+}
+
+/* A sweep asks this of every key, so most must be spared the copy. */
 static int64_t drained_at(const rn_state *state)
 {
+    if (!(state->bucket.rate & OWN_PERIOD))
+        return plainly_drained_at(state);
     rn_state plain = without_period(state);
-    rn_wide debt = stored_debt(&plain);
-    if (plain.bucket.rate == 0)
-        return debt ? INT64_MAX : state->at;
-    rn_wide time = (uint64_t)state->at + rn_divide_up(debt, plain.bucket.rate);
-    return (int64_t)RN_MIN(time, (rn_wide)INT64_MAX);
+    return plainly_drained_at(&plain);
 }
 
 #define BUCKET                                                                                     \

@@ -9,7 +9,6 @@ return {
   RELEASE = 6,
   RESET = 7,
   REPORT = 8,
-  QUICK_CHECKS = 9,
   BLOCK = 10, -- these five are in mend.lua
   PUT_BACK = 11,
   ADD_HOLD = 12,

@@ -5,18 +5,19 @@
 -- Setting an expiry is a large part of a write. So a bucket that is charged again before it has
 -- drained gets the time of a whole refill to spare, and keeps that expiry while it is late enough.
 local import = ...
-local constants, record, lifetime_of = import("constants"), import("record"), import("lifetime")
-local EXACT, WORD = constants.EXACT, constants.WORD
+local record, lifetime_of = import("record"), import("lifetime")
+local EXACT, WORD = 2 ^ 53, 2 ^ 52
 local LAYOUT, SIZE, SAME_EXPIRY = record.PLAIN, record.PLAIN_SIZE, record.SAME_EXPIRY
 local pack, unpack_struct = struct.pack, struct.unpack
 
 -- Checks the keys from `first` to `last`, and appends to `answers`. A record that is unusual in any
 -- way goes to the general transaction.
-return function(first, last, limit, cost, clock, answers)
+return function(first, last, read_limit, place, cost, clock, answers)
   local values, lifetimes = record.values, record.lifetimes
-  local mark, count, now, margin = limit.mark, limit.count, limit.now, limit.margin
-  local dated_mark, refill_time = mark + record.DATED, limit.span / count
-  local charge, fits = cost * limit.period, (limit.burst - cost) * limit.period
+  local algorithm, _, time, count, burst, period, _, _, _, _, span = read_limit(place)
+  local mark, now, margin = record.terms_of(algorithm, time, clock)
+  local dated_mark, refill_time = mark + record.DATED, span / count
+  local charge, fits = cost * period, (burst - cost) * period
   local offset = #answers + 1 - first
 
   for index = first, last do
@@ -45,6 +46,7 @@ return function(first, last, limit, cost, clock, answers)
         values[index] = pack(LAYOUT, dated_mark, now, expiry, debt, rate, since)
       end
     else
+      local constants, limit = import("constants"), import("limit")(clock, read_limit(place))
       value = import("transaction")(constants.CHECK, index, limit, cost, constants.NO_DETAILS)
     end
     answers[index + offset] = value

@@ -2,8 +2,7 @@
 -- the end of a block if there was one. A bucket in a period of its own always has that end, and
 -- then the period. All are read at the start of a call and written at its end, so a busy key costs
 -- one SET. An index is a place in KEYS, where these keys come first.
-local import = ...
-local EXACT = import("constants").EXACT
+local EXACT = 2 ^ 53 -- as in constants.lua, which a quick check does not load
 local KEYS, call, pack, unpack_struct = KEYS, redis.call, struct.pack, struct.unpack
 
 local PLAIN, PLAIN_SIZE = "<Hddddd", 42
@@ -15,6 +14,12 @@ local MOST_ARGUMENTS = 4000 -- Lua's stack holds 8,000
 -- until which the key is sure to live.
 local DATED = 0x8000
 local SAME_EXPIRY = true -- in place of a lifetime
+
+local FIRST_MARK = 0x00F5 -- the byte F5, which no UTF-8 text holds, and then the algorithm
+
+-- What a key outlives its use by. Redis counts from its own reading of the clock, which may be a
+-- little before ours, and a virtual clock may stand still.
+local MARGIN_US, VIRTUAL_MARGIN_US = 1e5, 86400e6
 
 local values = {} -- false for a key that is not there
 local lifetimes = {} -- of the values that have changed
@@ -41,19 +46,31 @@ end
 local record = {PLAIN = PLAIN, PLAIN_SIZE = PLAIN_SIZE, DATED = DATED, SAME_EXPIRY = SAME_EXPIRY,
   values = values, lifetimes = lifetimes}
 
-function record.fetch(count)
+-- Returns the mark, the time and the margin of a limit's keys. `now` is a virtual time, or -1.
+function record.terms_of(algorithm, now, clock)
+  if now >= 0 then
+    return FIRST_MARK + 256 * algorithm, now, VIRTUAL_MARGIN_US
+  end
+  return FIRST_MARK + 256 * algorithm, clock, MARGIN_US
+end
+
+-- Returns the value of `other_key`, if there is one, which so needs no call of its own.
+function record.fetch(count, other_key)
+  if count < MOST_ARGUMENTS and other_key == KEYS[count + 1] then
+    values = call("MGET", unpack(KEYS, 1, count + 1))
+    record.values = values
+    find_other_types(1, count)
+    return table.remove(values)
+  end
   for first = 1, count, MOST_ARGUMENTS do
     local last = math.min(first + MOST_ARGUMENTS - 1, count)
     local found = call("MGET", unpack(KEYS, first, last))
-    if first == 1 then
-      values, record.values = found, found
-    else
-      for index = first, last do
-        values[index] = found[index - first + 1]
-      end
+    for index = first, last do
+      values[index] = found[index - first + 1]
     end
     find_other_types(first, last)
   end
+  return other_key and call("MGET", other_key)[1]
 end
 
 function record.load(index, mark)

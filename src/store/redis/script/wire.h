@@ -1,4 +1,4 @@
-/* The argument and the reply of the script, which main.lua and transaction.lua read and write.
+/* The argument and the reply of the script, which its Lua modules read and write.
  * The argument is a header, the limits, and then the claims of each job. The reply is a head,
  * and then an answer or a record for each claim. All is little-endian, and large numbers are
  * doubles, which is what Lua has. */

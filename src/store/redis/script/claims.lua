@@ -1,0 +1,98 @@
+-- Runs a call's claims in turn, but for its quick checks.
+local import = ...
+local constants, transact = import("constants"), import("transaction")
+local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
+local unpack_struct, input = struct.unpack, ARGV[1]
+
+local CLAIM, DETAILS = "<BIIId", "<dddc16"
+local HAS_DETAILS, HAS_LEDGER, HAS_MEMO, PUT_OFF = 16, 32, 64, "\244"
+
+local limits, has_holds, epoch, stored = {}, false, nil, nil
+local vetoed, is_repeat = false, false -- of the job that is under way
+
+-- Returns the operation, the size, the place of the key, the limit, the cost, the details, and
+-- where the next claim starts.
+local function read_claim(start)
+  local op, size, index, limit, cost, rest = unpack_struct(CLAIM, input, start)
+  if op < HAS_DETAILS then
+    return op, size, index, limits[limit], cost, constants.NO_DETAILS, rest
+  end
+  local extra, charged_at, drained_after, hold, after = unpack_struct(DETAILS, input, rest)
+  local details = {extra = extra, charged_at = charged_at, drained_after = drained_after,
+    hold = hold}
+  if op >= HAS_LEDGER then
+    details[op >= HAS_MEMO and "memo" or "ledger"], after = unpack_struct("<I4c0", input, after)
+  end
+  return op % HAS_DETAILS, size, index, limits[limit], cost, details, after
+end
+
+-- The twin of algorithm/vote.h.
+local function is_denied(start, size)
+  local has_any_of, any_allows = false, false
+  for _ = 1, size do
+    local _, _, index, limit, cost, details, rest = read_claim(start)
+    if not limit.shadow and (not details.ledger or import("ledger").level(index, limit, details))
+    then
+      local _, denies = transact(PEEK, index, limit, cost, details)
+      if limit.any_of then
+        has_any_of, any_allows = true, any_allows or not denies
+      elseif denies then
+        return true
+      end
+    end
+    start = rest
+  end
+  return has_any_of and not any_allows
+end
+
+-- Whether a job's keys have so few expired holds that it can run in this call.
+local function sweep(start, size)
+  for _ = 1, size do
+    local op, _, index, limit, _, _, rest = read_claim(start)
+    if limit.module == "concurrency" and op ~= constants.RESET
+      and not import("concurrency").sweep(index, limit) then
+      return false
+    end
+    start = rest
+  end
+  return true
+end
+
+-- Returns the packed answer; where the next claim starts, or nil if the rest is put off; and
+-- whether use may have been lowered.
+local function run_claim(start)
+  local op, size, index, limit, cost, details, rest = read_claim(start)
+  if has_holds and not sweep(start, size) then
+    return PUT_OFF, nil, false
+  elseif details.memo then
+    local function judge()
+      return op == VETOED or op == CHECK and is_denied(rest, size - 1)
+    end
+    local answer
+    answer, is_repeat, vetoed = import("memo")(op, index, limit, details, judge, epoch)
+    vetoed = vetoed and op == CHECK
+    return answer, rest, false
+  elseif size > 0 then
+    vetoed, is_repeat = size > 1 and op == CHECK and is_denied(start, size), false
+  end
+  local gives_back = constants.GIVES_BACK[op] or op == constants.RESET_LATE
+  if is_repeat or limit.peeks and constants.MAY_DENY[op] then
+    op = constants.MAY_DENY[op] and PEEK or constants.REPORT
+  elseif vetoed then
+    op = VETOED
+  end
+  local run = op >= constants.BLOCK and import("mend")
+    or limit.overdraws and (op == CHECK or op == VETOED) and import("overdraft") or transact
+  return details.ledger and import("ledger").run(run, op, index, limit, cost, details, stored)
+    or run(op, index, limit, cost, details, stored), rest, gives_back
+end
+
+-- `read_limit` gives the values of the limit at a place, and the last two are as in epoch.lua.
+return function(read_limit, limit_count, clock, its_epoch, its_stored)
+  epoch, stored = its_epoch, its_stored
+  for place = 1, limit_count do
+    limits[place] = import("limit")(clock, read_limit(place))
+    has_holds = has_holds or limits[place].module == "concurrency"
+  end
+  return run_claim
+end
