@@ -153,12 +153,13 @@ def test_an_import_that_is_refused_names_its_line_and_changes_nothing(start, tmp
         assert done.returncode == 2 and words in done.stderr, done.stderr
         assert f"standard input{f':{place}' if place else ''}: " in done.stderr
         assert done.stderr.endswith("Nothing was changed.\n")
-    other = start(policy=POLICY.replace("10/400d", "10/300d"))
-    assert "another name, period or key" in other.command("import", "-", text=text).stderr
     assert new.command("import", "-", "--dry-run", text=text).stdout.startswith("Would import 6")
-    for node in new, other:
-        assert node.command("export").stdout.count("\n") == 2
+    assert new.command("export").stdout.count("\n") == 2
 
     (tmp_path / "saved").write_text(text.replace("\n", "\r\n\r\n"), encoding="utf-16")
     assert new.command("import", tmp_path / "saved").returncode == 0
     assert new.totals() == old.totals()
+
+    other = start(policy=POLICY.replace("10/400d", "10/300d"))  # the others reload it too
+    assert "another name, period or key" in other.command("import", "-", text=text).stderr
+    assert other.command("export").stdout.count("\n") == 2

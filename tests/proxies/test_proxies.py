@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cpu_waits import waited_seconds
-from harness import launcher, until
+from harness import freeze, launcher, until
 from proxy_rig import EXAMPLES, NAMES, App, Relay, Silence, reserved_port, running, serving
 
 MESSAGE = 'Slow down, "José": $5 & {more} later.'
@@ -206,7 +206,7 @@ def test_a_hung_ration_holds_a_request_for_less_than_a_second(name, serve, app, 
         return time.monotonic() - start
 
     with running(name, tmp_path, port_of(ration), app.port, patient=False) as proxy:
-        ration.process.send_signal(signal.SIGSTOP)
+        freeze(ration.process)
         try:
             with ThreadPoolExecutor(4) as pool:
                 before = waited_seconds(proxy.pid, os.getpid())

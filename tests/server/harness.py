@@ -33,6 +33,12 @@ def until(condition):
     raise AssertionError("the condition never held")
 
 
+def freeze(process):
+    """Stops a child until SIGCONT. Its threads run on for a moment after the signal is sent."""
+    process.send_signal(signal.SIGSTOP)
+    until(lambda: os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG))
+
+
 def environment(extra=None):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("RATION_")}
     # Before 2.76, GLib has an allocator of its own, whose blocks and locks sanitizers cannot see.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from capped import is_sanitized
-from harness import launcher, post, request, until
+from harness import freeze, launcher, post, request, until
 from redis_servers import Cluster, Redis
 from sharing_load import ask_admin, script_calls
 
@@ -156,7 +156,7 @@ def test_a_ban_that_another_node_has_just_set_can_be_lifted(start, own_store):
 
 @contextlib.contextmanager
 def stopped(node):
-    node.process.send_signal(signal.SIGSTOP)
+    freeze(node.process)
     try:
         yield
     finally:
@@ -205,7 +205,7 @@ def test_a_node_that_missed_changes_does_not_undo_them(start, own_store, leader)
         limit("replaced", "2h")
         limit("outlived", "100ms")
         until(lambda: count(informed) == 3)
-        informed.process.send_signal(signal.SIGSTOP)
+        freeze(informed.process)
         own_store.restart()
         first.process.send_signal(signal.SIGCONT)
         until(lambda: own_store.client.hlen(HASH) == 6)

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import redis
-from harness import PATIENCE_SECONDS, until
+from harness import PATIENCE_SECONDS, freeze, until
 
 HOST = "127.0.0.1"
 SLOT_COUNT = 16384
@@ -127,7 +127,7 @@ class Redis(contextlib.ExitStack):
 
     @contextlib.contextmanager
     def paused(self):
-        self.process.send_signal(signal.SIGSTOP)
+        freeze(self.process)
         try:
             yield
         finally:
