@@ -7,10 +7,18 @@ import pytest
 from harness import launcher
 from tls_peer import make_identity
 
+LONGEST = {"test_redis_connecting", "test_redis_faults", "test_sharing_standby", "test_upgrade",
+           "test_sharing_override_changes", "test_resident", "test_dashboard_page"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--full-size", action="store_true",
                      help="run tests/soak at the sizes of docs/testing.md")
+
+
+def pytest_collection_modifyitems(items):
+    """Starts the longest files first, so that the others fill their pauses."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,7 @@ def send(wire, commands):
         data = wire.input.read1(MIB)
         assert data
         replies += data
-    assert b"-ERR" not in replies
+    assert b"\n-ERR" not in b"\n" + replies
     return replies.count(b"*8\r\n:1\r\n")
 
 

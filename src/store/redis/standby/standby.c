@@ -183,11 +183,12 @@ static void follow_holds(rn_backlog *backlog, rn_known_key *key, const rn_script
                               now_us);
 }
 
-/* A job that left before a write was owed, or that outran one, was decided without it. A check
- * must leave room for those, and keeps its receipt so that the coordinator undoes it. */
+/* A job that left before a write was owed, or that outran one, was decided without it. A check or
+ * peek must leave room for those. A check keeps its receipt, so that the coordinator undoes it. */
 static void allow_for_arrears(const rn_arrears *arrears, rn_script_claim *claim, int64_t now_us)
 {
     uint64_t room = claim->told.room + claim->extra;
+    uint64_t needed = claim->charged ? 0 : claim->cost;
     int64_t blocked_for = 0;
     bool is_short = false;
     for (const GList *link = arrears->writes.head; link; link = link->next) {
@@ -195,7 +196,7 @@ static void allow_for_arrears(const rn_arrears *arrears, rn_script_claim *claim,
         uint64_t units = write->op == RATION_CHARGE && !write->is_only_kept
                              ? rn_amount_at(write->amount, now_us)
                              : 0;
-        is_short |= units > room;
+        is_short |= units && units + needed > room;
         room = (uint64_t)rn_excess(room, units);
         if (write->mend == RN_MEND_BLOCK)
             blocked_for = MAX(write->amount.until_us - now_us, 0);
@@ -247,7 +248,9 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
     rn_known_key_unlock(key, segment);
     if (arrears && sent->script.op == RATION_RESET)
         rn_share_forget(backlog, arrears);
-    else if (arrears && sent->script.op == RATION_CHECK && claim->charged)
+    else if (arrears &&
+             (sent->script.op == RATION_CHECK ? claim->charged
+                                              : sent->script.op == RATION_PEEK && !claim->reason))
         allow_for_arrears(arrears, claim, now_us);
 }
 
