@@ -10,6 +10,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmiss
                     -fno-semantic-interposition $<$<BOOL:${RATION_WERROR}>:-Werror>)
 # Joining a struct's fields into vector loads stalls on the narrow stores just before them.
 add_compile_options(-fno-tree-slp-vectorize)
+# Fair shares must round as their twin in Lua does.
+add_compile_options(-ffp-contract=off)
 
 if(RATION_SANITIZE)
   add_compile_options(-fsanitize=${RATION_SANITIZE} -fno-sanitize-recover=all

@@ -20,8 +20,8 @@ typedef struct ration_counter ration_counter;
  * holds for all keys with the same values, in any order, in all counters of the same name. */
 typedef size_t ration_key_reader(ration_text key, ration_attribute parts[RATION_MAX_KEY_PARTS]);
 
-/* Finds or makes a counter of any algorithm but concurrency. It takes a lock, so keep the result.
- * Without a `read_key`, a key is one value whose name is "key". */
+/* Finds or makes a counter of any algorithm but concurrency and distinct. It takes a lock, so keep
+ * the result. Without a `read_key`, a key is one value whose name is "key". */
 RATION_API ration_status ration_engine_counter(ration_engine *engine, const char *name,
                                                ration_algorithm algorithm,
                                                ration_key_reader *read_key,

@@ -26,6 +26,7 @@ extern "C" {
 #define RATION_MAX_ATTRIBUTES 64
 #define RATION_MAX_VALUE_SIZE 8192 /* of an attribute's name or value, in bytes */
 #define RATION_MAX_RULES 10000
+#define RATION_MAX_PAUSE_US (31 * RATION_DAY / 1000)
 
 /* The `remaining` of a request to which no rule applied. */
 #define RATION_UNLIMITED INT64_C(-1)
@@ -157,9 +158,10 @@ RATION_API void ration_engine_assume_nodes(ration_engine *engine, unsigned count
 typedef struct ration_store_health {
     const char *name; /* static: "memory", "redis" or "state" */
     bool is_up;
-    bool is_shared;      /* with other nodes */
-    bool was_refused;    /* at some time, in a way that waiting does not mend: a login, or TLS */
-    unsigned node_count; /* that share it, as last seen; else 0 */
+    bool is_shared;       /* with other nodes */
+    bool was_refused;     /* at some time, in a way that waiting does not mend: a login, or TLS */
+    bool has_older_nodes; /* of version 1.0, beside which nothing is paused and no block grows */
+    unsigned node_count;  /* that share it, as last seen; else 0 */
     uint64_t reserved[6];
 } ration_store_health;
 
@@ -191,13 +193,14 @@ typedef struct ration_request {
     bool failed;     /* RATION_REPORT: the request went wrong */
     const ration_attribute *attributes;
     size_t attribute_count;
-    uint64_t cost;            /* 0 counts as 1, unless `exact_cost` */
+    uint64_t cost;            /* unless `exact_cost`, 0 counts as 1, or in a settlement as none */
     int64_t latency_us;       /* RATION_REPORT: how long it took */
-    const ration_text *rules; /* only these of the matching rules; RATION_RESET needs some */
+    const ration_text *rules; /* only these of the matching rules; a reset or pause needs some */
     size_t rule_count;
-    ration_text ticket;          /* RATION_RELEASE */
+    ration_text ticket;          /* RATION_RELEASE, RATION_SETTLE and RATION_RENEW */
     ration_text idempotency_key; /* makes an allowed check, a charge or a refund happen once */
-    uint64_t reserved[4];
+    int64_t duration_us;         /* RATION_PAUSE; 0 is no pause */
+    uint64_t reserved[3];
 } ration_request;
 
 /* ---- Decisions. Times are rounded up to the microsecond. ---- */
@@ -206,7 +209,7 @@ typedef struct ration_request {
  * to lasts until its next use. Shadow rules have no say in the verdict and its figures. */
 typedef struct ration_decision {
     ration_status status; /* if an error: not allowed, nothing changed, and the message says why */
-    bool allowed;         /* always true for operations other than check and peek */
+    bool allowed;         /* false only in a check or peek, or for a ticket that has expired */
     bool degraded;
     bool uncounted; /* allowed, but not recorded by some rule, for want of room or of Redis */
     bool fell_back; /* Redis or the state file failed some rule, so its on_store_error decided */
@@ -215,7 +218,7 @@ typedef struct ration_decision {
     int64_t retry_after_us; /* 0 if allowed; else the shortest wait that helps, or RATION_NEVER */
     int64_t reset_after_us; /* until nothing is in use and no block runs */
     int64_t delay_us;       /* wait this long before going ahead */
-    const char *ticket;     /* for RATION_RELEASE, if a check took slots; else NULL */
+    const char *ticket;     /* if a check took slots or made a reservation; else NULL */
     size_t rule_count;      /* how many rules applied */
     bool repeated;          /* allowed, and nothing changed, as its idempotency key was known */
 } ration_decision;
@@ -258,14 +261,16 @@ RATION_API const ration_rule_decision *ration_decision_rule(const ration_decisio
 typedef struct ration_rule_detail {
     size_t rule_index; /* its place in the policy */
     size_t tier_index; /* of the tier that held; the count of its tiers if none did */
-    ration_text key;   /* opaque bytes, which may hold secrets; empty in a release */
+    ration_text key;   /* opaque bytes, which may hold secrets; empty with a ticket */
     uint64_t key_hash; /* of the rule and the key, in this engine */
     uint64_t cost;
     int64_t delay_us;
     bool degraded;
     bool uncounted;
     bool fell_back;
-    uint64_t reserved[4];
+    uint64_t tenant_hash; /* under `fair_by`: of the rule, the key and the tenant, in this engine */
+    uint64_t weight;      /* of that tenant; 0 in any other rule */
+    uint64_t reserved[2];
 } ration_rule_detail;
 
 /* False from `rule_count` on. */
@@ -282,8 +287,12 @@ RATION_API int64_t ration_decision_refill_after_us(const ration_decision *decisi
  * start of a secret. It lasts until the next such call. NULL from `rule_count` on. */
 RATION_API const char *ration_decision_key_label(ration_decision *decision, size_t index);
 
+/* Likewise for the tenant of a rule with `fair_by`, such as "acme". NULL for any other rule, and in
+ * the answer to a ticket. */
+RATION_API const char *ration_decision_tenant_label(ration_decision *decision, size_t index);
+
 /* The id by which overrides know that key. It lasts until the next such call, or one for a label.
- * NULL in a release, and from `rule_count` on. */
+ * NULL with a ticket, and from `rule_count` on. */
 RATION_API const char *ration_decision_key_id(ration_decision *decision, size_t index);
 
 /* The policy under which it was decided, which the decision holds; NULL if it has no rules. */

@@ -77,7 +77,8 @@ typedef enum ration_algorithm {
     RATION_FIXED_WINDOW = 2,
     RATION_SLIDING_LOG = 3,
     RATION_SLIDING_WINDOW = 4,
-    RATION_CONCURRENCY = 5 /* only in a policy: see ration/engine.h */
+    RATION_CONCURRENCY = 5, /* these two only in a policy: see ration/engine.h */
+    RATION_DISTINCT = 6
 } ration_algorithm;
 
 typedef enum ration_op {
@@ -87,16 +88,22 @@ typedef enum ration_op {
     RATION_REFUND = 3,  /* give back up to the cost, never below zero use */
     RATION_RESET = 4,   /* forget the key */
     RATION_RELEASE = 5, /* engine only: free the slots of a ticket */
-    RATION_REPORT = 6   /* engine only: say how a request went */
+    RATION_REPORT = 6,  /* engine only: say how a request went */
+    RATION_SETTLE = 7,  /* engine only: give the true cost of a ticket, and free its slots */
+    RATION_RENEW = 8,   /* engine only: make a ticket good for `hold_for` from now */
+    RATION_PAUSE = 9    /* engine only: deny the key for a while */
 } ration_op;
 
-/* Why a request was denied. Where several hold, the greatest is given. */
+/* Why a request was denied. Where several hold, the greatest is given, except that a pause comes
+ * between a limit and a block. */
 typedef enum ration_reason {
     RATION_REASON_NONE = 0,
     RATION_REASON_LIMIT = 1,
     RATION_REASON_BLOCKED = 2,  /* engine only: a block was already running */
     RATION_REASON_CAPACITY = 3, /* the key is new and there is no memory for it */
-    RATION_REASON_STORE = 4     /* engine only: the store gave no answer */
+    RATION_REASON_STORE = 4,    /* engine only: the store gave no answer */
+    RATION_REASON_PAUSED = 5,   /* engine only */
+    RATION_REASON_EXPIRED = 6   /* engine only: the ticket is spent, has run out or is not ours */
 } ration_reason;
 
 /* Replaces the system's time, for tests and simulations. A time before a key's last charge counts

@@ -9,6 +9,7 @@
  *                     shared store no charge.
  *   Looking shared    The same, if a rule that blocks might otherwise be charged for a request that
  *                     another group denies: a neighbour could be denied for that charge.
+ *                     Likewise for one that counts values, as a renewal is not undone.
  *   Applying shared   A split check starts no block here, as the use that denies it may be that of
  *                     a neighbour which is about to be undone.
  *   Applying locally  Last, so that it is seldom undone.
@@ -113,6 +114,7 @@ static bool is_denied(const rn_decision *decision)
 static bool must_undo(const rn_decision *decision, const rn_item *item)
 {
     return item->claim.receipt.cost && !item->claim.answer.overdrew &&
+           !item->claim.answer.outcome.was_held &&
            (decision->progress.is_denied || item->claim.answer.reason);
 }
 
@@ -344,6 +346,17 @@ static void end_state(rn_decision *decision, rn_state_name state)
 
 /* ---- One decision ---- */
 
+/* What a second try would do for these is only what the first did not. */
+static bool is_lost(const rn_decision *decision)
+{
+    bool can_repeat = rn_can_expire(decision->op) || rn_takes_duration(decision->op);
+    RN_EACH_ITEM (item, decision) {
+        if (can_repeat && item->claim.answer.uncounted && !item->claim.options.shadow)
+            return true;
+    }
+    return false;
+}
+
 static void complete(rn_decision *decision)
 {
     if (decision->has_extras)
@@ -354,7 +367,10 @@ static void complete(rn_decision *decision)
         rn_decision_fail(
             decision, RATION_ERROR_MEMORY,
             "there is no memory to record the charge, so nothing was charged; send it again");
-    if (decision->holds_slots && decision->answer.allowed)
+    if (G_UNLIKELY(decision->op != RATION_CHECK) && is_lost(decision))
+        rn_decision_fail(decision, RATION_ERROR_MEMORY,
+                         "there is no memory to record all of it; send it again");
+    if (decision->has_ticket && decision->answer.allowed)
         rn_ticket_write(decision);
 }
 
@@ -378,7 +394,8 @@ static void plan_split(rn_decision *decision, bool may_look)
     if (local_groups)
         progress->states |= BIT(RN_LOOKING_LOCALLY);
     for (size_t i = 0; shared_groups > 1 && i < count; i++) {
-        if (progress->claims[i]->options.block_for)
+        if (progress->claims[i]->options.block_for ||
+            progress->claims[i]->counter->algorithm->counts_values)
             progress->states |= BIT(RN_LOOKING_SHARED);
     }
 }

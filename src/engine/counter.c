@@ -47,13 +47,52 @@ bool rn_counter_add_ledgers(ration_counter *counter, rn_memory *memory)
     return counter->ledgers != NULL;
 }
 
+const rn_algorithm *rn_side_kind(rn_side side)
+{
+    static const rn_algorithm *const kinds[] = {[RN_BOOKS] = &rn_books,
+                                                [RN_RESERVATIONS] = &rn_reservations,
+                                                [RN_SHARES] = &rn_shares,
+                                                [RN_TENANTS] = &rn_tenants,
+                                                [RN_TENANT_SLOTS] = &rn_tenant_slots};
+    return kinds[side];
+}
+
+bool rn_counter_add_sides(ration_counter *counter, const rn_rule *rule, rn_memory *memory)
+{
+    for (rn_side side = 0; side < RN_SIDE_COUNT; side++) {
+        bool is_needed = side < RN_SHARES ? rule->reserve_for_us > 0
+                                          : rule->fair_by && (side != RN_TENANT_SLOTS ||
+                                                              rn_holds_slots(rule->algorithm));
+        if (is_needed && !counter->sides[side] &&
+            !(counter->sides[side] = rn_counter_new(memory, rn_side_id(counter->stored.id, side),
+                                                    counter->stored.name, rn_side_kind(side))))
+            return false;
+    }
+    return true;
+}
+
+void rn_counter_list(void *counter, void *counters)
+{
+    ration_counter *own = counter;
+    g_ptr_array_add(counters, own);
+    if (own->ledgers)
+        g_ptr_array_add(counters, own->ledgers);
+    for (rn_side side = 0; side < RN_SIDE_COUNT; side++) {
+        if (own->sides[side])
+            g_ptr_array_add(counters, own->sides[side]);
+    }
+}
+
 void rn_counter_release(void *counter)
 {
-    for (ration_counter *released = counter; released && --released->holders == 0;) {
-        ration_counter *ledgers = released->ledgers;
+    if (!counter || --((ration_counter *)counter)->holders > 0)
+        return;
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    rn_counter_list(counter, all);
+    for (guint i = 0; i < all->len; i++) {
+        ration_counter *released = all->pdata[i];
         rn_memory_remove_table(released->stored.table);
         g_free(released->stored.name);
         g_free(released);
-        released = ledgers;
     }
 }

@@ -11,10 +11,11 @@ struct ration_counter {
     _Atomic uint64_t tally_id; /* a rule's is the same for as long as its name stays */
     size_t holders;
     uint64_t override_scope;
-    ration_counter *ledgers;             /* of a rule that has or had them; else NULL */
-    rn_controller controller;            /* of an adaptive rule */
-    ration_key_reader *_Atomic read_key; /* of direct limits, or NULL */
-    const atomic_size_t *override_count; /* of direct limits: how many have this scope */
+    ration_counter *ledgers;              /* of a rule that has or had them; else NULL */
+    ration_counter *sides[RN_SIDE_COUNT]; /* likewise */
+    rn_controller controller;             /* of an adaptive rule */
+    ration_key_reader *_Atomic read_key;  /* of direct limits, or NULL */
+    const atomic_size_t *override_count;  /* of direct limits: how many have this scope */
 };
 
 static inline ration_counter *rn_counter_of(const rn_claim *claim)
@@ -42,10 +43,17 @@ static inline uint64_t rn_ledgers_id(uint64_t id)
     return id ^ UINT64_C(0x5555555555555555);
 }
 
-/* One thread at a time may call these three. NULL or false without memory. */
+const rn_algorithm *rn_side_kind(rn_side side);
+
+/* Adds the counter, its ledgers and its sides to a GPtrArray. */
+void rn_counter_list(void *counter, void *counters);
+
+/* One thread at a time may call these. NULL or false without memory. */
 ration_counter *rn_counter_new(rn_memory *memory, uint64_t id, const char *name,
                                const rn_algorithm *algorithm);
 bool rn_counter_add_ledgers(ration_counter *counter, rn_memory *memory); /* unless it has them */
+bool rn_counter_add_sides(ration_counter *counter, const rn_rule *rule,
+                          rn_memory *memory); /* likewise */
 void rn_counter_release(void *counter);
 
 #endif

@@ -1,15 +1,27 @@
 /* From requests to claims. Planning needs no lock and starts the memory fetches, and a batch plans
  * ahead of the coordinator, so that those fetches overlap. */
+#include "engine/annexes.h"
 #include "engine/direct.h"
 #include "engine/extras.h"
 #include "engine/terms.h"
 #include "engine/ticket.h"
+#include "engine/ticket_return.h"
 
 #include <ration/piece.h>
-#include <sodium/randombytes.h>
 
 #define LOOKAHEAD 8
 #define REQUESTS_PER_CLOCK_READING 16
+
+RN_NEVER_INLINE void plan_more(rn_decision *decision, const ration_request *request)
+{
+    const ration_status *status = &decision->answer.status;
+    if (*status == RATION_OK && (decision->has_extras || request->idempotency_key.size))
+        rn_extras_plan(decision, request);
+    if (*status == RATION_OK && decision->has_annexes)
+        rn_annexes_plan(decision, request);
+    if (*status == RATION_OK && decision->has_ticket)
+        rn_ticket_plan(decision);
+}
 
 static void plan_selected(rn_decision *decision, const ration_request *request)
 {
@@ -24,14 +36,12 @@ static void plan_selected(rn_decision *decision, const ration_request *request)
         if (!item)
             continue;
         rn_item_set_key(item, selected->key, fingerprint);
-        decision->holds_slots |=
+        decision->has_ticket |=
             decision->op == RATION_CHECK && item->claim.counter->algorithm->holds_slots;
     }
-    if (decision->holds_slots)
-        randombytes_buf(&decision->hold, sizeof decision->hold);
-    if (G_UNLIKELY(decision->has_extras || request->idempotency_key.size) &&
-        decision->answer.status == RATION_OK)
-        rn_extras_plan(decision, request);
+    if (G_UNLIKELY(decision->has_extras || decision->has_annexes || decision->has_ticket ||
+                   request->idempotency_key.size))
+        plan_more(decision, request);
 }
 
 static void plan_rules(const ration_request *request, rn_decision *decision)
@@ -42,11 +52,10 @@ static void plan_rules(const ration_request *request, rn_decision *decision)
         return;
     }
     if (rn_takes_ticket(request->op)) {
-        if (!rn_ticket_read(decision, request))
-            rn_decision_fail(decision, RATION_ERROR_REQUEST,
-                             "the ticket is damaged; send it exactly as the check returned it");
+        rn_plan_return(decision, request);
         return;
     }
+    decision->has_annexes = rn_takes_duration(request->op);
     if (rn_takes_sample(request->op))
         rn_terms_learn(decision, request);
     plan_selected(decision, request);
@@ -59,7 +68,7 @@ static void plan_overdraft(rn_decision *decision, const ration_overdraft *overdr
     RN_EACH_ITEM (item, decision) {
         rn_claim *claim = &item->claim;
         if (!item->is_open || !claim->cost || claim->options.peeks ||
-            !rn_claim_has_counter(claim) || claim->counter->algorithm->holds_slots)
+            !rn_claim_has_counter(claim) || claim->counter->algorithm->names_entries)
             continue;
         if (overdraft->all)
             claim->options.overdraft = RN_OVERDRAFT_IF_ANY_DENIES;

@@ -7,6 +7,7 @@ static void init(rn_decision *decision, ration_engine *engine)
     *decision = (rn_decision){.engine = engine,
                               .selection = rn_selection_new(),
                               .ticket = g_string_new(NULL),
+                              .tenants = g_string_new(NULL),
                               .keys = g_string_new(NULL),
                               .scratch = g_string_new(NULL),
                               .label = g_string_new(NULL)};
@@ -17,9 +18,11 @@ static void destroy(rn_decision *decision)
     ration_decision_clear(&decision->answer);
     rn_selection_free(decision->selection);
     g_string_free(decision->ticket, TRUE);
+    g_string_free(decision->tenants, TRUE);
     g_string_free(decision->keys, TRUE);
     g_string_free(decision->scratch, TRUE);
     g_string_free(decision->label, TRUE);
+    g_free(decision->annexes);
     g_free(decision->items);
     g_free(decision->progress.jobs);
 }
@@ -46,10 +49,11 @@ size_t rn_item_size(const ration_engine *engine)
 void ration_decision_trim(ration_decision *answer, size_t most_bytes)
 {
     rn_decision *decision = rn_decision_of(answer);
-    size_t room = decision->item_capacity * rn_item_size(decision->engine) +
+    size_t room = decision->annex_capacity * sizeof(rn_item_annex) +
+                  decision->item_capacity * rn_item_size(decision->engine) +
                   rn_selection_room(decision->selection) + decision->ticket->allocated_len +
                   decision->keys->allocated_len + decision->scratch->allocated_len +
-                  decision->label->allocated_len;
+                  decision->label->allocated_len + decision->tenants->allocated_len;
     if (room <= most_bytes)
         return;
     destroy(decision);
@@ -67,7 +71,9 @@ void ration_decision_clear(ration_decision *answer)
 size_t ration_decision_size(const ration_decision *answer)
 {
     const rn_decision *decision = (const rn_decision *)answer;
-    return sizeof *decision + MAX(answer->rule_count, 1) * rn_item_size(decision->engine);
+    size_t annex_size = decision->has_annexes ? sizeof(rn_item_annex) : 0;
+    return sizeof *decision +
+           MAX(answer->rule_count, 1) * (rn_item_size(decision->engine) + annex_size);
 }
 
 const ration_rule_decision *ration_decision_rule(const ration_decision *answer, size_t index)
@@ -91,6 +97,10 @@ bool ration_decision_detail(const ration_decision *answer, size_t index, ration_
                                    .degraded = claim->answer.outcome.degraded,
                                    .uncounted = claim->answer.uncounted,
                                    .fell_back = item->fell_back};
+    if (rn_is_fair(claim->options.annex)) {
+        detail->tenant_hash = detail->key_hash ^ claim->options.annex->fair.tenant;
+        detail->weight = claim->options.annex->fair.weight;
+    }
     return true;
 }
 
@@ -109,8 +119,8 @@ int64_t ration_decision_refill_after_us(const ration_decision *answer, size_t in
     const rn_algorithm *algorithm = claim->counter->algorithm;
     if (claim->answer.reason)
         return outcome->retry_after;
-    bool may_be_blocked =
-        claim->options.block_for && !outcome->remaining && !rn_may_deny(decision->op);
+    bool may_be_blocked = (claim->options.block_for || rn_takes_duration(decision->op)) &&
+                          !outcome->remaining && !rn_may_deny(decision->op);
     bool is_of_a_share = claim->answer.failure == RN_STOOD_IN;
     if (is_of_a_share && claim->answer.refill_us && !decision->items[index].is_soft)
         return claim->answer.refill_us;
@@ -133,7 +143,7 @@ void rn_decision_begin(rn_decision *decision)
     decision->selection->keeps_unlimited = decision->has_overrides;
     decision->answer.status = RATION_OK;
     decision->item_count = decision->any_of_count = 0;
-    decision->has_extras = decision->holds_slots = false;
+    decision->has_extras = decision->has_annexes = decision->has_ticket = false;
     decision->memo_item = NULL;
 }
 

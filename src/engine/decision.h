@@ -7,6 +7,9 @@
 #include "engine/coordinator.h"
 #include "policy/selection.h"
 
+/* The system gives this many random ids for little more than the price of one. */
+#define RN_SPARE_HOLDS 8
+
 /* One rule or direct limit that applies to the request. */
 typedef struct rn_item {
     rn_claim claim;
@@ -14,6 +17,7 @@ typedef struct rn_item {
     const rn_tier *tier;
     rn_place place;
     bool is_banned;
+    bool is_free; /* its key is not counted, but has a history */
     bool is_soft; /* while it is being decided, its claim has a limit that nothing reaches */
 
     /* The coordinator's. */
@@ -29,6 +33,11 @@ typedef struct rn_item {
     ration_rule_decision answer;
     rn_ledger_terms ledger; /* if its claim points here */
 } rn_item;
+
+typedef struct rn_item_annex {
+    rn_annex stored;                  /* first, so that a claim leads here */
+    size_t tenant_start, tenant_size; /* in the decision's `tenants` */
+} rn_item_annex;
 
 typedef struct rn_decision {
     ration_decision answer; /* first, so that the public pointer is this one */
@@ -55,9 +64,15 @@ typedef struct rn_decision {
     rn_item *memo_item; /* or NULL */
     rn_memo memo;
 
-    bool holds_slots;
+    bool has_annexes;       /* some of its rules need one */
+    rn_item_annex *annexes; /* one for each item */
+    size_t annex_capacity;
+    bool has_ticket; /* if it is allowed */
     rn_hold_id hold;
+    rn_hold_id spare_holds[RN_SPARE_HOLDS];
+    size_t spare_count;
     GString *ticket;
+    GString *tenants;
     GString *keys;    /* of direct limits, ledgers and a memo */
     GString *scratch; /* a ticket's bytes, or the message */
     GString *label;
@@ -106,7 +121,7 @@ static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *co
     item->tier = NULL;
     item->place = place;
     item->is_open = true;
-    item->is_banned = item->is_soft = item->is_asked = item->fell_back = false;
+    item->is_banned = item->is_free = item->is_soft = item->is_asked = item->fell_back = false;
     return item;
 }
 
@@ -154,7 +169,7 @@ static inline void rn_item_answer(rn_item *item, rn_answer answer)
     item->is_open = false;
 }
 
-/* Not for a release, which has no keys. */
+/* Not for the items of a ticket, which have no keys. */
 rn_override_id rn_item_key_id(const rn_item *item);
 
 /* Each of these completes the answer: from an error that outlives it, or from the claims. */

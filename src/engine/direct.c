@@ -12,7 +12,7 @@ ration_status ration_engine_counter(ration_engine *engine, const char *name,
     const rn_algorithm *traits = rn_algorithm_of(algorithm);
     if (!engine || !name || !counter)
         return RATION_ERROR_ARGUMENT;
-    if (!traits || traits->holds_slots)
+    if (!traits || traits->names_entries)
         return RATION_ERROR_ALGORITHM;
     if (rn_engine_is_inherited(engine))
         return RATION_ERROR_FORK;

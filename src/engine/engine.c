@@ -185,10 +185,21 @@ void ration_engine_free(ration_engine *engine)
         log(log_context, true, cause);
 }
 
-static void add_with_ledgers(void *counter, void *counters)
+/* Shares are not committed with each decision, so they are saved as if their rule were not durable.
+ */
+static void add_counter(ration_counter *counter, bool is_durable, bool are_durable,
+                        GPtrArray *counters)
 {
-    for (ration_counter *each = counter; each; each = each->ledgers)
-        g_ptr_array_add(counters, each);
+    guint first = counters->len;
+    rn_counter_list(counter, counters);
+    for (guint i = counters->len; i-- > first;) {
+        const void *added = counters->pdata[i];
+        bool is_of_shares = added == counter->sides[RN_SHARES] ||
+                            added == counter->sides[RN_TENANTS] ||
+                            added == counter->sides[RN_TENANT_SLOTS];
+        if ((is_durable && !is_of_shares) != are_durable)
+            g_ptr_array_remove_index(counters, i);
+    }
 }
 
 static void add_rule_counters(const ration_engine *engine, const rn_generation *generation,
@@ -196,8 +207,9 @@ static void add_rule_counters(const ration_engine *engine, const rn_generation *
 {
     for (size_t i = 0; i < generation->policy->rule_count; i++) {
         const rn_rule *rule = &generation->policy->rules[i];
-        if ((rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL) == are_durable)
-            add_with_ledgers(generation->counters[i], counters);
+        add_counter(generation->counters[i],
+                    rule->durable && rn_place_of(engine, rule->sharing) == RN_LOCAL, are_durable,
+                    counters);
     }
 }
 
@@ -206,7 +218,7 @@ GPtrArray *rn_all_counters(const ration_engine *engine, const rn_generation *gen
 {
     GPtrArray *counters = g_ptr_array_new();
     add_rule_counters(engine, generation, true, counters);
-    g_ptr_array_foreach(generation->set_aside, add_with_ledgers, counters);
+    g_ptr_array_foreach(generation->set_aside, rn_counter_list, counters);
     *durable_count = counters->len;
     add_rule_counters(engine, generation, false, counters);
     g_ptr_array_add(counters, engine->memo_counter);

@@ -17,24 +17,24 @@ static bool add_free_items(rn_decision *decision)
         if (!item)
             return false;
         item->claim.key = each->key;
-        item->claim.fingerprint = 0;
+        item->claim.fingerprint =
+            each->rule->reserve_for_us ? rn_fingerprint_of(decision->engine, each->key) : 0;
         decision->hidden_count++;
     }
     return true;
 }
 
-static char *add_ledger(rn_item *item, bool is_free, char *room)
+void rn_extras_add_ledger(rn_item *item, ration_text label)
 {
     rn_claim *claim = &item->claim;
-    char *end = rn_ledger_label_write(item->rule, claim->key, room);
+    bool is_free = item->is_free;
     item->ledger = rn_ledger_terms_of(item->rule, rn_counter_of(claim));
     item->ledger.action = is_free ? RN_LEDGER_RECORD : RN_LEDGER_FOLLOW;
     item->ledger.limit = is_free
                              ? RATION_UNLIMITED
                              : (int64_t)(item->is_soft ? item->stated.count : claim->limit.count);
-    item->ledger.label = (ration_text){room, (size_t)(end - room)};
+    item->ledger.label = label;
     claim->options.ledger = &item->ledger;
-    return end;
 }
 
 /* ---- The memo ---- */
@@ -98,7 +98,7 @@ static rn_item *add_memo(rn_decision *decision, rn_memo memo)
         place = MAX(place, item->place);
         is_durable |= item->claim.options.durable;
         item->claim.options.may_lease = false;
-        if (item->claim.limit.hold_for)
+        if (item->claim.counter->algorithm->holds_slots)
             memo.life_us = MIN(memo.life_us, item->claim.limit.hold_for);
     }
     decision->memo = memo;
@@ -115,7 +115,6 @@ void rn_extras_plan(rn_decision *decision, const ration_request *request)
 {
     const rn_operation *operation = rn_operation_of(request->op);
     bool has_memo = request->idempotency_key.size && operation->has_cost && operation->changes_use;
-    size_t shown_count = decision->item_count;
     bool may_have_ledgers = decision->has_extras;
     decision->has_extras = true;
     decision->hidden_count = 0;
@@ -129,8 +128,12 @@ void rn_extras_plan(rn_decision *decision, const ration_request *request)
         g_string_set_size(decision->keys, size);
     char *room = decision->keys->str;
     for (size_t i = 0; may_have_ledgers && i < decision->item_count; i++) {
-        if (rn_has_ledger(decision->items[i].rule))
-            room = add_ledger(&decision->items[i], i >= shown_count, room);
+        rn_item *item = &decision->items[i];
+        if (!rn_has_ledger(item->rule))
+            continue;
+        char *end = rn_ledger_label_write(item->rule, item->claim.key, room);
+        rn_extras_add_ledger(item, (ration_text){room, (size_t)(end - room)});
+        room = end;
     }
     if (!has_memo)
         return;
@@ -144,7 +147,6 @@ void rn_extras_plan(rn_decision *decision, const ration_request *request)
 void rn_extras_plan_spending(rn_decision *decision, const rn_digest *digest, uint64_t fingerprint)
 {
     decision->has_extras = true;
-    decision->hidden_count = 0;
     rn_item *item = add_memo(decision, (rn_memo){.action = RN_MEMO_SPEND});
     item->claim.key = (ration_text){0};
     item->claim.fingerprint = fingerprint;
@@ -154,7 +156,7 @@ void rn_extras_plan_spending(rn_decision *decision, const rn_digest *digest, uin
 
 /* ---- The answer ---- */
 
-/* The first was allowed, so of what the limits say now only a ban or a block counts. */
+/* The first was allowed, so of what the limits say now only a ban, a block or a pause counts. */
 static void answer_repeat(rn_decision *decision)
 {
     bool is_undecided = decision->memo.is_pending && decision->op == RATION_CHECK;
@@ -163,20 +165,29 @@ static void answer_repeat(rn_decision *decision)
         rn_answer *answer = &item->claim.answer;
         answer->outcome.delay = 0;
         answer->uncounted = false;
-        if (answer->reason == RATION_REASON_BLOCKED)
+        if (answer->reason == RATION_REASON_BLOCKED || answer->reason == RATION_REASON_PAUSED)
             continue;
         answer->reason = is_undecided ? RATION_REASON_STORE : RATION_REASON_NONE;
         answer->outcome.retry_after = is_undecided ? G_USEC_PER_SEC : 0;
     }
 }
 
+/* A ticket has expired only if none of its rules holds anything of it. */
+static void answer_ticket(ration_decision *answer, bool is_good)
+{
+    answer->allowed = is_good;
+    answer->reason = is_good ? RATION_REASON_NONE : RATION_REASON_EXPIRED;
+    answer->retry_after_us = is_good ? 0 : RATION_NEVER;
+}
+
 void rn_extras_sum_up(rn_decision *decision)
 {
-    bool fell_back = false, is_uncounted = false;
+    bool fell_back = false, is_uncounted = false, is_good = false;
     size_t shown_count = decision->item_count - decision->hidden_count;
     for (size_t i = 0; i < decision->item_count; i++) {
         rn_item *item = &decision->items[i];
         fell_back |= item->fell_back;
+        is_good |= item->rule && item->claim.answer.reason != RATION_REASON_EXPIRED;
         is_uncounted |= i >= shown_count && item->claim.answer.failure == RN_UNANSWERED;
         if (item->claim.options.ledger && item->ledger.has_news)
             rn_events_note(&decision->engine->events, item->claim.counter->id, &item->claim.digest);
@@ -190,6 +201,8 @@ void rn_extras_sum_up(rn_decision *decision)
     rn_terms_conclude(decision);
     rn_decision_sum_up(decision);
     ration_decision *answer = &decision->answer;
+    if (rn_can_expire(decision->op))
+        answer_ticket(answer, is_good);
     answer->fell_back |= fell_back;
     answer->uncounted |= is_uncounted && answer->allowed;
     answer->repeated = is_repeat && answer->allowed;

@@ -129,7 +129,7 @@ rn_generation *rn_generation_new(rn_memory *memory, rn_memory *uncapped, bool se
     for (size_t i = 0; i < policy->rule_count; i++) {
         ration_counter *counter = hold_counter(memory, &policy->rules[i], previous);
         generation->counters[i] = counter;
-        if (!counter ||
+        if (!counter || !rn_counter_add_sides(counter, &policy->rules[i], memory) ||
             (rn_has_ledger(&policy->rules[i]) && !rn_counter_add_ledgers(counter, uncapped))) {
             rn_generation_free(generation);
             return NULL;

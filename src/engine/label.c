@@ -18,6 +18,20 @@ const char *ration_decision_key_label(ration_decision *answer, size_t index)
     return out->str;
 }
 
+const char *ration_decision_tenant_label(ration_decision *answer, size_t index)
+{
+    rn_decision *decision = rn_decision_of(answer);
+    if (index >= answer->rule_count || rn_takes_ticket(decision->op) ||
+        !rn_is_fair(decision->items[index].claim.options.annex))
+        return NULL;
+    const rn_item *item = &decision->items[index];
+    const rn_item_annex *annex = (const void *)item->claim.options.annex;
+    rn_value_append_text(
+        g_string_truncate(decision->label, 0), item->rule->fair_by,
+        (ration_text){decision->tenants->str + annex->tenant_start, annex->tenant_size});
+    return decision->label->str;
+}
+
 rn_override_id rn_item_key_id(const rn_item *item)
 {
     uint64_t scope = rn_counter_of(&item->claim)->override_scope;

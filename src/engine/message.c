@@ -65,6 +65,8 @@ const char *ration_decision_message(ration_decision *answer)
     rn_decision *decision = rn_decision_of(answer);
     if (answer->status != RATION_OK)
         return decision->error;
+    if (answer->reason == RATION_REASON_EXPIRED)
+        return "The ticket is spent, has run out or is not from here, so nothing was changed.";
     const rn_item *item = answer->reason ? decisive_item(decision) : NULL;
     if (!item)
         return NULL;

@@ -14,10 +14,12 @@ typedef struct rn_reason {
 
 static const rn_reason rn_reasons[] = {
     [RATION_REASON_LIMIT] = {"limit", 1, true, false, "is used up."},
-    [RATION_REASON_BLOCKED] = {"blocked", 2, true, true,
+    [RATION_REASON_BLOCKED] = {"blocked", 3, true, true,
                                "was exceeded, and further requests are blocked."},
-    [RATION_REASON_CAPACITY] = {"capacity", 3, false, true, "has no room to count a new client."},
-    [RATION_REASON_STORE] = {"store", 4, false, true, "cannot be checked just now."},
+    [RATION_REASON_CAPACITY] = {"capacity", 4, false, true, "has no room to count a new client."},
+    [RATION_REASON_STORE] = {"store", 5, false, true, "cannot be checked just now."},
+    [RATION_REASON_PAUSED] = {"paused", 2, false, false, "is paused."},
+    [RATION_REASON_EXPIRED] = {"expired", 6, false, false, NULL},
 };
 
 #endif

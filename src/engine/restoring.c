@@ -66,17 +66,36 @@ static ration_counter *find_ledgers(loading *load, const rn_saved_counter *saved
     return counter->ledgers;
 }
 
+/* That of a rule which is gone, or no longer has it, is not found. */
+static const ration_counter *find_side(const loading *load, const rn_saved_counter *saved,
+                                       const rn_algorithm *kind)
+{
+    const rn_generation *generation = load->engine->current;
+    for (rn_side side = 0; side < RN_SIDE_COUNT; side++) {
+        uint64_t id = rn_side_id(saved->id, side);
+        const rn_rule *rule = g_hash_table_lookup(generation->rules_by_id, &id);
+        if (rule && kind == rn_side_kind(side))
+            return generation->counters[rule->index]->sides[side];
+    }
+    return NULL;
+}
+
 static rn_table *find_table(void *context, const rn_saved_counter *saved)
 {
     loading *load = context;
     const ration_counter *counter = NULL;
     const rn_algorithm *kind = rn_kind_named(saved->algorithm);
-    if (kind == &rn_standby_copies)
+    const ration_counter *side = find_side(load, saved, kind);
+    if (side)
+        counter = side;
+    else if (kind == &rn_standby_copies)
         counter = load->engine->standby_copies;
     else if (kind == &rn_memos)
         counter = load->engine->memo_counter;
     else if (kind == &rn_ledgers)
         counter = find_ledgers(load, saved);
+    else if (kind && (kind->is_blob || kind == &rn_tenant_slots))
+        return NULL;
     else if (kind)
         counter = saved->direct ? find_direct(load, saved, kind) : find_rule(load, saved, kind);
     if (counter && counter->stored.id != saved->id)

@@ -95,7 +95,7 @@ void rn_terms_conclude(rn_decision *decision)
         rn_outcome *outcome = &item->claim.answer.outcome;
         item->claim.limit.count = item->stated.count;
         item->claim.limit.burst = item->stated.burst;
-        if (item->claim.answer.reason)
+        if (item->claim.answer.reason && item->claim.answer.reason != RATION_REASON_EXPIRED)
             continue;
         rn_finish(&item->claim.limit, outcome->used, 1, outcome);
         outcome->degraded |= outcome->used > item->stated.burst;
@@ -110,10 +110,10 @@ static bool takes_key_limit(const rn_tier *tier, const rn_override_effect *overr
            (tier->unlimited || tier->limit.count > 0 || !tier->match);
 }
 
-/* A ban only denies, and neither it nor an exemption keeps a reset from the counter. */
+/* A ban only denies, and neither it nor an exemption keeps a reset or pause from the counter. */
 static bool takes_part(ration_op op, bool is_unlimited, const rn_override_effect *override)
 {
-    if (!override || op == RATION_RESET)
+    if (!override || op == RATION_RESET || op == RATION_PAUSE)
         return !is_unlimited || (override && override->kind == RATION_OVERRIDE_LIMIT);
     if (override->kind == RATION_OVERRIDE_BAN)
         return !is_unlimited || rn_may_deny(op);
@@ -138,11 +138,12 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
     const rn_override_effect *override = has_override ? &found : NULL;
     bool is_banned = has_override && found.kind == RATION_OVERRIDE_BAN && rn_may_deny(decision->op);
     rn_key_terms terms = {0};
-    if (!rule->is_plain && !rn_select_terms(decision->selection, rule, &terms))
+    if (rn_has_key_terms(rule) && !rn_select_terms(decision->selection, rule, &terms))
         return refuse(decision);
     bool has_own_limit = takes_key_limit(tier, override);
     bool is_unlimited = has_own_limit && terms.has_limit ? terms.rate.unlimited : tier->unlimited;
     decision->has_extras |= rn_has_ledger(rule);
+    decision->has_annexes |= rn_has_annex(rule);
     if (!takes_part(decision->op, is_unlimited, override)) {
         const rn_operation *operation = rn_operation_of(decision->op);
         selected->is_free = rule->history && operation->has_cost && operation->changes_use;
@@ -174,6 +175,7 @@ rn_item *rn_terms_add_free(rn_decision *decision, rn_selected *selected)
         return refuse(decision);
     rn_item *item = rn_decision_add_rule(decision, selected->rule, selected->tier, selected->cost);
     set_anchor(item, &terms);
+    item->is_free = true;
     item->claim.options = (rn_options){.shadow = true, .durable = selected->rule->durable};
     return item;
 }
@@ -188,13 +190,15 @@ bool rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule, const
            found->kind == RATION_OVERRIDE_LIMIT;
 }
 
-void rn_terms_change_released(const rn_decision *decision, rn_item *item)
+void rn_terms_change_returned(rn_decision *decision, rn_item *item)
 {
     rn_override_effect override;
     if (rn_terms_find_limit(decision, item->rule, &item->claim.digest, &override))
         override_limit(item, &override);
-    else if (rn_is_adaptive(item->rule))
+    else if (rn_is_adaptive(item->rule) && !rn_has_key_terms(item->rule))
         adapt(item);
+    if (item->tier->soft && item->rule->reserve_for_us)
+        soften(decision, item);
 }
 
 bool rn_terms_find_direct(const rn_decision *decision, const rn_item *item,

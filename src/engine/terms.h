@@ -22,11 +22,11 @@ rn_item *rn_terms_add_free(rn_decision *decision, rn_selected *selected);
 /* Tells the answers of soft limits by the limits that were stated. */
 void rn_terms_conclude(rn_decision *decision);
 
-/* For a release, which knows its keys only by their digests: whether an override sets a key's
+/* For a ticket, which knows its keys only by their digests: whether an override sets a key's
  * limit, and the change to an item that has been added under its tier. */
 bool rn_terms_find_limit(const rn_decision *decision, const rn_rule *rule, const rn_digest *key,
                          rn_override_effect *found);
-void rn_terms_change_released(const rn_decision *decision, rn_item *item);
+void rn_terms_change_returned(rn_decision *decision, rn_item *item);
 
 /* For a direct limit's item, which has its limit and its key: the override that holds for it, in
  * its period, and the change that this or being unlimited makes. */

@@ -1,15 +1,65 @@
-/* Tickets. One holds 128 random bits that name the slots, and says in which rules and under which
- * keys they are, so a release needs no attributes and the engine no index of tickets. */
+/* Tickets. One holds 128 random bits that name its slots, and says in which rules and under which
+ * keys it has slots and reservations. So it needs no attributes, and the engine no index of
+ * tickets.
+ *
+ * It is those bits and then units of one size, little-endian, in Base64. A reader passes over the
+ * units of rules that it does not know, as one of format 1 does over all but those of slots. */
 #ifndef RATION_ENGINE_TICKET_H
 #define RATION_ENGINE_TICKET_H
 
 #include "engine/decision.h"
 
-/* Sets the answer's ticket, for the concurrency rules of an allowed check. */
+#include <sodium/utils.h>
+
+#define RN_TICKET_ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
+
+/* In place of a rule's id. */
+enum {
+    RN_UNIT_SEAL = 1, /* the last; a hash of all before it, which also names the reservations */
+    RN_UNIT_TERMS,    /* these two add to the place before them */
+    RN_UNIT_TENANT
+};
+
+enum {
+    RN_TERMS_ANCHORED = 1,
+    RN_TERMS_FREE = 2 /* the key is not counted, but has a history */
+};
+
+typedef struct __attribute__((packed)) rn_unit {
+    uint64_t rule_id;
+    union __attribute__((packed)) {
+        struct __attribute__((packed)) { /* for each rule, and last for any memo */
+            uint64_t masked_fingerprint;
+            uint32_t tier;
+            rn_digest
+                digest; /* for overrides, and for a shared store, where any node may be asked */
+        } place;
+        struct __attribute__((packed)) { /* as the check's attributes set them */
+            uint64_t count, burst, period_or_anchor;
+            uint32_t flags;
+        } terms;
+        struct __attribute__((packed)) {
+            uint64_t hash;
+            uint32_t weight;
+        } tenant;
+        uint64_t seal;
+    };
+} rn_unit;
+
+/* For a check that `has_ticket` and all its items: gives it a hold, and its reservations names. */
+void rn_ticket_plan(rn_decision *decision);
+
+/* Sets the answer's ticket, for such a check that is allowed. */
 void rn_ticket_write(rn_decision *decision);
 
-/* Gives the decision the hold and the items that a release's ticket names, leaving out rules that
- * are gone or that the request does not list. False if the text is not a ticket. */
-bool rn_ticket_read(rn_decision *decision, const ration_request *request);
+uint64_t rn_ticket_seal(const void *bytes, size_t size);
+
+/* Fingerprints stay secret, or clients could search for keys that crowd one segment. */
+uint64_t rn_ticket_mask(const rn_decision *decision, uint64_t rule_id);
+
+static inline uint64_t rn_reservation_name(uint64_t seal, const rn_claim *claim)
+{
+    return (seal ^ claim->counter->id) | 1;
+}
 
 #endif

@@ -29,6 +29,15 @@ char *rn_parse_anchor(const rn_rule *rule, ration_text text, int64_t *anchor_us)
                            rn_quote(text).text);
 }
 
+char *rn_parse_weight(ration_text text, uint64_t *weight)
+{
+    g_autofree char *problem = rn_parse_count(text, weight);
+    if (!problem && *weight >= 1 && *weight <= RN_MAX_WEIGHT)
+        return NULL;
+    return g_strdup_printf("%s is not a weight; write a whole number from 1 to %d",
+                           rn_quote(text).text, RN_MAX_WEIGHT);
+}
+
 static bool names_period(ration_text text)
 {
     return memchr(text.data, '/', text.size) || g_strstr_len(text.data, (gssize)text.size, "per") ||
@@ -56,63 +65,94 @@ static char *read_anchor(const rn_rule *rule, ration_text text, rn_key_terms *te
     return rn_parse_anchor(rule, text, &terms->anchor_us);
 }
 
-static const struct {
-    const char *name;
-    size_t offset;
-    char *(*read)(const rn_rule *rule, ration_text text, rn_key_terms *terms);
-} sources[] = {
-    {"limit", offsetof(rn_rule, limit_from), read_limit},
-    {"burst", offsetof(rn_rule, burst_from), read_burst},
-    {"anchor", offsetof(rn_rule, anchor_from), read_anchor},
-};
-
-static const rn_attribute *attribute_of(const rn_rule *rule, size_t source)
+static char *read_weight(const rn_rule *rule G_GNUC_UNUSED, ration_text text, rn_key_terms *terms)
 {
-    return *(const rn_attribute *const *)((const char *)rule + sources[source].offset);
+    return rn_parse_weight(text, &terms->weight);
 }
 
-static char *read_source(const rn_rule *rule, size_t source, ration_text text, rn_key_terms *terms)
+typedef struct source {
+    const char *name;
+    char *(*read)(const rn_rule *rule, ration_text text, rn_key_terms *terms);
+    size_t offset; /* of its attribute in a rule */
+} source;
+
+static const source sources[] = {
+    {"limit", read_limit, offsetof(rn_rule, limit_from)},
+    {"burst", read_burst, offsetof(rn_rule, burst_from)},
+    {"anchor", read_anchor, offsetof(rn_rule, anchor_from)},
+};
+
+static const source weights = {"weight", .read = read_weight};
+
+static const rn_attribute *attribute_of(const rn_rule *rule, const source *from)
 {
-    const rn_attribute *attribute = attribute_of(rule, source);
+    return *(const rn_attribute *const *)((const char *)rule + from->offset);
+}
+
+static char *read_source(const rn_rule *rule, const source *from, const rn_attribute *attribute,
+                         ration_text text, rn_key_terms *terms)
+{
     text = rn_text_trim(text);
-    char *problem = text.size ? sources[source].read(rule, text, terms) : NULL;
+    char *problem = text.size ? from->read(rule, text, terms) : NULL;
     if (!problem)
         return NULL;
     bool is_hidden = attribute->secret || attribute->lookup;
     char *sentence = g_strdup_printf("the rule %s takes its %s from the attribute %s, but %s",
-                                     rn_quote(ration_text_of(rule->name)).text,
-                                     sources[source].name, rn_quote(attribute->name).text,
+                                     rn_quote(ration_text_of(rule->name)).text, from->name,
+                                     rn_quote(attribute->name).text,
                                      is_hidden ? "that holds something else" : problem);
     g_free(problem);
     return sentence;
+}
+
+static bool read_value(const rn_rule *rule, const source *from, const rn_attribute *attribute,
+                       rn_values *values, rn_key_terms *terms, char *error)
+{
+    if (!attribute)
+        return true;
+    g_autofree char *problem =
+        read_source(rule, from, attribute, rn_values_get(values, attribute)->text, terms);
+    return !problem || rn_refuse(error, "%s", problem);
 }
 
 bool rn_key_terms_read(const rn_rule *rule, rn_values *values, rn_key_terms *terms,
                        char error[RN_ERROR_SIZE])
 {
     *terms = (rn_key_terms){0};
-    for (size_t source = 0; source < G_N_ELEMENTS(sources); source++) {
-        const rn_attribute *attribute = attribute_of(rule, source);
-        char *problem =
-            attribute ? read_source(rule, source, rn_values_get(values, attribute)->text, terms)
-                      : NULL;
-        if (problem) {
-            rn_refuse(error, "%s", problem);
-            g_free(problem);
+    for (const source *from = sources; from < sources + G_N_ELEMENTS(sources); from++) {
+        if (!read_value(rule, from, attribute_of(rule, from), values, terms, error))
             return false;
-        }
     }
     return true;
+}
+
+bool rn_weight_read(const rn_rule *rule, const rn_tier *tier, rn_values *values, uint64_t *weight,
+                    char error[RN_ERROR_SIZE])
+{
+    rn_key_terms terms = {.weight = tier->weight.fixed ? tier->weight.amount : 1};
+    bool is_read = read_value(rule, &weights, tier->weight.attribute, values, &terms, error);
+    *weight = terms.weight;
+    return is_read;
+}
+
+static char *check_in_rule(const rn_rule *rule, const rn_attribute *attribute, ration_text value)
+{
+    char *problem = NULL;
+    for (size_t i = 0; !problem && i < G_N_ELEMENTS(sources); i++) {
+        if (attribute_of(rule, &sources[i]) == attribute)
+            problem = read_source(rule, &sources[i], attribute, value, &(rn_key_terms){0});
+    }
+    for (size_t i = 0; rule->fair_by && !problem && i < rule->tier_count; i++) {
+        if (rule->tiers[i].weight.attribute == attribute)
+            return read_source(rule, &weights, attribute, value, &(rn_key_terms){0});
+    }
+    return problem;
 }
 
 char *rn_check_value(const ration_policy *policy, const rn_attribute *attribute, ration_text value)
 {
     char *problem = NULL;
-    for (const rn_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
-        for (size_t source = 0; !problem && source < G_N_ELEMENTS(sources); source++) {
-            if (attribute_of(rule, source) == attribute)
-                problem = read_source(rule, source, value, &(rn_key_terms){0});
-        }
-    }
+    for (size_t i = 0; !problem && i < policy->rule_count; i++)
+        problem = check_in_rule(&policy->rules[i], attribute, value);
     return problem;
 }

@@ -9,11 +9,16 @@ typedef struct rn_key_terms {
     rn_rate rate;   /* a bare count has no period */
     uint64_t burst; /* 0 for none */
     int64_t anchor_us;
+    uint64_t weight; /* only for rn_weight_read */
 } rn_key_terms;
 
 /* False, with `error` set, if one of the attributes holds anything else. It allocates only then. */
 bool rn_key_terms_read(const rn_rule *rule, rn_values *values, rn_key_terms *terms,
                        char error[RN_ERROR_SIZE]);
+
+/* A tenant's weight under that tier. Fails likewise. */
+bool rn_weight_read(const rn_rule *rule, const rn_tier *tier, rn_values *values, uint64_t *weight,
+                    char error[RN_ERROR_SIZE]);
 
 /* NULL if every rule that takes terms from this attribute could use the value. Else a sentence to
  * g_free on why not. */
@@ -23,7 +28,8 @@ char *rn_check_value(const ration_policy *policy, const rn_attribute *attribute,
  * rule's period. Fails as the parsers of quantity.h do. */
 char *rn_parse_limit_of(const rn_rule *rule, ration_text text, rn_rate *rate);
 
-/* Likewise for an anchor. */
+/* Likewise for a weight, and an anchor. */
+char *rn_parse_weight(ration_text text, uint64_t *weight);
 char *rn_parse_anchor(const rn_rule *rule, ration_text text, int64_t *anchor_us);
 
 /* Gives a limit of the rule this period, which only a bucket's may differ in. */

@@ -2,6 +2,7 @@
 #ifndef RATION_POLICY_POLICY_H
 #define RATION_POLICY_POLICY_H
 
+#include "core/algorithm/block.h"
 #include "core/algorithm/limit.h"
 #include "util/on_store_error.h"
 #include "util/quantity/quantity.h"
@@ -17,6 +18,7 @@
 
 #define RN_MOST_NOTICES 8
 #define RN_LONGEST_HISTORY 400
+#define RN_MAX_WEIGHT 1000000
 
 /* The attributes whose name gives their values a meaning. */
 typedef enum rn_attribute_kind {
@@ -71,6 +73,7 @@ typedef struct rn_tier {
     bool soft;
     rn_limit limit; /* in microseconds */
     rn_cost cost;
+    rn_cost weight; /* under `fair_by`; with neither field set, 1 */
 } rn_tier;
 
 /* Zero is the default. */
@@ -97,7 +100,7 @@ typedef struct rn_rule {
     size_t key_count;
     rn_tier *tiers;       /* the written tiers in order, then the rule's own terms */
     size_t tier_count;    /* at least 1 */
-    int64_t block_for_us; /* 0 is off */
+    int64_t block_for_us; /* 0 is off; else the first length */
     bool is_plain;        /* a tier's terms are all that there is to know, but for overrides */
     bool shadow;
     bool allow_when_full;
@@ -113,6 +116,11 @@ typedef struct rn_rule {
 
     /* The attributes that hold these for each key, or NULL. A fixed anchor is in the tiers. */
     const rn_attribute *limit_from, *burst_from, *anchor_from;
+
+    const rn_growth *growth;     /* of blocks that have several lengths, or NULL */
+    int64_t reserve_for_us;      /* the `hold_for` of a rule that reserves; else 0 */
+    const rn_attribute *fair_by; /* these two may be NULL */
+    const rn_attribute *of;
 
     unsigned history;                    /* past windows; 0 is off */
     uint32_t notify_at[RN_MOST_NOTICES]; /* in parts per million, rising, and then zeros */
@@ -134,6 +142,17 @@ static inline bool rn_is_adaptive(const rn_rule *rule)
 static inline bool rn_has_ledger(const rn_rule *rule)
 {
     return rule->history || rule->notify_at[0];
+}
+
+/* Its claims carry more than a limit and a cost. */
+static inline bool rn_has_annex(const rn_rule *rule)
+{
+    return rule->growth || rule->reserve_for_us || rule->fair_by || rule->of;
+}
+
+static inline bool rn_has_key_terms(const rn_rule *rule)
+{
+    return rule->limit_from || rule->burst_from || rule->anchor_from;
 }
 
 static inline rn_on_store_error rn_on_store_error_of(const rn_rule *rule, bool is_in_redis)

@@ -1,7 +1,7 @@
 #include "policy/key_terms.h"
 #include "policy/reader.h"
 
-static const rn_attribute *read_source(rn_reader *reader, const rn_pair *pair)
+const rn_attribute *rn_read_source(rn_reader *reader, const rn_pair *pair)
 {
     const rn_attribute *attribute = pair ? rn_read_attribute_name(reader, &pair->value) : NULL;
     if (attribute && (attribute->header || attribute->query || attribute->cookie ||
@@ -30,7 +30,7 @@ static void read_anchor(rn_reader *reader, const rn_pair *pair, rn_rule *rule)
     if (is_fixed)
         rn_mistake_if(reader->mistakes, node->place, rn_parse_anchor(rule, node->text, &anchor_us));
     else
-        rule->anchor_from = read_source(reader, pair);
+        rule->anchor_from = rn_read_source(reader, pair);
     for (size_t i = 0; i < rule->tier_count; i++) {
         rn_limit *limit = &rule->tiers[i].limit;
         limit->anchor_varies = true;
@@ -81,8 +81,8 @@ static void read_notify_at(rn_reader *reader, const rn_node *list, rn_rule *rule
 
 void rn_read_plan(rn_reader *reader, rn_plan_fields found, rn_rule *rule)
 {
-    rule->limit_from = read_source(reader, found.limit_from);
-    rule->burst_from = read_source(reader, found.burst_from);
+    rule->limit_from = rn_read_source(reader, found.limit_from);
+    rule->burst_from = rn_read_source(reader, found.burst_from);
     if (found.anchor)
         read_anchor(reader, found.anchor, rule);
     if (found.history)

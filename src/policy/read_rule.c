@@ -5,6 +5,7 @@
 
 #define LONGEST_NAME 255
 #define DEFAULT_HOLD_FOR_US (60 * RN_SECOND_US)
+#define DEFAULT_RESERVE_FOR_US (600 * RN_SECOND_US)
 
 enum {
     NAME,
@@ -34,6 +35,11 @@ enum {
     SOFT,
     HISTORY,
     NOTIFY_AT,
+    RESERVE,
+    FAIR_BY,
+    WEIGHT,
+    OF,
+    FORGIVE_AFTER,
     FIELD_COUNT
 };
 
@@ -65,6 +71,11 @@ static const rn_field fields[FIELD_COUNT] = {
     [SOFT] = {.name = "soft"},
     [HISTORY] = {.name = "history"},
     [NOTIFY_AT] = {.name = "notify_at"},
+    [RESERVE] = {.name = "reserve"},
+    [FAIR_BY] = {.name = "fair_by"},
+    [WEIGHT] = {.name = "weight"},
+    [OF] = {.name = "of"},
+    [FORGIVE_AFTER] = {.name = "forgive_after"},
 };
 
 static bool can_delay(ration_algorithm algorithm)
@@ -77,10 +88,21 @@ static bool can_lease(ration_algorithm algorithm)
     return rn_algorithm_of(algorithm)->can_lease;
 }
 
+static bool can_be_fair(ration_algorithm algorithm)
+{
+    return rn_algorithm_of(algorithm)->can_be_fair;
+}
+
+static bool counts_values(ration_algorithm algorithm)
+{
+    return rn_algorithm_of(algorithm)->counts_values;
+}
+
 /* For the fields that only some algorithms take. */
 static const rn_algorithm_test field_suits[FIELD_COUNT] = {
     [BURST] = rn_is_bucket,           [MAX_DELAY] = can_delay,
-    [TIMEZONE] = rn_follows_calendar, [HOLD_FOR] = rn_holds_slots,
+    [TIMEZONE] = rn_follows_calendar, [RESERVE] = rn_is_rate,
+    [FAIR_BY] = can_be_fair,          [OF] = counts_values,
     [BURST_FROM] = rn_is_bucket,      [ANCHOR] = rn_follows_calendar,
     [HISTORY] = rn_follows_calendar,  [NOTIFY_AT] = rn_follows_calendar,
 };
@@ -150,7 +172,7 @@ static void read_key(rn_reader *reader, const rn_pair *pair, rn_rule *rule)
     }
 }
 
-static bool read_duration(rn_reader *reader, const rn_pair *pair, int64_t *duration_us)
+bool rn_read_duration(rn_reader *reader, const rn_pair *pair, int64_t *duration_us)
 {
     return pair &&
            rn_node_expect(&pair->value, RN_NODE_SCALAR, pair->key.text.data, reader->mistakes) &&
@@ -163,10 +185,11 @@ static rn_limit read_shared_limit(rn_reader *reader, const rn_pair *const *found
                                   ration_algorithm algorithm)
 {
     rn_limit limit = {.longest_wait = RN_LONGEST_WAIT_US};
-    read_duration(reader, found[MAX_DELAY], &limit.max_delay);
+    rn_read_duration(reader, found[MAX_DELAY], &limit.max_delay);
     if (rn_holds_slots(algorithm))
         limit.hold_for = DEFAULT_HOLD_FOR_US;
-    if (read_duration(reader, found[HOLD_FOR], &limit.hold_for) && limit.hold_for == 0)
+    if (rn_holds_slots(algorithm) && rn_read_duration(reader, found[HOLD_FOR], &limit.hold_for) &&
+        limit.hold_for == 0)
         rn_mistake(reader->mistakes, found[HOLD_FOR]->value.place,
                    "a slot held for no time limits nothing; write a time, like 60s");
     const rn_node *share = found[DEGRADE_AT] ? &found[DEGRADE_AT]->value : NULL;
@@ -174,6 +197,37 @@ static rn_limit read_shared_limit(rn_reader *reader, const rn_pair *const *found
         rn_mistake_if(reader->mistakes, share->place,
                       rn_parse_share(share->text, &limit.degrade_ppm));
     return limit;
+}
+
+static void read_reserve(rn_reader *reader, const rn_pair *const *found, rn_rule *rule)
+{
+    bool reserves = false;
+    if (found[RESERVE])
+        rn_node_bool(&found[RESERVE]->value, "reserve", &reserves, reader->mistakes);
+    const rn_pair *hold_for = rn_holds_slots(rule->algorithm) ? NULL : found[HOLD_FOR];
+    if (reserves)
+        rule->reserve_for_us = DEFAULT_RESERVE_FOR_US;
+    if (hold_for && !reserves)
+        rn_mistake(reader->mistakes, hold_for->key.place,
+                   "hold_for does not go with %s%s; remove it, or use algorithm: concurrency",
+                   ration_algorithm_name(rule->algorithm),
+                   rn_is_rate(rule->algorithm) ? " unless it has reserve: true" : "");
+    else if (rn_read_duration(reader, hold_for, &rule->reserve_for_us) && !rule->reserve_for_us)
+        rn_mistake(reader->mistakes, hold_for->value.place,
+                   "a ticket that is good for no time cannot be settled; write a time, like 10min");
+}
+
+/* An attribute within whose values one key is told apart. */
+static const rn_attribute *read_within_key(rn_reader *reader, const rn_pair *pair,
+                                           const rn_rule *rule)
+{
+    const rn_attribute *attribute = pair ? rn_read_attribute_name(reader, &pair->value) : NULL;
+    if (attribute && rule->key_names &&
+        g_strv_contains((const char *const *)rule->key_names, attribute->name.data))
+        rn_mistake(reader->mistakes, pair->value.place,
+                   "%s is in the key, so each key has only one value of it; take it out of the key",
+                   rn_quote(attribute->name).text);
+    return attribute;
 }
 
 static void read_calendar(rn_reader *reader, const rn_pair *written, bool has_period, rn_rule *rule)
@@ -228,6 +282,11 @@ static void read_algorithm(rn_reader *reader, const rn_pair **found, rn_rule *ru
                                                            &rule->algorithm, reader->mistakes);
     if (!is_known)
         rule->algorithm = guess_algorithm(found[LIMIT]);
+    if (!is_known)
+        found[HOLD_FOR] = found[WEIGHT] = NULL;
+    if (counts_values(rule->algorithm) && !found[OF])
+        rn_mistake(reader->mistakes, found[ALGORITHM]->value.place,
+                   "distinct counts the values of an attribute; name it, like of: user");
     for (size_t field = 0; field < FIELD_COUNT; field++) {
         if (found[field] && field_suits[field] &&
             (!is_known ||
@@ -239,7 +298,10 @@ static void read_algorithm(rn_reader *reader, const rn_pair **found, rn_rule *ru
 static void read_counting(rn_reader *reader, const rn_pair **found, rn_rule *rule)
 {
     read_algorithm(reader, found, rule);
-    rn_terms own = {found[LIMIT], found[BURST], found[COST], found[SOFT]};
+    read_reserve(reader, found, rule);
+    rule->fair_by = read_within_key(reader, found[FAIR_BY], rule);
+    rule->of = read_within_key(reader, found[OF], rule);
+    rn_terms own = {found[LIMIT], found[BURST], found[COST], found[SOFT], found[WEIGHT]};
     rn_limit shared = read_shared_limit(reader, found, rule->algorithm);
     bool has_period = rn_read_tiers(reader, own, found[TIERS], shared, rule);
     read_calendar(reader, found[TIMEZONE], has_period, rule);
@@ -249,7 +311,7 @@ static void read_counting(rn_reader *reader, const rn_pair **found, rn_rule *rul
                  (rn_plan_fields){found[LIMIT_FROM], found[BURST_FROM], found[ANCHOR],
                                   found[HISTORY], found[NOTIFY_AT]},
                  rule);
-    if (found[LIMIT_FROM] && !has_period && rn_is_rate(rule->algorithm))
+    if (found[LIMIT_FROM] && !has_period && rn_has_period(rule->algorithm))
         rn_mistake(reader->mistakes, found[LIMIT_FROM]->key.place,
                    "limit_from needs a period to count in; give the rule or a tier a limit with "
                    "one, like 100/min");
@@ -270,7 +332,7 @@ static void read_denial(rn_reader *reader, const rn_pair *const *found, rn_rule 
     if (found[ON_FULL] &&
         rn_node_choice(&found[ON_FULL]->value, "on_full", when_full, &choice, reader->mistakes))
         rule->allow_when_full = choice == 1;
-    read_duration(reader, found[BLOCK_FOR], &rule->block_for_us);
+    rn_read_blocks(reader, found[BLOCK_FOR], found[FORGIVE_AFTER], rule);
     if (rule->block_for_us && count_soft_tiers(rule) == rule->tier_count)
         rn_mistake(reader->mistakes, found[BLOCK_FOR]->key.place,
                    "a soft rule never denies, and so starts no block; remove block_for or soft");
@@ -282,6 +344,18 @@ static void read_denial(rn_reader *reader, const rn_pair *const *found, rn_rule 
         g_strchomp(rule->message);
 }
 
+static void check_fairness(rn_reader *reader, const rn_pair *const *found, const rn_rule *rule)
+{
+    const char *obstacle = rule->block_for_us ? "block_for, which closes the key to every tenant"
+                           : rule->tiers[0].limit.max_delay
+                               ? "max_delay, which queues calls as they come"
+                           : count_soft_tiers(rule) ? "soft, which denies nobody"
+                                                    : NULL;
+    if (rule->fair_by && obstacle)
+        rn_mistake(reader->mistakes, found[FAIR_BY]->key.place,
+                   "fair_by does not go with %s; remove one of them", obstacle);
+}
+
 /* What keeps a rule from being leased, or NULL. */
 static const char *obstacle_to_lease(const rn_rule *rule)
 {
@@ -291,6 +365,8 @@ static const char *obstacle_to_lease(const rn_rule *rule)
         return "block_for";
     if (rn_is_adaptive(rule))
         return "adaptive";
+    if (rule->reserve_for_us || rule->fair_by)
+        return rule->fair_by ? "fair_by" : "reserve";
     if (rn_has_ledger(rule))
         return rule->history ? "history" : "notify_at";
     return rule->tiers[0].limit.max_delay ? "max_delay" : NULL;
@@ -312,7 +388,7 @@ static void read_sharing(rn_reader *reader, const rn_pair *const *found, rn_rule
     if (rule->sharing == RN_SHARING_LEASE && obstacle_to_lease(rule))
         rn_mistake(reader->mistakes, found[SHARING]->value.place,
                    "a lease does not go with %s; use sharing: exact, or a %s without "
-                   "block_for, max_delay, adaptive, history and notify_at",
+                   "block_for, max_delay, adaptive, history, notify_at, reserve and fair_by",
                    obstacle_to_lease(rule), rn_algorithm_names(can_lease, " or ").text);
     if (rule->sharing == RN_SHARING_LOCAL && found[ON_STORE_ERROR] && !rule->durable)
         rn_mistake(reader->mistakes, found[ON_STORE_ERROR]->key.place,
@@ -338,7 +414,8 @@ void rn_read_rule(rn_reader *reader, const rn_node *map, rn_rule *rule)
     read_key(reader, found[KEY], rule);
     read_counting(reader, found, rule);
     read_denial(reader, found, rule);
+    check_fairness(reader, found, rule);
     read_sharing(reader, found, rule);
-    rule->is_plain = !rn_is_adaptive(rule) && !rule->limit_from && !rule->burst_from &&
-                     !rule->anchor_from && !count_soft_tiers(rule) && !rn_has_ledger(rule);
+    rule->is_plain = !rn_is_adaptive(rule) && !rn_has_key_terms(rule) && !count_soft_tiers(rule) &&
+                     !rn_has_ledger(rule) && !rn_has_annex(rule);
 }

@@ -8,12 +8,13 @@ enum {
     BURST,
     COST,
     SOFT,
+    WEIGHT,
     FIELD_COUNT
 };
 
 static const rn_field fields[FIELD_COUNT] = {
     [MATCH] = {.name = "match"}, [LIMIT] = {.name = "limit"}, [BURST] = {.name = "burst"},
-    [COST] = {.name = "cost"},   [SOFT] = {.name = "soft"},
+    [COST] = {.name = "cost"},   [SOFT] = {.name = "soft"},   [WEIGHT] = {.name = "weight"},
 };
 
 static bool has_period(const rn_rule *rule)
@@ -83,6 +84,26 @@ static void read_cost(rn_reader *reader, const rn_node *node, rn_cost *cost)
         cost->attribute = rn_read_attribute_name(reader, node);
 }
 
+static void read_weight(rn_reader *reader, const rn_pair *pair, const rn_rule *rule,
+                        rn_cost *weight)
+{
+    const rn_node *node = &pair->value;
+    if (!rule->fair_by)
+        rn_mistake(reader->mistakes, pair->key.place,
+                   "weight goes with fair_by; remove it, or add one, like fair_by: tenant");
+    if (!rn_node_expect(node, RN_NODE_SCALAR, "weight", reader->mistakes))
+        return;
+    *weight = (rn_cost){.fixed = strspn(node->text.data, G_CSET_DIGITS "+-.") > 0};
+    if (!weight->fixed) {
+        weight->attribute = rn_read_source(reader, pair);
+        ration_text usual = weight->attribute ? weight->attribute->default_value : (ration_text){0};
+        if (usual.size)
+            rn_mistake_if(reader->mistakes, node->place, rn_parse_weight(usual, &(uint64_t){0}));
+        return;
+    }
+    rn_mistake_if(reader->mistakes, node->place, rn_parse_weight(node->text, &weight->amount));
+}
+
 /* `tier` comes filled in with what it inherits. */
 static void read_terms(rn_reader *reader, rn_terms terms, rn_rule *rule, rn_tier *tier)
 {
@@ -90,8 +111,13 @@ static void read_terms(rn_reader *reader, rn_terms terms, rn_rule *rule, rn_tier
         read_limit(reader, &terms.limit->value, rule, tier);
     if (terms.burst)
         read_burst(reader, terms.burst, tier);
-    if (terms.cost)
+    if (terms.cost && rn_algorithm_of(rule->algorithm)->counts_values)
+        rn_mistake(reader->mistakes, terms.cost->key.place,
+                   "distinct counts values, whatever they cost; remove the cost");
+    else if (terms.cost)
         read_cost(reader, &terms.cost->value, &tier->cost);
+    if (terms.weight)
+        read_weight(reader, terms.weight, rule, &tier->weight);
     if (terms.soft)
         rn_node_bool(&terms.soft->value, "soft", &tier->soft, reader->mistakes);
 }
@@ -108,14 +134,15 @@ static void read_tier(rn_reader *reader, const rn_node *map, rn_rule *rule, rn_t
         tier->match = rn_read_condition(reader, &found[MATCH]->value, "match");
     if (!tier->match)
         tier->match = rn_policy_allocate(reader->policy, 1, sizeof *tier->match);
-    if (!found[LIMIT] && !found[BURST] && !found[COST] && !found[SOFT])
+    if (!found[LIMIT] && !found[BURST] && !found[COST] && !found[SOFT] && !found[WEIGHT])
         rn_mistake(reader->mistakes, map->place,
                    "the tier changes nothing; add a limit, a burst or a cost");
     if (found[BURST] && !rn_check_algorithm(reader, found[BURST], rn_is_bucket, rule->algorithm))
         found[BURST] = NULL;
 
-    read_terms(reader, (rn_terms){found[LIMIT], found[BURST], found[COST], found[SOFT]}, rule,
-               tier);
+    read_terms(reader,
+               (rn_terms){found[LIMIT], found[BURST], found[COST], found[SOFT], found[WEIGHT]},
+               rule, tier);
     if (tier->unlimited && found[COST])
         rn_mistake(reader->mistakes, found[COST]->key.place,
                    "an unlimited tier counts no cost; remove the cost, or give the tier a limit");
@@ -146,17 +173,20 @@ bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_lim
     rn_tier *last = &rule->tiers[written];
     last->limit = shared;
     last->limit.count = 1; /* so that a missing limit leads to no further mistake */
+    last->cost = (rn_cost){.fixed = rule->of != NULL, .amount = rule->of != NULL};
     read_terms(reader, own, rule, last);
     if (written)
         rn_list_each(&tiers->value, read_listed_tier, &(tier_list){reader, rule});
 
     bool is_known = has_period(rule);
     /* Where every limit is unlimited or a tier's 0, any period will do. */
-    if (!is_known && rn_is_rate(rule->algorithm))
+    if (!is_known && rn_has_period(rule->algorithm))
         rule->period_us = RN_SECOND_US;
     for (size_t i = 0; i < rule->tier_count; i++) {
         rn_limit *limit = &rule->tiers[i].limit;
         rn_limit_set_period(limit, rule, limit->period ? limit->period : rule->period_us);
+        if (rule->of)
+            limit->hold_for = limit->period;
     }
     return is_known;
 }

@@ -58,16 +58,29 @@ typedef struct rn_plan_fields {
 /* For a rule that has its tiers and its calendar. */
 void rn_read_plan(rn_reader *reader, rn_plan_fields found, rn_rule *rule);
 
+/* An attribute that sets a rule's terms, and so must not be one that a client chooses. NULL without
+ * a pair, or after a mistake. */
+const rn_attribute *rn_read_source(rn_reader *reader, const rn_pair *pair);
+
+/* False without a pair, or after a mistake. */
+bool rn_read_duration(rn_reader *reader, const rn_pair *pair, int64_t *duration_us);
+
+/* `block_for` and `forgive_after`, either of which may be NULL. */
+void rn_read_blocks(rn_reader *reader, const rn_pair *lengths, const rn_pair *forgive_after,
+                    rn_rule *rule);
+
 /* The fields that a rule and its tiers both have. Each is NULL if it was not written. */
 typedef struct rn_terms {
     const rn_pair *limit;
     const rn_pair *burst;
     const rn_pair *cost;
     const rn_pair *soft;
+    const rn_pair *weight;
 } rn_terms;
 
-/* Sets the rule's period and its tiers, each starting from `shared`. `tiers` may be NULL. False if
- * the period is not known, as no limit with one could be read. */
+/* For a rule that has its `fair_by` and `of`. Sets its period and its tiers, each starting from
+ * `shared`. `tiers` may be NULL. False if the period is not known, as no limit with one could be
+ * read. */
 bool rn_read_tiers(rn_reader *reader, rn_terms own, const rn_pair *tiers, rn_limit shared,
                    rn_rule *rule);
 

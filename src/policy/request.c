@@ -74,8 +74,12 @@ RN_NEVER_INLINE bool check_operation(const ration_request *request, char *error)
     if (request->latency_us < 0)
         return rn_refuse(error, "the latency is negative; send how long the request took");
     if (operation->needs_rules && request->rule_count == 0)
-        return rn_refuse(error, "%s needs rules; name the rules whose key it should forget",
-                         operation->name);
+        return rn_refuse(error, "%s needs rules; name the rules whose key it should %s",
+                         operation->name, operation->takes_duration ? "pause" : "forget");
+    if (operation->takes_duration &&
+        (request->duration_us < 0 || request->duration_us > RATION_MAX_PAUSE_US))
+        return rn_refuse(error, "the duration is %s; a pause lasts from 0 seconds to 31 days",
+                         request->duration_us < 0 ? "negative" : "too long");
     if (operation->takes_ticket && (request->ticket.size == 0 || !request->ticket.data))
         return rn_refuse(error, "%s needs a ticket; send the one that the check returned",
                          operation->name);
@@ -226,6 +230,12 @@ void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
     }
     const ration_text *given = find_given(values->request, attribute);
     cache_value(values, attribute, given ? *given : (ration_text){0});
+}
+
+bool rn_values_are_given(const rn_values *values, const rn_attribute *attribute)
+{
+    return attribute->by ? gives_source_of(values->request, attribute)
+                         : find_given(values->request, attribute) != NULL;
 }
 
 bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute)

@@ -50,6 +50,9 @@ ration_text rn_values_derive(rn_values *values, const rn_attribute *attribute);
 
 void rn_values_work_out(rn_values *values, const rn_attribute *attribute);
 
+/* Whether the request itself gives the attribute, or what that derives from. */
+bool rn_values_are_given(const rn_values *values, const rn_attribute *attribute);
+
 /* For naming a key: whether the request gives the attribute or something that it derives from. An
  * address may then be a network, as key_text.h shows it. */
 bool rn_values_name_key_part(rn_values *values, const rn_attribute *attribute);

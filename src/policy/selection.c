@@ -190,19 +190,24 @@ static void append(GString *keys, const void *bytes, size_t size)
     memcpy(keys->str + start, bytes, size);
 }
 
+RN_ALWAYS_INLINE ration_text key_part(workspace *work, const rn_attribute *attribute,
+                                      rn_address *network)
+{
+    const rn_value *value = rn_values_get(&work->values, attribute);
+    if (!value->is_address || value->address.bytes[0] != RN_IPV6)
+        return value->text;
+    *network = value->address;
+    rn_address_mask(network, attribute->ipv6_prefix);
+    return rn_address_bytes(network);
+}
+
 /* Each part but the last follows its size, so that no two keys run together. Returns the size. */
 RN_ALWAYS_INLINE size_t append_key(workspace *work, const rn_rule *rule)
 {
     size_t start = work->keys->len;
     for (size_t i = 0; i < rule->key_count; i++) {
-        const rn_value *value = rn_values_get(&work->values, rule->key[i]);
-        ration_text part = value->text;
         rn_address network;
-        if (value->is_address && value->address.bytes[0] == RN_IPV6) {
-            network = value->address;
-            rn_address_mask(&network, rule->key[i]->ipv6_prefix);
-            part = rn_address_bytes(&network);
-        }
+        ration_text part = key_part(work, rule->key[i], &network);
         if (i + 1 < rule->key_count) {
             uint32_t size = GUINT32_TO_LE((uint32_t)part.size);
             append(work->keys, &size, sizeof size);
@@ -355,6 +360,39 @@ bool rn_select_cost(rn_selection *selection, rn_selected *item)
 {
     workspace *work = (workspace *)selection;
     selection->error = find_cost(work, item) ? NULL : work->error;
+    return !selection->error;
+}
+
+ration_text rn_select_value(rn_selection *selection, const rn_attribute *attribute,
+                            rn_address *room)
+{
+    return key_part((workspace *)selection, attribute, room);
+}
+
+/* A fixed cost stays unless the call cost nothing, and `cost` stands in for a missing attribute. */
+bool rn_select_true_cost(rn_selection *selection, rn_selected *item)
+{
+    workspace *work = (workspace *)selection;
+    const ration_request *request = work->values.request;
+    const rn_cost *cost = &item->tier->cost;
+    bool has_cost = request->cost || request->exact_cost;
+    if (cost->attribute && rn_values_are_given(&work->values, cost->attribute))
+        return rn_select_cost(selection, item);
+    item->cost = cost->fixed && (request->cost || !has_cost) ? cost->amount : request->cost;
+    if (has_cost || cost->fixed)
+        return true;
+    selection->error = work->error;
+    return rn_refuse(work->error, "settle needs the true cost for the rule %s; send it as %s",
+                     rn_quote(ration_text_of(item->rule->name)).text,
+                     cost->attribute ? rn_quote(cost->attribute->name).text : "cost");
+}
+
+bool rn_select_weight(rn_selection *selection, const rn_rule *rule, const rn_tier *tier,
+                      uint64_t *weight)
+{
+    workspace *work = (workspace *)selection;
+    selection->error =
+        rn_weight_read(rule, tier, &work->values, weight, work->error) ? NULL : work->error;
     return !selection->error;
 }
 

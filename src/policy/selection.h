@@ -41,11 +41,22 @@ void rn_selection_free(rn_selection *selection);
 size_t rn_selection_room(const rn_selection *selection);
 
 /* Checks the request and selects its rules. False, with `error` set, for a request that is wrong.
- * Charge and refund select no concurrency rule. A release is only checked, and selects nothing:
- * its ticket says what it frees. Nothing in the selection points into the request. */
+ * Charge and refund select no concurrency rule. A request with a ticket is only checked, and
+ * selects nothing: the ticket names its rules. Nothing in the selection points into the request. */
 bool rn_select(const ration_policy *policy, const ration_request *request, rn_selection *selection);
 
-/* These three fail as rn_select does. */
+/* An attribute's value as a key would hold it, while the request lasts. It may lie in `room`. */
+ration_text rn_select_value(rn_selection *selection, const rn_attribute *attribute,
+                            rn_address *room);
+
+/* These fail as rn_select does. */
+
+/* The true cost that a settlement gives for a rule of its ticket, while the request lasts. */
+bool rn_select_true_cost(rn_selection *selection, rn_selected *item);
+
+/* Likewise the weight of the request's tenant. */
+bool rn_select_weight(rn_selection *selection, const rn_rule *rule, const rn_tier *tier,
+                      uint64_t *weight);
 
 /* Gives an item in an unlimited tier its cost, while the request lasts. */
 bool rn_select_cost(rn_selection *selection, rn_selected *item);

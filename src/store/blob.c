@@ -24,11 +24,17 @@ static void discard(rn_state *state, rn_account *account)
 
 const rn_algorithm rn_ledgers = {.name = "history", BLOBS, .blob_times = 2};
 const rn_algorithm rn_memos = {.name = "idempotency", BLOBS};
+const rn_algorithm rn_books = {.name = "books", BLOBS};
+const rn_algorithm rn_reservations = {.name = "reservations", BLOBS, .blob_times = 2};
+const rn_algorithm rn_shares = {.name = "shares", BLOBS, .blob_times = 2};
+const rn_algorithm rn_tenants = {.name = "tenants", BLOBS, .blob_times = 1};
 const rn_algorithm rn_standby_copies = {.name = "standby", BLOBS};
 
 const rn_algorithm *rn_kind_named(const char *name)
 {
-    static const rn_algorithm *const kinds[] = {&rn_ledgers, &rn_memos, &rn_standby_copies};
+    static const rn_algorithm *const kinds[] = {&rn_ledgers,      &rn_memos,         &rn_books,
+                                                &rn_reservations, &rn_shares,        &rn_tenants,
+                                                &rn_tenant_slots, &rn_standby_copies};
     for (size_t i = 0; i < RN_ALGORITHM_COUNT + G_N_ELEMENTS(kinds); i++) {
         const rn_algorithm *kind =
             i < RN_ALGORITHM_COUNT ? rn_algorithms[i] : kinds[i - RN_ALGORITHM_COUNT];
@@ -84,6 +90,21 @@ bool rn_blob_set_count(rn_blob_place *place, size_t count)
     }
     place->words = place->state->blob.held->words;
     place->count = count;
+    return true;
+}
+
+bool rn_blob_secure(rn_blob_place *place, size_t count)
+{
+    rn_table *table = place->table;
+    for (bool has_swept = false; !rn_blob_set_count(place, count); has_swept = true) {
+        if (!has_swept) {
+            rn_segment_sweep(place->segment, table->algorithm, &table->account, place->now_us);
+            rn_memory_reclaim(table->memory, place->now_us);
+        }
+        rn_blob_find_again(place);
+        if (has_swept && !rn_memory_make_way(table->memory, place->now_us))
+            return false;
+    }
     return true;
 }
 

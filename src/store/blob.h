@@ -10,8 +10,9 @@ typedef struct rn_blob {
     uint64_t words[];
 } rn_blob;
 
-/* The kinds of such tables: see ledger.h, memo.h and redis/standby/copy.h. */
-extern const rn_algorithm rn_ledgers, rn_memos, rn_standby_copies;
+/* The kinds of such tables: see ledger.h, memo.h, reserve.h, fair.h and redis/standby/copy.h. */
+extern const rn_algorithm rn_ledgers, rn_memos, rn_books, rn_reservations, rn_shares, rn_tenants,
+    rn_standby_copies;
 
 /* One of those, or an algorithm. NULL if the name is neither's. */
 const rn_algorithm *rn_kind_named(const char *name);
@@ -37,6 +38,9 @@ void rn_blob_find_again(rn_blob_place *place);
 
 /* Sets `count`, and may move `words`. False, and no change, without memory. */
 bool rn_blob_set_count(rn_blob_place *place, size_t count);
+
+/* The same, but it first frees what it can of the whole memory if it must. */
+bool rn_blob_secure(rn_blob_place *place, size_t count);
 
 /* After any change. A time that has come removes the words. */
 void rn_blob_keep_until(rn_blob_place *place, int64_t until_us);

@@ -5,6 +5,7 @@
 
 #include "core/algorithm/overdraft.h"
 #include "core/memory/memory.h"
+#include "store/annex.h"
 #include "store/ledger.h"
 #include "store/memo.h"
 #include "util/on_store_error.h"
@@ -21,6 +22,7 @@ typedef struct rn_counter {
 typedef struct rn_options {
     rn_ledger_terms *ledger; /* or NULL */
     rn_memo *memo;           /* if this is not NULL, the claim is nothing else, and has no limit */
+    rn_annex *annex;         /* or NULL */
     int64_t block_for;       /* 0 is off */
     int64_t revision;        /* differs between limits of one key of which one replaces the other */
     bool shadow;             /* its denial stops no other claim */
@@ -52,7 +54,7 @@ typedef struct rn_answer {
 
 typedef struct rn_claim {
     rn_counter *counter;
-    ration_text key;      /* a release has only the next two, from its ticket */
+    ration_text key;      /* a claim from a ticket has only the next two */
     uint64_t fingerprint; /* of the key, in this process's memory */
     rn_digest digest;     /* see rn_claim_digest */
     bool has_digest;

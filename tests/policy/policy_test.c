@@ -79,7 +79,7 @@ TEST(fields_and_their_defaults)
     assert_int_equal(rules[2].block_for_us, 3600000000);
     assert_string_equal(rules[2].message, "Slow down.");
     assert_string_equal(ration_algorithm_name(rules[2].algorithm), "fixed_window");
-    assert_null(ration_algorithm_name((ration_algorithm)6));
+    assert_null(ration_algorithm_name((ration_algorithm)7));
     assert_null(ration_algorithm_name((ration_algorithm)-1));
     ration_policy_free(policy);
 }

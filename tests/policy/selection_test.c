@@ -97,7 +97,7 @@ TEST(operations_choose_rules_and_costs)
         {{.op = RATION_RESET}, "", "error: reset needs rules"},
         {{.op = RATION_RELEASE}, "", "error: release needs a ticket"},
         {{.ticket = TEXT("t")}, "", "error: a ticket goes only with release"},
-        {{.op = (ration_op)7}, "", "error: unknown operation 7"},
+        {{.op = (ration_op)10}, "", "error: unknown operation 10"},
         {{.op = (ration_op)-1}, "", "error: unknown operation -1"},
         {{.op = RATION_REPORT, .latency_us = -1}, "", "error: the latency is negative"},
         {{.rule_count = 1}, "", "error: a list is NULL"},

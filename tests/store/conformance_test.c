@@ -2,7 +2,10 @@
 #include "store/rig.h"
 #include "support/random.h"
 
-#define EACH_ALGORITHM(name) for (ration_algorithm name = 0; (name) < RN_ALGORITHM_COUNT; (name)++)
+/* Of those that count costs. */
+#define EACH_ALGORITHM(name)                                                                       \
+    for (ration_algorithm name = 0; (name) < RN_ALGORITHM_COUNT; (name)++)                         \
+        if (!rn_algorithm_of(name)->counts_values)
 
 enum {
     LIMIT = 600, /* ten a second */

@@ -2,6 +2,7 @@
 #ifndef RATION_CORE_ALGORITHM_ALGORITHM_H
 #define RATION_CORE_ALGORITHM_ALGORITHM_H
 
+#include "core/algorithm/block.h"
 #include "core/algorithm/limit.h"
 #include "core/algorithm/operation.h"
 #include "core/base/arithmetic.h"
@@ -10,7 +11,7 @@
 
 #include <ration/ration.h>
 
-#define RN_ALGORITHM_COUNT 6
+#define RN_ALGORITHM_COUNT 7
 #define RN_MAX_USED (2 * RATION_MAX_COUNT)
 
 /* One key's state. Zeroed memory is a key that was never used. */
@@ -37,7 +38,8 @@ typedef struct rn_state {
         struct {
             uint64_t used;
             struct rn_holds *holds;
-        } concurrency;
+        } concurrency; /* see holds.h */
+        rn_block block;
         struct {
             uint64_t demand; /* units asked for since `at` */
             uint64_t misses; /* checks that had to go to Redis */
@@ -51,7 +53,7 @@ typedef struct rn_state {
     };
 } rn_state;
 
-/* Names the slots that one check took. */
+/* Names the slots that one check took, or a value that is counted. */
 typedef struct rn_hold_id {
     uint64_t words[2];
 } rn_hold_id;
@@ -61,7 +63,7 @@ typedef struct rn_ask {
     bool vetoed;  /* a check that is denied for some other cause, so must not charge */
     int64_t now;  /* never before the state's `at` */
     uint64_t cost;
-    const rn_hold_id *hold; /* concurrency: of a check or a release */
+    const rn_hold_id *hold; /* for an algorithm that names its entries */
     const rn_jumps *jumps;  /* for windows that follow the wall clock; NULL if `now` is its time */
 } rn_ask;
 
@@ -76,6 +78,7 @@ typedef struct rn_outcome {
         int64_t frees_after; /* from a log or slots: the wait until `remaining` grows */
     };
     bool degraded;
+    bool was_held; /* the ask's hold was there already */
 } rn_outcome;
 
 /* What it takes to undo one charge later, without freeing the units of any other. */
@@ -113,6 +116,9 @@ typedef struct rn_algorithm {
     bool is_exact;         /* it denies exactly what would put the past period over the count */
     bool is_estimate;      /* it only estimates the past period's use */
     bool holds_slots;      /* it has no period, and units come back by a ticket or by expiry */
+    bool counts_values;    /* each is an entry, which a check renews and a refund removes */
+    bool names_entries;    /* one of those two */
+    bool can_be_fair;      /* it takes `fair_by` */
     bool follows_calendar; /* its windows may be days, weeks, months or years */
     bool can_lease;        /* units that it grants may be spent a little later */
     bool scales_use;       /* it gives rn_finish the use times the period */
@@ -131,6 +137,14 @@ typedef struct rn_algorithm {
      * also names its hold. The key has not been emptied by a refund or a reset since. */
     void (*undo)(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                  const rn_receipt *receipt);
+
+    /* For a bucket, in place of that: takes back up to `units`, but leaves at least `kept`. */
+    void (*settle)(const rn_limit *limit, rn_state *state, int64_t now, uint64_t units,
+                   uint64_t kept);
+
+    /* Leaves the key with nothing saved up at the end of a pause, which is not before its `at`.
+     * NULL if it saves nothing up. */
+    void (*resume)(const rn_limit *limit, rn_state *state, rn_pause pause);
 
     /* The wait until `remaining` grows, from the outcome of an `op` that left some use. It may be
      * late, but not early. NULL if nothing sooner than `reset_after` is known. */
@@ -152,6 +166,9 @@ typedef struct rn_algorithm {
 
 extern const rn_algorithm *const rn_algorithms[RN_ALGORITHM_COUNT];
 
+/* Concurrency by another name, for the part of a key's slots that one tenant holds. */
+extern const rn_algorithm rn_tenant_slots;
+
 /* NULL for a value that names none. */
 static inline const rn_algorithm *rn_algorithm_of(ration_algorithm algorithm)
 {
@@ -168,10 +185,15 @@ static inline bool rn_holds_slots(ration_algorithm algorithm)
     return rn_algorithms[algorithm]->holds_slots;
 }
 
-/* Its limit is a count over a period, so it needs no tickets. */
-static inline bool rn_is_rate(ration_algorithm algorithm)
+static inline bool rn_has_period(ration_algorithm algorithm)
 {
     return !rn_holds_slots(algorithm);
+}
+
+/* It adds up costs over a period, so a key and a cost are all that it needs. */
+static inline bool rn_is_rate(ration_algorithm algorithm)
+{
+    return !rn_algorithms[algorithm]->names_entries;
 }
 
 static inline bool rn_follows_calendar(ration_algorithm algorithm)
@@ -199,6 +221,13 @@ static inline void rn_add_block(rn_outcome *outcome, ration_reason reason, int64
         outcome->retry_after = RN_MAX(outcome->retry_after, blocked_for);
 }
 
+/* A pause of a key under this limit. */
+rn_pause rn_pause_until(const rn_algorithm *algorithm, const rn_limit *limit, int64_t end);
+
+/* Likewise works in a pause that has yet to end, for an ask of that cost. */
+void rn_add_pause(const rn_algorithm *algorithm, const rn_limit *limit, rn_pause pause, int64_t now,
+                  uint64_t cost, ration_reason reason, rn_outcome *outcome);
+
 static inline bool rn_never_fits(const rn_limit *limit, uint64_t cost)
 {
     return limit->count == 0 || cost > limit->burst;
@@ -212,6 +241,7 @@ static inline bool rn_begin(const rn_limit *limit, const rn_ask *ask, rn_outcome
     bool never = rn_may_deny(ask->op) && rn_never_fits(limit, ask->cost);
     outcome->retry_after = never ? RATION_NEVER : 0;
     outcome->delay = 0;
+    outcome->was_held = false;
     return rn_may_deny(ask->op) && !never;
 }
 

@@ -218,6 +218,31 @@ static void undo(const rn_limit *given, rn_state *stored, const rn_ask *ask,
     *stored = with_period(plain, limit);
 }
 
+static void settle(const rn_limit *given, rn_state *stored, int64_t now, uint64_t units,
+                   uint64_t kept)
+{
+    rn_limit limit = *given;
+    rn_state plain = restate(&limit, stored, now);
+    rn_wide debt = debt_at(&plain, now);
+    rn_wide least = RN_MIN(debt, (rn_wide)kept * (uint64_t)limit.period);
+    store_debt(&plain, now,
+               RN_MAX(rn_excess(debt, (rn_wide)units * (uint64_t)limit.period), least));
+    *stored = with_period(plain, &limit);
+}
+
+static void resume(const rn_limit *given, rn_state *stored, rn_pause pause)
+{
+    rn_limit limit = *given;
+    if (limit.count == 0)
+        return;
+    rn_state plain = restate(&limit, stored, pause.end);
+    rn_wide empty = RN_MIN((rn_wide)limit.burst * (uint64_t)limit.period,
+                           (rn_wide)(uint64_t)pause.refill * limit.count);
+    store_debt(&plain, pause.end, RN_MAX(debt_at(&plain, pause.end), empty));
+    plain.bucket.rate = limit.count;
+    *stored = with_period(plain, &limit);
+}
+
 /* All that drains after the next unit is whole units. An outcome from a lease, from an earlier
  * rate or with a saturated wait may not add up, but no unit takes longer than its own time. */
 static int64_t refill_after(const rn_limit *limit, ration_op op, const rn_outcome *outcome)
@@ -252,11 +277,12 @@ static int64_t drained_at(const rn_state *state)
 
 #define BUCKET                                                                                     \
     .is_bucket = true, .scales_use = true, .peak = peak, .undo = undo, .drained_at = drained_at,   \
-    .refill_after = refill_after,                                                                  \
+    .refill_after = refill_after, .settle = settle,                                                \
     .saved = {3, {RN_AT(bucket.debt_low), RN_AT(bucket.debt_high), RN_AT(bucket.rate)}, 0}
 
 const rn_algorithm rn_token_bucket = {
-    RATION_TOKEN_BUCKET, "token_bucket",    BUCKET,
-    .can_delay = true,   .can_lease = true, .decide = decide_token};
+    RATION_TOKEN_BUCKET,    "token_bucket",    BUCKET,
+    .can_delay = true,      .can_lease = true, .can_be_fair = true,
+    .decide = decide_token, .resume = resume};
 const rn_algorithm rn_leaky_bucket = {RATION_LEAKY_BUCKET, "leaky_bucket", BUCKET, .queues = true,
                                       .decide = decide_leaky};

@@ -18,7 +18,7 @@ typedef struct rn_limit {
     int64_t period;          /* 0 for concurrency */
     int64_t longest_wait;    /* RATION_MAX_WAIT in ticks */
     int64_t max_delay;       /* token bucket: admit what would fit within this wait */
-    int64_t hold_for;        /* concurrency: when an unreleased slot comes back */
+    int64_t hold_for;        /* when an unreleased slot comes back; distinct: the period */
     uint32_t degrade_ppm;    /* the share of `burst` from which answers are degraded; 0 is off */
     bool delay_bounds_queue; /* leaky bucket: `max_delay` limits the queue, in place of `burst` */
     bool has_anchor;         /* fixed window */

@@ -15,6 +15,9 @@ typedef struct rn_operation {
     bool needs_rules;  /* the request must name them */
     bool takes_ticket; /* which it needs, and which finds its keys in place of attributes */
     bool takes_sample; /* a latency, and whether the work failed */
+    bool takes_duration;
+    bool frees_slots;
+    bool can_expire; /* it is for reservations too, and says so if its ticket holds nothing */
 } rn_operation;
 
 /* In the header, so that a decision on a known operation reads no table. */
@@ -26,8 +29,13 @@ static const rn_operation rn_operations[] = {
                        .skips_holds = true},
     [RATION_RESET] = {"reset", .changes_use = true, .gives_back = true, .needs_rules = true},
     [RATION_RELEASE] = {"release", .changes_use = true, .gives_back = true, .needs_policy = true,
-                        .takes_ticket = true},
+                        .takes_ticket = true, .frees_slots = true},
     [RATION_REPORT] = {"report", .needs_policy = true, .takes_sample = true},
+    [RATION_SETTLE] = {"settle", .has_cost = true, .changes_use = true, .gives_back = true,
+                       .needs_policy = true, .takes_ticket = true, .frees_slots = true,
+                       .can_expire = true},
+    [RATION_RENEW] = {"renew", .needs_policy = true, .takes_ticket = true, .can_expire = true},
+    [RATION_PAUSE] = {"pause", .needs_policy = true, .needs_rules = true, .takes_duration = true},
 };
 
 #define RN_OPERATION_COUNT (sizeof rn_operations / sizeof *rn_operations)
@@ -51,6 +59,16 @@ static inline bool rn_takes_ticket(ration_op op)
 static inline bool rn_takes_sample(ration_op op)
 {
     return rn_operations[op].takes_sample;
+}
+
+static inline bool rn_takes_duration(ration_op op)
+{
+    return rn_operations[op].takes_duration;
+}
+
+static inline bool rn_can_expire(ration_op op)
+{
+    return rn_operations[op].can_expire;
 }
 
 #endif

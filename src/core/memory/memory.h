@@ -54,6 +54,22 @@ static inline bool rn_make_way(const rn_way *way, int64_t now)
     return way->make && way->make(way->context, now);
 }
 
+/* What a request that finds the memory full does to free some of it, in this order. */
+static inline bool rn_memory_reclaim(rn_memory *memory, int64_t now)
+{
+    enum {
+        LOOKS = 32,
+        SWEEPS = 4
+    };
+    return rn_memory_tidy(memory, now, LOOKS, SWEEPS);
+}
+
+static inline bool rn_memory_make_way(const rn_memory *memory, int64_t now)
+{
+    return rn_make_way(&memory->ways[RN_FIRST_WAY], now) ||
+           rn_make_way(&memory->ways[RN_LAST_WAY], now);
+}
+
 void rn_memory_usage(rn_memory *memory, ration_usage *usage);
 
 /* Makes any 64 bits a valid fingerprint: neither an empty cell's nor a block's. */

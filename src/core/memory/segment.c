@@ -16,7 +16,7 @@ static void move(rn_segment *segment, size_t to, size_t from)
 
 static void discard(rn_cell *cell, const rn_algorithm *algorithm, rn_account *account)
 {
-    if (algorithm->discard)
+    if (algorithm->discard && !(cell->fingerprint & RN_BLOCK_BIT))
         algorithm->discard(&cell->state, account);
 }
 
@@ -196,7 +196,7 @@ void rn_segment_sweep(rn_segment *segment, const rn_algorithm *algorithm, rn_acc
         if (drained_at > now ||
             (segment->changes.frees && rn_has_changed(&segment->changes, cell))) {
             segment->earliest_drain = RN_MIN(segment->earliest_drain, drained_at);
-            if (algorithm->trim)
+            if (algorithm->trim && !(cell->fingerprint & RN_BLOCK_BIT))
                 algorithm->trim(&cell->state, account);
             continue;
         }

@@ -14,7 +14,7 @@
 #include <stdalign.h>
 
 /* Set in the fingerprint of a key's block, which so lies next to the key, under the same lock. A
- * block's `at` is the time when it ends. */
+ * block's `at` is the time when it ends. The key's pause lies there too. */
 #define RN_BLOCK_BIT UINT64_C(1)
 
 typedef struct rn_cell {
@@ -170,7 +170,8 @@ static inline void rn_prefetch_around(uintptr_t home)
 static inline int64_t rn_drained_at(const rn_algorithm *algorithm, uint64_t fingerprint,
                                     const rn_state *state)
 {
-    return fingerprint & RN_BLOCK_BIT ? state->at : algorithm->drained_at(state);
+    return fingerprint & RN_BLOCK_BIT ? rn_block_kept_until(&state->block, state->at)
+                                      : algorithm->drained_at(state);
 }
 
 /* Keeps `earliest_drain` true after a change to a cell. */

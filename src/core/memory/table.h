@@ -17,10 +17,11 @@ typedef struct rn_table {
     rn_directory *_Atomic directory;
     const rn_algorithm *algorithm;
     struct rn_memory *memory;
-    uint64_t serial;         /* a thread locks tables in rising order of this */
-    const rn_jumps *jumps;   /* the memory's */
-    atomic_bool is_saved;    /* somebody clears the `changes` of its segments */
-    atomic_bool has_changes; /* in some segment; whoever saves them clears this first */
+    uint64_t serial;              /* a thread locks tables in rising order of this */
+    const rn_jumps *jumps;        /* the memory's */
+    _Atomic int64_t paused_until; /* no pause of any key matters from then on */
+    atomic_bool is_saved;         /* somebody clears the `changes` of its segments */
+    atomic_bool has_changes;      /* in some segment; whoever saves them clears this first */
 
     alignas(RN_CACHE_LINE) rn_account account;
     rn_spinlock directory_lock;
@@ -60,6 +61,19 @@ static inline rn_segment *rn_table_lock(const rn_table *table, uint64_t fingerpr
             return segment;
         rn_unlock(&segment->lock);
     }
+}
+
+static inline bool rn_table_has_pauses(const rn_table *table, int64_t now)
+{
+    return now < RN_RELAXED(table->paused_until);
+}
+
+static inline void rn_table_note_pause(rn_table *table, rn_pause pause)
+{
+    int64_t until = RN_RELAXED(table->paused_until);
+    while (until < pause.end + pause.refill &&
+           !atomic_compare_exchange_weak(&table->paused_until, &until, pause.end + pause.refill))
+        continue;
 }
 
 /* These two mark a change in a locked segment: to a key whose `at` is now `since` or later, and to

@@ -3,12 +3,6 @@
 
 #include "core/algorithm/vote.h"
 
-/* How much a request that finds the store full does to free some of it. */
-enum {
-    RECLAIM_LOOKS = 32,
-    RECLAIM_SWEEPS = 4
-};
-
 static bool is_new(const rn_part *part)
 {
     return part->state == &part->fresh;
@@ -31,9 +25,15 @@ static inline void find(rn_part *part, int64_t now)
     part->now = RN_MAX(now, part->state->at);
 }
 
+static inline const rn_hold_id *hold_of(const rn_transaction *transaction, const rn_part *part)
+{
+    return part->details && part->details->value ? part->details->value : transaction->hold;
+}
+
 static inline void ask(const rn_transaction *transaction, rn_part *part, ration_op op, bool vetoed)
 {
-    rn_ask question = {op, vetoed, part->now, part->cost, transaction->hold, part->table->jumps};
+    rn_ask question = {
+        op, vetoed, part->now, part->cost, hold_of(transaction, part), part->table->jumps};
     part->table->algorithm->decide(part->limit, part->state, &question, &part->outcome);
 }
 
@@ -46,24 +46,13 @@ static inline void rehearse(rn_part *part)
     part->table->algorithm->decide(part->limit, &part->rehearsal, &question, &part->outcome);
 }
 
-static bool reclaim(const rn_part *part, int64_t now)
-{
-    return rn_memory_tidy(part->table->memory, now, RECLAIM_LOOKS, RECLAIM_SWEEPS);
-}
-
-static bool make_way(const rn_part *part, int64_t now)
-{
-    const rn_way *ways = part->table->memory->ways;
-    return rn_make_way(&ways[RN_FIRST_WAY], now) || rn_make_way(&ways[RN_LAST_WAY], now);
-}
-
 static bool make_room(rn_part *part, int64_t now)
 {
     bool has_reclaimed = false;
     while (!rn_table_make_room(part->table, &part->segment, part->fingerprint, now)) {
-        bool has_swept = !has_reclaimed && reclaim(part, now);
+        bool has_swept = !has_reclaimed && rn_memory_reclaim(part->table->memory, now);
         has_reclaimed = true;
-        if (!has_swept && !make_way(part, now))
+        if (!has_swept && !rn_memory_make_way(part->table->memory, now))
             return false;
     }
     return true;
@@ -75,10 +64,10 @@ static bool reserve(rn_part *part, int64_t now)
     if (table->algorithm->reserve(part->limit, part->state, part->now, &table->account))
         return true;
     rn_segment_sweep(part->segment, table->algorithm, &table->account, now);
-    reclaim(part, now);
+    rn_memory_reclaim(part->table->memory, now);
     find(part, now);
     while (!table->algorithm->reserve(part->limit, part->state, part->now, &table->account)) {
-        if (!make_way(part, now))
+        if (!rn_memory_make_way(part->table->memory, now))
             return !table->algorithm->needs_reserve;
     }
     return true;
@@ -93,19 +82,50 @@ static bool secure(const rn_transaction *transaction, rn_part *part)
            reserve(part, transaction->now);
 }
 
+static bool has_resumed(const rn_part *part)
+{
+    return part->pause.refill && part->now >= part->pause.end && part->table->algorithm->resume;
+}
+
+/* A bucket is emptied when it is first met after its pause. A peek does that to a copy. */
+RN_NEVER_INLINE void meet_pause(rn_part *part, rn_pause pause)
+{
+    part->pause = pause;
+    if (!has_resumed(part) || (!is_new(part) && part->state->at >= pause.end))
+        return;
+    if (is_new(part))
+        part->fresh.at = 0;
+    else if (part->op == RATION_PEEK)
+        *(part->state = &part->rehearsal) = *rn_segment_find(part->segment, part->fingerprint);
+    part->table->algorithm->resume(part->limit, part->state, pause);
+}
+
 static inline void lock_key(const rn_transaction *transaction, rn_part *part)
 {
     part->segment = rn_table_lock(part->table, part->fingerprint);
     part->reason = RATION_REASON_NONE;
     part->uncounted = part->charged = part->overdrew = false;
+    part->op = part->peeks && transaction->op == RATION_CHECK ? RATION_PEEK : transaction->op;
+    part->pause = (rn_pause){0};
     find(part, transaction->now);
-    const rn_state *block = part->block_for ? find_block(part) : NULL;
-    part->blocked_for = block ? RN_MAX(block->at - part->now, 0) : 0;
+    const rn_state *block =
+        part->block_for || rn_table_has_pauses(part->table, part->now) ? find_block(part) : NULL;
+    part->blocked_for = block && part->block_for ? RN_MAX(block->at - part->now, 0) : 0;
+    if (block && part->now < block->block.pause_end + (int64_t)block->block.refill)
+        meet_pause(part, rn_pause_of(&block->block));
+}
+
+/* A value that is counted needs no more room to be renewed. */
+static bool renews_value(const rn_transaction *transaction, rn_part *part)
+{
+    if (!part->table->algorithm->counts_values)
+        return false;
+    ask(transaction, part, RATION_PEEK, false);
+    return part->outcome.was_held;
 }
 
 static void judge(const rn_transaction *transaction, rn_part *part)
 {
-    part->op = part->peeks && transaction->op == RATION_CHECK ? RATION_PEEK : transaction->op;
     bool would_charge = part->op == RATION_CHARGE;
     part->rehearsed = part->op == RATION_CHECK && !part->table->algorithm->reserve;
     if (rn_may_deny(part->op)) {
@@ -115,12 +135,19 @@ static void judge(const rn_transaction *transaction, rn_part *part)
             ask(transaction, part, RATION_PEEK, false);
         if (part->blocked_for)
             part->reason = RATION_REASON_BLOCKED;
+        else if (part->now < part->pause.end)
+            part->reason = RATION_REASON_PAUSED;
         else if (part->outcome.retry_after)
             part->reason = RATION_REASON_LIMIT;
+        else if (part->details)
+            part->reason = part->details->refusal;
         would_charge = part->reason == RATION_REASON_NONE;
+    } else if (part->op == RATION_RENEW && !is_new(part)) {
+        secure(transaction, part); /* which only spares it some work */
     }
 
-    if (!would_charge || part->cost == 0 || secure(transaction, part))
+    if (!would_charge || part->cost == 0 || secure(transaction, part) ||
+        renews_value(transaction, part))
         return;
     if (part->allow_when_full || part->op == RATION_CHARGE)
         part->uncounted = true;
@@ -134,14 +161,11 @@ static void discard(rn_part *part)
         part->table->algorithm->discard(part->state, &part->table->account);
 }
 
-static void end_block(rn_part *part)
+static void note_block(rn_part *part, const rn_state *block)
 {
-    rn_state *block = find_block(part);
-    if (block) {
-        block->at = 0;
-        rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
-    }
-    part->blocked_for = 0;
+    int64_t kept_until = rn_block_kept_until(&block->block, block->at);
+    rn_segment_note_drain(part->segment, part->now, RN_MAX(kept_until - part->now, 0));
+    rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
 }
 
 static void forget(rn_part *part)
@@ -149,18 +173,24 @@ static void forget(rn_part *part)
     discard(part);
     *part->state = (rn_state){0};
     rn_table_note_cell(part->table, part->segment, part->fingerprint);
-    end_block(part);
+    rn_state *block = find_block(part);
+    if (block) {
+        *block = (rn_state){0};
+        rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
+    }
+    part->blocked_for = 0;
+    part->pause = (rn_pause){0};
 }
 
 /* With no cell left at all, the block takes that of its key. So that this forgives nothing, it then
- * lasts until the key's use would have drained, if that is later. Such a block has a `pointer`. */
+ * lasts until the key's use would have drained, if that is later. */
 static bool replace_with_block(rn_part *part, rn_state *started)
 {
     rn_state *state = rn_segment_find(part->segment, part->fingerprint);
     if (!state)
         return false;
     started->at = RN_MAX(started->at, part->table->algorithm->drained_at(state));
-    started->pointer = part->table;
+    started->block.replaces_key = true;
     part->state = state;
     discard(part);
     *(rn_cell *)((char *)state - offsetof(rn_cell, state)) =
@@ -168,20 +198,49 @@ static bool replace_with_block(rn_part *part, rn_state *started)
     return true;
 }
 
-/* A block may take one of the cells that keys leave spare, so a full store still locks keys out. */
-static void start_block(rn_part *part, int64_t now)
+static rn_state copy_block(const rn_part *part)
 {
-    rn_state started = {.at = part->now + part->block_for};
+    const rn_state *block = find_block(part);
+    return block ? *block : (rn_state){0};
+}
+
+/* A block may take one of the cells that keys leave spare, so a full store still locks keys out. */
+static bool store_block(rn_part *part, const rn_state *changed, int64_t now)
+{
     rn_state *block = find_block(part);
     if (block)
-        *block = started;
+        *block = *changed;
     else if (make_room(part, now) || part->segment->count < rn_segment_capacity(part->segment))
-        rn_segment_insert(part->segment, part->fingerprint | RN_BLOCK_BIT, &started);
-    else if (!replace_with_block(part, &started))
+        rn_segment_insert(part->segment, part->fingerprint | RN_BLOCK_BIT, changed);
+    else
+        return false;
+    return true;
+}
+
+static void start_block(rn_part *part, int64_t now)
+{
+    const rn_growth *growth = part->details ? part->details->growth : NULL;
+    rn_state started = copy_block(part);
+    started.block.replaces_key = false;
+    started.at =
+        part->now + (growth ? rn_block_grow(&started.block, growth, part->now) : part->block_for);
+    if (!store_block(part, &started, now) && !replace_with_block(part, &started))
         return;
     part->blocked_for = started.at - part->now;
-    rn_segment_note_drain(part->segment, part->now, part->block_for);
-    rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
+    note_block(part, &started);
+}
+
+static void start_pause(rn_part *part, int64_t now)
+{
+    rn_state changed = copy_block(part);
+    rn_block_add_pause(&changed.block, rn_pause_until(part->table->algorithm, part->limit,
+                                                      part->now + part->details->pause_for));
+    part->uncounted = !store_block(part, &changed, now);
+    if (part->uncounted)
+        return;
+    part->pause = rn_pause_of(&changed.block);
+    rn_table_note_pause(part->table, part->pause);
+    note_block(part, &changed);
 }
 
 static void note_change(rn_part *part, int64_t since, bool frees)
@@ -225,11 +284,16 @@ static void commit(const rn_transaction *transaction, rn_part *part, bool allowe
     if (op == RATION_CHECK && rn_overdraws(part->overdraft, part->reason, allowed))
         overdraw(transaction, part);
 
+    if (rn_can_expire(op) && !part->outcome.was_held)
+        part->reason = RATION_REASON_EXPIRED;
+
     bool frees = rn_operation_of(op)->gives_back;
-    if (frees || part->charged) /* a key that was reset has no time */
+    if (frees || part->charged || op == RATION_RENEW) /* a key that was reset has no time */
         note_change(part, part->state->at ? part->state->at : part->now, frees);
 
-    if (is_new(part) && part->outcome.reset_after == 0) {
+    /* Only a charge has made sure of a cell, and a pause can be met again. */
+    if (is_new(part) && (part->outcome.reset_after == 0 ||
+                         (part->pause.refill && !make_room(part, transaction->now)))) {
         discard(part);
     } else {
         if (is_new(part))
@@ -240,13 +304,24 @@ static void commit(const rn_transaction *transaction, rn_part *part, bool allowe
     if (part->block_for && part->reason == RATION_REASON_LIMIT &&
         part->outcome.retry_after != RATION_NEVER && !part->starts_no_block)
         start_block(part, transaction->now);
+    if (op == RATION_PAUSE && part->details && part->details->pause_for)
+        start_pause(part, transaction->now);
 }
 
-/* Works a block, or a lack of room, into what the algorithm said. */
+/* Works a block, a pause, a refusal or a lack of room into what the algorithm said. */
 static void conclude(rn_part *part)
 {
     rn_outcome *outcome = &part->outcome;
+    if (part->reason == RATION_REASON_EXPIRED)
+        outcome->retry_after = RATION_NEVER;
     rn_add_block(outcome, part->reason, part->blocked_for);
+    if (part->now < part->pause.end)
+        rn_add_pause(part->table->algorithm, part->limit, part->pause, part->now, part->cost,
+                     part->reason, outcome);
+    if (part->reason == RATION_REASON_LIMIT && part->details && part->details->refused_for) {
+        outcome->retry_after = part->details->refused_for;
+        outcome->remaining = 0;
+    }
     if (part->reason == RATION_REASON_CAPACITY) {
         /* Nobody knows when room will free up, so the advice is one second. */
         outcome->retry_after = part->limit->longest_wait / (RATION_MAX_WAIT / RATION_SECOND);
@@ -279,7 +354,9 @@ bool rn_check_all_known(rn_part *parts, size_t count, int64_t now)
     for (rn_part *part = parts; part < parts + count; part++) {
         part->segment = rn_table_lock(part->table, part->fingerprint);
         part->state = rn_segment_find(part->segment, part->fingerprint);
-        if (!part->state || part->table->algorithm->reserve) {
+        part->details = NULL; /* for `ask` */
+        if (!part->state || part->table->algorithm->reserve ||
+            rn_table_has_pauses(part->table, now)) {
             for (rn_part *locked = parts; locked <= part; locked++)
                 rn_unlock(&locked->segment->lock);
             return false;
@@ -302,19 +379,39 @@ bool rn_check_all_known(rn_part *parts, size_t count, int64_t now)
     return true;
 }
 
+/* A pause that has ended since the charge emptied the bucket whatever that cost. */
+static void take_back(const rn_transaction *transaction, rn_part *part, const rn_receipt *receipt)
+{
+    const rn_algorithm *algorithm = part->table->algorithm;
+    rn_ask question = {
+        .now = part->now, .hold = hold_of(transaction, part), .jumps = part->table->jumps};
+    if (!part->details || !part->details->settles || !algorithm->settle)
+        algorithm->undo(part->limit, part->state, &question, receipt);
+    else if (!has_resumed(part) || receipt->at >= part->pause.end)
+        algorithm->settle(part->limit, part->state, part->now, receipt->cost, part->details->kept);
+}
+
+static void end_block(rn_part *part)
+{
+    rn_state *block = find_block(part);
+    if (block->block.replaces_key)
+        return;
+    block->at = part->blocked_for = 0;
+    rn_block_shrink(&block->block);
+    rn_table_note_cell(part->table, part->segment, part->fingerprint | RN_BLOCK_BIT);
+}
+
 void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt *receipt)
 {
+    part->peeks = false;
     lock_key(transaction, part);
     if (!is_new(part) && receipt->cost)
-        part->table->algorithm->undo(
-            part->limit, part->state,
-            &(rn_ask){.now = part->now, .hold = transaction->hold, .jumps = part->table->jumps},
-            receipt);
+        take_back(transaction, part, receipt);
     if (receipt->cost)
         note_change(part, RN_MIN(receipt->at, part->state->at ? part->state->at : part->now), true);
     ask(transaction, part, RATION_REPORT, false);
     if (part->blocked_for && receipt->cost && part->outcome.remaining >= receipt->cost &&
-        !find_block(part)->pointer)
+        !(part->details && part->details->settles))
         end_block(part);
     rn_segment_note_drain(part->segment, part->now, part->outcome.reset_after);
     rn_unlock(&part->segment->lock);

@@ -5,21 +5,35 @@
 #include "core/algorithm/overdraft.h"
 #include "core/memory/memory.h"
 
+/* What few parts have. */
+typedef struct rn_part_details {
+    const rn_growth *growth; /* or NULL; the first of its lengths is the part's `block_for` */
+    const rn_hold_id *value; /* in place of the transaction's hold, or NULL */
+    int64_t pause_for;
+    ration_reason refusal; /* of a check or peek that the limit itself would allow */
+    int64_t refused_for;
+
+    /* An undo that `settles` ends no block, and leaves a bucket at least `kept`. */
+    bool settles;
+    uint64_t kept;
+} rn_part_details;
+
 /* One limit's part in a transaction. */
 typedef struct rn_part {
     rn_table *table;
     uint64_t fingerprint;
     const rn_limit *limit;
     uint64_t cost;
-    int64_t block_for; /* 0 is off */
-    bool shadow;       /* its denial stops no other part */
-    bool any_of;       /* such parts stop the others only if all of them deny */
-    bool peeks;        /* it has its say in a check, but is not charged */
+    const rn_part_details *details; /* or NULL */
+    int64_t block_for;              /* 0 is off */
+    bool shadow;                    /* its denial stops no other part */
+    bool any_of;                    /* such parts stop the others only if all of them deny */
+    bool peeks;                     /* it has its say in a check, but is not charged */
     bool starts_no_block;
     bool allow_when_full;
     rn_overdraft overdraft;
 
-    /* The answer, with any block or lack of room worked in. */
+    /* The answer, with any block, pause or lack of room worked in. */
     bool uncounted;
     bool charged;
     bool overdrew; /* and `cost` is now what was charged for it, which may be nothing */
@@ -35,13 +49,14 @@ typedef struct rn_part {
     bool rehearsed; /* `outcome` and `rehearsal` are those of a check that goes through */
     rn_state rehearsal;
     int64_t blocked_for;
+    rn_pause pause; /* if it still matters; else zeros */
 } rn_part;
 
 typedef struct rn_transaction {
     ration_op op;
     bool vetoed; /* a check that is denied elsewhere: it may start blocks, but charges nothing */
     int64_t now;
-    const rn_hold_id *hold; /* of a check or release that has a concurrency part */
+    const rn_hold_id *hold; /* of a check or a ticket that has a concurrency part */
 } rn_transaction;
 
 /* The parts are on distinct tables, in rising order of their serials. True if allowed. */
@@ -51,13 +66,13 @@ bool rn_transact(const rn_transaction *transaction, rn_part *const *parts, size_
  * the charge, so it ends if the key now has room for as much. */
 void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt *receipt);
 
-/* The commonest transaction in one step: a lone check, with no block, of a key that is there and
- * whose state cannot grow. False, having done nothing, for any other key. `*now` moves as a part's
- * does. */
+/* The commonest transaction in one step: a lone check, with no block or pause, of a key that is
+ * there and whose state cannot grow. False, having done nothing, for any other key. `*now` moves as
+ * a part's does. */
 RN_ALWAYS_INLINE bool rn_check_known(rn_table *table, uint64_t fingerprint, const rn_limit *limit,
                                      int64_t *now, uint64_t cost, rn_outcome *outcome)
 {
-    if (table->algorithm->reserve)
+    if (table->algorithm->reserve || rn_table_has_pauses(table, *now))
         return false;
     rn_segment *segment = rn_table_lock(table, fingerprint);
     rn_state *state = rn_segment_find(segment, fingerprint);

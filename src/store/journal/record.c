@@ -94,6 +94,18 @@ static void put_blob(const rn_state *state, GByteArray *out)
         put(out, held->words[i]);
 }
 
+static void put_block(const rn_state *state, GByteArray *out)
+{
+    const rn_block *block = &state->block;
+    put(out, (uint64_t)state->at);
+    if (!block->forgiven_at && !block->pause_end)
+        return;
+    put(out, (uint64_t)block->forgiven_at);
+    put(out, (uint64_t)block->pause_end);
+    put(out, block->refill);
+    put(out, block->count);
+}
+
 static void put_record(const rn_change *change, const rn_state *state, GByteArray *out)
 {
     const rn_algorithm *algorithm = change->table->algorithm;
@@ -111,7 +123,7 @@ static void put_record(const rn_change *change, const rn_state *state, GByteArra
     else if (change->kind == RN_RECORD_HOLD)
         put_hold(state, change, out);
     else
-        put(out, (uint64_t)state->at);
+        put_block(state, out);
     end(out, body, change->kind);
 }
 
@@ -156,7 +168,7 @@ static void put_changed(rn_table *table, const rn_changes *changes, const rn_cel
     if (drained_at <= now_us && !changes->frees)
         return; /* its saved copy has drained too */
     rn_change change = whole_of(table, cell);
-    if (change.kind == RN_RECORD_KEY && algorithm->list && !algorithm->holds_slots) {
+    if (change.kind == RN_RECORD_KEY && algorithm->list && !algorithm->names_entries) {
         /* Entries expire as far apart as they were made, and the last was made by `at`. */
         change.kind = RN_RECORD_LOG_END;
         change.from_expiry = drained_at - RN_MAX(cell->state.at - changes->since, 0);
@@ -185,12 +197,14 @@ static bool is_time(const rn_algorithm *algorithm, unsigned kind, size_t word)
     const rn_layout *layout = &algorithm->saved;
     if (word == 0)
         return true;
+    if (kind == RN_RECORD_BLOCK)
+        return word <= 2;
     if (algorithm->is_blob)
         return word <= 1 + algorithm->blob_times;
     if (kind == RN_RECORD_LOG_END)
         return word % 2 == 0;
     if (algorithm->list)
-        return word % (algorithm->holds_slots ? 4 : 2) == 1;
+        return word % (algorithm->names_entries ? 4 : 2) == 1;
     return word <= layout->count && layout->offsets[word - 1] == layout->time_offset;
 }
 

@@ -11,7 +11,7 @@ typedef enum rn_record_kind {
     RN_RECORD_KEY = 1,
     RN_RECORD_BLOCK,
     RN_RECORD_LOG_END, /* the newest entries of a sliding log */
-    RN_RECORD_HOLD     /* the slots of one ticket */
+    RN_RECORD_HOLD     /* the slots of one ticket, or one value */
 } rn_record_kind;
 
 #define RN_KIND_BITS 8 /* of a record's second word; the rest counts the words that follow */

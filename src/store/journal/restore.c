@@ -53,7 +53,7 @@ static rn_outcome run(const rn_table *table, rn_state *state, const rn_limit *li
 
 static ration_status add_entries(rn_table *table, rn_state *state, words *body)
 {
-    bool has_holds = table->algorithm->holds_slots;
+    bool has_holds = table->algorithm->names_entries;
     if (body->count % (has_holds ? 4 : 2))
         return RATION_ERROR_STORE;
     while (body->count) {
@@ -114,7 +114,7 @@ static ration_status replace_key(rn_table *table, rn_state *state, int64_t at, w
 static ration_status replace_log_end(rn_table *table, rn_state *state, words *body)
 {
     static const rn_limit widest = {.count = RN_MAX_USED, .burst = RN_MAX_USED};
-    if (!table->algorithm->list || table->algorithm->holds_slots || body->count == 0)
+    if (!table->algorithm->list || table->algorithm->names_entries || body->count == 0)
         return RATION_ERROR_STORE;
     uint64_t kept = take(body);
     uint64_t used = RN_MAX_USED - run(table, state, &widest, (rn_ask){.op = RATION_PEEK}).remaining;
@@ -125,7 +125,7 @@ static ration_status replace_log_end(rn_table *table, rn_state *state, words *bo
 
 static ration_status replace_hold(rn_table *table, rn_state *state, words *body)
 {
-    if (!table->algorithm->holds_slots || body->count != 4)
+    if (!table->algorithm->names_entries || body->count != 4)
         return RATION_ERROR_STORE;
     words id = {body->next + 2 * sizeof(uint64_t), 2};
     rn_hold_id hold;
@@ -135,6 +135,22 @@ static ration_status replace_hold(rn_table *table, rn_state *state, words *body)
     return add_entries(table, state, body);
 }
 
+static ration_status replace_block(rn_table *table, rn_state *state, int64_t at, words *body)
+{
+    *state = (rn_state){.at = at};
+    if (body->count != 4)
+        return body->count ? RATION_ERROR_STORE : RATION_OK;
+    uint64_t forgiven_at = take(body), pause_end = take(body), refill = take(body);
+    uint64_t count = take(body);
+    if (forgiven_at > LATEST_US || pause_end > LATEST_US || refill > RATION_MAX_WAIT / 1000 ||
+        count > RN_MOST_BLOCKS_COUNTED)
+        return RATION_ERROR_STORE;
+    state->block = (rn_block){(int64_t)forgiven_at, .count = count & RN_MOST_BLOCKS_COUNTED};
+    rn_block_add_pause(&state->block, (rn_pause){(int64_t)pause_end, (int64_t)refill});
+    rn_table_note_pause(table, rn_pause_of(&state->block));
+    return RATION_OK;
+}
+
 static ration_status apply(rn_table *table, rn_state *state, unsigned kind, words *body)
 {
     uint64_t at = take(body);
@@ -142,10 +158,8 @@ static ration_status apply(rn_table *table, rn_state *state, unsigned kind, word
         return RATION_ERROR_STORE;
     if (kind == RN_RECORD_KEY)
         return replace_key(table, state, (int64_t)at, body);
-    if (kind == RN_RECORD_BLOCK) {
-        state->at = (int64_t)at;
-        return body->count ? RATION_ERROR_STORE : RATION_OK;
-    }
+    if (kind == RN_RECORD_BLOCK)
+        return replace_block(table, state, (int64_t)at, body);
     state->at = RN_MAX(state->at, (int64_t)at);
     if (kind == RN_RECORD_LOG_END)
         return replace_log_end(table, state, body);

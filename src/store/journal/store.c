@@ -16,6 +16,8 @@ static bool changes_use(const rn_job *job, const rn_claim *claim)
     if (!rn_claim_has_counter(claim))
         return claim->options.memo &&
                (claim->receipt.cost || claim->options.memo->is_repeat || job->undoes);
+    if (op->can_expire)
+        return !claim->answer.reason;
     return claim->receipt.cost || (op->gives_back && (claim->cost || !op->has_cost));
 }
 
@@ -24,9 +26,14 @@ static bool changes_ledger(const rn_claim *claim)
     return claim->options.ledger && claim->options.ledger->has_changed;
 }
 
+static bool changes_book(const rn_claim *claim)
+{
+    return rn_reserves(claim->options.annex) && claim->options.annex->reserve.has_changed;
+}
+
 static bool changes_block(const rn_job *job, const rn_claim *claim)
 {
-    if (job->op == RATION_RESET)
+    if (job->op == RATION_RESET || job->op == RATION_PAUSE)
         return true;
     return claim->options.block_for &&
            (job->undoes ||
@@ -38,8 +45,8 @@ static bool has_changes(const rn_job *job)
 {
     for (size_t i = 0; i < job->count; i++) {
         const rn_claim *claim = job->claims[i];
-        if (claim->options.durable &&
-            (changes_use(job, claim) || changes_block(job, claim) || changes_ledger(claim)))
+        if (claim->options.durable && (changes_use(job, claim) || changes_block(job, claim) ||
+                                       changes_ledger(claim) || changes_book(claim)))
             return true;
     }
     return false;
@@ -52,16 +59,18 @@ static rn_change change_of_use(const rn_job *job, const rn_claim *claim)
     rn_change change = {claim->counter->table, claim->fingerprint, .kind = RN_RECORD_KEY};
     if (job->op == RATION_RESET || !algorithm->list)
         return change;
-    if (!algorithm->holds_slots) {
+    if (!algorithm->names_entries) {
         change.kind = RN_RECORD_LOG_END;
         change.from_expiry = claim->receipt.at + claim->limit.period;
         return change;
     }
     change.kind = RN_RECORD_HOLD;
-    change.hold = *job->hold;
-    /* A hold that was given back is nowhere, so there is no need to look for it. */
-    bool is_gone = job->undoes || job->op == RATION_RELEASE;
-    change.from_expiry = is_gone ? INT64_MAX : claim->receipt.at + claim->limit.hold_for;
+    change.hold = *rn_annex_hold(claim->options.annex, algorithm, job->hold);
+    /* Slots that were given back are nowhere, so there is no need to look. A value may be back. */
+    if (job->undoes || rn_operation_of(job->op)->gives_back)
+        change.from_expiry = algorithm->holds_slots ? INT64_MAX : 0;
+    else
+        change.from_expiry = claim->receipt.at + claim->limit.hold_for;
     return change;
 }
 
@@ -74,6 +83,14 @@ static void gather_claim(const rn_job *job, const rn_claim *claim, GArray *chang
     if (changes_block(job, claim)) {
         rn_change block = {claim->counter->table, claim->fingerprint, .kind = RN_RECORD_BLOCK};
         g_array_append_val(changes, block);
+    }
+    if (changes_book(claim)) {
+        const rn_reserve_terms *terms = &claim->options.annex->reserve;
+        rn_change both[] = {{terms->books, claim->fingerprint, .kind = RN_RECORD_KEY},
+                            {terms->reservations,
+                             rn_reservation_fingerprint(terms, claim->fingerprint),
+                             .kind = RN_RECORD_KEY}};
+        g_array_append_vals(changes, both, terms->name ? 2 : 1);
     }
     if (changes_ledger(claim)) {
         rn_change ledger = {claim->options.ledger->table,

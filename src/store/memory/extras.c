@@ -61,12 +61,12 @@ static void close_ledger(const rn_job *job, rn_claim *claim, bool is_allowed, tu
         step.counted_change = has_counter ? step.change : 0;
     }
     claim->options.ledger->has_changed = false;
-    if (job->op != RATION_PEEK && job->op != RATION_REPORT)
+    if (rn_operation_of(job->op)->changes_use)
         rn_ledger_write(&self->place, claim->options.ledger, &step);
     rn_blob_close(&self->place);
 }
 
-static bool run_claims(const rn_extras *extras, rn_job job)
+bool rn_extras_run_ledgers(const rn_extras *extras, rn_job job)
 {
     turn *turns = (void *)((char *)job.room + job.count * extras->plain_room);
     rn_job plain = job;
@@ -92,7 +92,7 @@ void rn_extras_run(const rn_extras *extras, const rn_job *job)
     for (size_t i = 0; i < job->count; i++)
         claim = job->claims[i]->options.memo ? job->claims[i] : claim;
     if (!claim) {
-        run_claims(extras, *job);
+        rn_extras_run_annexes(extras, job);
         return;
     }
     rn_memo *memo = claim->options.memo;
@@ -107,7 +107,7 @@ void rn_extras_run(const rn_extras *extras, const rn_job *job)
         rest.op = rn_repeated_op(job->op);
         rest.vetoed = false;
     }
-    bool writes = run_claims(extras, rest) && !memo->is_repeat && !job->undoes;
+    bool writes = rn_extras_run_annexes(extras, &rest) && !memo->is_repeat && !job->undoes;
     if (writes)
         rn_memo_write(extras->memos, &place, memo, job->hold, false);
     rn_blob_close(&place);

@@ -24,6 +24,8 @@ static void note_emptied(memory_store *self, const rn_claim *claim)
 
 static bool may_have_been_emptied(memory_store *self, const rn_claim *claim)
 {
+    if (claim->receipt_mark >= RN_RECEIPT_WHOLE)
+        return claim->receipt_mark != RN_RECEIPT_WHOLE;
     for (uint64_t index = claim->receipt_mark; index < self->emptied_count; index++) {
         if (self->emptied[index % EMPTIED_KEYS] == rn_claim_hash(claim))
             return true;
@@ -63,6 +65,7 @@ static inline void fill_part(const rn_job *job, const rn_claim *claim, rn_part *
     part->fingerprint = claim->fingerprint;
     part->limit = &claim->limit;
     part->cost = claim->cost;
+    part->details = claim->options.annex ? &claim->options.annex->details : NULL;
     part->block_for = claim->options.block_for;
     part->shadow = rn_job_is_shadow(job, claim);
     part->any_of = claim->options.any_of;
@@ -83,7 +86,7 @@ static inline void read_part(const rn_part *part, rn_claim *claim, uint64_t mark
 
 static inline bool has_extras(const rn_options *options)
 {
-    return (uintptr_t)options->ledger | (uintptr_t)options->memo;
+    return (uintptr_t)options->ledger | (uintptr_t)options->memo | (uintptr_t)options->annex;
 }
 
 static inline bool is_plain(const rn_options *options)
@@ -145,7 +148,7 @@ static bool transact(memory_store *self, const rn_job *job, uint64_t mark)
     for (size_t i = 0; i < job->count; i++) {
         read_part(&parts[i], job->claims[i], mark);
         if (rn_operation_of(job->op)->gives_back && parts[i].outcome.reset_after == 0 &&
-            !parts[i].table->algorithm->holds_slots)
+            !parts[i].table->algorithm->names_entries)
             note_emptied(self, job->claims[i]);
     }
     return is_allowed;
@@ -154,7 +157,7 @@ static bool transact(memory_store *self, const rn_job *job, uint64_t mark)
 static void undo_claim(memory_store *self, const rn_job *job, rn_claim *claim)
 {
     rn_receipt receipt = claim->receipt;
-    if (!claim->counter->algorithm->holds_slots && may_have_been_emptied(self, claim))
+    if (!claim->counter->algorithm->names_entries && may_have_been_emptied(self, claim))
         receipt.cost = 0;
     rn_part part;
     fill_part(job, claim, &part);

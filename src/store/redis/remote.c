@@ -48,7 +48,8 @@ struct rn_remote {
     atomic_uint node_count, assumed_count; /* the first is 0 until Redis has answered */
     atomic_uint *_Atomic last_count;
     atomic_bool is_up, was_turned_down;
-    bool has_started, stopping, sees_newer_nodes, sees_older_nodes;
+    bool has_started, stopping, sees_newer_nodes;
+    atomic_bool sees_older_nodes;
     bool has_worked; /* since the last pulse */
     bool is_resting, must_beat, must_announce;
     unsigned rested_pulses;
@@ -412,6 +413,11 @@ void rn_remote_keep_count_in(rn_remote *remote, atomic_uint *last_count)
     remote->last_count = last_count;
     if (remote->node_count)
         *last_count = remote->node_count;
+}
+
+bool rn_remote_sees_older_nodes(const rn_remote *remote)
+{
+    return remote->sees_older_nodes;
 }
 
 bool rn_remote_is_up(const rn_remote *remote)

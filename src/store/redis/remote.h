@@ -58,9 +58,10 @@ unsigned rn_remote_node_count(const rn_remote *remote); /* as last seen; at leas
 void rn_remote_assume_nodes(rn_remote *remote, unsigned count);
 void rn_remote_keep_count_in(rn_remote *remote, atomic_uint *last_count);
 
-bool rn_remote_is_up(const rn_remote *remote);           /* as of the last heartbeat */
-bool rn_remote_was_turned_down(const rn_remote *remote); /* ever: its login, rights or TLS */
-bool rn_remote_is_sharded(const rn_remote *remote);      /* then a job's claims must share a slot */
+bool rn_remote_is_up(const rn_remote *remote);            /* as of the last heartbeat */
+bool rn_remote_sees_older_nodes(const rn_remote *remote); /* likewise */
+bool rn_remote_was_turned_down(const rn_remote *remote);  /* ever: its login, rights or TLS */
+bool rn_remote_is_sharded(const rn_remote *remote); /* then a job's claims must share a slot */
 
 /* Jobs on one key run in the order given. */
 void rn_remote_run(rn_remote *remote, rn_remote_job *job);

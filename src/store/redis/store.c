@@ -54,6 +54,7 @@ static void word_claim(const rn_job *job, rn_claim *claim, rn_script_claim *sent
         .digest = *rn_claim_digest(claim),
         .ledger = claim->options.ledger,
         .memo = claim->options.memo,
+        .annex = claim->options.annex,
         .algorithm = claim->options.memo ? RATION_FIXED_WINDOW : claim->counter->algorithm->id,
         .limit = &claim->limit,
         .cost = claim->cost,
@@ -169,6 +170,7 @@ static void check_health(rn_store *store, ration_store_health *health)
     const rn_remote *remote = rn_redis_store_remote(store);
     health->is_up = rn_remote_is_up(remote);
     health->was_refused = rn_remote_was_turned_down(remote);
+    health->has_older_nodes = rn_remote_sees_older_nodes(remote);
     health->node_count = rn_remote_node_count(remote);
 }
 

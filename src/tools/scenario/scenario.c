@@ -22,6 +22,7 @@ enum {
     STEP_RULES,
     STEP_TICKET,
     STEP_IDEMPOTENCY_KEY,
+    STEP_DURATION,
     STEP_LATENCY,
     STEP_OK,
     STEP_REPEAT,
@@ -39,6 +40,7 @@ static const rn_field step_fields[STEP_FIELD_COUNT] = {
     [STEP_RULES] = {.name = "rules"},
     [STEP_TICKET] = {.name = "ticket"},
     [STEP_IDEMPOTENCY_KEY] = {.name = "idempotency_key"},
+    [STEP_DURATION] = {.name = "duration"},
     [STEP_LATENCY] = {.name = "latency"},
     [STEP_OK] = {.name = "ok"},
     [STEP_REPEAT] = {.name = "repeat"},
@@ -48,6 +50,7 @@ static const rn_field step_fields[STEP_FIELD_COUNT] = {
 /* For the fields that only some operations take. */
 static const rn_operation_test field_suits[STEP_FIELD_COUNT] = {
     [STEP_TICKET] = rn_takes_ticket,
+    [STEP_DURATION] = rn_takes_duration,
     [STEP_LATENCY] = rn_takes_sample,
     [STEP_OK] = rn_takes_sample,
 };
@@ -139,6 +142,9 @@ static void read_request(const rn_pair **found, ration_request *request, rn_mist
     }
     if (found[STEP_RULES])
         read_rule_names(&found[STEP_RULES]->value, request, mistakes);
+    if (found[STEP_DURATION])
+        seconds_read_length(&found[STEP_DURATION]->value, "duration", &request->duration_us,
+                            mistakes);
     if (found[STEP_LATENCY])
         seconds_read_length(&found[STEP_LATENCY]->value, "latency", &request->latency_us, mistakes);
     const rn_node *key = found[STEP_IDEMPOTENCY_KEY] ? &found[STEP_IDEMPOTENCY_KEY]->value : NULL;
@@ -165,6 +171,9 @@ static void check_fields_go_together(const rn_pair **found, const scenario_step 
             rn_mistake(mistakes, found[i]->key.place, "%s needs \"op: %s\"; add that, or remove it",
                        field->name, rn_operation_names(field_suits[i], " or ").text);
     }
+    if (!reloads && rn_takes_duration(op) && !found[STEP_DURATION])
+        rn_mistake(mistakes, step->place,
+                   "a %s needs a duration; write one, like \"duration: 30s\"", ration_op_name(op));
     if (!reloads && rn_takes_ticket(op) && !found[STEP_TICKET])
         rn_mistake(mistakes, step->place,
                    "a %s needs a ticket; write \"ticket: 1\" for the file's first",

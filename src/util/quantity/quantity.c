@@ -106,7 +106,7 @@ char *rn_parse_limit(ration_text text, ration_algorithm algorithm, rn_rate *rate
                                "5/15min, or unlimited";
     if (parse_unlimited(text, rate))
         return NULL;
-    if (rn_is_rate(algorithm))
+    if (rn_has_period(algorithm))
         return parse_rate(text, algorithm, true, form, rate);
     return parse_whole(text,
                        "is not a limit for concurrency; write a whole number of slots with no "

@@ -141,7 +141,10 @@ static void sweep(uv_timer_t *sweeper)
 static void learn(kept_lease *kept, uint64_t granted, int64_t sent_at_us, rn_script_claim *claim)
 {
     int64_t now_us = now_us_of(kept->keeper);
-    if (claim->failed || claim->stood_in) {
+    bool is_paused = !claim->failed && claim->reason == RATION_REASON_PAUSED;
+    if (is_paused)
+        rn_lease_outdate(&kept->lease, RATION_PAUSE);
+    if (claim->failed || claim->stood_in || is_paused) {
         kept->lease.refill_after_us = now_us + RETRY_US;
         return;
     }

@@ -22,6 +22,8 @@ void rn_lease_outdate(rn_lease *lease, ration_op op)
 {
     if (rn_operation_of(op)->gives_back)
         lease->denied_until_us = lease->refill_after_us = 0;
+    if (op == RATION_PAUSE)
+        lease->expires_us = lease->denied_until_us = 0;
     if (op == RATION_RESET)
         rn_lease_empty(lease);
 }

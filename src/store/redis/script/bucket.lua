@@ -53,7 +53,8 @@ end
 local function decide(limit, op, now, cost, details, at, high, low, old_rate, since)
   -- Only the two products that are compared and then dropped may pass WORD in plain numbers.
   local numbers, debt = narrow, low
-  if high > 0 or low + cost * limit.period + limit.span >= WORD or op == UNDO then
+  if high > 0 or low + cost * limit.period + limit.span >= WORD or op == UNDO
+    or op == constants.RESUME then
     numbers = import("wide")
     debt = numbers.join(high, low)
   end
@@ -80,6 +81,14 @@ local function decide(limit, op, now, cost, details, at, high, low, old_rate, si
     local most = period * MAX_USED
     debt = debt + period * cost
     debt = debt < most and debt or most
+  elseif op == constants.RESUME then -- its cost is the time of a refill
+    local size, refill = period * limit.burst, one * cost * limit.count
+    size = refill < size and refill or size
+    debt = debt > size and debt or size
+  elseif op == UNDO and details.kept then
+    local least, left = period * details.kept, debt - period * cost
+    least = least < debt and least or debt
+    debt = left > least and left or least
   elseif op == REFUND or (op == UNDO and since <= details.charged_at) then
     local freed = op == UNDO and undrained(one, limit, cost, details, at, old_rate) or period * cost
     debt = freed > zero and debt - freed or debt

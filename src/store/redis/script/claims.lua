@@ -4,8 +4,8 @@ local constants, transact = import("constants"), import("transaction")
 local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local unpack_struct, input = struct.unpack, ARGV[1]
 
-local CLAIM, DETAILS = "<BIIId", "<dddc16"
-local HAS_DETAILS, HAS_LEDGER, HAS_MEMO, PUT_OFF = 16, 32, 64, "\244"
+local CLAIM, DETAILS, SIZED = "<BBIIId", "<dddc16", "<I4c0"
+local HAS_LEDGER, HAS_MEMO, HAS_ANNEX, PUT_OFF = 2, 4, 8, "\244"
 
 local limits, has_holds, epoch, stored = {}, false, nil, nil
 local vetoed, is_repeat = false, false -- of the job that is under way
@@ -13,17 +13,21 @@ local vetoed, is_repeat = false, false -- of the job that is under way
 -- Returns the operation, the size, the place of the key, the limit, the cost, the details, and
 -- where the next claim starts.
 local function read_claim(start)
-  local op, size, index, limit, cost, rest = unpack_struct(CLAIM, input, start)
-  if op < HAS_DETAILS then
+  local op, parts, size, index, limit, cost, rest = unpack_struct(CLAIM, input, start)
+  if parts == 0 then
     return op, size, index, limits[limit], cost, constants.NO_DETAILS, rest
   end
   local extra, charged_at, drained_after, hold, after = unpack_struct(DETAILS, input, rest)
   local details = {extra = extra, charged_at = charged_at, drained_after = drained_after,
     hold = hold}
-  if op >= HAS_LEDGER then
-    details[op >= HAS_MEMO and "memo" or "ledger"], after = unpack_struct("<I4c0", input, after)
+  if parts % HAS_ANNEX >= HAS_LEDGER then
+    details[parts % HAS_ANNEX >= HAS_MEMO and "memo" or "ledger"], after =
+      unpack_struct(SIZED, input, after)
   end
-  return op % HAS_DETAILS, size, index, limits[limit], cost, details, after
+  if parts >= HAS_ANNEX then
+    details.annex, after = import("annex").read(input, after)
+  end
+  return op, size, index, limits[limit], cost, details, after
 end
 
 -- The twin of algorithm/vote.h.
@@ -33,7 +37,10 @@ local function is_denied(start, size)
     local _, _, index, limit, cost, details, rest = read_claim(start)
     if not limit.shadow and (not details.ledger or import("ledger").level(index, limit, details))
     then
-      local _, denies = transact(PEEK, index, limit, cost, details)
+      local answer, denies = transact(PEEK, index, limit, cost, details)
+      if not denies and details.annex and details.annex.weight > 0 then
+        denies = import("annex").would_refuse(answer, limit, cost, details.annex)
+      end
       if limit.any_of then
         has_any_of, any_allows = true, any_allows or not denies
       elseif denies then
@@ -48,14 +55,24 @@ end
 -- Whether a job's keys have so few expired holds that it can run in this call.
 local function sweep(start, size)
   for _ = 1, size do
-    local op, _, index, limit, _, _, rest = read_claim(start)
-    if limit.module == "concurrency" and op ~= constants.RESET
-      and not import("concurrency").sweep(index, limit) then
+    local op, _, index, limit, _, details, rest = read_claim(start)
+    local sweep_key = limit.module == "concurrency" and op ~= constants.RESET
+      and import("concurrency").sweep
+    local own_key = details.annex and details.annex.slots_key or 0
+    if sweep_key and not (sweep_key(index, limit) and (own_key == 0 or sweep_key(own_key, limit)))
+    then
       return false
     end
     start = rest
   end
   return true
+end
+
+local function run_counter(op, index, limit, cost, details)
+  local run = op >= constants.BLOCK and import("mend")
+    or limit.overdraws and (op == CHECK or op == VETOED) and import("overdraft") or transact
+  return details.ledger and import("ledger").run(run, op, index, limit, cost, details, stored)
+    or run(op, index, limit, cost, details, stored)
 end
 
 -- Returns the packed answer; where the next claim starts, or nil if the rest is put off; and
@@ -81,10 +98,8 @@ local function run_claim(start)
   elseif vetoed then
     op = VETOED
   end
-  local run = op >= constants.BLOCK and import("mend")
-    or limit.overdraws and (op == CHECK or op == VETOED) and import("overdraft") or transact
-  return details.ledger and import("ledger").run(run, op, index, limit, cost, details, stored)
-    or run(op, index, limit, cost, details, stored), rest, gives_back
+  return details.annex and import("annex").run(run_counter, op, index, limit, cost, details)
+    or run_counter(op, index, limit, cost, details), rest, gives_back
 end
 
 -- `read_limit` gives the values of the limit at a place, and the last two are as in epoch.lua.

@@ -1,6 +1,6 @@
--- The twin of algorithm/concurrency.c, in a Redis sorted set. A hold is two members: its id and
--- cost, scored by its expiry, and its id alone, scored by minus its cost, by which a release finds
--- the first. The header, whose total is the sum of the costs, is scored below them all.
+-- The twin of algorithm/concurrency.c and distinct.c, in a Redis sorted set. A hold is two members:
+-- its id and cost, scored by its expiry, and its id alone, scored by minus its cost, by which a
+-- release finds the first. The header, whose total is the sum of the costs, is scored below them.
 --
 -- `decide` only reads, and says in its change what `save` is to add and remove. The state's
 -- first value is only for the answer: the wait until `remaining` grows.
@@ -8,7 +8,8 @@ local import = ...
 local constants, collection = import("constants"), import("collection")
 local CHECK, PEEK, CHARGE = constants.CHECK, constants.PEEK, constants.CHARGE
 local MAY_DENY = constants.MAY_DENY
-local UNDO, RELEASE = constants.UNDO, constants.RELEASE
+local UNDO, RELEASE, REFUND = constants.UNDO, constants.RELEASE, constants.REFUND
+local SETTLE, RENEW = constants.SETTLE, constants.RENEW
 local NEVER, MAX_USED, EXACT = constants.NEVER, constants.MAX_USED, constants.EXACT
 local call, min, max = redis.call, math.min, math.max
 
@@ -56,12 +57,12 @@ local function time_freeing(holds, now, units, expired_count)
   return tonumber(call("ZRANGE", holds.key, rank, rank, "WITHSCORES")[2]) or now
 end
 
--- The member of the live hold with this id, if there is one.
+-- The member and the expiry of the live hold with this id, if there is one.
 local function find(holds, id, now)
   local score = call("ZSCORE", holds.key, id)
   local member = score and struct.pack(HOLD, id, -tonumber(score))
   local expiry = member and call("ZSCORE", holds.key, member)
-  return expiry and tonumber(expiry) > now and member
+  return expiry and tonumber(expiry) > now and member, tonumber(expiry)
 end
 
 local function last_expiry(holds, released)
@@ -75,10 +76,24 @@ local function first_expiry(holds, now, released)
   return tonumber(first[first[1] == released and 4 or 2]) or EXACT
 end
 
+-- Returns the member of the hold that the operation is about, and whether that leaves its place.
+local function find_held(limit, op, now, cost, details, holds)
+  if not limit.counts_values then
+    local held = (op == RELEASE or op == UNDO or op == SETTLE or op == RENEW)
+      and find(holds, details.hold, now)
+    return held, true
+  end
+  local held, expiry = find(holds, details.hold, now)
+  return held, op == REFUND or op == RELEASE
+    or op == UNDO and expiry == details.charged_at + limit.hold_for
+    or cost > 0 and (op == CHARGE or op == CHECK and limit.count > 0)
+end
+
 local function decide(limit, op, now, cost, details, _, _, holds)
-  local used, expired, latest, released = 0, nil, 0, nil
+  local used, expired, latest, held, released = 0, nil, 0, nil, nil
   if holds.header then
-    released = (op == RELEASE or op == UNDO) and find(holds, details.hold, now)
+    held, released = find_held(limit, op, now, cost, details, holds)
+    released = released and held
     latest = last_expiry(holds, released)
   end
   if latest > now or released then
@@ -88,19 +103,23 @@ local function decide(limit, op, now, cost, details, _, _, holds)
   local retry_after = 0
   if MAY_DENY[op] and (limit.count == 0 or cost > limit.burst) then
     retry_after = NEVER
-  elseif MAY_DENY[op] and used + cost > limit.count then
+  elseif MAY_DENY[op] and used + cost > limit.count and not held then
     local expired_count = expired and #expired or 0
     retry_after = time_freeing(holds, now, used + cost - limit.count, expired_count) - now
   end
 
   local has_others, change = latest > now, nil
-  if cost > 0 and ((op == CHECK and retry_after == 0) or op == CHARGE) then
-    change = {id = details.hold, cost = cost, expiry = now + limit.hold_for}
+  if released then
+    cost = op == RENEW and cost_of(holds, released) or cost
+    used = used - cost_of(holds, released)
+    expired[#expired + 1] = released
+  end
+  if cost > 0 and (op == CHECK and retry_after == 0 or op == CHARGE or op == RENEW and held) then
+    change = {id = details.hold, cost = cost, expiry = now + limit.hold_for,
+      may_be_removed = released or limit.counts_values}
     used, latest = used + cost, max(latest, change.expiry)
   elseif released then
     change = {}
-    used = used - cost_of(holds, released)
-    expired[#expired + 1] = released
   elseif op ~= PEEK and not limit.is_virtual and expired and #expired > 0 then
     change = {} -- so that denials do not add up the same holds again; only virtual time goes back
   end
@@ -114,7 +133,7 @@ local function decide(limit, op, now, cost, details, _, _, holds)
   if has_others and retry_after == 0 and used <= limit.count then
     frees_at = min(first_expiry(holds, now, released), change and change.expiry or latest)
   end
-  return retry_after, max(latest - now, 0), 0, limit.burst - used,
+  return retry_after, max(latest - now, 0), held and -1 or 0, limit.burst - used,
     limit.degrades and used >= limit.degrade_low, change ~= nil, max(frees_at - now, 0), holds,
     change
 end
@@ -151,6 +170,11 @@ local function save(_, mark, lifetime, at, block_end, _, holds, change)
   if holds.header and not change.removed then
     call("ZADD", key, "-inf", header)
     call("UNLINK", key)
+  end
+  if change.may_be_removed and change.removed and #change.removed > 0 then
+    call("ZADD", key, "-inf", header)
+    remove(key, change.removed)
+    change.removed = {}
   end
   if change.id then
     call("ZADD", key, "-inf", header, -change.cost, change.id,

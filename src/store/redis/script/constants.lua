@@ -9,15 +9,19 @@ return {
   RELEASE = 6,
   RESET = 7,
   REPORT = 8,
-  BLOCK = 10, -- these five are in mend.lua
-  PUT_BACK = 11,
-  ADD_HOLD = 12,
-  NAME_HOLD = 13,
-  RESET_LATE = 14,
-  UNBLOCK = 15, -- only from there
+  SETTLE = 10,
+  RENEW = 11,
+  PAUSE = 12,
+  BLOCK = 13, -- these five are in mend.lua
+  PUT_BACK = 14,
+  ADD_HOLD = 15,
+  NAME_HOLD = 16,
+  RESET_LATE = 17,
+  UNBLOCK = 18, -- only from there
+  RESUME = 19, -- only from transaction.lua
 
   MAY_DENY = {[0] = true, true, true}, -- CHECK, VETOED and PEEK
-  GIVES_BACK = {[4] = true, [5] = true, [6] = true, [7] = true}, -- REFUND, UNDO, RELEASE and RESET
+  GIVES_BACK = {[4] = true, [5] = true, [6] = true, [7] = true, [10] = true}, -- 4 is REFUND
 
   ANSWER = "<Bdddddddd", -- rn_wire_answer
   EPOCH_LIFETIME = "70000000", -- seconds, to outlast the longest use: two periods of 400 days

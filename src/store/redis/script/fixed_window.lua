@@ -24,7 +24,7 @@ end
 
 local function decide(limit, op, now, cost, details, at, used, ends, since)
   local is_running, has_moved = used > 0 and now < ends, false
-  if not is_running or limit.own >= 0 then
+  if not is_running or limit.own >= 0 and not limit.keeps_window then
     local present_end, start = window_at(limit, now, ends)
     if not present_end then
       return nil

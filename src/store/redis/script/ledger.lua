@@ -94,7 +94,8 @@ end
 
 -- Returns whether an event has become due.
 local function follow(ledger, terms, limit, time, change, is_charged, counted)
-  local start, ends, moves = terms.window_start, terms.window_end, limit.own >= 0
+  local start, ends, moves = terms.window_start, terms.window_end,
+    limit.own >= 0 and not limit.keeps_window
   if ends > 0 then -- the write comes late
     time, moves = min(max(time, start), ends - 1), moves and terms.action == FOLLOW and change > 0
   else
@@ -177,7 +178,7 @@ local function run_with_ledger(run, op, index, limit, cost, details, stored)
   local ledger, now = periods.load(terms.key), limit.now
   local is_charged, counted = op == CHECK or op == CHARGE, 0
   local change, answer
-  local only_measures = op == constants.PEEK or op == REPORT
+  local only_measures = op == constants.PEEK or op == REPORT or op == constants.PAUSE
   if terms.action == FOLLOW then
     local before, mirrored = level(ledger, index, limit)
     answer = run(op, index, limit, cost, details, stored)
@@ -205,7 +206,7 @@ local function run_with_ledger(run, op, index, limit, cost, details, stored)
     return answer
   elseif terms.action ~= RENEW then
     if op == UNDO then
-      take_back(ledger, terms, cost, details.charged_at, counted, now)
+      take_back(ledger, terms, details.returned or cost, details.charged_at, counted, now)
     end
     has_news = follow(ledger, terms, limit, now, change, is_charged, counted)
   end

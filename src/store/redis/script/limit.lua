@@ -3,8 +3,8 @@ local import = ...
 local record = import("record")
 
 local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "sliding_window",
-  "concurrency"}
-local LEAKY_BUCKET = 1
+  "concurrency", "concurrency"}
+local LEAKY_BUCKET, DISTINCT = 1, 6
 
 return function(clock, algorithm, flags, now, count, burst, period, longest_wait, max_delay,
                 hold_for, block_for, span, reach, degrade_high, degrade_low, window_start,
@@ -12,7 +12,7 @@ return function(clock, algorithm, flags, now, count, burst, period, longest_wait
   local mark, time, margin = record.terms_of(algorithm, now, clock)
   return {
     module = MODULES[algorithm], mark = mark,
-    queues = algorithm == LEAKY_BUCKET,
+    queues = algorithm == LEAKY_BUCKET, counts_values = algorithm == DISTINCT,
     shadow = flags % 2 >= 1, degrades = flags % 4 >= 2, delay_bounds_queue = flags % 8 >= 4,
     any_of = flags % 16 >= 8, peeks = flags % 32 >= 16, starts_no_block = flags % 64 >= 32,
     overdraws = flags >= 64, overdraws_for_any = flags >= 128,

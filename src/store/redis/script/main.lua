@@ -17,7 +17,7 @@ end
 
 local unpack_struct, input = struct.unpack, ARGV[1]
 
-local HEADER, CLAIM, QUICK_CHECKS = "<ddBII", "<BIIId", 9
+local HEADER, CLAIM, QUICK_CHECKS = "<ddBII", "<BBIIId", 9
 local LIMIT, LIMIT_SIZE = "<BBdddddddddddddddd", 130
 local EPOCH_SIZE, EPOCH_RENEWAL_US = 72, 10e6
 
@@ -55,7 +55,7 @@ end
 local answers, run_claim = {head}, nil
 position = position + limit_count * LIMIT_SIZE
 while position and position <= #input do
-  local op, size, index, limit, cost, rest = unpack_struct(CLAIM, input, position)
+  local op, _, size, index, limit, cost, rest = unpack_struct(CLAIM, input, position)
   if op == QUICK_CHECKS then
     import("quick_check")(index, index + size - 1, read_limit, limit, cost, clock, answers)
     position = rest

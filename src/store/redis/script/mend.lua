@@ -36,15 +36,17 @@ local function free_nameless(index, limit)
 end
 
 -- Adds `units`, which may be below zero, and charges all of the use anew. A log then keeps it for
--- `lasts`, or as long as it would have kept the last of it. A block stays.
+-- `lasts`, or as long as it would have kept the last of it. A block or pause stays.
 local function recharge(index, limit, report, units, lasts)
   if field_of(report, FLAGS) == FAILED then
     return report
   end
+  local _, _, block = import(limit.module).load(index, limit.mark)
+  local annex = type(block) == "table" and import("block").as_annex(block, limit.now)
   transact(RESET, index, limit, 0, NAMELESS)
   local blocked_for = field_of(report, BLOCKED_FOR)
-  if blocked_for > 0 then
-    transact(BLOCK, index, changed(limit, {block_for = blocked_for}), 0, NAMELESS)
+  if blocked_for > 0 or annex then
+    transact(BLOCK, index, changed(limit, {block_for = blocked_for}), 0, {extra = 0, annex = annex})
   end
   if limit.module == "sliding_log" then
     limit = changed(limit, {period = max(lasts, field_of(report, RESET_AFTER), 1)})
@@ -172,6 +174,9 @@ end
 -- goes, with a block that ends no later than `drained_after` from now.
 mend[constants.RESET_LATE] = function(index, limit, cost, details)
   local exists, _, block_end = import(limit.module).load(index, limit.mark)
+  if type(block_end) == "table" then
+    block_end = max(block_end.ends, block_end.pause_end)
+  end
   if exists and (changed_at[index] > limit.now - details.charged_at
       or block_end > limit.now + details.drained_after) then
     local report = transact(UNBLOCK, index, limit, 0, details)

@@ -32,5 +32,5 @@ return function(op, index, limit, cost, details)
   end
   answer[FLAGS] = reason + OVERDREW + (answer[FLAGS] >= DEGRADED and DEGRADED or 0)
   answer[EXTRA] = units
-  return struct.pack(ANSWER, unpack(answer))
+  return struct.pack(ANSWER, unpack(answer)) .. string.sub(packed, struct.size(ANSWER) + 1)
 end

@@ -15,20 +15,26 @@ static void add_block(rn_script_claim *claim, int64_t blocked_for)
     claim->told.room = claim->outcome.remaining;
     claim->told.drains_after = claim->outcome.reset_after;
     claim->told.blocked_for = blocked_for;
+    claim->told.block = (rn_block){0};
     rn_add_block(&claim->outcome, claim->reason, blocked_for);
 }
 
-static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
+static void read_answer(const rn_wire_answer *answer, ration_op op, rn_script_claim *claim)
 {
     bool *failed = &claim->failed;
     *failed = answer->flags & RN_WIRE_FAILED;
     claim->charged = answer->flags & RN_WIRE_CHARGED;
-    claim->reason = answer->flags & RN_WIRE_BLOCKED   ? RATION_REASON_BLOCKED
-                    : answer->flags & RN_WIRE_LIMITED ? RATION_REASON_LIMIT
-                                                      : RATION_REASON_NONE;
+    static const ration_reason reasons[] = {[RN_WIRE_LIMITED] = RATION_REASON_LIMIT,
+                                            [RN_WIRE_BLOCKED] = RATION_REASON_BLOCKED,
+                                            [RN_WIRE_PAUSED] = RATION_REASON_PAUSED};
+    claim->reason = reasons[answer->flags % G_N_ELEMENTS(reasons)];
+    if (claim->reason && rn_can_expire(op))
+        claim->reason = RATION_REASON_EXPIRED;
     claim->outcome.retry_after = read_number(answer->retry_after, RATION_NEVER, failed);
     claim->outcome.reset_after = read_number(answer->reset_after, 0, failed);
-    claim->outcome.delay = read_number(answer->delay, 0, failed);
+    int64_t delay = read_number(answer->delay, -1, failed);
+    claim->outcome.delay = MAX(delay, 0);
+    claim->outcome.was_held = delay < 0;
     int64_t remaining = read_number(answer->remaining, -2 * (int64_t)RN_MAX_USED, failed);
     claim->outcome.remaining = (uint64_t)MAX(remaining, 0);
     claim->outcome.used = (uint64_t)MAX((int64_t)claim->limit->burst - remaining, 0);
@@ -47,6 +53,26 @@ static void read_answer(const rn_wire_answer *answer, rn_script_claim *claim)
     }
     if (claim->charged || claim->overdrew)
         claim->charged_at = read_number(answer->now, 0, failed);
+}
+
+static void read_postscript(const rn_wire_postscript *sent, rn_script_claim *claim)
+{
+    bool *failed = &claim->failed;
+    rn_block *block = &claim->told.block;
+    block->forgiven_at = read_number(sent->forgiven_after, 0, failed);
+    block->count = sent->block_count & RN_MOST_BLOCKS_COUNTED;
+    rn_pause pause = {read_number(sent->paused_for, 0, failed),
+                      read_number(sent->refill, 0, failed)};
+    *failed |= MAX(pause.end, pause.refill) > RATION_MAX_WAIT / 1000;
+    rn_block_add_pause(block, pause);
+    if (pause.end && !*failed)
+        rn_add_pause(rn_algorithm_of(claim->algorithm), claim->limit, pause, 0, claim->cost,
+                     claim->reason, &claim->outcome);
+    int64_t refused_for = read_number(sent->refused_for, 0, failed);
+    if (refused_for) {
+        claim->outcome.retry_after = refused_for;
+        claim->outcome.remaining = 0;
+    }
 }
 
 /* The script has charged the bucket exactly if this does. */
@@ -102,7 +128,10 @@ static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *
         if (is_record)
             read_record(item, job->now >= 0 ? job->now : redis_now, job->claims[i]);
         else
-            read_answer(item, job->claims[i]);
+            read_answer(item, job->op, job->claims[i]);
+        if (rest->size >= sizeof(rn_wire_postscript) &&
+            (uint8_t)rest->data[0] == RN_WIRE_POSTSCRIPT)
+            read_postscript(take(rest, sizeof(rn_wire_postscript)), job->claims[i]);
         job->claims[i]->told.at = redis_now;
     }
     return true;

@@ -1,13 +1,17 @@
 -- State of a fixed size, in a Redis string: a mark, the time of the last change, four numbers, and
 -- the end of a block if there was one. A bucket in a period of its own always has that end, and
--- then the period. All are read at the start of a call and written at its end, so a busy key costs
--- one SET. An index is a place in KEYS, where these keys come first.
+-- then the period. A key that is paused or counts its blocks has both, or 0, and then the rest of a
+-- table of block.lua. All are read at the start of a call and written at its end, so a busy key
+-- costs one SET.
+-- An index is a place in KEYS, where these keys come first.
+local import = ...
 local EXACT = 2 ^ 53 -- as in constants.lua, which a quick check does not load
 local KEYS, call, pack, unpack_struct = KEYS, redis.call, struct.pack, struct.unpack
 
 local PLAIN, PLAIN_SIZE = "<Hddddd", 42
 local BLOCKED, BLOCKED_SIZE = "<Hdddddd", 50
 local OWN_PERIOD, OWN_PERIOD_SIZE = "<Hddddddd", 58
+local CLOSED_SIZE = 90
 local MOST_ARGUMENTS = 4000 -- Lua's stack holds 8,000
 
 -- Added to the mark of a bucket whose debt needs one word. The place of the other then holds a time
@@ -80,7 +84,7 @@ function record.load(index, mark)
   end
   local size = #value
   local layout = size == PLAIN_SIZE and PLAIN or size == BLOCKED_SIZE and BLOCKED
-    or size == OWN_PERIOD_SIZE and OWN_PERIOD
+    or (size == OWN_PERIOD_SIZE or size == CLOSED_SIZE) and OWN_PERIOD
   if not layout then
     return nil
   end
@@ -88,7 +92,7 @@ function record.load(index, mark)
   if size == PLAIN_SIZE then
     block_end = 0
   end
-  if size ~= OWN_PERIOD_SIZE then
+  if size < OWN_PERIOD_SIZE or size == CLOSED_SIZE and period == 0 then
     period = nil
   elseif not (period >= 1 and period < EXACT) then
     return nil
@@ -99,13 +103,21 @@ function record.load(index, mark)
   if found == mark and at >= 0 and at < EXACT and block_end >= 0 and block_end < EXACT
     and a >= 0 and a <= 2e15 and b >= 0 and b < EXACT and c >= 0 and c < EXACT
     and d >= 0 and d < EXACT then
-    return true, at, block_end, a, b, c, d, period
+    if size == CLOSED_SIZE then
+      block_end = import("block").unpack(block_end, value, OWN_PERIOD_SIZE + 1)
+    end
+    return block_end and true, at, block_end, a, b, c, d, period
   end
 end
 
 function record.save(index, mark, lifetime, at, block_end, a, b, c, d, period)
-  local layout = period and OWN_PERIOD or block_end == 0 and PLAIN or BLOCKED
-  values[index] = pack(layout, mark, at, a, b, c, d, block_end, period)
+  if type(block_end) == "table" then
+    values[index] = pack(OWN_PERIOD, mark, at, a, b, c, d, block_end.ends, period or 0)
+      .. import("block").pack(block_end)
+  else
+    local layout = period and OWN_PERIOD or block_end == 0 and PLAIN or BLOCKED
+    values[index] = pack(layout, mark, at, a, b, c, d, block_end, period)
+  end
   lifetimes[index] = lifetime
 end
 

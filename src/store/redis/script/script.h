@@ -5,6 +5,7 @@
 
 #include "core/algorithm/algorithm.h"
 #include "core/algorithm/overdraft.h"
+#include "store/annex.h"
 #include "store/ledger.h"
 #include "store/memo.h"
 
@@ -25,7 +26,7 @@ typedef enum rn_script_standby {
 /* What a job does in place of its operation. See mend.lua. */
 typedef enum rn_script_mend {
     RN_MEND_NONE,
-    RN_MEND_BLOCK, /* the key is blocked for at least `block_for` */
+    RN_MEND_BLOCK, /* the key is blocked for at least `block_for`, and as its late terms say */
     RN_MEND_PUT_BACK,
     RN_MEND_ADD_HOLD,
     RN_MEND_NAME_HOLD,
@@ -33,12 +34,21 @@ typedef enum rn_script_mend {
     RN_MEND_COUNT
 } rn_script_mend;
 
+/* What the annex of a write that comes late stands for. */
+typedef struct rn_late_terms {
+    uint64_t estimate; /* of a reservation that its charge makes */
+    int64_t lag;       /* by which a log's period has been cut for that charge */
+    rn_block block;    /* its times count from now */
+} rn_late_terms;
+
 /* One limit's part in a job. */
 typedef struct rn_script_claim {
     uint64_t rule_id;
     rn_digest digest;
-    rn_ledger_terms *ledger; /* these two as in store/claim.h; a memo's claim is its job's first */
+    rn_ledger_terms
+        *ledger; /* these three as in store/claim.h; a memo's claim is its job's first */
     rn_memo *memo;
+    rn_annex *annex;
     const rn_limit *limit;
     uint64_t cost;
     int64_t block_for; /* 0 is off */
@@ -61,8 +71,9 @@ typedef struct rn_script_claim {
     struct {
         uint64_t room;
         int64_t drains_after, blocked_for;
-        int64_t at; /* by Redis's own clock */
-    } told;         /* the key's use and its block, apart */
+        rn_block block; /* its times count from then, and are 0 if they have passed */
+        int64_t at;     /* by Redis's own clock */
+    } told;             /* the key's use and its block, apart */
 
     /* The standby's. */
     rn_script_standby standby;
@@ -74,6 +85,12 @@ typedef struct rn_script_claim {
 static inline bool rn_script_claim_has_counter(const rn_script_claim *claim)
 {
     return !claim->memo && (!claim->ledger || claim->ledger->action == RN_LEDGER_FOLLOW);
+}
+
+static inline const rn_hold_id *rn_script_claim_hold(const rn_script_claim *claim,
+                                                     const rn_hold_id *of_job)
+{
+    return rn_annex_hold(claim->annex, rn_algorithm_of(claim->algorithm), of_job);
 }
 
 static inline void rn_script_claim_undo(rn_script_claim *claim, const rn_receipt *receipt)

@@ -73,15 +73,23 @@ enum {
     RN_WIRE_RELEASE,
     RN_WIRE_RESET,
     RN_WIRE_REPORT,
-    RN_WIRE_QUICK_CHECKS,     /* `job_size` jobs, each a lone check of the next key */
-    RN_WIRE_MENDS,            /* and on, as in rn_script_mend from its second value */
-    RN_WIRE_HAS_DETAILS = 16, /* added to the operation if rn_wire_details follow the claim */
-    RN_WIRE_HAS_LEDGER = 32,  /* and then a size and rn_wire_ledger */
-    RN_WIRE_HAS_MEMO = 64     /* or a size and rn_wire_memo */
+    RN_WIRE_QUICK_CHECKS, /* `job_size` jobs, each a lone check of the next key */
+    RN_WIRE_SETTLE,
+    RN_WIRE_RENEW,
+    RN_WIRE_PAUSE,
+    RN_WIRE_MENDS /* and on, as in rn_script_mend from its second value */
+};
+
+/* What follows a claim, in this order. All but the first have their size ahead of them. */
+enum {
+    RN_WIRE_HAS_DETAILS = 1,
+    RN_WIRE_HAS_LEDGER = 2,
+    RN_WIRE_HAS_MEMO = 4,
+    RN_WIRE_HAS_ANNEX = 8
 };
 
 typedef struct RN_PACKED rn_wire_claim {
-    uint8_t op;
+    uint8_t op, parts;
     uint32_t job_size;   /* in a job's first claim, else 0 */
     uint32_t key, limit; /* counted from 1 */
     rn_number cost;
@@ -115,6 +123,13 @@ typedef struct RN_PACKED rn_wire_memo {
     uint32_t epoch;
 } rn_wire_memo;
 
+/* The lengths of growing blocks follow. A key of 0 is none. */
+typedef struct RN_PACKED rn_wire_annex {
+    uint8_t has_counter, is_late, block_count;
+    uint32_t book_key, reservation_key, shares_key, tenant_key, slots_key, weight;
+    rn_number tenant, reserve_for, estimate, lag, pause_for, refill, forgive_after;
+} rn_wire_annex;
+
 /* What a memo's claim is answered with. */
 typedef struct RN_PACKED rn_wire_recall {
     uint8_t is_written, is_repeat, is_pending;
@@ -123,8 +138,9 @@ typedef struct RN_PACKED rn_wire_recall {
 } rn_wire_recall;
 
 enum {
-    RN_WIRE_LIMITED = 1,
+    RN_WIRE_LIMITED = 1, /* or expired */
     RN_WIRE_BLOCKED = 2,
+    RN_WIRE_PAUSED = 3, /* in place of those */
     RN_WIRE_CHARGED = 4,
     RN_WIRE_DEGRADED = 8,
     RN_WIRE_FAILED = 16,
@@ -133,12 +149,20 @@ enum {
     RN_WIRE_NEWS = 128
 };
 
+/* A `delay` of -1 says that the hold was there. */
 typedef struct RN_PACKED rn_wire_answer {
     uint8_t flags;
     rn_number retry_after, reset_after, delay, remaining, extra, now, blocked_for, previous;
 } rn_wire_answer;
 
+/* After an answer that has any of these. */
+typedef struct RN_PACKED rn_wire_postscript {
+    uint8_t mark, block_count;
+    rn_number forgiven_after, paused_for, refill, refused_for;
+} rn_wire_postscript;
+
 enum {
+    RN_WIRE_POSTSCRIPT = 0xF3,
     RN_WIRE_PUT_OFF = 0xF4, /* a last byte, in place of the answers of all further jobs */
     RN_WIRE_RECORD = 0xF5   /* which no answer starts with */
 };

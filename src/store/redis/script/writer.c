@@ -73,6 +73,28 @@ static uint32_t add_put_back_key(rn_script_writer *writer, const rn_script_claim
     return add_key(writer, &(rn_script_claim){.digest = claim->digest, .rule_id = ~claim->rule_id});
 }
 
+static uint32_t add_side_key(rn_script_writer *writer, const rn_script_claim *claim, uint64_t id)
+{
+    return GUINT32_TO_LE(
+        add_key(writer, &(rn_script_claim){.digest = claim->digest, .rule_id = id}));
+}
+
+/* Those that hold strings. */
+static void add_annex_keys(rn_script_writer *writer, const rn_script_claim *claim,
+                           rn_wire_annex *sent)
+{
+    const rn_annex *annex = claim->annex;
+    if (rn_reserves(annex))
+        sent->book_key = add_side_key(writer, claim, rn_side_id(claim->rule_id, RN_BOOKS));
+    if (rn_reserves(annex) && annex->reserve.name)
+        sent->reservation_key = add_side_key(writer, claim, annex->reserve.name);
+    if (!rn_is_fair(annex))
+        return;
+    sent->shares_key = add_side_key(writer, claim, rn_side_id(claim->rule_id, RN_SHARES));
+    sent->tenant_key =
+        add_side_key(writer, claim, rn_side_id(claim->rule_id, RN_TENANTS) ^ annex->fair.tenant);
+}
+
 static uint32_t add_ledger_key(rn_script_writer *writer, const rn_script_claim *claim)
 {
     return add_key(writer,
@@ -91,6 +113,8 @@ static uint32_t add_records(rn_script_writer *writer, rn_script_job *const *jobs
                 add_put_back_key(writer, claim);
             if (claim->ledger)
                 add_ledger_key(writer, claim);
+            if (claim->annex)
+                add_annex_keys(writer, claim, &(rn_wire_annex){0});
         }
     }
     return writer->keys.count;
@@ -170,7 +194,8 @@ static uint8_t op_of(const rn_script_job *job)
         [RATION_CHECK] = RN_WIRE_CHECK,   [RATION_PEEK] = RN_WIRE_PEEK,
         [RATION_CHARGE] = RN_WIRE_CHARGE, [RATION_REFUND] = RN_WIRE_REFUND,
         [RATION_RESET] = RN_WIRE_RESET,   [RATION_RELEASE] = RN_WIRE_RELEASE,
-        [RATION_REPORT] = RN_WIRE_REPORT};
+        [RATION_REPORT] = RN_WIRE_REPORT, [RATION_SETTLE] = RN_WIRE_SETTLE,
+        [RATION_RENEW] = RN_WIRE_RENEW,   [RATION_PAUSE] = RN_WIRE_PAUSE};
     if (job->mend)
         return (uint8_t)(RN_WIRE_MENDS + job->mend - RN_MEND_BLOCK);
     if (job->op == RATION_CHECK && job->vetoed)
@@ -187,7 +212,7 @@ static void add_details(rn_script_writer *writer, const rn_script_job *job,
     rn_wire_details details = {.extra = rn_number_of((double)extra),
                                .charged_at = rn_number_of((double)claim->charged_at),
                                .drained_after = rn_number_of((double)claim->outcome.reset_after)};
-    memcpy(details.hold, &job->hold, sizeof details.hold);
+    memcpy(details.hold, rn_script_claim_hold(claim, &job->hold), sizeof details.hold);
     g_string_append_len(writer->claims, (const char *)&details, sizeof details);
 }
 
@@ -242,6 +267,38 @@ static void add_memo(rn_script_writer *writer, const rn_memo *memo)
     append_sized(writer->claims, &sent, sizeof sent, (ration_text){0});
 }
 
+static void add_annex(rn_script_writer *writer, const rn_script_claim *claim)
+{
+    const rn_annex *annex = claim->annex;
+    const rn_growth *growth = annex->growth;
+    rn_late_terms late = annex->late ? *annex->late : (rn_late_terms){0};
+    rn_pause pause = rn_pause_of(&late.block);
+    if (annex->pause_for)
+        pause = rn_pause_until(rn_algorithm_of(claim->algorithm), claim->limit, annex->pause_for);
+    rn_wire_annex sent = {rn_script_claim_has_counter(claim),
+                          annex->late != NULL,
+                          late.block.count,
+                          .weight = GUINT32_TO_LE(annex->fair.weight),
+                          .tenant = rn_number_of((double)(annex->fair.tenant % WORD)),
+                          .reserve_for = rn_number_of((double)annex->reserve.hold_for),
+                          .estimate = rn_number_of((double)late.estimate),
+                          .lag = rn_number_of((double)late.lag),
+                          .pause_for = rn_number_of((double)pause.end),
+                          .refill = rn_number_of((double)pause.refill),
+                          .forgive_after = rn_number_of(
+                              (double)(growth ? growth->forgive_after : late.block.forgiven_at))};
+    add_annex_keys(writer, claim, &sent);
+    if (rn_is_fair(annex) && rn_holds_slots(claim->algorithm))
+        sent.slots_key = add_side_key(
+            writer, claim, rn_side_id(claim->rule_id, RN_TENANT_SLOTS) ^ annex->fair.tenant);
+    rn_number lengths[RN_MOST_BLOCK_LENGTHS];
+    size_t count = growth ? growth->count : 0;
+    for (size_t i = 0; i < count; i++)
+        lengths[i] = rn_number_of((double)growth->lengths[i]);
+    append_sized(writer->claims, &sent, sizeof sent,
+                 (ration_text){(const char *)lengths, count * sizeof *lengths});
+}
+
 static void append_claim(GString *claims, rn_wire_claim claim)
 {
     claim.job_size = GUINT32_TO_LE(claim.job_size);
@@ -256,9 +313,10 @@ static bool is_quick(const rn_script_job *job, const rn_script_claim *claim)
     const rn_limit *limit = claim->limit;
     return job->claim_count == 1 && op_of(job) == RN_WIRE_CHECK &&
            rn_algorithm_of(claim->algorithm)->is_bucket && !claim->block_for && !claim->extra &&
-           !claim->peeks && !claim->overdraft && !limit->max_delay && !limit->delay_bounds_queue &&
-           !limit->home_period && claim->cost > 0 && !rn_never_fits(limit, claim->cost) &&
-           span_of(limit) < (double)WORD / 2 && job->now < (int64_t)(2 * WORD);
+           !claim->annex && !claim->peeks && !claim->overdraft && !limit->max_delay &&
+           !limit->delay_bounds_queue && !limit->home_period && claim->cost > 0 &&
+           !rn_never_fits(limit, claim->cost) && span_of(limit) < (double)WORD / 2 &&
+           job->now < (int64_t)(2 * WORD);
 }
 
 static void end_run(rn_script_writer *writer)
@@ -286,11 +344,13 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
         bool has_details = job->undo || job->mend || claim->extra || claim->overdraft ||
-                           claim->ledger || claim->memo ||
-                           rn_algorithm_of(claim->algorithm)->holds_slots;
-        rn_wire_claim sent = {.op = op_of(job) | (has_details ? RN_WIRE_HAS_DETAILS : 0) |
-                                    (claim->ledger ? RN_WIRE_HAS_LEDGER : 0) |
-                                    (claim->memo ? RN_WIRE_HAS_MEMO : 0),
+                           claim->ledger || claim->memo || claim->annex ||
+                           rn_algorithm_of(claim->algorithm)->names_entries;
+        rn_wire_claim sent = {.op = op_of(job),
+                              .parts = (has_details ? RN_WIRE_HAS_DETAILS : 0) |
+                                       (claim->annex ? RN_WIRE_HAS_ANNEX : 0) |
+                                       (claim->ledger ? RN_WIRE_HAS_LEDGER : 0) |
+                                       (claim->memo ? RN_WIRE_HAS_MEMO : 0),
                               .job_size = i == 0 ? (uint32_t)job->claim_count : 0,
                               .key = add_key(writer, claim),
                               .limit = add_limit(writer, job, claim, redis_now),
@@ -307,6 +367,8 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
             add_ledger(writer, claim);
         if (claim->memo)
             add_memo(writer, claim->memo);
+        if (claim->annex)
+            add_annex(writer, claim);
     }
 }
 
@@ -363,13 +425,15 @@ static void append_argument(const rn_script_writer *writer, const rn_wire_header
 size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count,
                        int64_t redis_now, int64_t redis_deadline, GString *out)
 {
-    size_t claim_count = 0, ledger_count = 0;
+    size_t claim_count = 0, ledger_count = 0, side_count = 0;
     for (size_t i = 0; i < job_count; i++) {
         claim_count += jobs[i]->claim_count;
-        for (size_t j = 0; j < jobs[i]->claim_count; j++)
+        for (size_t j = 0; j < jobs[i]->claim_count; j++) {
             ledger_count += jobs[i]->claims[j]->ledger != NULL;
+            side_count += jobs[i]->claims[j]->annex ? RN_SIDE_COUNT : 0;
+        }
     }
-    rn_set_restart(&writer->keys, 2 * claim_count + ledger_count);
+    rn_set_restart(&writer->keys, 2 * claim_count + ledger_count + side_count);
     rn_set_restart(&writer->ledger_ids, ledger_count);
     rn_set_restart(&writer->limits, claim_count);
     g_string_truncate(writer->claims, 0);

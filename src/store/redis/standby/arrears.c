@@ -8,6 +8,8 @@ typedef struct flight {
     rn_script_claim claim, *claims[1];
     rn_limit limit;
     rn_ledger_terms ledger;
+    rn_annex annex;
+    rn_late_terms late;
     rn_window window;
     rn_backlog *backlog;
     rn_arrears *arrears;
@@ -97,22 +99,38 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears)
     g_free(arrears);
 }
 
+/* False, having done nothing, if the two cannot be one. */
+static bool join(const rn_arrears *arrears, rn_write *last, const rn_write *write)
+{
+    if (!last || last->was_sent || write->was_sent || last->op != write->op ||
+        last->window.end != write->window.end || last->is_only_kept != write->is_only_kept ||
+        last->mend || write->mend || last->reservation.name || write->reservation.name ||
+        !write->joins_until_us || write->amount.until_us > last->joins_until_us)
+        return false;
+    last->amount.units = MIN(last->amount.units + write->amount.units, RATION_MAX_COUNT);
+    last->amount.until_us = MAX(last->amount.until_us, write->amount.until_us);
+    bool fades_add_up = rn_is_bucket(arrears->key->algorithm);
+    last->amount.fade_us =
+        fades_add_up ? MIN(last->amount.fade_us + write->amount.fade_us, RN_LATEST_NS / 1000)
+                     : write->amount.fade_us;
+    return true;
+}
+
+void rn_arrears_join(rn_backlog *backlog, rn_arrears *arrears, rn_write *write)
+{
+    rn_write *next = write->link.next ? write->link.next->data : NULL;
+    if (next && join(arrears, write, next))
+        rn_arrears_remove(backlog, arrears, next);
+    if (!write->amount.units || (write->link.prev && join(arrears, write->link.prev->data, write)))
+        rn_arrears_remove(backlog, arrears, write);
+}
+
 void rn_arrears_add(rn_arrears *arrears, rn_write write)
 {
-    rn_write *last = g_queue_peek_tail(&arrears->writes);
     if (arrears->key->ledger)
         write.window = arrears->key->ledger->window;
-    if (last && !last->was_sent && last->op == write.op && last->window.end == write.window.end &&
-        last->is_only_kept == write.is_only_kept && !last->mend && !write.mend &&
-        write.joins_until_us && write.amount.until_us <= last->joins_until_us) {
-        last->amount.units = MIN(last->amount.units + write.amount.units, RATION_MAX_COUNT);
-        last->amount.until_us = MAX(last->amount.until_us, write.amount.until_us);
-        bool fades_add_up = rn_is_bucket(arrears->key->algorithm);
-        last->amount.fade_us =
-            fades_add_up ? MIN(last->amount.fade_us + write.amount.fade_us, RN_LATEST_NS / 1000)
-                         : write.amount.fade_us;
+    if (join(arrears, g_queue_peek_tail(&arrears->writes), &write))
         return;
-    }
     rn_write *added = g_steal_pointer(&arrears->spare);
     *added = write;
     added->is_counted = true;
@@ -125,7 +143,8 @@ bool rn_write_keep_for_ledger(const rn_known_key *key, rn_write *write)
     if (!key->ledger || (write->op != RATION_CHARGE && write->op != RATION_REFUND) || write->mend)
         return false;
     write->is_only_kept = true;
-    write->counts_until_us = write->amount.until_us + key->ledger->keep_us;
+    write->counts_until_us =
+        MAX(write->counts_until_us, write->amount.until_us + key->ledger->keep_us);
     return true;
 }
 
@@ -191,9 +210,10 @@ void rn_arrears_put_back(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
     pin(backlog, key);
     if (key->own_holds)
         put_holds_first(backlog, key, now_us);
-    if (key->block_ends_us > now_us)
+    if (rn_known_key_closed_until(key) > now_us)
         put_first(key->arrears,
-                  (rn_write){RATION_REPORT, RN_MEND_BLOCK, .amount.until_us = key->block_ends_us});
+                  (rn_write){RATION_REPORT, RN_MEND_BLOCK, .amount.until_us = key->block_ends_us,
+                             .counts_until_us = rn_known_key_closed_until(key)});
     put_first(key->arrears, (rn_write){RATION_CHARGE, RN_MEND_PUT_BACK, .amount = key->use,
                                        .other_us = key->use.until_us});
 }
@@ -209,15 +229,18 @@ static rn_window window_of_write(const rn_limit *limit, int64_t now_us G_GNUC_UN
 static void set_limit(flight *sent, const rn_known_key *key, int64_t left_us)
 {
     const rn_algorithm *algorithm = rn_algorithm_of(key->algorithm);
-    bool is_log = algorithm->list && !algorithm->holds_slots && sent->write->op == RATION_CHARGE;
-    bool has_window = key->has_calendar && sent->write->op == RATION_CHARGE;
+    bool is_log = algorithm->list && !algorithm->names_entries && sent->write->op == RATION_CHARGE;
+    bool settles = sent->write->op == RATION_SETTLE;
+    bool has_window = key->has_calendar && (sent->write->op == RATION_CHARGE || settles);
     sent->window = (rn_window){key->anchor_varies ? key->own_us : 0,
                                sent->write->amount.until_us + rn_backlog_skew_us(sent->backlog)};
+    if (settles)
+        sent->window = sent->write->window;
     sent->limit =
         (rn_limit){.count = key->count,
                    .burst = RATION_MAX_COUNT,
                    .period = is_log ? MIN(left_us, key->period_us) : key->period_us,
-                   .hold_for = algorithm->holds_slots ? left_us : 0,
+                   .hold_for = algorithm->names_entries ? left_us : 0,
                    .longest_wait = RATION_MAX_WAIT / 1000,
                    .anchor_varies = key->anchor_varies && (has_window || !key->has_calendar),
                    .anchor = key->own_us,
@@ -235,6 +258,27 @@ static void set_ledger(flight *sent, const rn_known_key *key)
     sent->ledger.is_due = false;
     if (write->is_only_kept)
         sent->claim.cost = write->amount.units;
+}
+
+static void set_annex(flight *sent, const rn_known_key *key, int64_t now_us)
+{
+    const rn_write *write = sent->write;
+    rn_block *block = &sent->late.block;
+    sent->annex.late = &sent->late;
+    if (write->mend == RN_MEND_BLOCK && rn_block_kept_until(&key->block, 0) > now_us) {
+        sent->claim.annex = &sent->annex;
+        rn_block_add_pause(block,
+                           (rn_pause){key->block.pause_end - now_us, (int64_t)key->block.refill});
+        block->forgiven_at = MAX(key->block.forgiven_at - now_us, 0);
+        block->count = block->forgiven_at ? key->block.count : 0;
+    } else if (write->mend != RN_MEND_BLOCK && key->has_book) {
+        sent->claim.annex = &sent->annex;
+        bool has_ticket = write->op != RATION_CHARGE || write->other_us > now_us;
+        sent->annex.reserve = (rn_reserve_terms){MAX(write->other_us - now_us, 1),
+                                                 .name = has_ticket ? write->reservation.name : 0};
+        sent->late.estimate = write->reservation.estimate;
+        sent->late.lag = key->period_us - sent->limit.period;
+    }
 }
 
 static void end_flight(void *context)
@@ -288,6 +332,7 @@ static void send_write(rn_backlog *backlog, rn_arrears *arrears, rn_write *write
     set_limit(sent, key, left_us);
     if (key->ledger && write->mend != RN_MEND_BLOCK)
         set_ledger(sent, key);
+    set_annex(sent, key, now_us);
     write->is_sent = write->was_sent = true;
     backlog->sent_count++;
     rn_remote_run(backlog->remote, &sent->job);

@@ -20,7 +20,12 @@ typedef struct rn_write {
     int64_t other_us;
     int64_t joins_until_us;  /* a later write that ends by then may be added to this one */
     int64_t counts_until_us; /* it is written until then, or until its amount ends */
-    rn_hold_id hold;
+    union {
+        rn_hold_id hold;
+        struct {
+            uint64_t name, estimate;
+        } reservation; /* under a rate; it expires at `other_us` */
+    };
     rn_window window;  /* that a ledger has it in, by Redis's clock */
     bool is_only_kept; /* in the ledger, as it does not count against the limit */
 
@@ -77,6 +82,9 @@ void rn_arrears_close(rn_backlog *backlog, rn_arrears *arrears);
 
 /* Appends a write, or adds it to the last. It takes the spare one. */
 void rn_arrears_add(rn_arrears *arrears, rn_write write);
+
+/* For a charge that no longer makes a reservation: adds it to its neighbours, where it can. */
+void rn_arrears_join(rn_backlog *backlog, rn_arrears *arrears, rn_write *write);
 
 /* Turns a charge or refund that no longer counts against the limit into one for the key's ledger
  * alone. False if it is no such write. */

@@ -5,7 +5,7 @@
 #define LONG_US (INT64_C(10) * G_USEC_PER_SEC)
 
 /* A copy is this, then any ledger's label, and then a `part` for each write and each of the key's
- * own holds. */
+ * own holds, and one for its rn_block and whether it has a book. */
 typedef struct head {
     int64_t at_us; /* as its state has it, unless the state file has since moved that */
     uint64_t rule_id, digest[2], count;
@@ -21,8 +21,14 @@ typedef struct head {
     uint64_t label_size;
 } head;
 
+enum {
+    WRITE,
+    HOLD,
+    BLOCK /* the amount has its count, its pause's end and its refill */
+};
+
 typedef struct part {
-    uint64_t is_hold, op, mend, is_undo;
+    uint64_t kind, op, mend, is_undo;
     rn_amount amount;
     int64_t at_us, other_us, counts_until_us;
     rn_hold_id hold;
@@ -46,13 +52,15 @@ static void count_hold(void *count, const rn_entry *hold G_GNUC_UNUSED)
 static void add_hold(void *place, const rn_entry *hold)
 {
     add_part(place,
-             (part){true, .amount = {hold->cost, .until_us = hold->expiry}, .hold = *hold->hold});
+             (part){HOLD, .amount = {hold->cost, .until_us = hold->expiry}, .hold = *hold->hold});
 }
 
 static void make_copy(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
 {
     const rn_algorithm *algorithm = rn_algorithm_of(key->algorithm);
-    size_t part_count = key->arrears ? key->arrears->writes.length : 0;
+    const rn_block *block = &key->block;
+    bool has_more = key->has_book || rn_block_kept_until(block, 0);
+    size_t part_count = has_more + (key->arrears ? key->arrears->writes.length : 0);
     if (key->own_holds)
         algorithm->list(key->own_holds, now_us + 1, count_hold, &part_count);
     rn_ledger_terms ledger = key->ledger ? *key->ledger : (rn_ledger_terms){.label.data = ""};
@@ -91,11 +99,15 @@ static void make_copy(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
     memcpy(place.words, &first, sizeof first);
     memcpy(place.words + WORDS(head), ledger.label.data, ledger.label.size);
     place.count = head_count;
-    int64_t until_us = MAX(key->use.until_us, key->block_ends_us);
+    int64_t until_us = MAX(key->use.until_us, rn_known_key_closed_until(key));
+    if (has_more)
+        add_part(&place, (part){BLOCK, key->has_book,
+                                .amount = {block->count, block->pause_end, (int64_t)block->refill},
+                                .at_us = block->forgiven_at});
     for (const GList *link = key->arrears ? key->arrears->writes.head : NULL; link;
          link = link->next) {
         const rn_write *write = link->data;
-        add_part(&place, (part){false, write->op, write->mend, write->is_undo,
+        add_part(&place, (part){WRITE, write->op, write->mend, write->is_undo,
                                 write->is_void ? (rn_amount){0} : write->amount, write->at_us,
                                 write->other_us, write->counts_until_us, write->hold, write->window,
                                 write->is_only_kept});
@@ -118,7 +130,7 @@ static void remove_copy(rn_backlog *backlog, uint64_t hash, int64_t now_us)
 
 void rn_copy_renew(rn_backlog *backlog, rn_known_key *key, int64_t now_us)
 {
-    bool deserves = key->arrears || key->block_ends_us > now_us + LONG_US ||
+    bool deserves = key->arrears || rn_known_key_closed_until(key) > now_us + LONG_US ||
                     (key->fullness == RN_EXHAUSTED && key->use.until_us > now_us + LONG_US);
     if (deserves && backlog->links.copies->is_saved) {
         make_copy(backlog, key, now_us);
@@ -161,11 +173,17 @@ static void recall_part(rn_backlog *backlog, rn_known_key *key, part saved, int6
                         int64_t now_us)
 {
     saved.amount.until_us = moved(saved.amount.until_us, by_us);
-    if (saved.is_hold && rn_holds_slots(key->algorithm) && saved.amount.until_us > now_us)
+    if (saved.kind == BLOCK) {
+        key->has_book = saved.op;
+        key->block = (rn_block){moved(saved.at_us, by_us),
+                                .count = saved.amount.units & RN_MOST_BLOCKS_COUNTED};
+        rn_block_add_pause(&key->block, (rn_pause){saved.amount.until_us, saved.amount.fade_us});
+    }
+    if (saved.kind == HOLD && !rn_is_rate(key->algorithm) && saved.amount.until_us > now_us)
         rn_known_key_add_hold(&backlog->keys, key,
                               &(rn_entry){saved.amount.until_us, saved.amount.units, &saved.hold},
                               now_us);
-    if (saved.is_hold || saved.op >= RN_OPERATION_COUNT || saved.mend >= RN_MEND_COUNT)
+    if (saved.kind != WRITE || saved.op >= RN_OPERATION_COUNT || saved.mend >= RN_MEND_COUNT)
         return;
     rn_arrears_restore(
         backlog, key,

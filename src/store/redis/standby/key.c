@@ -1,5 +1,7 @@
 #include "store/redis/standby/key.h"
 
+#include "core/algorithm/holds.h"
+
 enum {
     BLOCKED = RN_EXHAUSTED + 1,
     FRUITLESS_US = 10000,
@@ -67,8 +69,10 @@ static unsigned worth_of(const rn_state *state, int64_t now_us)
     const rn_known_key *key = state->pointer;
     if (state->at == INT64_MAX)
         return BLOCKED + 1;
-    if (key->block_ends_us > now_us)
+    if (MAX(key->block_ends_us, key->block.pause_end) > now_us)
         return BLOCKED;
+    if (key->block.forgiven_at > now_us)
+        return RN_EXHAUSTED - 1;
     return key->use.units ? (unsigned)((rn_wide)key->fullness * rn_amount_at(key->use, now_us) /
                                        key->use.units)
                           : 0;
@@ -169,7 +173,7 @@ rn_known_key *rn_known_key_lock_or_add(rn_known_keys *keys, const rn_script_clai
     if (key)
         return key;
     /* A block that Redis tells of is worth the place of a key that is only exhausted. */
-    bool is_blocked = !claim->failed && claim->told.blocked_for;
+    bool is_blocked = !claim->failed && (claim->told.blocked_for || claim->told.block.pause_end);
     if (!(key = rn_known_keys_take(keys, sizeof *key, now_us)) && is_blocked &&
         drop_up_to(keys, RN_EXHAUSTED, now_us))
         key = rn_known_keys_take(keys, sizeof *key, now_us);
@@ -191,7 +195,7 @@ rn_known_key *rn_known_key_lock_or_add(rn_known_keys *keys, const rn_script_clai
 static void note_change(rn_state *state, rn_segment *segment)
 {
     const rn_known_key *key = state->pointer;
-    state->at = key->arrears ? INT64_MAX : MAX(key->use.until_us, key->block_ends_us);
+    state->at = key->arrears ? INT64_MAX : MAX(key->use.until_us, rn_known_key_closed_until(key));
     segment->earliest_drain = MIN(segment->earliest_drain, state->at);
 }
 
@@ -240,6 +244,7 @@ void rn_known_key_add_hold(rn_known_keys *keys, rn_known_key *key, const rn_entr
     const rn_algorithm *algorithm = rn_algorithm_of(key->algorithm);
     if (!key->own_holds && (key->own_holds = rn_known_keys_take(keys, sizeof(rn_state), now_us)))
         *key->own_holds = (rn_state){0};
+    rn_known_key_free_hold(key, hold->hold, now_us);
     rn_limit limit = {.hold_for = hold->expiry - now_us};
     rn_outcome outcome;
     if (key->own_holds && algorithm->reserve(&limit, key->own_holds, now_us, &keys->table->account))
@@ -249,16 +254,23 @@ void rn_known_key_add_hold(rn_known_keys *keys, rn_known_key *key, const rn_entr
             &outcome);
 }
 
-uint64_t rn_known_key_free_hold(rn_known_key *key, const rn_hold_id *hold, int64_t now_us)
+uint64_t rn_known_key_held(const rn_known_key *key, const rn_hold_id *hold, int64_t now_us)
 {
     if (!key->own_holds)
         return 0;
-    const rn_algorithm *algorithm = rn_algorithm_of(key->algorithm);
-    rn_outcome before, after;
-    algorithm->decide(&widest, key->own_holds, &(rn_ask){RATION_REPORT, .now = now_us}, &before);
-    algorithm->decide(&widest, key->own_holds,
-                      &(rn_ask){RATION_RELEASE, .now = now_us, .hold = hold}, &after);
-    return after.remaining - before.remaining;
+    rn_live_holds live = rn_holds_open(key->own_holds, now_us);
+    const rn_hold *found = rn_holds_find(&live, hold);
+    return found ? found->cost : 0;
+}
+
+uint64_t rn_known_key_free_hold(rn_known_key *key, const rn_hold_id *hold, int64_t now_us)
+{
+    uint64_t held = rn_known_key_held(key, hold, now_us);
+    if (held)
+        rn_algorithm_of(key->algorithm)
+            ->decide(&widest, key->own_holds,
+                     &(rn_ask){RATION_RELEASE, .now = now_us, .hold = hold}, &(rn_outcome){0});
+    return held;
 }
 
 void rn_known_key_drop_holds(rn_known_keys *keys, rn_known_key *key)

@@ -36,14 +36,16 @@ typedef struct rn_known_key {
     /* As Redis last told. */
     rn_amount use;
     int64_t block_ends_us;
+    rn_block block;
     int64_t told_at_us; /* by its own clock */
     uint32_t epoch;     /* of its group then, or 0 if Redis has told nothing */
     uint16_t group;
     uint8_t fullness; /* of that limit; RN_EXHAUSTED if nothing remained */
-    uint8_t algorithm : 5;
+    uint8_t algorithm : 4;
+    bool has_book : 1; /* its rule reserves */
     bool has_copy : 1; /* see copy.h */
     bool has_calendar : 1, anchor_varies : 1;
-    rn_state *own_holds; /* those of its slots that were taken through this node; or NULL */
+    rn_state *own_holds; /* those of its slots or values that came through this node; or NULL */
 
     rn_ledger_terms *ledger; /* as of its last claim, with that window; or NULL */
 
@@ -51,6 +53,12 @@ typedef struct rn_known_key {
 } rn_known_key;
 
 #define RN_EXHAUSTED 254
+
+/* Until then it is blocked or paused, or has blocks that are not forgiven. */
+static inline int64_t rn_known_key_closed_until(const rn_known_key *key)
+{
+    return rn_block_kept_until(&key->block, key->block_ends_us);
+}
 
 /* `time_us` is by Redis's clock. */
 static inline void rn_known_key_note_limit(rn_known_key *key, const rn_limit *limit,
@@ -107,10 +115,12 @@ uint64_t rn_known_keys_walk(rn_known_keys *keys, uint64_t from,
 void rn_known_key_note_ledger(rn_known_keys *keys, rn_known_key *key, const rn_ledger_terms *terms,
                               rn_window window, int64_t now_us);
 
-/* These change a key's own holds, as far as there is memory. The second returns the slots freed. */
+/* These change a key's own holds, as far as there is memory. The second returns the slots freed,
+ * and the third only looks for them. */
 void rn_known_key_add_hold(rn_known_keys *keys, rn_known_key *key, const rn_entry *hold,
                            int64_t now_us);
 uint64_t rn_known_key_free_hold(rn_known_key *key, const rn_hold_id *hold, int64_t now_us);
+uint64_t rn_known_key_held(const rn_known_key *key, const rn_hold_id *hold, int64_t now_us);
 void rn_known_key_drop_holds(rn_known_keys *keys, rn_known_key *key);
 
 #endif

@@ -172,15 +172,38 @@ static rn_amount use_of(rn_backlog *backlog, const rn_script_claim *claim, int64
 static void follow_holds(rn_backlog *backlog, rn_known_key *key, const rn_script_job *job,
                          const rn_script_claim *claim, int64_t now_us)
 {
+    const rn_hold_id *hold = rn_script_claim_hold(claim, &job->hold);
+    bool adds = claim->charged && (!job->mend || job->mend == RN_MEND_ADD_HOLD);
+    uint64_t cost = adds ? claim->cost : 0;
+    if (job->op == RATION_RENEW && !claim->reason)
+        cost = rn_known_key_held(key, hold, now_us);
     if (key->use.units == 0)
         rn_known_key_drop_holds(&backlog->keys, key);
-    else if (job->op == RATION_RELEASE || job->undo)
-        rn_known_key_free_hold(key, &job->hold, now_us);
-    else if (claim->charged && claim->cost &&
-             (job->op == RATION_CHECK || job->mend == RN_MEND_ADD_HOLD))
+    else if (cost)
         rn_known_key_add_hold(&backlog->keys, key,
-                              &(rn_entry){now_us + claim->limit->hold_for, claim->cost, &job->hold},
-                              now_us);
+                              &(rn_entry){now_us + claim->limit->hold_for, cost, hold}, now_us);
+    else if (rn_takes_ticket(job->op) || job->op == RATION_REFUND)
+        rn_known_key_free_hold(key, hold, now_us);
+}
+
+/* What Redis has yet to learn of a key stays. */
+static void follow_block(rn_known_key *key, const rn_script_claim *claim, int64_t now_us)
+{
+    const rn_block *told = &claim->told.block;
+    int64_t ends_us = claim->told.blocked_for ? now_us + claim->told.blocked_for : 0;
+    if (!key->arrears) {
+        key->block_ends_us = 0;
+        key->block = (rn_block){0};
+    }
+    key->block_ends_us = MAX(key->block_ends_us, ends_us);
+    if (told->pause_end)
+        rn_block_add_pause(&key->block,
+                           (rn_pause){now_us + told->pause_end, (int64_t)told->refill});
+    if (told->forgiven_at &&
+        (key->block.forgiven_at <= now_us || told->count >= key->block.count)) {
+        key->block.forgiven_at = now_us + told->forgiven_at;
+        key->block.count = told->count;
+    }
 }
 
 /* A job that left before a write was owed, or that outran one, was decided without it. A check or
@@ -196,18 +219,21 @@ static void allow_for_arrears(const rn_arrears *arrears, rn_script_claim *claim,
         uint64_t units = write->op == RATION_CHARGE && !write->is_only_kept
                              ? rn_amount_at(write->amount, now_us)
                              : 0;
-        is_short |= units && units + needed > room;
+        is_short |= units && units + needed > room && !claim->outcome.was_held;
         room = (uint64_t)rn_excess(room, units);
-        if (write->mend == RN_MEND_BLOCK)
+        if (write->mend == RN_MEND_BLOCK && write->op != RATION_PAUSE)
             blocked_for = MAX(write->amount.until_us - now_us, 0);
     }
     claim->extra = MIN(claim->extra, room);
     claim->outcome.remaining = room - claim->extra;
-    if (!is_short && !blocked_for)
+    int64_t paused_for = MAX(arrears->key->block.pause_end - now_us, 0);
+    if (!is_short && !blocked_for && !paused_for)
         return;
-    claim->reason = blocked_for ? RATION_REASON_BLOCKED : RATION_REASON_LIMIT;
+    claim->reason = blocked_for  ? RATION_REASON_BLOCKED
+                    : paused_for ? RATION_REASON_PAUSED
+                                 : RATION_REASON_LIMIT;
     claim->outcome.retry_after = G_USEC_PER_SEC;
-    rn_add_block(&claim->outcome, claim->reason, blocked_for);
+    rn_add_block(&claim->outcome, claim->reason, MAX(blocked_for, paused_for));
 }
 
 static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_claim *claim,
@@ -215,23 +241,28 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
 {
     rn_amount use = use_of(backlog, claim, now_us);
     rn_segment *segment;
-    rn_known_key *key = use.units || claim->told.blocked_for
+    const rn_block *told = &claim->told.block;
+    rn_known_key *key = use.units || claim->told.blocked_for || told->pause_end || told->forgiven_at
                             ? rn_known_key_lock_or_add(&backlog->keys, claim, now_us, &segment)
                             : rn_known_key_lock(&backlog->keys, claim->hash, &segment);
     if (!key)
         return;
     bool is_news = use.units != key->use.units ||
-                   !claim->told.blocked_for != (key->block_ends_us <= now_us) || !key->has_copy;
+                   !claim->told.blocked_for != (key->block_ends_us <= now_us) || !key->has_copy ||
+                   sent->script.op == RATION_PAUSE ||
+                   !told->pause_end != (key->block.pause_end <= now_us);
     key->use = use;
     key->told_at_us = claim->told.at;
     key->epoch = sent->epoch;
     key->group = (uint16_t)sent->group;
-    int64_t block_ends_us = claim->told.blocked_for ? now_us + claim->told.blocked_for : 0;
-    key->block_ends_us = key->arrears ? MAX(key->block_ends_us, block_ends_us) : block_ends_us;
+    if (sent->script.op == RATION_RESET && !sent->is_late)
+        key->block = (rn_block){0};
+    follow_block(key, claim, now_us);
     if (!sent->is_late) {
         const rn_limit *limit = claim->limit;
         int64_t time_us = sent->script.now >= 0 ? now_us : claim->told.at;
         rn_known_key_note_limit(key, limit, time_us);
+        key->has_book = rn_reserves(claim->annex);
         if (claim->ledger)
             rn_known_key_note_ledger(&backlog->keys, key, claim->ledger,
                                      rn_window_at(limit, time_us), now_us);
@@ -240,7 +271,7 @@ static void remember(rn_backlog *backlog, const rn_remote_job *sent, rn_script_c
                 ? (uint8_t)((double)use.units / (double)limit->burst * (RN_EXHAUSTED - 1))
                 : RN_EXHAUSTED;
     }
-    if (rn_holds_slots(claim->algorithm))
+    if (!rn_is_rate(claim->algorithm))
         follow_holds(backlog, key, &sent->script, claim, now_us);
     if (is_news && !key->arrears && backlog->links.copies->is_saved)
         rn_copy_renew(backlog, key, now_us);
