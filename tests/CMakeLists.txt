@@ -17,7 +17,7 @@ add_library(ration-model STATIC support/model.c)
 target_include_directories(ration-model PRIVATE .)
 
 foreach(folder limiter policy csv io redis script state store engine protocol resp envoy monitor
-        pace plans simulation)
+        pace plans upstream simulation)
   add_subdirectory(${folder})
 endforeach()
 

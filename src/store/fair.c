@@ -302,12 +302,21 @@ static void keep_tenant(rn_fairness *self)
     rn_blob_keep_until(&self->own, self->key.now_us + (int64_t)lasts);
 }
 
+/* A large call has kept the others waiting, so they get as long with no turn to leave room for. */
+static void end_turn(rn_fairness *self, double cost)
+{
+    shares *all = shares_of(self);
+    memset(&all->turn, 0, sizeof all->turn);
+    if (!self->terms->slots && cost > (double)self->limit->burst / 4)
+        all->turn.lapses_at = self->key.now_us + (int64_t)time_of(self, cost);
+}
+
 void rn_fairness_close(rn_fairness *self, const rn_fair_step *step)
 {
     if (step->op == RATION_CHECK && step->change) {
         self->tenant.waiting_since = 0;
         if (shares_of(self)->turn.tenant == self->terms->tenant)
-            memset(&shares_of(self)->turn, 0, sizeof shares_of(self)->turn);
+            end_turn(self, (double)step->change);
     }
     if (self->terms->slots && (step->change > 0 || rn_takes_ticket(step->op)))
         ask_slots(self, step->op, (uint64_t)MAX(step->change, 0), step->hold);

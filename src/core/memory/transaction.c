@@ -243,6 +243,20 @@ static void start_pause(rn_part *part, int64_t now)
     note_block(part, &changed);
 }
 
+/* A bucket that will drain sooner than its pause would have it must not meet that pause again. */
+static void cut_refill(rn_part *part)
+{
+    int64_t refill = part->now + part->outcome.reset_after - part->pause.end;
+    if (!has_resumed(part) || !part->limit->count || refill >= part->pause.refill)
+        return;
+    rn_state *block = find_block(part);
+    if (!block)
+        return;
+    block->block.pause_end = 0;
+    rn_block_add_pause(&block->block, (rn_pause){part->pause.end, refill});
+    note_block(part, block);
+}
+
 static void note_change(rn_part *part, int64_t since, bool frees)
 {
     rn_table_note_change(part->table, part->segment, since);
@@ -304,6 +318,8 @@ static void commit(const rn_transaction *transaction, rn_part *part, bool allowe
     if (part->block_for && part->reason == RATION_REASON_LIMIT &&
         part->outcome.retry_after != RATION_NEVER && !part->starts_no_block)
         start_block(part, transaction->now);
+    if (part->pause.refill)
+        cut_refill(part);
     if (op == RATION_PAUSE && part->details && part->details->pause_for)
         start_pause(part, transaction->now);
 }

@@ -5,7 +5,7 @@ static rn_answer peek(const rn_extras *extras, const rn_job *job, const rn_claim
                       uint64_t cost)
 {
     rn_claim alone = {claim->counter, .fingerprint = claim->fingerprint, .limit = claim->limit,
-                      .cost = cost};
+                      .cost = cost, .options.block_for = claim->options.block_for};
     if (rn_claim_has_counter(claim))
         extras->run(extras->store,
                     &(rn_job){RATION_PEEK, .now_us = job->now_us, .claims = &(rn_claim *){&alone},

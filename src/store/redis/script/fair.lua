@@ -176,6 +176,9 @@ function fair.close(self, op, change, hold, used)
     if all[TURN_TENANT] == self.annex.tenant then
       all[LAPSES_AT], all[TURN_SINCE], all[TURN_TENANT], all[TURN_COST], all[TURN_SLOTS] =
         0, 0, 0, 0, 0
+      if not self.has_slots and change > self.limit.burst / 4 then
+        all[LAPSES_AT] = self.limit.now + floor(time_of(self, change))
+      end
     end
   end
   if self.has_slots and (change > 0 or op == constants.RELEASE or op == constants.SETTLE

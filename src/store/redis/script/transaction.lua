@@ -84,6 +84,11 @@ return function(op, index, limit, cost, details)
     at, a, b, c, d, e = now, new_a, new_b, new_c, new_d, new_e
   end
 
+  if block and not is_paused and op ~= PEEK and op ~= UNDO and limit.count > 0
+    and now + reset_after < block.pause_end + block.refill then
+    block.refill, changed = now + reset_after - block.pause_end, true
+  end
+
   local flags, denies = 0, MAY_DENY[op] and (retry_after ~= 0 or is_closed and true)
   if denies then
     flags, extra = blocked_for > 0 and BLOCKED or is_paused and PAUSED or LIMITED, 0
