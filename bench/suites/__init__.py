@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from runner.model import Row
 from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, plans,
-                    redis, replay, resp, rules, state, tables)
+                    redis, replay, resp, rules, state, tables, upstream)
 
 SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "bucket": bucket.rows,
@@ -21,6 +21,7 @@ SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "state": state.rows,
     "tables": tables.rows,
     "plans": plans.rows,
+    "upstream": upstream.rows,
     "monitor": monitor.rows,
     "replay": replay.rows,
     "pace": pace.rows,

@@ -21,3 +21,9 @@ steps:
   - {attributes: {<<: *next, tenant: brand-new}, expect: {denied_by: [overall], retry_after: 12h}}
   - {attributes: {number: "+37255500003", cents: 1}, expect: {denied_by: [overall]}}
   - {time: 2027-04-01T00:00:00Z, attributes: *next, expect: {allowed: true}}
+
+  # A message that was not sent goes back to the day on which it was charged, and frees nothing of the next.
+  - {time: 2027-04-01T23:59:00Z, attributes: {<<: *next, cents: 400}, expect: {ticket: 10}}
+  - {time: 2027-04-02T00:01:00Z, attributes: {<<: *next, cents: 500}, expect: {allowed: true}}
+  - {op: settle, ticket: 10, attributes: {cents: 0}, expect: {rules: [{used: 500}, {used: 508}]}}
+  - {attributes: *next, expect: {denied_by: [tenant]}}

@@ -1,6 +1,6 @@
 # An SMS budget for each tenant and overall. Serve it with --state or --redis.
 # It counts money, as prices differ by length and country: send the whole message's price, rounded
-# up, as `cents`. A request without it is an error.
+# up, as `cents`. A request without it is an error. Then settle the ticket with the provider's price.
 attributes:
   number: {secret: true} # in E.164 form, so that a number has one spelling
   size: {lookup: {acme: large}, by: tenant, default: small}
@@ -25,6 +25,7 @@ rules:
     algorithm: fixed_window
     limit: 500/day
     cost: cents
+    reserve: true
     tiers:
       - {match: {size: large}, limit: 2000/day}
     durable: true
@@ -37,6 +38,7 @@ rules:
     limit: 100_000/month
     timezone: UTC
     cost: cents
+    reserve: true
     durable: true # a crash forgets nothing
     on_store_error: deny # what cannot be recorded is not sent
     message: SMS is paused until next month.

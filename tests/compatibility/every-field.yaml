@@ -41,6 +41,9 @@ policy:
        limit_from: quota, anchor: renews, soft: true, history: 1, notify_at: [100%],
        tiers: [{match: {account: none}, limit: 0/year, soft: false}]}
     - {name: sized, match: {x: y}, limit: 1/s, burst_from: size}
+    - {name: vendor, match: {tenant: "*"}, limit: 10/day, reserve: true, fair_by: tenant, weight: 2}
+    - {name: spray, match: {who: "*"}, algorithm: distinct, of: who, limit: 1/s, block_for: [1min, 1h],
+       forgive_after: 2h}
 tables: {users: {ann: {group: a}}}
 steps:
   - time: 0
@@ -61,5 +64,13 @@ steps:
   - {attributes: &plan {account: a, quota: 2, renews: 1970-02-01}, cost: 3, idempotency_key: k,
      expect: {degraded: true, events: [{rule: plan, share: 100%}], rules: [{limit: 2, used: 3, reset_after: 31d}]}}
   - {attributes: *plan, cost: 3, idempotency_key: k, expect: {repeated: true}}
+  - {attributes: {tenant: a}, cost: 4, expect: {ticket: 2}}
+  - {op: renew, ticket: 2, expect: {allowed: true}}
+  - {op: settle, ticket: 2, cost: 1, expect: {remaining: 9}}
+  - {op: settle, ticket: 2, cost: 1, expect: {reason: expired}}
+  - {op: pause, attributes: {tenant: a}, rules: [vendor], duration: 1min}
+  - {attributes: {tenant: a}, expect: {reason: paused}}
+  - {attributes: {who: a}, repeat: 2, expect: {allowed: true}}
+  - {attributes: {who: b}, expect: {retry_after: 1min}}
   - {tables: {users: {ann: null}}}
   - {time: 2027-01-01T00:00:00Z, policy: {rules: []}}
