@@ -2,6 +2,7 @@
 #include "engine/decision.h"
 #include "engine/explain/attributes.h"
 #include "engine/explain/reasons.h"
+#include "engine/explain/standing.h"
 #include "engine/reason.h"
 #include "engine/terms.h"
 #include "policy/key_text.h"
@@ -107,6 +108,8 @@ static void add_rule(inquiry *self, const rn_rule *rule, const rn_tier *tier,
     found->limit = limit_in_force(found, rule, tier);
     GPtrArray *why = g_ptr_array_new();
     rn_reasons_add(why, rule, tier, values);
+    if (item)
+        rn_standing_add(why, self->peek, item, values);
     g_ptr_array_add(why, NULL);
     found->why = (const char **)g_ptr_array_free(why, FALSE);
 }

@@ -22,6 +22,16 @@ static bool has_a_price(const rn_tier *tier)
            (tier->cost.attribute || (tier->cost.fixed && tier->cost.amount != 1));
 }
 
+static bool has_a_weight(const rn_tier *tier)
+{
+    return admits_some(tier) && (tier->weight.attribute || tier->weight.amount > 1);
+}
+
+static bool has_an_open_cost(const rn_tier *tier)
+{
+    return admits_some(tier) && !tier->cost.fixed;
+}
+
 static const rn_tier *find_tier(const rn_rule *rule, bool (*test)(const rn_tier *))
 {
     for (size_t i = 0; i < rule->tier_count; i++) {
@@ -44,9 +54,19 @@ static const char *noun_of(const rn_rule *rule)
     return find_tier(rule, has_a_price) ? "unit" : "request";
 }
 
+static void append_values(GString *out, const rn_attribute *attribute, uint64_t count)
+{
+    g_string_append_printf(out, "%s %s", figure_count(count).text, count == 1 ? "" : "different ");
+    phrase_attribute(out, attribute);
+    g_string_append(out, count == 1 ? " value" : " values");
+}
+
 static void append_rate(GString *out, const rn_rule *rule, const rn_limit *limit, const char *noun)
 {
-    phrase_amount(out, limit->count, noun);
+    if (rule->of)
+        append_values(out, rule->of, limit->count);
+    else
+        phrase_amount(out, limit->count, noun);
     if (rn_holds_slots(rule->algorithm)) {
         g_string_append(out, " in progress at a time");
         return;
@@ -82,13 +102,20 @@ static void append_cost(GString *out, const rn_cost *cost)
     }
 }
 
+static void append_weight(GString *out, const rn_cost *weight)
+{
+    g_string_append(out, weight->attribute ? "As agreed with you"
+                                           : figure_count(weight->fixed ? weight->amount : 1).text);
+}
+
 static void append_tiers(GString *out, const rn_rule *rule)
 {
-    bool has_costs = find_tier(rule, has_a_price);
+    bool has_costs = find_tier(rule, has_a_price), has_weights = find_tier(rule, has_a_weight);
     const char *noun = noun_of(rule);
     g_string_append(out, "\nThe first row that fits applies. All rows draw on the same count.\n\n");
-    g_string_append(out, has_costs ? "| When | Limit | Cost |\n|---|---|---|\n"
-                                   : "| When | Limit |\n|---|---|\n");
+    g_string_append_printf(out, "| When | Limit |%s%s\n|---|---|%s%s\n", has_costs ? " Cost |" : "",
+                           has_weights ? " Weight |" : "", has_costs ? "---|" : "",
+                           has_weights ? "---|" : "");
     for (const rn_tier *tier = rule->tiers; tier <= rn_own_terms(rule); tier++) {
         if (!phrase_can_hold(tier->match))
             continue;
@@ -100,6 +127,9 @@ static void append_tiers(GString *out, const rn_rule *rule)
         g_string_append(out, has_costs ? " | " : "");
         if (has_costs && admits_some(tier))
             append_cost(out, &tier->cost);
+        g_string_append(out, has_weights ? " | " : "");
+        if (has_weights && admits_some(tier))
+            append_weight(out, &tier->weight);
         g_string_append(out, " |\n");
     }
 }
@@ -195,6 +225,11 @@ static void append_recovery(GString *out, const rn_rule *rule, const rn_limit *l
     } else if (algorithm->holds_slots) {
         start_item(out, "Refills", "A request stops counting when it ends, or after ");
         phrase_duration(out, limit->hold_for);
+    } else if (algorithm->counts_values) {
+        start_item(out, "Refills", "A value stops counting ");
+        phrase_duration(out, rule->period_us);
+        g_string_append(out, " after its last allowed request. Until then, more requests with "
+                             "that value use up nothing.");
     } else if (algorithm->is_exact) {
         start_item(out, "Refills", "Each request stops counting after ");
         phrase_duration(out, rule->period_us);
@@ -204,8 +239,46 @@ static void append_recovery(GString *out, const rn_rule *rule, const rn_limit *l
     }
 }
 
+static void append_sharing(GString *out, const rn_rule *rule)
+{
+    start_item(out, "Shared", "When demand is high, each ");
+    phrase_attribute(out, rule->fair_by);
+    if (rule->tier_count > 1 && find_tier(rule, has_a_weight))
+        g_string_append(out, " gets a share in proportion to its weight below");
+    else if (rn_own_terms(rule)->weight.attribute)
+        g_string_append(out, " gets a share in proportion to the weight agreed for it");
+    else
+        g_string_append(out, " gets an equal share");
+    g_string_append(out, ", and what one leaves goes to the others. A request may be refused to "
+                         "keep room for them, and `Retry-After` is an estimate.");
+}
+
+static void append_blocks(GString *out, const rn_rule *rule)
+{
+    const rn_growth *growth = rule->growth;
+    start_item(out, "Block", "After one request over the limit, all are refused for ");
+    phrase_duration(out, rule->block_for_us);
+    g_string_append(out, ". Trying again does not lengthen the block.");
+    if (!growth)
+        return;
+    start_item(out, "Further blocks", "");
+    for (unsigned i = 1; i < growth->count; i++)
+        phrase_duration(g_string_append(out, i > 1 ? ", then " : ""), growth->lengths[i]);
+    phrase_duration(g_string_append(out, " each time. After "), growth->forgive_after);
+    g_string_append(out, " without a block, the next is a first one again.");
+}
+
 static void append_effects(GString *out, const rn_rule *rule, const rn_limit *limit)
 {
+    if (rule->reserve_for_us)
+        start_item(out, "Corrections",
+                   find_tier(rule, has_an_open_cost)
+                       ? "A request is first counted at an estimate, which may be corrected up or "
+                         "down when it is done"
+                       : "A request counts from its start, and may be given back if it comes to "
+                         "nothing");
+    if (rule->fair_by)
+        append_sharing(out, rule);
     for (size_t i = 0; i < RN_MOST_NOTICES && rule->notify_at[i]; i++) {
         if (i == 0)
             start_item(out, "Notices", "At ");
@@ -233,11 +306,8 @@ static void append_effects(GString *out, const rn_rule *rule, const rn_limit *li
                                                     "in the others"
                                                   : "");
     }
-    if (rule->block_for_us) {
-        start_item(out, "Block", "After one request over the limit, all are refused for ");
-        phrase_duration(out, rule->block_for_us);
-        g_string_append(out, ". Trying again does not lengthen the block.");
-    }
+    if (rule->block_for_us)
+        append_blocks(out, rule);
 }
 
 /* ---- The page ---- */
@@ -286,7 +356,9 @@ static const char closing[] =
     "| `Retry-After` | The seconds to wait before trying again. Absent if no wait would help. |\n"
     "| `RateLimit` | The name of each limit reached, what is left of it (`r`) and the seconds to "
     "wait (`t`) |\n"
-    "| `RateLimit-Policy` | The size of each limit (`q`) and its period in seconds (`w`) |\n";
+    "| `RateLimit-Policy` | The size of each limit (`q`) and its period in seconds (`w`) |\n"
+    "\nA limit may also be paused for a while. Requests then get that response, whatever is "
+    "left.\n";
 
 void docs_page_append(GString *out, const ration_policy *policy)
 {

@@ -60,11 +60,15 @@ static const char *use_problem(const json_t *rule, const json_t *use)
 
 static void print_use(const json_t *rule, const json_t *use)
 {
-    if (is_set(use, "used"))
-        print_item("use", "%.0f of %.0f used; this request costs %.0f", number_at(use, "used"),
-                   number_at(use, "size"), number_at(use, "cost"));
-    else
+    const char *pause = has(use, "reason", "paused") ? "paused; " : "";
+    if (!is_set(use, "used"))
         print_item("use", "%s", use_problem(rule, use));
+    else if (has(rule, "algorithm", ration_algorithm_name(RATION_DISTINCT)))
+        print_item("use", "%s%.0f of %.0f values counted", pause, number_at(use, "used"),
+                   number_at(use, "size"));
+    else
+        print_item("use", "%s%.0f of %.0f used; this request costs %.0f", pause,
+                   number_at(use, "used"), number_at(use, "size"), number_at(use, "cost"));
     span_text reset = span_of(number_at(use, "reset_after"));
     if (!is_set(use, "retry_after"))
         print_item("frees up", "never: the limit is too small for this request");

@@ -5,6 +5,7 @@
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/lint_envoy.h"
+#include "tools/cli/lint_warnings.h"
 #include "tools/cli/offline.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
@@ -54,7 +55,8 @@ static char *peak_text(const rn_rule *rule, const rn_tier *tier)
     g_autofree char *period = rule->calendar_unit
                                   ? rn_period_text(rule)
                                   : rn_duration_text(tier->limit.period ?: rule->period_us);
-    return g_strdup_printf("%" PRId64 " in any %s%s", peak, period, shadow);
+    const char *noun = !rule->of ? "" : peak == 1 ? " value" : " values";
+    return g_strdup_printf("%" PRId64 "%s in any %s%s", peak, noun, period, shadow);
 }
 
 static char *key_text(const rn_rule *rule)
@@ -121,9 +123,56 @@ static void print_plan(const rn_rule *rule)
     puts(" of a key's limit");
 }
 
+static void append_weight(GString *out, const rn_cost *weight)
+{
+    if (weight->attribute)
+        g_string_append_printf(out, "from %s", rn_quote(weight->attribute->name).text);
+    else
+        g_string_append_printf(out, "%" PRIu64, weight->fixed ? weight->amount : 1);
+}
+
+static void print_shares(const rn_rule *rule)
+{
+    const rn_cost *own = &rn_own_terms(rule)->weight;
+    g_autoptr(GString) weights = g_string_new(NULL);
+    append_weight(weights, own);
+    for (const rn_tier *tier = rule->tiers; tier < rn_own_terms(rule); tier++) {
+        if (tier->weight.attribute == own->attribute && tier->weight.amount == own->amount)
+            continue;
+        append_weight(g_string_append(weights, ", or "), &tier->weight);
+        g_string_append_printf(weights, " in tier %td", tier - rule->tiers + 1);
+    }
+    printf("  %s shares each key's limit among the values of %s, with weight %s\n", rule->name,
+           rn_quote(rule->fair_by->name).text, weights->str);
+}
+
+static void print_growth(const rn_rule *rule)
+{
+    printf("  %s blocks a key for", rule->name);
+    for (unsigned i = 0; i < rule->growth->count; i++) {
+        g_autofree char *length = rn_duration_text(rule->growth->lengths[i]);
+        printf("%s %s", i ? ", then" : "", length);
+    }
+    g_autofree char *rest = rn_duration_text(rule->growth->forgive_after);
+    printf(" each time, until it has had no block for %s\n", rest);
+}
+
 static void print_notes(const rn_rule *rule)
 {
     print_plan(rule);
+    if (rule->of)
+        printf("  %s counts the different values of %s, however many requests each makes\n",
+               rule->name, rn_quote(rule->of->name).text);
+    if (rule->reserve_for_us) {
+        g_autofree char *hold = rn_duration_text(rule->reserve_for_us);
+        printf("  %s reserves for %s; its most is of settled costs, if none is above its "
+               "estimate\n",
+               rule->name, hold);
+    }
+    if (rule->fair_by)
+        print_shares(rule);
+    if (rule->growth)
+        print_growth(rule);
     if (rn_is_adaptive(rule)) {
         g_autofree char *min = adaptive_min_text(rule);
         g_autofree char *max = rn_limit_text(rule, rn_own_terms(rule));
@@ -150,8 +199,13 @@ static void print_table_use(const rn_table_use *table)
 
 static void print_policy(const char *path, const ration_policy *policy)
 {
+    g_autoptr(GPtrArray) warnings = lint_warnings(policy);
     report_path(stdout, path);
-    printf(": %zu rule%s, no mistakes\n", policy->rule_count, policy->rule_count == 1 ? "" : "s");
+    printf(": %zu rule%s, ", policy->rule_count, policy->rule_count == 1 ? "" : "s");
+    if (warnings->len)
+        printf("%u warning%s\n", warnings->len, warnings->len == 1 ? "" : "s");
+    else
+        puts("no mistakes");
     if (policy->rule_count == 0)
         return;
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
@@ -167,9 +221,21 @@ static void print_policy(const char *path, const ration_policy *policy)
         print_notes(&policy->rules[i]);
     for (guint i = 0; policy->tables && i < policy->tables->len; i++)
         print_table_use(policy->tables->pdata[i]);
+    for (guint i = 0; i < warnings->len; i++)
+        printf("  warning: %s\n", (const char *)warnings->pdata[i]);
 }
 
 /* ---- JSON ---- */
+
+static json_t *name_json(const rn_attribute *attribute)
+{
+    return attribute ? json_string(attribute->name.data) : NULL;
+}
+
+static json_t *weight_json(const rn_cost *weight)
+{
+    return weight->fixed ? json_integer((json_int_t)weight->amount) : name_json(weight->attribute);
+}
 
 static json_t *terms_json(const rn_rule *rule, const rn_tier *tier)
 {
@@ -178,8 +244,9 @@ static json_t *terms_json(const rn_rule *rule, const rn_tier *tier)
     json_t *peak = tier->unlimited || tier->soft
                        ? NULL
                        : json_integer(rn_peak_per_period(rule->algorithm, &tier->limit));
-    return json_pack("{s:s, s:o?, s:o?, s:o*}", "limit", limit, "burst", burst, "at_most", peak,
-                     "soft", tier->soft ? json_true() : NULL);
+    return json_pack("{s:s, s:o?, s:o?, s:o*, s:o*}", "limit", limit, "burst", burst, "at_most",
+                     peak, "soft", tier->soft ? json_true() : NULL, "weight",
+                     weight_json(&tier->weight));
 }
 
 static json_t *adaptive_json(const rn_rule *rule)
@@ -199,8 +266,10 @@ static json_t *needs_json(const rn_rule *rule)
 
 static json_t *rule_json(const rn_rule *rule)
 {
-    json_t *object = json_pack("{s:s, s:s, s:b}", "name", rule->name, "algorithm",
-                               ration_algorithm_name(rule->algorithm), "shadow", rule->shadow);
+    json_t *object = json_pack("{s:s, s:s, s:b, s:o*, s:o*, s:o*}", "name", rule->name, "algorithm",
+                               ration_algorithm_name(rule->algorithm), "shadow", rule->shadow, "of",
+                               name_json(rule->of), "fair_by", name_json(rule->fair_by), "reserve",
+                               rule->reserve_for_us ? json_true() : NULL);
     json_object_update_new(object, terms_json(rule, rn_own_terms(rule)));
     json_object_update_new(object, limits_json_of_plan(rule));
     json_t *tiers = json_array();
@@ -231,6 +300,17 @@ static json_t *tables_json(const GPtrArray *tables)
     return list;
 }
 
+static void add_warnings(json_t *file, const ration_policy *policy)
+{
+    g_autoptr(GPtrArray) warnings = lint_warnings(policy);
+    if (!warnings->len)
+        return;
+    json_t *list = json_array();
+    for (guint i = 0; i < warnings->len; i++)
+        json_array_append_new(list, json_string(warnings->pdata[i]));
+    json_object_set_new(file, "warnings", list);
+}
+
 static json_t *policy_json(const char *path, const ration_policy *policy, const char *errors)
 {
     json_t *rules = json_array();
@@ -240,6 +320,8 @@ static json_t *policy_json(const char *path, const ration_policy *policy, const 
     json_object_set_new(file, "rules", rules);
     if (policy && policy->tables)
         json_object_set_new(file, "tables", tables_json(policy->tables));
+    if (policy)
+        add_warnings(file, policy);
     return file;
 }
 
@@ -283,7 +365,7 @@ int lint_command(int argc, char **argv)
                  "admitted in any one period, which is often more than the limit's count.\n"
                  "A folder is checked as a config of envoyproxy/ratelimit, for --envoy-config.\n"
                  "With --table it also checks rows, as an import would.\n"
-                 "Exits with 0, or with 2 if a policy has a mistake.",
+                 "Exits with 0, or with 2 if a policy has a mistake. A warning is none.",
         .example = "ration lint examples/policy.yaml",
         .flags = flags,
     };

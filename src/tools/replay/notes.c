@@ -36,10 +36,16 @@ static void note_input(json_t *notes, const simulation *run, const merge *logs,
     }
 }
 
-static void add_sources(GPtrArray *needed, const rn_attribute *attribute)
+static const rn_attribute *root_of(const rn_attribute *attribute)
 {
     while (attribute && attribute->by)
         attribute = attribute->by;
+    return attribute;
+}
+
+static void add_sources(GPtrArray *needed, const rn_attribute *attribute)
+{
+    attribute = root_of(attribute);
     if (attribute && !g_ptr_array_find(needed, attribute, NULL))
         g_ptr_array_add(needed, (void *)attribute);
 }
@@ -58,13 +64,23 @@ static GPtrArray *needed_attributes(const rn_rule *rule)
     add_sources(needed, rule->limit_from);
     add_sources(needed, rule->burst_from);
     add_sources(needed, rule->anchor_from);
+    add_sources(needed, rule->of);
+    add_sources(needed, rule->fair_by);
     for (size_t i = 0; i < rule->key_count; i++)
         add_sources(needed, rule->key[i]);
     for (size_t i = 0; i < rule->tier_count; i++) {
         add_condition(needed, rule->tiers[i].match);
         add_sources(needed, rule->tiers[i].cost.attribute);
+        add_sources(needed, rule->tiers[i].weight.attribute);
     }
     return needed;
+}
+
+static const char *effect_of_lacking(const rn_rule *rule, const rn_attribute *attribute)
+{
+    if (attribute == root_of(rule->of))
+        return " They all counted as one value.";
+    return attribute == root_of(rule->fair_by) ? " They were all one tenant's." : "";
 }
 
 static void note_missing(json_t *notes, const rn_rule *rule, const simulation *run,
@@ -78,9 +94,11 @@ static void note_missing(json_t *notes, const rn_rule *rule, const simulation *r
             continue;
         if (!seen->has_attribute[index])
             add(notes, "missing_attribute",
-                "The rule %s needs the attribute %s, which the log lacks, so every request had %s.",
+                "The rule %s needs the attribute %s, which the log lacks, so every request had "
+                "%s.%s",
                 rule->name, rn_quote(attribute->name).text,
-                attribute->default_value.size ? "its default" : "it empty");
+                attribute->default_value.size ? "its default" : "it empty",
+                effect_of_lacking(rule, attribute));
         else if (attribute->kind == RN_ATTRIBUTE_IP && run->addressless_count)
             add(notes, "missing_attribute",
                 "The rule %s needs the attribute \"ip\", which the log lacks for %s. They were "
@@ -128,6 +146,19 @@ static void note_plan(json_t *notes, const rn_rule *rule, const rule_result *res
             figure_of(result->event_count, "event").text);
 }
 
+static void note_study(json_t *notes, const rn_rule *rule, const replay_options *options)
+{
+    if (simulation_tries_others(rule) || (!options->compares && !options->suggests))
+        return;
+    add(notes, "not_studied", "The rule %s has no %s: %s. Replay it with other limits instead.",
+        rule->name,
+        !options->suggests   ? "comparison"
+        : !options->compares ? "suggestion"
+                             : "comparison or suggestion",
+        rule->of ? "it counts different values, and not their requests"
+                 : "whom it denies depends on the tenants' shares");
+}
+
 static void note_empty_tables(json_t *notes, ration_engine *engine)
 {
     ration_table_list *list;
@@ -173,6 +204,12 @@ json_t *notes_json(const simulation *run, const merge *logs, const replay_option
             add(notes, "adaptive",
                 "The rule %s is adaptive. It got no reports, so it stayed at its full limit.",
                 rule->name);
+        if (run->rules[i].reserves)
+            add(notes, "unsettled",
+                "The rule %s reserves, and a log has no settlements, so each request stayed at "
+                "the cost that it was checked at.",
+                rule->name);
+        note_study(notes, rule, options);
         note_missing(notes, rule, run, &logs->seen);
         note_coarseness(notes, rule, resolution_us);
         note_memory(notes, rule, &run->rules[i]);

@@ -111,8 +111,10 @@ static void write_rule(GString *out, const json_t *rule, bool repeats_overall)
     if (!repeats_overall)
         write_tiles(out, rule);
     g_string_append(out, "<div class=pairs>\n");
-    chart_peaks(out, rule);
+    if (json_object_get(rule, "peaks"))
+        chart_peaks(out, rule);
     write_table(out, view_worst_keys(rule), NULL);
+    write_table(out, view_worst_tenants(rule), NULL);
     write_table(out, view_busiest(rule), NULL);
     write_suggestions(out, json_object_get(rule, "suggestions"));
     g_string_append(out, "</div>\n");

@@ -46,6 +46,7 @@ static void add_clients(json_t *object, const tally *sum)
     set_count(object, "clients_denied", clients.denied);
 }
 
+/* Without a rule, the keys are labels already. */
 static json_t *worst_keys_json(const tally *sum, const rn_rule *rule, size_t top_count)
 {
     json_t *list = json_array();
@@ -53,7 +54,10 @@ static json_t *worst_keys_json(const tally *sum, const rn_rule *rule, size_t top
     for (guint i = 0; i < worst->len; i++) {
         const key_tally *key = worst->pdata[i];
         g_autoptr(GString) text = g_string_new(NULL);
-        rn_key_append_text(text, rule, key_tally_text(key));
+        if (rule)
+            rn_key_append_text(text, rule, key_tally_text(key));
+        else
+            g_string_append_len(text, key->bytes, (gssize)key->size);
         json_t *item = with_counts(json_pack("{s:s}", "key", text->str), key->counts);
         if (key->study)
             set_count(item, "peak", key->study->peak);
@@ -84,19 +88,27 @@ static void add_tally(json_t *object, const tally *sum, const rn_rule *rule, siz
     json_object_set_new(object, "busiest", busiest_json(sum));
 }
 
+static json_t *name_json(const rn_attribute *attribute)
+{
+    if (!attribute)
+        return NULL;
+    g_autoptr(GString) name = g_string_new(NULL);
+    rn_append_escaped(name, attribute->name);
+    return json_string(name->str);
+}
+
 static json_t *rule_json(const rn_rule *rule, const rule_result *result,
                          const replay_options *options)
 {
     const rn_tier *own = rn_own_terms(rule);
     json_t *key = json_array();
-    for (size_t i = 0; i < rule->key_count; i++) {
-        g_autoptr(GString) name = g_string_new(NULL);
-        rn_append_escaped(name, rule->key[i]->name);
-        json_array_append_new(key, json_string(name->str));
-    }
-    json_t *object = json_pack("{s:s, s:s, s:o, s:b, s:b}", "name", rule->name, "algorithm",
-                               ration_algorithm_name(rule->algorithm), "key", key, "shadow",
-                               rule->shadow, "replayed", simulation_replays(rule));
+    for (size_t i = 0; i < rule->key_count; i++)
+        json_array_append_new(key, name_json(rule->key[i]));
+    json_t *object =
+        json_pack("{s:s, s:s, s:o, s:b, s:b, s:o*, s:o*, s:o*}", "name", rule->name, "algorithm",
+                  ration_algorithm_name(rule->algorithm), "key", key, "shadow", rule->shadow,
+                  "replayed", simulation_replays(rule), "of", name_json(rule->of), "fair_by",
+                  name_json(rule->fair_by), "reserve", result->reserves ? json_true() : NULL);
     set_text(object, "limit", rn_limit_text(rule, own));
     if (!own->unlimited)
         set_count(object, "count", own->limit.count);
@@ -105,6 +117,11 @@ static json_t *rule_json(const rn_rule *rule, const rule_result *result,
     set_seconds(object, "period", rule->period_us);
     set_count(object, "tier_count", rule->tier_count - 1);
     add_tally(object, &result->tally, rule, options->top_count);
+    if (result->tenants.keys) {
+        set_count(object, "tenants", g_hash_table_size(result->tenants.keys));
+        json_object_set_new(object, "worst_tenants",
+                            worst_keys_json(&result->tenants, NULL, options->top_count));
+    }
     if (result->study)
         study_results_add(object, result->study, options);
     return object;

@@ -1,5 +1,6 @@
 #include "tools/replay/simulation.h"
 
+#include "policy/key_text.h"
 #include "server/rows/preload.h"
 #include "util/quantity/quantity.h"
 
@@ -27,8 +28,22 @@ static void init_rule(simulation *run, const replay_options *options, const rn_r
     if (!simulation_replays(rule))
         return;
     g_array_append_vals(run->replayed_names, (ration_text[]){ration_text_of(rule->name)}, 1);
-    if (options->compares || options->suggests)
-        result->study = study_new(rule, run->study_engine, options->suggests ? &run->spool : NULL);
+    if (rule->fair_by)
+        tally_init(&result->tenants, result->tally.moment_us);
+    bool tries_others = simulation_tries_others(rule);
+    if ((options->compares || options->suggests) && rn_is_rate(rule->algorithm))
+        result->study = study_new(rule, tries_others ? run->study_engine : NULL,
+                                  tries_others && options->suggests ? &run->spool : NULL);
+}
+
+/* A log settles nothing. The verdicts are the same without tickets, which would only fill memory.
+ */
+static void drop_reservations(simulation *run, ration_policy *policy)
+{
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        run->rules[i].reserves = policy->rules[i].reserve_for_us > 0;
+        policy->rules[i].reserve_for_us = 0;
+    }
 }
 
 char *simulation_init(simulation *run, const replay_options *options, const vocabulary *words)
@@ -36,11 +51,13 @@ char *simulation_init(simulation *run, const replay_options *options, const voca
     const ration_policy *policy = options->policy;
     *run = (simulation){.policy = policy,
                         .words = words,
+                        .label = g_string_new(NULL),
                         .rules = g_new0(rule_result, policy->rule_count),
                         .attributes = g_new(ration_attribute, words->attributes->len),
                         .replayed_names = g_array_new(FALSE, FALSE, sizeof(ration_text))};
     tally_init(&run->overall, RN_SECOND_US);
     crypto_shorthash_keygen(run->hash_key);
+    drop_reservations(run, options->policy);
     char *error = start_engine(run, options->policy, options->memory_bytes, &run->engine);
     error = error ? error : preload_tables(run->engine, options->tables);
     if (!error && options->compares)
@@ -64,6 +81,7 @@ void simulation_clear(simulation *run)
     for (size_t i = 0; run->rules && i < run->policy->rule_count; i++) {
         study_free(run->rules[i].study);
         tally_clear(&run->rules[i].tally);
+        tally_clear(&run->rules[i].tenants);
     }
     tally_clear(&run->overall);
     ration_decision_free(run->decision);
@@ -71,6 +89,8 @@ void simulation_clear(simulation *run)
     ration_engine_free(run->study_engine);
     g_clear_pointer(&run->replayed_names, g_array_unref);
     rn_value_clear(&run->ip);
+    if (run->label)
+        g_string_free(run->label, TRUE);
     spool_clear(&run->spool);
     g_free(run->attributes);
     g_free(run->rules);
@@ -95,6 +115,21 @@ static key_tally *find_client(simulation *run, const entry *request)
     return tally_key(&run->overall, hash | 1, key);
 }
 
+/* Its label is spelt out only when it is new. */
+static key_tally *find_tenant(simulation *run, size_t index, const ration_rule_detail *detail)
+{
+    const rn_rule *rule = &run->policy->rules[detail->rule_index];
+    tally *tenants = &run->rules[detail->rule_index].tenants;
+    key_tally *known = tally_find(tenants, detail->tenant_hash);
+    if (known)
+        return known;
+    GString *label = g_string_truncate(run->label, 0);
+    rn_key_append_text(label, rule, detail->key);
+    rn_append_escaped(g_string_append(label, label->len ? " " : ""), rule->fair_by->name);
+    g_string_append_printf(label, "=%s", ration_decision_tenant_label(run->decision, index));
+    return tally_key(tenants, detail->tenant_hash, (ration_text){label->str, label->len});
+}
+
 /* Returns the request's client if the rule's key leads to it, which saves a search. */
 static key_tally *count_rule(simulation *run, const entry *request, size_t index)
 {
@@ -108,6 +143,8 @@ static key_tally *count_rule(simulation *run, const entry *request, size_t index
     bool denied = reason != RATION_REASON_NONE;
     bool delayed = !denied && run->decision->allowed && detail.delay_us > 0;
     tally_add(&result->tally, key, run->now_us, (counts){1, denied, delayed});
+    if (detail.weight)
+        counts_add(&find_tenant(run, index, &detail)->counts, (counts){1, denied, delayed});
     result->tally.capacity_denied += reason == RATION_REASON_CAPACITY;
     result->uncounted += detail.uncounted;
     const rn_tier *tier = &rule->tiers[detail.tier_index];

@@ -12,7 +12,9 @@
 
 typedef struct rule_result {
     tally tally;
+    tally tenants; /* under `fair_by`; its keys are labels */
     bool keys_by_ip;
+    bool reserves;          /* as written: see simulation_init */
     uint64_t uncounted;     /* requests that it let pass for want of memory */
     uint64_t overage_count; /* requests that it allowed past a soft limit */
     uint64_t event_count;
@@ -38,6 +40,7 @@ typedef struct simulation {
     ration_attribute *attributes;
     GArray *replayed_names; /* of rules; NULL if that is all of them */
     rn_value ip;
+    GString *label;
     spool spool;
     unsigned char hash_key[crypto_shorthash_KEYBYTES]; /* a log holds keys that clients chose */
 } simulation;
@@ -45,10 +48,17 @@ typedef struct simulation {
 /* A log has no releases, so under it a concurrency rule would only fill up. */
 static inline bool simulation_replays(const rn_rule *rule)
 {
-    return rn_is_rate(rule->algorithm);
+    return !rn_holds_slots(rule->algorithm);
 }
 
-/* Returns an error to g_free, or NULL. Clear it either way, and do not move it. */
+/* Comparisons and suggestions try a key's costs under other terms, with no values or tenants. */
+static inline bool simulation_tries_others(const rn_rule *rule)
+{
+    return rn_is_rate(rule->algorithm) && !rule->fair_by;
+}
+
+/* Returns an error to g_free, or NULL. Clear it either way, and do not move it. It takes `reserve`
+ * off the policy's rules, so no engine may have that policy yet. */
 char *simulation_init(simulation *run, const replay_options *options, const vocabulary *words);
 void simulation_clear(simulation *run);
 

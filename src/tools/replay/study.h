@@ -39,7 +39,7 @@ typedef struct study {
 
 size_t study_contender_count(void);
 
-/* The rule has a period. `engine` and `shared` may be NULL, to leave out their parts. */
+/* The rule is one of a rate. `engine` and `shared` may be NULL, to leave out their parts. */
 study *study_new(const rn_rule *rule, ration_engine *engine, spool *shared);
 void study_free(study *look);
 

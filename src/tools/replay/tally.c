@@ -17,10 +17,15 @@ void tally_clear(tally *sum)
     g_clear_pointer(&sum->keys, g_hash_table_destroy);
 }
 
-key_tally *tally_key(tally *sum, uint64_t fingerprint, ration_text key)
+key_tally *tally_find(const tally *sum, uint64_t fingerprint)
 {
     G_STATIC_ASSERT(sizeof(void *) == sizeof fingerprint);
-    key_tally *found = g_hash_table_lookup(sum->keys, (void *)fingerprint);
+    return g_hash_table_lookup(sum->keys, (void *)fingerprint);
+}
+
+key_tally *tally_key(tally *sum, uint64_t fingerprint, ration_text key)
+{
+    key_tally *found = tally_find(sum, fingerprint);
     if (found)
         return found;
     found = g_malloc0(sizeof *found + key.size);

@@ -50,6 +50,9 @@ typedef struct tally {
 void tally_init(tally *sum, int64_t moment_us);
 void tally_clear(tally *sum);
 
+/* NULL for a key that has not been added. */
+key_tally *tally_find(const tally *sum, uint64_t fingerprint);
+
 /* Finds or adds a key. Clients choose keys, so the fingerprint comes from a keyed hash. */
 key_tally *tally_key(tally *sum, uint64_t fingerprint, ration_text key);
 

@@ -86,6 +86,7 @@ static void write_rule(GString *out, const json_t *rule, bool repeats_overall,
     if (!repeats_overall)
         write_counts(out, rule);
     write_table(out, view_worst_keys(rule));
+    write_table(out, view_worst_tenants(rule));
     write_table(out, view_busiest(rule));
     if (shows_comparison)
         write_table(out, view_comparison(rule));

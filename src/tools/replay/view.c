@@ -45,6 +45,14 @@ view_table view_worst_keys(const json_t *part)
                       (const view_column *[]){&key, &requests, &delayed, &denied, &peak, NULL});
 }
 
+view_table view_worst_tenants(const json_t *rule)
+{
+    static const view_column tenant = {"key", "Tenant"};
+    return make_table(count_in(rule, "denied") ? "Worst tenants" : "Busiest tenants",
+                      json_object_get(rule, "worst_tenants"),
+                      (const view_column *[]){&tenant, &requests, &allowed, &denied, NULL});
+}
+
 view_table view_busiest(const json_t *part)
 {
     static const view_column time = {"time", "From (UTC)"};
@@ -112,12 +120,16 @@ char *view_terms(const json_t *rule)
     if (count_in(rule, "tier_count"))
         g_string_append_printf(terms, ", %s", figure_of(count_in(rule, "tier_count"), "tier").text);
     g_string_append_printf(terms, ", %s", text_in(rule, "algorithm"));
+    if (text_in(rule, "of"))
+        g_string_append_printf(terms, " values of %s", text_in(rule, "of"));
     const json_t *key = json_object_get(rule, "key");
     for (size_t i = 0; i < json_array_size(key); i++)
         g_string_append_printf(terms, "%s%s", i ? " and " : ", by ",
                                json_string_value(json_array_get(key, i)));
     if (json_array_size(key) == 0)
         g_string_append(terms, ", one counter");
+    if (text_in(rule, "fair_by"))
+        g_string_append_printf(terms, ", shared fairly by %s", text_in(rule, "fair_by"));
     if (json_is_true(json_object_get(rule, "shadow")))
         g_string_append(terms, "; a shadow, so only what it would have done");
     return g_string_free(terms, FALSE);

@@ -36,6 +36,7 @@ typedef struct view_column {
 view_table view_worst_keys(const json_t *part);
 view_table view_busiest(const json_t *part);
 view_table view_comparison(const json_t *rule);
+view_table view_worst_tenants(const json_t *rule);
 view_table view_rules(const json_t *results);
 
 /* Whether one rule decided every request by `ip`, and so has the overall counts and keys. */

@@ -86,7 +86,7 @@ static void make_requests(run *state, const scenario_step *step)
     if (step->ticket_number > state->tickets->len) {
         rn_mistake(state->mistakes, step->ticket_place,
                    "ticket %" PRIu64 " has not been issued; there are %u so far, numbered from 1, "
-                   "one for each allowed check that took slots of a concurrency rule",
+                   "one for each allowed check that took slots or made a reservation",
                    step->ticket_number, state->tickets->len);
         return;
     }
