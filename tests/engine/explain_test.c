@@ -105,6 +105,95 @@ TEST(a_wrong_call_and_an_inherited_engine_are_errors)
     stop();
 }
 
+static void act(ration_op op, const char *user, uint64_t cost)
+{
+    ration_attribute attribute = {ration_text_of("user"), ration_text_of(user)};
+    ration_text rule = ration_text_of("r");
+    ration_request request = {.op = op,
+                              .attributes = &attribute,
+                              .attribute_count = 1,
+                              .cost = cost,
+                              .rules = &rule,
+                              .rule_count = 1,
+                              .duration_us = op == RATION_PAUSE ? 30000000 : 0};
+    assert_int_equal(ration_engine_decide(engine, &request, decision), RATION_OK);
+}
+
+/* The first rule's sentences after the one on its match, each ended by a newline. */
+static void assert_why(const char *user, const char *expected)
+{
+    ration_explanation *explanation = explain(user);
+    char text[1024] = "";
+    for (const char *const *sentence = explanation->findings[0]->why + 1; *sentence; sentence++)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "%s\n", *sentence);
+    ration_explanation_free(explanation);
+    assert_string_equal(text, expected);
+}
+
+TEST(a_pause_is_told_with_its_own_end_and_not_the_requests_wait)
+{
+    start("rules: [{name: r, limit: 1/min, burst: 5}]");
+    act(RATION_PAUSE, "ann", 0);
+    now_ns = 10 * RATION_SECOND;
+    assert_why("ann", "the key is paused until 1970-01-01T00:00:30Z, and then starts with no "
+                      "tokens; a reset lifts the pause\n");
+    now_ns = 30 * RATION_SECOND;
+    assert_why("ann", "");
+
+    reload("rules: [{name: r, algorithm: sliding_log, limit: 1/h}]", NULL);
+    act(RATION_CHECK, "ann", 1);
+    act(RATION_PAUSE, "ann", 0);
+    assert_why("ann", "the key is paused until 1970-01-01T00:01:00Z; a reset lifts the pause\n");
+    act(RATION_CHARGE, "ann", 1);
+    assert_why("ann", "the key is paused until 1970-01-01T01:00:30Z at the latest; a reset lifts "
+                      "the pause\n");
+    stop();
+}
+
+TEST(a_denial_for_a_share_is_told_from_one_for_the_limit)
+{
+    start("rules: [{name: r, limit: 100/h, fair_by: user, weight: 3, reserve: true}]");
+#define TERMS(user)                                                                                \
+    "reserve: a check is charged an estimate, which its ticket can settle within 10min\n"          \
+    "fair_by: user is \"" user "\", with weight 3\n"
+    act(RATION_CHECK, "ann", 60);
+    assert_why("ann", TERMS("ann") "denied for its share: what is left is kept for other tenants, "
+                                   "and the wait is an estimate\n");
+    assert_why("bob", TERMS("bob"));
+    act(RATION_CHECK, "bob", 40);
+    assert_why("cy", TERMS("cy") "too little is left for any tenant to make this request, and the "
+                                 "wait is an estimate\n");
+    stop();
+}
+
+TEST(a_value_is_told_as_counted_or_not_and_a_block_as_growing)
+{
+    start("rules: [{name: r, algorithm: distinct, of: user, limit: 1/h, block_for: [1min, 1d]}]");
+#define BLOCKS "block_for: a key's blocks last 1min, then 1d each, until it has had none for 1d\n"
+    assert_why("ann", "of: user is \"ann\", which is not counted yet\n" BLOCKS);
+    act(RATION_CHECK, "ann", 1);
+    assert_why("ann", "of: user is \"ann\", which is already counted\n" BLOCKS);
+    assert_why("bob", "of: user is \"bob\", which is not counted yet\n" BLOCKS
+                      "a check now would start a block, so its wait may be longer than this one\n");
+    act(RATION_CHECK, "bob", 1);
+    assert_why("", "of: user is missing, and all such requests are one value, which is not counted "
+                   "yet\n" BLOCKS);
+    stop();
+}
+
+TEST(secret_tenants_weights_and_values_show_only_their_start)
+{
+    start("attributes: {token: {secret: true}, user: {secret: true}}\n"
+          "rules: [{name: r, limit: 9/s, fair_by: token, weight: user}]");
+    assert_why("7", "fair_by: token is \"sk_l...\"\nweight: user is \"...\"\n");
+    assert_why("", "fair_by: token is \"sk_l...\"\nweight: user is missing, so the weight is 1\n");
+    reload("attributes: {token: {secret: true}}\n"
+           "rules: [{name: r, limit: 9/s, algorithm: distinct, of: token}]",
+           NULL);
+    assert_why("ann", "of: token is \"sk_l...\", which is not counted yet\n");
+    stop();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +201,10 @@ int main(void)
         cmocka_unit_test(it_says_whether_a_key_is_whole_and_shows_no_secret),
         cmocka_unit_test(its_key_id_sets_an_override_and_it_outlives_a_reload),
         cmocka_unit_test(a_wrong_call_and_an_inherited_engine_are_errors),
+        cmocka_unit_test(a_pause_is_told_with_its_own_end_and_not_the_requests_wait),
+        cmocka_unit_test(a_denial_for_a_share_is_told_from_one_for_the_limit),
+        cmocka_unit_test(a_value_is_told_as_counted_or_not_and_a_block_as_growing),
+        cmocka_unit_test(secret_tenants_weights_and_values_show_only_their_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

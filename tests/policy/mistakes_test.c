@@ -142,6 +142,75 @@ TEST(mistakes_that_depend_on_the_limit)
     assert_each("rules: [{name: r, ", cases, G_N_ELEMENTS(cases), "}]");
 }
 
+TEST(mistakes_in_reservations_shares_and_blocks)
+{
+    static const mistake_case cases[] = {
+        {"reserve: ^maybe", "true or false"},
+        {"reserve: false, ^hold_for: 1s", "unless it has reserve: true"},
+        {"reserve: true, hold_for: ^0", "good for no time"},
+        {"reserve: true, hold_for: ^600", "no unit of time"},
+        {"reserve: true, sharing: ^lease", "a lease does not go with reserve"},
+        {"algorithm: sliding_log, ^fair_by: t", "use algorithm: token_bucket or concurrency"},
+        {"algorithm: leaky_bucket, ^fair_by: t", "fair_by does not go with leaky_bucket"},
+        {"fair_by: ^[t, u]", "is a list"},
+        {"fair_by: ^cost", "cannot be an attribute"},
+        {"key: [m, t], fair_by: ^t", "\"t\" is in the key"},
+        {"^fair_by: t, block_for: 1h", "fair_by does not go with block_for"},
+        {"^fair_by: t, block_for: [1h, 2h]", "fair_by does not go with block_for"},
+        {"^fair_by: t, max_delay: 1s", "fair_by does not go with max_delay"},
+        {"^fair_by: t, soft: true", "fair_by does not go with soft"},
+        {"^fair_by: t, tiers: [{match: {a: b}, soft: true}]", "fair_by does not go with soft"},
+        {"fair_by: t, sharing: ^lease", "a lease does not go with fair_by"},
+        {"^weight: 2", "weight goes with fair_by"},
+        {"tiers: [{match: {a: b}, ^weight: 2}]", "weight goes with fair_by"},
+        {"fair_by: t, weight: ^0", "from 1 to 1000000"},
+        {"fair_by: t, weight: ^1000001", "is not a weight"},
+        {"fair_by: t, weight: ^0.5", "is not a weight"},
+        {"fair_by: t, tiers: [{match: {a: b}, weight: ^-1}]", "is not a weight"},
+        {"fair_by: t, weight: ^[1]", "weight is a list"},
+        {"fair_by: t, weight: ^path", "a client sets \"path\""},
+        {"fair_by: t, weight: ^asked", "a client sets \"asked\""},
+        {"fair_by: t, weight: ^heavy", "\"much\" is not a weight"},
+        {"block_for: ^[]", "block_for has 0 lengths"},
+        {"block_for: ^[1s,1s,1s,1s,1s,1s,1s,1s,1s,1s,1s,1s,1s,1s,1s,1s,1s]", "from 1 to 16"},
+        {"block_for: [1min, ^0]", "a block of no time"},
+        {"block_for: [^1, 1h]", "no unit of time"},
+        {"block_for: [1min, ^[1h]]", "block_for is a list"},
+        {"block_for: [1min, 1h], forgive_after: ^0", "forgiven at once"},
+        {"block_for: [1min, 1h], forgive_after: ^1", "no unit of time"},
+        {"block_for: 1h, ^forgive_after: 1d", "goes with blocks that grow"},
+        {"^forgive_after: 1d", "goes with blocks that grow"},
+        {"^block_for: [1min, 1h], soft: true", "never denies"},
+        {"block_for: [1min, 1h], sharing: ^lease", "a lease does not go with block_for"},
+    };
+    assert_each("{attributes: {asked: {header: X-Weight}, heavy: {default: much}}, "
+                "rules: [{name: r, limit: 1/s, ",
+                cases, G_N_ELEMENTS(cases), "}]}");
+}
+
+TEST(mistakes_in_rules_of_values_and_slots)
+{
+    static const mistake_case cases[] = {
+        {"^distinct, limit: 1/h", "name it, like of: user"},
+        {"sliding_log, limit: 1/h, ^of: u", "use algorithm: distinct"},
+        {"distinct, of: ^u, key: [ip, u], limit: 1/h", "\"u\" is in the key"},
+        {"distinct, of: ^[u, v], limit: 1/h", "is a list"},
+        {"distinct, of: u, limit: ^10", "write a count and a period"},
+        {"distinct, of: u, limit: 1/h, ^cost: 2", "whatever they cost"},
+        {"distinct, of: u, limit: 1/h, tiers: [{match: {a: b}, ^cost: c}]", "whatever they cost"},
+        {"distinct, of: u, limit: 1/h, tiers: [{match: {a: b}, limit: ^1/s}]", "write it as N/h"},
+        {"distinct, of: u, limit: 1/h, ^burst: 2", "burst does not go with distinct"},
+        {"distinct, of: u, limit: 1/h, ^reserve: true", "reserve does not go with distinct"},
+        {"distinct, of: u, limit: 1/h, ^hold_for: 1s", "hold_for does not go with distinct;"},
+        {"distinct, of: u, limit: 1/h, ^fair_by: t", "fair_by does not go with distinct"},
+        {"distinct, of: u, limit: 1/h, sharing: ^lease", "a lease does not go with distinct"},
+        {"^unique, of: u, limit: 1/h", "unknown algorithm"},
+        {"^fair, fair_by: t, weight: 2, limit: 1/h", "unknown algorithm"},
+        {"concurrency, limit: 1, ^reserve: true", "reserve does not go with concurrency"},
+    };
+    assert_each("rules: [{name: r, algorithm: ", cases, G_N_ELEMENTS(cases), "}]");
+}
+
 TEST(mistakes_in_attributes)
 {
     static const mistake_case cases[] = {
@@ -215,6 +284,8 @@ int main(void)
         cmocka_unit_test(mistakes_in_the_outline),
         cmocka_unit_test(mistakes_in_a_rule),
         cmocka_unit_test(mistakes_that_depend_on_the_limit),
+        cmocka_unit_test(mistakes_in_reservations_shares_and_blocks),
+        cmocka_unit_test(mistakes_in_rules_of_values_and_slots),
         cmocka_unit_test(mistakes_in_attributes),
         cmocka_unit_test(all_mistakes_come_at_once_in_file_order),
         cmocka_unit_test(the_most_rules_and_the_longest_chain_are_the_last_to_load),
