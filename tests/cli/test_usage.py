@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-COMMANDS = ["serve", "check", "explain", "override", "table", "usage", "export", "import", "lint",
-            "test", "docs", "replay", "pace"]
+COMMANDS = ["serve", "check", "settle", "renew", "release", "pause", "explain", "override", "table",
+            "usage", "export", "import", "lint", "test", "docs", "replay", "pace"]
 POLICY = "rules: [{name: r, limit: 1/s}]"
 
 
@@ -39,7 +39,7 @@ def test_no_command_is_an_error_with_help(ration):
 
 
 @pytest.mark.parametrize("arguments, message", [
-    (["lnit"], 'unknown command "lnit"; use one of serve, check, explain'),
+    (["lnit"], 'unknown command "lnit"; use one of serve, check, settle'),
     (["help", "lnit"], 'unknown command "lnit"'),
     (["\x1b[2J"], r'unknown command "\033[2J"'),
     (["lint"], "name at least one policy file"),

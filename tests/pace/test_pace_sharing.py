@@ -17,6 +17,7 @@ rules:
   - {name: scarce, match: {key: scarce}, key: [key], limit: 100/s, burst: 2}
   - {name: quota, match: {key: "quota*"}, key: [key], limit: 25/400d}
   - {name: none, match: {key: none}, key: [key], limit: 0/s}
+  - {name: vendor, match: {key: "vendor*"}, key: [key], limit: 1000/s}
 """
 
 
@@ -103,6 +104,27 @@ def test_over_http_the_limit_caps_the_worker_and_each_line_costs_one(pace, serve
     made_up_s = 0.025
     assert seconds_for([worker], lines(11)) >= 10 / 50 - made_up_s
     assert server.remaining("key=quota+a%26b") == 25 - 12
+
+
+def test_a_pause_holds_a_worker_until_it_ends(pace, server):
+    worker = pace("1M/s", "--key", "vendor", "--server", server.address)
+    worker.stdin.write(b"\n")
+    worker.await_bytes(worker.stdout, b"\n")
+    start = time.monotonic()
+    assert server.post("/v1/pause", "key=vendor&rules=vendor&duration=0.3").json["allowed"]
+    worker.stdin.write(lines(20))
+    worker.await_bytes(worker.stdout, b"0\n")
+    assert time.monotonic() - start >= 0.3
+    assert worker.finish() == (0, lines(20)[2:], "")
+
+
+def test_a_worker_that_starts_in_a_pause_waits_until_it_is_lifted(pace, server):
+    server.post("/v1/pause", "key=vendor2&rules=vendor&duration=1h")
+    worker = pace("1M/s", "--key", "vendor2", "--server", server.address)
+    worker.stdin.write(lines(5))
+    assert not select.select([worker.stdout], [], [], 0.2)[0]
+    server.post("/v1/reset", "key=vendor2&rules=vendor")
+    assert worker.finish() == (0, lines(5), "")
 
 
 def test_turns_shrink_to_fit_the_policy(pace, server):

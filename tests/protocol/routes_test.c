@@ -26,7 +26,7 @@ TEST(off_loopback_the_only_operations_are_check_and_peek)
     rig_send(POST("/v1/check?key=a") GET("/v1/peek?key=a") GET("/v1/limits") GET("/healthz"));
     assert_replies(4, "r=2", "r=2", "403", "--token", "\"ok\"");
 
-    for (ration_op op = RATION_CHARGE; op <= RATION_REPORT; op++) {
+    for (ration_op op = RATION_CHARGE; ration_op_name(op); op++) {
         g_autofree char *path = g_strconcat("/v1/", ration_op_name(op), NULL);
         g_autofree char *batch = g_strdup_printf("[{}, {\"op\": \"%s\"}]", ration_op_name(op));
         send_json(path, "{}");

@@ -165,7 +165,8 @@ static void listen_off_loopback(const char *token)
 
 TEST(off_loopback_only_a_token_opens_every_operation)
 {
-    static const char *const guarded[] = {"CHARGE", "REFUND", "RESET", "RELEASE", "REPORT"};
+    static const char *const guarded[] = {"CHARGE", "REFUND", "RESET", "RELEASE",
+                                          "REPORT", "SETTLE", "RENEW", "PAUSE"};
     listen_off_loopback(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(guarded); i++) {
         g_string_append_printf(unread, "RATION.%s key a\n", guarded[i]);
@@ -180,6 +181,7 @@ TEST(off_loopback_only_a_token_opens_every_operation)
 
     listen_off_loopback("secret");
     assert_answer("AUTH secret\nRATION.CHARGE key a", "+OK *8 :1 :1 :0 :667 :0 :0 $-1 $-1");
+    assert_answer("RATION.PAUSE key b rules default duration 2", "*8 :1 :0 :0 :3000 :0 :0 $-1 $-1");
 }
 
 TEST(throttle_refills_at_its_rate)

@@ -31,10 +31,16 @@ rules:
   - {name: log, match: {other: "*"}, algorithm: sliding_log, limit: 9/s,
      adaptive: {min: 1/s, target_latency: 1s}}
   - {name: window, match: {other: "*"}, algorithm: sliding_window, limit: 1/s}
+  - {name: held, match: {held: "*"}, key: [held], limit: 9/day, reserve: true, on_store_error: deny}
+  - {name: shared, match: {tenant: "*"}, limit: 1/day, fair_by: tenant, weight: 2, sharing: local,
+     tiers: [{match: {tenant: a}, weight: seats}]}
+  - {name: values, match: {other: "*"}, algorithm: distinct, of: other, limit: 1/h,
+     block_for: [1min, 1h]}
 """
 EVERY_REPLY_HAS = {"Date", "Content-Type", "Content-Length", "Cache-Control", "Connection"}
 FIELDS = {"attributes": {"user": "fields", "number": 1}, "cost": 0, "rules": ["user"],
-          "ticket": "unknown", "latency": 0.5, "ok": False, "idempotency_key": "once"}
+          "ticket": "unknown", "latency": 0.5, "ok": False, "idempotency_key": "once",
+          "duration": 0}
 
 
 class Description:
@@ -145,11 +151,15 @@ def test_it_accepts_the_bodies_that_the_server_does(api, server):
     changes = [{name: value} for name, value in fields.items()] + [
         {}, {"unknown": 1}, {"cost": -1}, {"cost": 10**15 + 1}, {"cost": "1"}, {"rules": []},
         {"attributes": {"a": None}}, {"attributes": {str(n): "" for n in range(65)}},
-        {"latency": -1}, {"ok": "yes"}, {"ticket": ""}, {"idempotency_key": ""}]
+        {"latency": -1}, {"ok": "yes"}, {"ticket": ""}, {"idempotency_key": ""},
+        {"duration": "0s"}, {"duration": ""}, {"duration": -1}, {"duration": True},
+        {"duration": 31 * 86400 + 1}]
     for op in listed["op"]["enum"]:
         content = api.operation(f"/v1/{op}", "post")["requestBody"]["content"]
         schema = content["application/json"]["schema"]
         least = {name: fields[name] for name in schema.get("required", [])}
+        if op == "settle":  # its cost may be in any attribute, which no schema can say
+            least["cost"] = 0
         for body in [{}] + [least | change for change in changes]:
             is_valid = Draft202012Validator(schema).is_valid(body)
             assert (server.post(f"/v1/{op}", body).status != 400) == is_valid, (op, body)
@@ -179,6 +189,12 @@ def provoke_decisions(api, server, **attributes):
         api.check(f"/v1/{op}", "post", server.post(f"/v1/{op}", query))
 
 
+def provoke_returns(api, server, ticket):
+    for op, form in [("renew", f"ticket={ticket}"), ("settle", f"ticket={ticket}&cost=1"),
+                     ("renew", f"ticket={ticket}"), ("pause", "held=a&rules=held&duration=1h")]:
+        api.check(f"/v1/{op}", "post", server.post(f"/v1/{op}", form))
+
+
 def key_without_room(server, name="full"):
     numbers = iter(range(10**9))
 
@@ -187,6 +203,15 @@ def key_without_room(server, name="full"):
         last = server.post("/v1/batch", batch).json[-1]
         return (not last["allowed"] or "uncounted" in last) and batch[-1]["attributes"][name]
     return until(find)
+
+
+def provoke_unrecorded(api, server, ticket):
+    """For a server without its Redis, whose room to note what it owes runs out."""
+    numbers = iter(range(10**9))
+    until(lambda: "status" in server.post("/v1/batch", [
+        {"op": "pause", "rules": ["held"], "duration": 60, "attributes": {"held": next(numbers)}}
+        for _ in range(1000)]).json[-1])
+    provoke_returns(api, server, ticket)
 
 
 def provoke_draining(api, server):
@@ -215,6 +240,10 @@ def test_replies_use_all_that_it_lists_and_nothing_else(api, server, serve):
     for _ in range(2):
         api.check("/v1/check", "post", server.post("/v1/check", "idempotency_key=a&user=bob"))
         provoke_decisions(api, server, user="ann")
+        provoke_decisions(api, server, tenant="b")
+    ticket = server.post("/v1/check", "held=a").json["ticket"]
+    provoke_returns(api, server, ticket)
+    provoke_decisions(api, server, held="a")
     key = key_without_room(server)
     provoke_decisions(api, server, full=key)
     api.check("/v1/charge", "post", server.post("/v1/charge", f"full={key}"))
@@ -223,10 +252,12 @@ def test_replies_use_all_that_it_lists_and_nothing_else(api, server, serve):
     with socket.socket() as no_redis:
         no_redis.bind(("127.0.0.1", 0))
         alone = serve("--redis", "redis://127.0.0.1:%d" % no_redis.getsockname()[1],
+                      "--memory", "64KiB",
                       policy=POLICY.replace("1/year}", "1/year, durable: true}"))
         api.check("/v1/limits", "get", alone.ask(request("GET", "/v1/limits")))
         provoke_decisions(api, alone, size=1)
         provoke_decisions(api, alone, full="a")
+        provoke_unrecorded(api, alone, ticket)
     distrustful = serve(policy=POLICY.replace("127.0.0.1", "10.0.0.1"))
     provoke_decisions(api, distrustful)
     provoke_draining(api, distrustful)

@@ -80,7 +80,7 @@ static void serve_decision(http_exchange *exchange)
     decide_if(exchange, request_begin(&reader, *(const ration_op *)exchange->route->data) &&
                             read_headers(&reader, exchange->message) &&
                             request_read_form(&reader, exchange->message->query) &&
-                            read_body(&reader, exchange->message));
+                            read_body(&reader, exchange->message) && request_end(&reader));
 }
 
 static void serve_batch(http_exchange *exchange)

@@ -6,8 +6,10 @@
 
 request_status http_status_of(const ration_decision *decision)
 {
+    if (decision->status == RATION_ERROR_MEMORY || decision->status == RATION_ERROR_STORE)
+        return STATUS_UNAVAILABLE;
     if (decision->status != RATION_OK)
-        return decision->status == RATION_ERROR_MEMORY ? STATUS_UNAVAILABLE : STATUS_BAD_REQUEST;
+        return STATUS_BAD_REQUEST;
     if (decision->allowed)
         return STATUS_OK;
     bool is_our_fault =

@@ -49,6 +49,18 @@ static void append_rules(GString *out, const ration_decision *decision)
     }
 }
 
+static bool is_denied_only_by_fair_rules(ration_decision *decision)
+{
+    for (size_t i = 0; i < decision->rule_count; i++) {
+        const ration_rule_decision *rule = ration_decision_rule(decision, i);
+        ration_rule_detail detail;
+        if (!rule->allowed && !rule->shadow &&
+            !(ration_decision_detail(decision, i, &detail) && detail.weight))
+            return false;
+    }
+    return true;
+}
+
 void answer_json_append(GString *out, ration_decision *decision)
 {
     text_append(out, decision->allowed ? "{\"allowed\":true" : "{\"allowed\":false");
@@ -69,6 +81,8 @@ void answer_json_append(GString *out, ration_decision *decision)
         text_append(out, "\",\"message\":");
         text_append_json(out, ration_decision_message(decision));
     }
+    if (decision->reason == RATION_REASON_LIMIT && is_denied_only_by_fair_rules(decision))
+        text_append(out, ",\"fair\":true");
     if (decision->fell_back)
         text_append(out, ",\"fell_back\":true");
     if (decision->uncounted)

@@ -6,7 +6,8 @@
 #include <ration/engine.h>
 
 /* Appends one object, with no line break, for a decision whose status is RATION_OK. Times are
- * exact decimal seconds. `reason` and `message` appear on a denial, and `ticket` if there is one.
+ * exact decimal seconds. `reason` and `message` appear if it is not allowed, and `ticket` if there
+ * is one.
  */
 void answer_json_append(GString *out, ration_decision *decision);
 

@@ -1,9 +1,13 @@
 #include "server/request/fields.h"
 
+#include "server/request/http_date.h"
 #include "util/quantity/quantity.h"
 #include "util/text/append.h"
 
-#define MAX_LATENCY_SECONDS 1e9
+#include <math.h>
+
+#define MAX_SECONDS 1e9
+#define DURATION_FORMS "seconds, a duration such as 1min, or an HTTP date, for up to 31 days"
 
 /* As JSON writes one that is not negative: 2, 2.0 or 2e3. */
 static bool read_number(ration_text value, double most, double *number)
@@ -19,6 +23,12 @@ static bool read_number(ration_text value, double most, double *number)
     if (*end == '.' || *end == 'e' || *end == 'E')
         *number = g_ascii_strtod(text, &end);
     return end == text + value.size && *number <= most;
+}
+
+static int64_t to_microseconds(double seconds)
+{
+    int64_t half_microseconds = (int64_t)(seconds * 2 * (double)RN_SECOND_US);
+    return (half_microseconds + 1) / 2;
 }
 
 static bool store_cost(request_reader *reader, ration_text value)
@@ -54,10 +64,9 @@ static bool store_idempotency_key(request_reader *reader, ration_text value)
 static bool store_latency(request_reader *reader, ration_text value)
 {
     double seconds;
-    if (!read_number(value, MAX_LATENCY_SECONDS, &seconds))
+    if (!read_number(value, MAX_SECONDS, &seconds))
         return false;
-    int64_t half_microseconds = (int64_t)(seconds * 2 * (double)RN_SECOND_US);
-    reader->request->latency_us = (half_microseconds + 1) / 2;
+    reader->request->latency_us = to_microseconds(seconds);
     return true;
 }
 
@@ -65,6 +74,38 @@ static bool store_ok(request_reader *reader, ration_text value)
 {
     reader->request->failed = rn_text_spells(value, "false");
     return reader->request->failed || rn_text_spells(value, "true");
+}
+
+/* A date is by the system clock, which is the one that its writer shares. */
+static bool read_duration(ration_text value, int64_t *duration_us)
+{
+    double seconds;
+    int64_t end_us;
+    if (read_number(value, INFINITY, &seconds)) {
+        *duration_us = to_microseconds(MIN(seconds, MAX_SECONDS));
+        return true;
+    }
+    if (http_date_read(value, &end_us)) {
+        int64_t now_us = g_get_real_time();
+        *duration_us = MAX(end_us - now_us, 0);
+        return true;
+    }
+    g_autofree char *mistake = rn_parse_duration(value, duration_us);
+    return !mistake;
+}
+
+static bool store_duration(request_reader *reader, ration_text value)
+{
+    int64_t *duration_us = &reader->request->duration_us;
+    const char *fault = NULL;
+    value = rn_text_trim(value);
+    if (!value.size || !read_duration(value, duration_us))
+        fault = value.size && value.data[0] == '-' ? "negative" : "malformed";
+    else if (*duration_us > RATION_MAX_PAUSE_US)
+        fault = "too long";
+    return !fault ||
+           problem_bad_input(reader->problem, "the duration %s is %s; send " DURATION_FORMS,
+                             rn_quote(value).text, fault);
 }
 
 static const request_field fields[] = {
@@ -80,6 +121,8 @@ static const request_field fields[] = {
     {"latency", FIELD_NUMBER, .expected = "a number of seconds from 0 to 10^9, such as 0.25",
      .suits = rn_takes_sample, .store = store_latency},
     {"ok", FIELD_BOOLEAN, .expected = "true or false", .suits = rn_takes_sample, .store = store_ok},
+    {"duration", FIELD_NUMBER_OR_TEXT, .expected = DURATION_FORMS, .required = true,
+     .explains = true, .suits = rn_takes_duration, .store = store_duration},
 };
 
 const request_field *request_field_find(ration_text name)
@@ -114,6 +157,8 @@ bool request_set_field(request_reader *reader, const request_field *field, ratio
         return problem_bad_input(reader->problem, "\"%s\" is given twice; give it once",
                                  field->name);
     reader->fields_seen |= bit;
+    if (value.size && field->explains)
+        return field->store(reader, value);
     return (value.size && field->store(reader, value)) || request_refuse_value(reader, field);
 }
 
@@ -153,5 +198,17 @@ bool request_begin(request_reader *reader, ration_op op)
                            ration_op_name(op), rn_operation_names(rn_may_deny, " and ").text);
     reader->request = request_list_add(reader->list, op);
     reader->fields_seen = 0;
+    return true;
+}
+
+bool request_end(request_reader *reader)
+{
+    ration_op op = reader->request->op;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        if (fields[i].required && fits(&fields[i], op) && !(reader->fields_seen & 1U << i))
+            return problem_bad_input(reader->problem, "%s needs \"%s\": %s", ration_op_name(op),
+                                     fields[i].name, fields[i].expected);
+    }
     return true;
 }

@@ -8,6 +8,7 @@
 typedef enum field_type {
     FIELD_NUMBER,
     FIELD_TEXT,
+    FIELD_NUMBER_OR_TEXT,
     FIELD_BOOLEAN,
     FIELD_NAMES
 } field_type;
@@ -16,6 +17,8 @@ typedef struct request_field {
     const char *name;
     field_type type;
     bool reserved;           /* the name is never an attribute's */
+    bool required;           /* by the operations that it suits */
+    bool explains;           /* a `store` that fails has set the problem */
     const char *expected;    /* completes "... must be" */
     rn_operation_test suits; /* NULL if every operation takes it */
     bool (*store)(request_reader *reader, ration_text value);

@@ -22,6 +22,9 @@ bool request_begin(request_reader *reader, ration_op op);
 bool request_read_form(request_reader *reader, ration_text form);
 bool request_read_json(request_reader *reader, ration_text json);
 
+/* Comes last, and refuses a request that lacks a field which the engine could not tell from 0. */
+bool request_end(request_reader *reader);
+
 /* Adds a request for each item of a JSON list. */
 bool request_read_batch(request_reader *reader, ration_text json);
 

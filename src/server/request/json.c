@@ -57,6 +57,14 @@ static bool read_names(request_reader *reader, const request_field *field, const
     return true;
 }
 
+static bool has_type(const json_t *value, field_type type)
+{
+    if (type == FIELD_BOOLEAN)
+        return json_is_boolean(value);
+    return (type != FIELD_TEXT && json_is_number(value)) ||
+           (type != FIELD_NUMBER && json_is_string(value));
+}
+
 static bool read_field(request_reader *reader, ration_text name, json_t *value)
 {
     if (rn_text_is(name, "attributes"))
@@ -69,11 +77,8 @@ static bool read_field(request_reader *reader, ration_text name, json_t *value)
                                  rn_quote(name).text);
     if (field->type == FIELD_NAMES)
         return read_names(reader, field, value);
-    bool has_type = field->type == FIELD_NUMBER ? json_is_number(value)
-                    : field->type == FIELD_TEXT ? json_is_string(value)
-                                                : json_is_boolean(value);
-    return has_type ? request_set_field(reader, field, as_text(reader, value))
-                    : request_refuse_value(reader, field);
+    return has_type(value, field->type) ? request_set_field(reader, field, as_text(reader, value))
+                                        : request_refuse_value(reader, field);
 }
 
 static bool read_object(request_reader *reader, json_t *object)
@@ -114,7 +119,7 @@ static bool read_item(request_reader *reader, json_t *item)
     if (!begin_item(reader, json_object_get(item, "op")))
         return false;
     json_object_del(item, "op");
-    return read_object(reader, item);
+    return read_object(reader, item) && request_end(reader);
 }
 
 static bool read_items(request_reader *reader, const json_t *items)

@@ -15,7 +15,7 @@ static json_t *texts_json(char *const *texts)
     return list;
 }
 
-/* These three give NULL for an option that is off, which leaves its field out. */
+/* These give NULL for an option that is off, which leaves its field out. */
 
 static json_t *condition_json(const rn_condition *condition)
 {
@@ -29,6 +29,24 @@ static json_t *condition_json(const rn_condition *condition)
 static json_t *decimal_json(int64_t millionths)
 {
     return millionths ? json_real((double)millionths / MILLION) : NULL;
+}
+
+static json_t *name_json(const rn_attribute *attribute)
+{
+    return attribute ? json_of_text(attribute->name.data) : NULL;
+}
+
+static json_t *amount_json(const rn_cost *amount)
+{
+    return amount->fixed ? json_integer((json_int_t)amount->amount) : name_json(amount->attribute);
+}
+
+static json_t *block_lengths_json(const rn_growth *growth)
+{
+    json_t *list = growth ? json_array() : NULL;
+    for (size_t i = 0; growth && i < growth->count; i++)
+        json_array_append_new(list, decimal_json(growth->lengths[i]));
+    return list;
 }
 
 static json_t *adaptive_json(const rn_rule *rule)
@@ -57,10 +75,8 @@ static json_t *with_terms(json_t *object, const rn_rule *rule, const rn_tier *ti
         json_object_set_new(object, "burst", json_integer((json_int_t)tier->limit.burst));
     if (tier->limit.period != rule->period_us)
         set_optional(object, "period", decimal_json(tier->limit.period));
-    if (tier->cost.fixed)
-        json_object_set_new(object, "cost", json_integer((json_int_t)tier->cost.amount));
-    else if (tier->cost.attribute)
-        json_object_set_new(object, "cost", json_of_text(tier->cost.attribute->name.data));
+    set_optional(object, "cost", rule->of ? NULL : amount_json(&tier->cost));
+    set_optional(object, "weight", amount_json(&tier->weight));
     return object;
 }
 
@@ -72,11 +88,6 @@ static json_t *tiers_json(const rn_rule *rule)
         json_array_append_new(list, with_terms(tier, rule, &rule->tiers[i]));
     }
     return list;
-}
-
-static json_t *name_json(const rn_attribute *attribute)
-{
-    return attribute ? json_of_text(attribute->name.data) : NULL;
 }
 
 json_t *limits_json_of_plan(const rn_rule *rule)
@@ -109,8 +120,15 @@ static json_t *rule_json(const rn_rule *rule, bool all_shadow, bool has_redis)
     set_optional(object, "max_delay", decimal_json(own->limit.max_delay));
     set_optional(object, "degrade_at", decimal_json(own->limit.degrade_ppm));
     set_optional(object, "block_for", decimal_json(rule->block_for_us));
-    if (rn_holds_slots(rule->algorithm))
-        set_optional(object, "hold_for", decimal_json(own->limit.hold_for));
+    set_optional(object, "block_lengths", block_lengths_json(rule->growth));
+    set_optional(object, "forgive_after",
+                 decimal_json(rule->growth ? rule->growth->forgive_after : 0));
+    set_optional(object, "reserve", rule->reserve_for_us ? json_true() : NULL);
+    set_optional(
+        object, "hold_for",
+        decimal_json(rn_holds_slots(rule->algorithm) ? own->limit.hold_for : rule->reserve_for_us));
+    set_optional(object, "fair_by", name_json(rule->fair_by));
+    set_optional(object, "of", name_json(rule->of));
     set_optional(object, "adaptive", adaptive_json(rule));
     set_optional(object, "sharing", json_of_text(rn_sharing_names[rule->sharing]));
     set_optional(object, "on_store_error",

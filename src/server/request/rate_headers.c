@@ -47,11 +47,13 @@ static bool displace_namesake(listed_rules *listed, const ration_rule_decision *
     return true;
 }
 
+/* A rule that no longer held a ticket has denied nobody, and is left out as a shadow is. */
 static void consider(listed_rules *listed, size_t index)
 {
     const ration_rule_decision *rule = ration_decision_rule(listed->decision, index);
     bool is_full = listed->count == MAX_LISTED_RULES;
-    if (rule->shadow || (is_full && !is_tighter(rule, listed->items[MAX_LISTED_RULES - 1].rule)) ||
+    if (rule->shadow || rule->reason == RATION_REASON_EXPIRED ||
+        (is_full && !is_tighter(rule, listed->items[MAX_LISTED_RULES - 1].rule)) ||
         !displace_namesake(listed, rule))
         return;
     listed->count = MIN(listed->count + 1, MAX_LISTED_RULES);
@@ -101,6 +103,8 @@ static void append_quota(GString *out, const ration_rule_decision *rule)
         quota = (uint64_t)((unsigned __int128)quota * window * RN_SECOND_US /
                            (uint64_t)rule->period_us);
     append_parameter(out, ";q=", quota);
+    if (rn_algorithm_of(rule->algorithm)->counts_values)
+        text_append(out, ";qu=\"distinct-values\"");
     append_parameter(out, ";w=", window);
 }
 

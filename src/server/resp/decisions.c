@@ -55,7 +55,7 @@ static bool read_request(request_reader *reader, const resp_call *call)
         if (!request_add_pair(reader, call->arguments[i], call->arguments[i + 1]))
             return false;
     }
-    return true;
+    return request_end(reader);
 }
 
 void resp_decide(resp_call *call)

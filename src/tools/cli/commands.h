@@ -10,6 +10,10 @@ enum {
 
 int serve_command(int argc, char **argv);
 int check_command(int argc, char **argv);
+int settle_command(int argc, char **argv);
+int renew_command(int argc, char **argv);
+int release_command(int argc, char **argv);
+int pause_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int override_command(int argc, char **argv);
 int table_command(int argc, char **argv);

@@ -15,6 +15,10 @@ typedef struct command {
 static const command commands[] = {
     {"serve", "Answer rate limit decisions for services and proxies", serve_command},
     {"check", "Ask a server whether a request may go ahead", check_command},
+    {"settle", "Replace a check's estimate with the true cost", settle_command},
+    {"renew", "Keep a check's ticket good for longer", renew_command},
+    {"release", "Free the slots that a check took", release_command},
+    {"pause", "Deny a key for a while, as a vendor's Retry-After asks", pause_command},
     {"explain", "Show which rules limit a request, why, and until when", explain_command},
     {"override", "Raise, lower, exempt or ban one key for a time", override_command},
     {"table", "Set, list or import the rows that a policy looks up", table_command},

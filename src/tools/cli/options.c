@@ -73,8 +73,8 @@ static void print_flag(const cli_flag *flag)
 
 static void print_help(const cli_syntax *syntax)
 {
-    printf("Usage: ration %s [FLAGS] %s\n\n%s\n\nFlags:\n", syntax->name, syntax->arguments,
-           syntax->about);
+    printf("Usage: ration %s [FLAGS]%s%s\n\n%s\n\nFlags:\n", syntax->name,
+           *syntax->arguments ? " " : "", syntax->arguments, syntax->about);
     for (const cli_flag *flag = syntax->flags; flag->name; flag++)
         print_flag(flag);
     print_flag(&(cli_flag){.name = "help", .help = "Show this help"});

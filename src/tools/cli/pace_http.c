@@ -22,6 +22,7 @@ typedef struct http_source {
     uint64_t cost;      /* the most to ask for next */
     uint64_t most_cost; /* anything above is known never to fit */
     bool peeks_first;   /* when units are short, as a denied check may start a block */
+    bool must_check;    /* though a peek said no, as a fair rule keeps a turn only for a check */
     int64_t yield_us;   /* to wait before asking again, having taken the last units */
 } http_source;
 
@@ -73,6 +74,7 @@ static pace_turn read_denial(http_source *self, const json_t *answer, uint64_t c
     if (never_fits)
         return pace_no_turn(PACE_REFUSED, "the policy of %s lets nothing through for this key",
                             self->server->url);
+    self->must_check = is_set(answer, "fair");
     return (pace_turn){.verdict = PACE_LATER,
                        .wait_us = MIN(wait_us, PEEK_INTERVAL_US) + jitter_us(wait_us)};
 }
@@ -121,8 +123,9 @@ static pace_turn ask(pace_source *source, uint64_t units)
     }
     uint64_t cost = CLAMP(units, 1, self->cost);
     if (!units || self->peeks_first) {
+        self->must_check = false;
         pace_turn outlook = post(self, "/v1/peek", cost);
-        if (!units || outlook.verdict != PACE_GRANTED)
+        if (!units || (outlook.verdict != PACE_GRANTED && !self->must_check))
             return outlook;
     } else {
         self->cost = MIN(2 * self->cost, self->most_cost);
