@@ -1,6 +1,7 @@
 """Tickets, pauses, shares, values and growing blocks outlast a Redis that fails, and a crash."""
 
 import contextlib
+import time
 
 import pytest
 from harness import until
@@ -193,7 +194,8 @@ def test_what_a_stopped_node_owed_is_written_by_the_next(node_on, store, tmp_pat
 
 def test_durable_rules_lose_nothing_in_a_crash(serve, tmp_path):
     def start():
-        return serve("--state", tmp_path / "db", policy=POLICY.replace("match:", "durable: true, match:"))
+        return serve("--state", tmp_path / "db",
+                     policy=POLICY.replace("match:", "durable: true, match:"))
 
     node = start()
     tickets = {rule: [reserve(node, rule, 100) for _ in range(2)] for rule in RESERVING}
@@ -219,9 +221,12 @@ def test_durable_rules_lose_nothing_in_a_crash(serve, tmp_path):
 
 
 def test_nothing_that_a_node_of_1_0_cannot_read_is_written_beside_one(node_on, store):
-    store.client.zadd("ration:1:{nodes}", {"0123456789abcdef": 4e12})
+    def is_refused():
+        store.client.zadd("ration:1:{nodes}", {"0123456789abcdef": time.time() * 1000 + 4000})
+        return node.post("/v1/pause", "r=fair&rules=fair&duration=1us").status == 503
+
     node = node_on(store.url, POLICY)
-    until(lambda: node.post("/v1/pause", "r=fair&rules=fair&duration=1us").status == 503)
+    until(is_refused)
     assert "1.0" in node.post("/v1/pause", "r=log&rules=log&duration=1h").body.decode()
     assert ask(node, "peek", "r=log")["allowed"]
     assert all(start_next_block(node) < 999 * 86400 for _ in range(5))

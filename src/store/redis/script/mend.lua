@@ -130,7 +130,9 @@ mend[constants.PUT_BACK] = function(index, limit, cost, details, epoch, has_data
   end
   local is_log, holds_slots = limit.module == "sliding_log", limit.hold_for > 0
   local missing, lasts = max(cost - there, 0), max(details.drained_after, there_lasts)
-  local outlasts = (is_log or holds_slots) and there > 0 and lasts > there_lasts
+  -- A node hears of each end a little late, which is no reason to join a log's entries.
+  local slack = is_log and not limit.is_virtual and math.min(lasts / 64, 1e6) or 0
+  local outlasts = (is_log or holds_slots) and there > 0 and lasts > there_lasts + slack
   if missing == 0 and not outlasts then
     return report
   end
