@@ -7,8 +7,7 @@
 
 /* Appends one object, with no line break, for a decision whose status is RATION_OK. Times are
  * exact decimal seconds. `reason` and `message` appear if it is not allowed, and `ticket` if there
- * is one.
- */
+ * is one. */
 void answer_json_append(GString *out, ration_decision *decision);
 
 #endif
