@@ -119,8 +119,8 @@ int64_t ration_decision_refill_after_us(const ration_decision *answer, size_t in
     const rn_algorithm *algorithm = claim->counter->algorithm;
     if (claim->answer.reason)
         return outcome->retry_after;
-    bool may_be_blocked = (claim->options.block_for || rn_takes_duration(decision->op)) &&
-                          !outcome->remaining && !rn_may_deny(decision->op);
+    bool may_be_blocked = outcome->is_paused || (claim->options.block_for && !outcome->remaining &&
+                                                 !rn_may_deny(decision->op));
     bool is_of_a_share = claim->answer.failure == RN_STOOD_IN;
     if (is_of_a_share && claim->answer.refill_us && !decision->items[index].is_soft)
         return claim->answer.refill_us;

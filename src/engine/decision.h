@@ -64,10 +64,10 @@ typedef struct rn_decision {
     rn_item *memo_item; /* or NULL */
     rn_memo memo;
 
+    bool has_ticket;        /* if it is allowed */
     bool has_annexes;       /* some of its rules need one */
     rn_item_annex *annexes; /* one for each item */
     size_t annex_capacity;
-    bool has_ticket; /* if it is allowed */
     rn_hold_id hold;
     rn_hold_id spare_holds[RN_SPARE_HOLDS];
     size_t spare_count;

@@ -111,7 +111,7 @@ def press(prefix, tmp_path):
 
 
 @pytest.mark.parametrize("keys, line", [
-    ("ration se\t", "ration serve "),
+    ("ration ser\t", "ration serve "),
     ("ration --v\t", "ration --version "),
     ("ration help ov\t", "ration help override "),
     ("ration serve --leg\t", "ration serve --legacy-headers "),

@@ -10,7 +10,7 @@ def store(tmp_path):
 
 
 @pytest.fixture
-def node_on(program, tmp_path):
+def node_on(program, tmp_path, store):
     """Starts a server on a Redis. It waits so long that only a fault makes it fall back."""
     with launcher(program, tmp_path) as launch:
         yield lambda url, policy, *flags: launch("--redis", url, "--redis-timeout", "15s", *flags,

@@ -186,8 +186,10 @@ static void pause_at_random(uint64_t seed)
                                       .duration_us = length},
                      "");
             end = MAX(end, now_us() + length);
+            assert_true(ration_decision_refill_after_us(self.decision, 0) > end - now_us());
         } else if (end && one_in(&seed, 3)) {
             node_ask(&self, (ration_request){RATION_REFUND, .cost = cost}, "");
+            assert_true(ration_decision_refill_after_us(self.decision, 0) > end - now_us());
             model_refund(&limit, key, now_us(), cost);
         } else {
             int64_t wait = end ? end - now_us() + model_retry_after(&limit, then, end, cost)

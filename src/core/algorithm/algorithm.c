@@ -34,6 +34,7 @@ void rn_add_pause(const rn_algorithm *algorithm, const rn_limit *limit, rn_pause
 {
     int64_t left = pause.end - now;
     rn_outcome then = {0};
+    outcome->is_paused = true;
     if (algorithm->resume && pause.refill) {
         rn_state empty = {0};
         algorithm->resume(limit, &empty, pause);

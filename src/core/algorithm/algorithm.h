@@ -79,6 +79,7 @@ typedef struct rn_outcome {
     };
     bool degraded;
     bool was_held; /* the ask's hold was there already */
+    bool is_paused;
 } rn_outcome;
 
 /* What it takes to undo one charge later, without freeing the units of any other. */
@@ -241,7 +242,7 @@ static inline bool rn_begin(const rn_limit *limit, const rn_ask *ask, rn_outcome
     bool never = rn_may_deny(ask->op) && rn_never_fits(limit, ask->cost);
     outcome->retry_after = never ? RATION_NEVER : 0;
     outcome->delay = 0;
-    outcome->was_held = false;
+    outcome->was_held = outcome->is_paused = false;
     return rn_may_deny(ask->op) && !never;
 }
 

@@ -125,7 +125,10 @@ local function run_booked(run, op, index, limit, cost, details)
     end
   elseif reserves and string.byte(answer) % 8 >= CHARGED then
     local is_past = annex.is_late and not annex.has_counter
-    reserve.enter(booking, is_past and details.charged_at or now - annex.lag,
+    if annex.is_late and limit.module == "sliding_log" then -- its units are in the newest entry
+      now = now + select(3, struct.unpack(ANSWER, answer)) - limit.period - annex.lag
+    end
+    reserve.enter(booking, is_past and details.charged_at or math.max(now, 0),
       annex.is_late and annex.estimate or cost, is_past and 0 or cost)
   else
     reserve.note_charge(booking, charged)

@@ -35,6 +35,7 @@ static void read_answer(const rn_wire_answer *answer, ration_op op, rn_script_cl
     int64_t delay = read_number(answer->delay, -1, failed);
     claim->outcome.delay = MAX(delay, 0);
     claim->outcome.was_held = delay < 0;
+    claim->outcome.is_paused = false;
     int64_t remaining = read_number(answer->remaining, -2 * (int64_t)RN_MAX_USED, failed);
     claim->outcome.remaining = (uint64_t)MAX(remaining, 0);
     claim->outcome.used = (uint64_t)MAX((int64_t)claim->limit->burst - remaining, 0);
