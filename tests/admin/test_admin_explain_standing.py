@@ -1,6 +1,9 @@
-"""What explain says of shares, values and growing blocks, in memory and on Redis."""
+"""What explain says of pauses, shares, values and growing blocks, in memory and on Redis."""
 
+import re
 import subprocess
+import time
+from datetime import datetime
 
 import pytest
 from redis_servers import Redis
@@ -55,6 +58,15 @@ def test_a_value_is_counted_or_not_and_its_denial_starts_a_block(node, explain):
     text = explain("user=ann")
     assert "blocked, by block_for" in text and "blocks last 2h, then 1d each" in text
     assert "already counted" in text and "would start" not in text
+
+
+def test_a_pause_is_told_with_its_end_and_the_request_with_its_longer_wait(node, explain):
+    before = time.time()
+    assert node.server.post("/v1/pause", "tenant=acme&rules=vendor&duration=600").status == 200
+    text = explain("tenant=globex", "--cost", "50")
+    assert "paused; 0 of 100 used" in text and "in 12h" in text
+    end = datetime.fromisoformat(re.search(r"paused until (\S+)Z", text)[1] + "+00:00")
+    assert before + 599 <= end.timestamp() <= time.time() + 602
 
 
 def test_a_ban_hides_whether_a_value_is_counted(serve):

@@ -73,6 +73,7 @@ LOOKUP = "{org: {by: user, lookup: {ann: acme}}}"
     ("{}", "fair_by: t, weight: 5, tiers: [{match: {a: b}, weight: 1}]", None),
     ("{}", "block_for: [1min, 1d, 15min]", "a block of 15min follows one of 1d"),
     ("{}", "block_for: [1min, 1min, 1h]", None),
+    ("{}", "fair_by: true", '"true" is taken for the name of an attribute'),
     ("{}", "fair_by: t, match: {t: acme}", 'takes only one "t", so each key has one tenant'),
     ("{}", "fair_by: t, match: {t: 'acme-*'}", None),
     ("{}", "fair_by: t, match: {t: [acme, globex]}", None),

@@ -123,12 +123,25 @@ static bool is_for_proxy_auth(const ration_policy *policy, const rn_rule *rule)
     return is_all_there && names_source;
 }
 
+static bool reads_as_a_switch(const rn_attribute *attribute)
+{
+    static const char *const words[] = {"true", "false", "yes", "no", "on", "off", NULL};
+    g_autofree char *name = g_ascii_strdown(attribute->name.data, -1);
+    return g_strv_contains(words, name);
+}
+
 static void check_variety(GPtrArray *list, const ration_policy *policy, const rn_rule *rule)
 {
     const rn_attribute *attribute = rule->of ? rule->of : rule->fair_by;
+    if (!attribute)
+        return;
     const char *field = rule->of ? "of" : "fair_by", *noun = rule->of ? "value" : "tenant";
     const rn_attribute *part = find_in_key(rule, attribute);
-    if (part)
+    if (reads_as_a_switch(attribute))
+        warn(list, rule,
+             "%s is taken for the name of an attribute; write the one that holds the %s",
+             rn_quote(attribute->name).text, noun);
+    else if (part)
         warn(list, rule,
              "%s follows from %s, which is in the key, so each key has one %s; change the key or "
              "%s",
@@ -170,8 +183,7 @@ GPtrArray *lint_warnings(const ration_policy *policy)
             check_burst(list, rule, &rule->tiers[i]);
         if (rule->fair_by)
             check_weights(list, rule);
-        if (rule->fair_by || rule->of)
-            check_variety(list, policy, rule);
+        check_variety(list, policy, rule);
         if (rule->growth)
             check_growth(list, rule);
     }
