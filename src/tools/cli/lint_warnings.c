@@ -68,16 +68,16 @@ static bool have_one_source(const rn_attribute *a, const rn_attribute *b)
            (a->cookie && g_strcmp0(a->cookie, b->cookie) == 0);
 }
 
-/* The part of the key that settles the attribute's value, or NULL. */
-static const rn_attribute *find_in_key(const rn_rule *rule, const rn_attribute *attribute)
+/* The name of the part of the key that settles the attribute's value. Empty if none does. */
+static ration_text find_in_key(const rn_rule *rule, const rn_attribute *attribute)
 {
     for (; attribute; attribute = attribute->by) {
         for (size_t i = 0; i < rule->key_count; i++) {
             if (rule->key[i] == attribute || have_one_source(rule->key[i], attribute))
-                return rule->key[i];
+                return rule->key[i]->name;
         }
     }
-    return NULL;
+    return (ration_text){0};
 }
 
 /* A secret's pattern is cut, and may have lost a star. */
@@ -136,16 +136,16 @@ static void check_variety(GPtrArray *list, const ration_policy *policy, const rn
     if (!attribute)
         return;
     const char *field = rule->of ? "of" : "fair_by", *noun = rule->of ? "value" : "tenant";
-    const rn_attribute *part = find_in_key(rule, attribute);
+    ration_text part = find_in_key(rule, attribute);
     if (reads_as_a_switch(attribute))
         warn(list, rule,
              "%s is taken for the name of an attribute; write the one that holds the %s",
              rn_quote(attribute->name).text, noun);
-    else if (part)
+    else if (part.size)
         warn(list, rule,
              "%s follows from %s, which is in the key, so each key has one %s; change the key or "
              "%s",
-             rn_quote(attribute->name).text, rn_quote(part->name).text, noun, field);
+             rn_quote(attribute->name).text, rn_quote(part).text, noun, field);
     else if (is_pinned(rule->match, attribute))
         warn(list, rule, "the match takes only one %s, so each key has one %s; change it or %s",
              rn_quote(attribute->name).text, noun, field);
