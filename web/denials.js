@@ -26,10 +26,11 @@ function runOf(denial) {
  * @param {Denial} denial
  * @param {import("./feed.js").Reading} reading
  */
-function describe(denial, {status, overrides}) {
+function describe(denial, {status, overrides, rules}) {
   const override = overrides.get(denial.key_id);
   const details = [denial.rule, format.counted(denial.count, "time"),
-    denial.reason && format.reason(denial.reason), format.ago(denial.time, status.time)];
+    denial.reason && format.reason(denial.reason, denial.direct ? undefined : rules.get(denial.rule)),
+    format.ago(denial.time, status.time)];
   return [
     element("div", "line", element("span", "key", format.key(denial.key)),
       denial.shadow && badge("shadow", "shadow"), denial.direct && badge("direct"),

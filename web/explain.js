@@ -130,6 +130,7 @@ function sampleHint(sampled) {
     "Filled in from the denied key.",
     names("shortened") && `Only the start of ${names("shortened")} is recorded: type all of it.`,
     names("rule") && `Taken from the rule, not the client: ${names("rule")}.`,
+    names("unrecorded") && `A denial does not record ${names("unrecorded")}: type it, as the answer depends on it.`,
     "Add any other attribute that the client sends.",
   ].filter(Boolean).join(" ");
 }
@@ -187,7 +188,8 @@ export function offerAttributes({rules}) {
   const all = [...rules.values()];
   const conditions = all.flatMap(rule => [rule.match, rule.except, ...rule.tiers.map(tier => tier.match)]);
   const names = [...new Set([...all.flatMap(rule => rule.key),
-    ...all.flatMap(rule => typeof rule.cost === "string" ? [rule.cost] : []),
+    ...all.flatMap(rule => [rule.fair_by, rule.of, rule.cost, rule.weight, ...rule.tiers.map(tier => tier.weight)])
+      .flatMap(name => typeof name === "string" ? [name] : []),
     ...conditions.flatMap(condition => Object.keys(condition || {}))])];
   part("attribute-names").replaceChildren(...names.slice(0, NAMES_OFFERED).map(name => new Option(name)));
   if (!offeredPolicy) (names.length ? names.slice(0, FIRST_ROWS) : [""]).forEach(name => addRow(name));

@@ -1,6 +1,7 @@
 /** @file An explanation: the verdict, then the rules with those that deny first. */
 
 import {badge, banner, button, element, fact, meter} from "./dom.js";
+import {policy} from "./feed.js";
 import * as format from "./format.js";
 import {List} from "./list.js";
 import {overrideKey} from "./override-form.js";
@@ -36,33 +37,40 @@ function verdict({decision, rules, time}) {
   return banner(decision.delay || decision.degraded ? "warn" : "good", title, when);
 }
 
-/** @param {import("./types.js").Use} use */
-function useFacts({size, used, cost, reason, retry_after: wait, reset_after: reset}) {
-  const outlook = wait === null ? `a cost of ${format.whole(cost)} cannot pass` : `passes in ${format.span(wait)}`;
+/**
+ * @param {import("./types.js").Use} use
+ * @param {import("./types.js").Rule} [rule] None for a direct limit
+ */
+function useFacts({size, used, cost, reason, retry_after: wait, reset_after: reset}, rule) {
+  const isEstimate = rule && rule.fair_by && reason === "limit";
+  const outlook = wait === null ? `a cost of ${format.whole(cost)} cannot pass` :
+    `${isEstimate ? "may pass in about" : "passes in"} ${format.span(wait)}`;
   return [
     ...used === null ? [] : fact("Used", `${format.whole(used)} of ${format.whole(size)}`,
+      rule && rule.of && ` values of ${rule.of}`, rule && rule.fair_by && " by all tenants",
       reset > 0 && `, all free again in ${format.span(reset)}`, meter(size ? used / size : 1, reason ? "bad" : "info")),
-    ...fact("Cause", reason && `${format.reason(reason)}; ${outlook}`),
+    ...fact("Cause", reason && `${format.reason(reason, rule)}; ${outlook}`),
   ];
 }
 
 /**
  * @param {ExplainedRule} rule
- * @param {number} now
+ * @param {Explanation} explanation
  */
-function ruleFacts({key, limit, tier, use, override, why, denials}, now) {
+function ruleFacts({name, key, limit, tier, use, override, why, denials}, {time: now, direct}) {
+  const written = direct ? undefined : policy().get(name);
   /** @param {string} text */
   const line = text => element("p", "", text);
   return [
     ...fact("Key", key !== null && element("span", "key", format.key(key))),
     ...fact("Limit", limit, tier !== null && ` (tier ${tier})`),
-    ...use ? useFacts(use) : [],
+    ...use ? useFacts(use, written) : [],
     ...fact("Override", override && `${format.effect(override)} for another ${format.span(override.expires - now)}`,
       override && !override.in_force && ", not in force",
       override && override.note && `: ${override.note}`),
     ...fact("Why", ...why.map(line)),
     ...fact("Denied", ...denials.map(({count, reason, time}) => line(
-      `${format.counted(count, "time")}, ${format.reason(reason || "limit")}, ${format.ago(time, now)}`))),
+      `${format.counted(count, "time")}, ${format.reason(reason || "limit", written)}, ${format.ago(time, now)}`))),
   ];
 }
 
@@ -77,7 +85,8 @@ function statusWords(rule) {
  * @param {Explanation} explanation
  * @param {() => void} onOverride
  */
-function ruleRow(rule, {time, direct}, onOverride) {
+function ruleRow(rule, explanation, onOverride) {
+  const {direct} = explanation;
   const {name, key_id, use} = rule;
   const target = {rule: name, key: rule.key || "", key_id, direct, reason: use && use.reason};
   const [words, tone] = statusWords(rule);
@@ -85,7 +94,7 @@ function ruleRow(rule, {time, direct}, onOverride) {
     element("div", "heading", element("div", "line", element("h2", "", name), badge(words, tone)),
       key_id && button("Override", `${format.key(target.key)} of rule ${name}`,
         () => overrideKey(target, onOverride), tone === "bad" || tone === "warn" ? "primary" : "tinted")),
-    element("dl", "facts fixed", ...ruleFacts(rule, time))));
+    element("dl", "facts fixed", ...ruleFacts(rule, explanation))));
 }
 
 /**

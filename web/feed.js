@@ -7,6 +7,7 @@ import {RateHistory} from "./history.js";
  * @typedef {object} Reading
  * @property {import("./types.js").Status} status
  * @property {import("./types.js").Denials} denials
+ * @property {?import("./types.js").Shares} shares Null if no rule has `fair_by`
  * @property {Map<string, import("./types.js").Override>} overrides By key id: the newest, and those of `page`
  * @property {import("./types.js").OverridePage} page The one that the list of overrides is at
  * @property {Map<string, import("./types.js").Rule>} rules By name, in the policy's order
@@ -59,7 +60,8 @@ async function read() {
   const status = await call("GET", "status");
   const [denials, {overrides, page}, rules] = await Promise.all(
     [call("GET", `denials?limit=${feed.denialLimit}`), readOverrides(), readRules(status)]);
-  return {status, denials, overrides, page, rules};
+  const shares = [...rules.values()].some(rule => rule.fair_by) ? await call("GET", "shares") : null;
+  return {status, denials, shares, overrides, page, rules};
 }
 
 /** Polls now, and again after a pause unless the token is refused. A later call overtakes this. */

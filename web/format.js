@@ -3,6 +3,7 @@
 const WHOLE = new Intl.NumberFormat("en");
 const SHORT = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 3});
 const DAY = new Intl.DateTimeFormat(undefined, {dateStyle: "medium"});
+const TIME = new Intl.DateTimeFormat(undefined, {timeStyle: "medium"});
 const MOMENT = new Intl.DateTimeFormat(undefined, {dateStyle: "medium", timeStyle: "long"});
 
 /** @type {[string, number][]} */
@@ -29,6 +30,11 @@ export function counted(count, noun) {
 /** @param {number} share */
 export function percent(share) {
   return `${Number((100 * share).toFixed(4))}%`;
+}
+
+/** @param {number} share */
+export function roughPercent(share) {
+  return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 }
 
 /**
@@ -79,6 +85,11 @@ export function moment(time) {
 }
 
 /** @param {number} time */
+export function timeOfDay(time) {
+  return TIME.format(time * 1000);
+}
+
+/** @param {number} time */
 export function day(time) {
   return DAY.format(time * 1000);
 }
@@ -122,11 +133,17 @@ export function effect(override) {
   return override.kind === "ban" ? "banned" : "exempt";
 }
 
-/** @param {string} name A denial's `reason` */
-export function reason(name) {
+/**
+ * @param {string} name A denial's `reason`
+ * @param {import("./types.js").Rule} [rule] None for a direct limit
+ */
+export function reason(name, rule) {
+  if (name === "limit" && rule && rule.fair_by) return "over the limit or the tenant's share";
+  if (name === "limit" && rule && rule.of) return `too many values of ${rule.of}`;
   /** @type {Record<string, string>} */
   const words = {
-    limit: "over the limit", blocked: "blocked", capacity: "memory is full", store: "store is down",
+    limit: "over the limit", blocked: "blocked", paused: "paused", capacity: "memory is full",
+    store: "store is down",
   };
   return words[name] || name;
 }

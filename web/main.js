@@ -13,13 +13,14 @@ import {drawOverview} from "./overview.js";
 import {startRowForm} from "./row-form.js";
 import {drawRules, startRules} from "./rules.js";
 import {drawSession, startSession} from "./session.js";
+import {drawShares} from "./shares.js";
 import {drawUsage, startUsage} from "./usage.js";
 import {currentView, focusView, showView} from "./views.js";
 
 /** @type {Record<string, ((reading: import("./feed.js").Reading) => void)[]>} */
 const PAINTERS = {
-  overview: [drawOverview, drawDenials], rules: [drawRules], explain: [], customers: [drawCustomers],
-  usage: [drawUsage], overrides: [drawOverrides],
+  overview: [drawOverview, drawDenials], rules: [drawRules], shares: [drawShares], explain: [],
+  customers: [drawCustomers], usage: [drawUsage], overrides: [drawOverrides],
 };
 
 function draw() {

@@ -36,7 +36,8 @@ function kindField(kind) {
 
 /** @param {Rule} [rule] None for a direct limit */
 function hint(rule) {
-  if (chosenKind() === "exempt") return "This rule lets the key through, even if blocked. Other rules still apply.";
+  if (chosenKind() === "exempt")
+    return "This rule lets the key through, even if blocked or paused. Other rules still apply.";
   if (chosenKind() === "ban") return "This rule denies every request of the key.";
   if (!rule) return "Such as 500/min. It holds where it comes to a whole count in the request's period.";
   const tiers = [...new Set(rule.tiers.map(tier => format.limit(tier.limit, rule)))];
@@ -95,7 +96,7 @@ export function overrideKey(chosen, saved = () => {}) {
   prepare(chosen, saved);
   const existing = feed.reading && feed.reading.overrides.get(chosen.key_id || "");
   if (existing) startFrom(existing);
-  else if (chosen.reason === "blocked") kindField("exempt").checked = true;
+  else if (chosen.reason === "blocked" || chosen.reason === "paused") kindField("exempt").checked = true;
   drawTerms();
   dialog.showModal();
   (chosenKind() === "limit" ? limit : kindField(chosenKind())).focus();

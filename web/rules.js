@@ -49,10 +49,18 @@ function conditionText(condition) {
  * @param {import("./types.js").Terms} terms
  * @param {Rule} rule
  */
-function termsText({limit, burst, cost, period, soft}, rule) {
+function termsText({limit, burst, cost, period, soft, weight}, rule) {
   return [format.limit(limit, {...rule, period: period || rule.period}), soft && "soft",
     burst && burst !== limit && `burst ${format.whole(burst)}`,
-    cost !== undefined && `cost ${cost}`].filter(Boolean).join(", ");
+    cost !== undefined && `cost ${cost}`,
+    weight !== undefined && `weight ${typeof weight === "string" ? `from ${weight}` : format.whole(weight)}`,
+  ].filter(Boolean).join(", ");
+}
+
+/** @param {Rule} rule */
+function blockText({block_for: first, block_lengths: lengths, forgive_after: forgiveAfter}) {
+  return first && `blocks for ${(lengths || [first]).map(format.duration).join(" then ")}` +
+    (forgiveAfter ? `, forgives after ${format.duration(forgiveAfter)}` : "");
 }
 
 /** @param {Rule} rule */
@@ -67,8 +75,8 @@ function optionsText(rule) {
     rule.notify_at && `events at ${rule.notify_at.map(format.percent).join(" and ")}`,
     rule.max_delay && `delays up to ${format.duration(rule.max_delay)}`,
     rule.degrade_at && `degrades at ${format.percent(rule.degrade_at)}`,
-    rule.block_for && `blocks for ${format.duration(rule.block_for)}`,
-    rule.hold_for && `holds a slot for ${format.duration(rule.hold_for)}`,
+    blockText(rule),
+    rule.hold_for && `holds a ${rule.reserve ? "reservation" : "slot"} for ${format.duration(rule.hold_for)}`,
     rule.sharing !== "exact" && rule.sharing && `sharing: ${rule.sharing}`,
     rule.on_store_error !== "local" && rule.on_store_error && `on store error: ${rule.on_store_error}`,
   ].filter(Boolean).join(", ");
@@ -90,6 +98,8 @@ function ruleFacts(rule) {
     ...rule.tiers.flatMap((tier, i) =>
       fact(`Tier ${i + 1}`, `${termsText(tier, rule)} if ${conditionText(tier.match)}`)),
     ...fact("For each", rule.key.join(", ")),
+    ...fact("Counts", rule.of && `different values of ${rule.of}`),
+    ...fact("Shared", rule.fair_by && `fairly by ${rule.fair_by}`),
     ...fact("Applies if", rule.match && conditionText(rule.match)),
     ...fact("Except if", rule.except && conditionText(rule.except)),
     ...fact("Options", optionsText(rule)),
@@ -102,7 +112,8 @@ function countsText(status) {
   /** @type {[number | undefined, string][]} */
   const counts = [[status.allowed, "allowed"], [status.delayed, "delayed"],
     [status.degraded, "degraded"], [status.denied, "denied"], [status.shadow, "would deny"],
-    [status.empty_keys, "with an empty key part"], [status.fallbacks, "by fallback"]];
+    [status.empty_keys, "with an empty key part"], [status.fallbacks, "by fallback"],
+    [status.expired_tickets, `${status.expired_tickets === 1 ? "ticket" : "tickets"} came back late or twice`]];
   return counts.flatMap(([count, label]) => count ? `${format.whole(count)} ${label}` : []).join(", ");
 }
 

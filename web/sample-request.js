@@ -1,7 +1,7 @@
 /** @file Makes up a request from a denial, whose record holds the key but no other attribute. */
 
 /** @typedef {import("./types.js").Rule} Rule */
-/** @typedef {{name: string, value: string, source: "key" | "shortened" | "rule"}} Sampled */
+/** @typedef {{name: string, value: string, source: "key" | "shortened" | "rule" | "unrecorded"}} Sampled */
 
 /**
  * Undoes the backslashes with which the server writes quotes and unprintable characters.
@@ -50,7 +50,8 @@ function example(name, pattern) {
 }
 
 /**
- * The key's attributes, and then those that the rule needs in order to apply.
+ * The key's attributes, and then those that the rule needs in order to apply, and last its tenant or
+ * the attribute whose values it counts, which only the user knows.
  * @param {Rule} rule
  * @param {string} keyText
  */
@@ -62,6 +63,8 @@ export function sampleRequest(rule, keyText) {
   for (const [name, value] of needed) {
     if (!sampled.some(it => it.name === name)) sampled.push({name, value, source: "rule"});
   }
+  const apart = rule.fair_by || rule.of;
+  if (apart && !sampled.some(it => it.name === apart)) sampled.push({name: apart, value: "", source: "unrecorded"});
   // In a key an IPv6 address stands for its network, which a request names by any address in it.
   return sampled.map(it => it.source === "key" ? {...it, value: example(it.name, it.value)} : it);
 }

@@ -12,7 +12,7 @@
 /**
  * @typedef {Outcomes & {
  *   name: string, direct: boolean, limit: ?string, count: ?number, current_count: ?number,
- *   adaptive: boolean, empty_keys: number, fallbacks: number
+ *   adaptive: boolean, empty_keys: number, fallbacks: number, expired_tickets?: number
  * }} RuleStatus
  */
 
@@ -31,7 +31,13 @@
  */
 
 /** @typedef {Record<string, string[]>} Condition */
-/** @typedef {{limit: ?number, burst?: number, cost?: number | string, period?: number, soft?: boolean}} Terms */
+
+/**
+ * @typedef {{
+ *   limit: ?number, burst?: number, cost?: number | string, period?: number, soft?: boolean,
+ *   weight?: number | string
+ * }} Terms
+ */
 
 /**
  * @typedef {Terms & {
@@ -40,7 +46,8 @@
  *   timezone?: string, max_delay?: number, block_for?: number, hold_for?: number,
  *   degrade_at?: number, sharing?: string, on_store_error?: string, message?: string,
  *   durable?: boolean, adaptive?: {min: number, target_latency?: number}, limit_from?: string,
- *   burst_from?: string, anchor?: string, history?: number, notify_at?: number[]
+ *   burst_from?: string, anchor?: string, history?: number, notify_at?: number[], reserve?: boolean,
+ *   fair_by?: string, of?: string, block_lengths?: number[], forgive_after?: number
  * }} Rule
  */
 
@@ -58,6 +65,21 @@
  */
 
 /** @typedef {{top: Denial[], recent: Denial[]}} Denials */
+
+/** @typedef {{tenant: string, weight: number, granted: number, denied: number}} Tenant */
+
+/**
+ * @typedef {object} SharedKey
+ * @property {string} rule
+ * @property {string} key
+ * @property {string} key_id
+ * @property {number} since
+ * @property {number} granted
+ * @property {number} tenant_count
+ * @property {Tenant[]} tenants
+ */
+
+/** @typedef {{key_count: number, keys: SharedKey[]}} Shares */
 
 /**
  * @typedef {object} OverridePage

@@ -2,7 +2,7 @@
 
 import {part} from "./dom.js";
 
-const VIEWS = ["overview", "rules", "explain", "customers", "usage", "overrides"];
+const VIEWS = ["overview", "rules", "shares", "explain", "customers", "usage", "overrides"];
 
 export function currentView() {
   return VIEWS.find(name => location.hash === `#${name}`) || VIEWS[0];

@@ -69,6 +69,15 @@ groups:
         annotations:
           summary: "Most checks of the rule {{ $labels.rule }} lack a part of its key, and so share a counter."
 
+      - alert: RationTicketsExpiring
+        expr: |
+          sum by (job, rule) (rate(ration_rule_expired_tickets_total[5m]))
+            / sum by (job, rule) (rate(ration_decisions_total{outcome!="denied"}[5m])) > 0.05
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the tickets of the rule {{ $labels.rule }} are settled or renewed too late. Raise its hold_for."
+
       - alert: RationSheddingLoad
         expr: ration_limit_current / ration_limit_configured < 0.5
         for: 10m

@@ -51,6 +51,24 @@ typedef struct ration_meter ration_meter;
 RATION_API ration_status ration_engine_add_meter(ration_engine *engine, ration_denial_fn *on_denial,
                                                  void *context, ration_meter **meter);
 
+/* What a rule with `fair_by` gave a tenant, took back or refused. Repeats are left out, and so is
+ * a check for which the rule had room while another denied it. */
+typedef struct ration_share {
+    ration_decision *decision;
+    size_t index;         /* of the rule in the decision */
+    int64_t time_us;      /* by the engine's clock */
+    uint64_t reservation; /* the same in an allowed check and its settlement; else 0 */
+    ration_op op;         /* a check, a charge, a refund, or a settlement that had not expired */
+    bool denied;          /* or would have been, by a shadow rule */
+} ration_share;
+
+/* Runs as a ration_denial_fn does. */
+typedef void ration_share_fn(void *context, const ration_share *share);
+
+/* A NULL `on_share` ends the calls. */
+RATION_API void ration_meter_watch_shares(ration_meter *meter, ration_share_fn *on_share,
+                                          void *context);
+
 /* Counts complete decisions of the meter's engine. It allocates only when it first meets a rule. */
 RATION_API void ration_meter_count(ration_meter *meter, ration_decision *const *decisions,
                                    size_t count);
@@ -95,6 +113,12 @@ RATION_API uint64_t ration_statistics_denials(const ration_statistics *statistic
                                               ration_reason reason);
 RATION_API uint64_t ration_rule_statistics_checks(const ration_rule_statistics *rule,
                                                   ration_outcome outcome);
+
+/* The settlements or the renewals that were answered with RATION_REASON_EXPIRED, which are not
+ * denials. A rule counts those that it held nothing for, even if another of their rules did. */
+RATION_API uint64_t ration_statistics_expired(const ration_statistics *statistics, ration_op op);
+RATION_API uint64_t ration_rule_statistics_expired(const ration_rule_statistics *rule,
+                                                   ration_op op);
 
 #ifdef __cplusplus
 }

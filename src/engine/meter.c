@@ -26,6 +26,16 @@ ration_status ration_engine_add_meter(ration_engine *engine, ration_denial_fn *o
     return RATION_OK;
 }
 
+void ration_meter_watch_shares(ration_meter *meter, ration_share_fn *on_share, void *context)
+{
+    if (!meter || rn_engine_is_inherited(meter->engine))
+        return;
+    rn_lock(&meter->lock);
+    meter->on_share = on_share;
+    meter->share_context = context;
+    rn_unlock(&meter->lock);
+}
+
 void rn_meter_free(void *meter)
 {
     g_hash_table_destroy(((ration_meter *)meter)->tallies);
@@ -130,6 +140,38 @@ static void count_check(ration_meter *meter, rn_decision *check)
     }
 }
 
+static void count_other(ration_meter *meter, const rn_decision *decision)
+{
+    meter->counts.operations[decision->op]++;
+    if (!rn_can_expire(decision->op))
+        return;
+    meter->counts.expired[decision->op] += decision->answer.reason == RATION_REASON_EXPIRED;
+    RN_EACH_ITEM (item, decision) {
+        if (item->answer.reason == RATION_REASON_EXPIRED)
+            tally_of(meter, item)->expired[decision->op]++;
+    }
+}
+
+static G_GNUC_NO_INLINE void tell_shares(const ration_meter *meter, rn_decision *decision)
+{
+    ration_decision *answer = &decision->answer;
+    const rn_operation *operation = rn_operation_of(decision->op);
+    if (!meter->on_share || answer->status != RATION_OK || answer->repeated ||
+        !operation->has_cost || !operation->changes_use)
+        return;
+    for (size_t i = 0; i < answer->rule_count; i++) {
+        const rn_item *item = &decision->items[i];
+        const rn_annex *annex = item->claim.options.annex;
+        bool is_denied = item->answer.reason != RATION_REASON_NONE;
+        if (!rn_is_fair(annex) || !(is_denied ? operation->may_deny : answer->allowed))
+            continue;
+        uint64_t reservation = rn_reserves(annex) && !is_denied ? annex->reserve.name : 0;
+        meter->on_share(
+            meter->share_context,
+            &(ration_share){answer, i, decision->now_us, reservation, decision->op, is_denied});
+    }
+}
+
 static G_GNUC_NO_INLINE void count_trouble(ration_meter *meter, const rn_decision *decision)
 {
     meter->counts.uncounted += decision->answer.uncounted;
@@ -152,7 +194,9 @@ void ration_meter_count(ration_meter *meter, ration_decision *const *decisions, 
         else if (G_LIKELY(decision->op == RATION_CHECK))
             count_check(meter, decision);
         else
-            meter->counts.operations[decision->op]++;
+            count_other(meter, decision);
+        if (G_UNLIKELY(decision->has_annexes))
+            tell_shares(meter, decision);
         if (G_UNLIKELY(decision->answer.fell_back || decision->answer.uncounted))
             count_trouble(meter, decision);
     }

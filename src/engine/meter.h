@@ -19,6 +19,7 @@ typedef struct rn_tally {
     uint64_t checks[G_N_ELEMENTS(rn_outcome_names)];
     uint64_t empty_keys;
     uint64_t fallbacks;
+    uint64_t expired[RN_OPERATION_COUNT];
     bool is_direct;
     char name[];
 } rn_tally;
@@ -31,12 +32,15 @@ typedef struct rn_counts {
     uint64_t errors;
     uint64_t fallbacks;
     uint64_t uncounted;
+    uint64_t expired[RN_OPERATION_COUNT];
 } rn_counts;
 
 struct ration_meter {
     ration_engine *engine;
     ration_denial_fn *on_denial; /* or NULL */
     void *context;
+    ration_share_fn *on_share; /* or NULL */
+    void *share_context;
     rn_spinlock lock; /* taken once for a batch, and by a reader for one small piece at a time */
     rn_counts counts;
     GHashTable *tallies; /* by id */

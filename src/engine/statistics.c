@@ -8,6 +8,7 @@
 typedef struct rule_sums {
     ration_rule_statistics shown;
     uint64_t checks[G_N_ELEMENTS(rn_outcome_names)];
+    uint64_t expired[RN_OPERATION_COUNT];
     char name[];
 } rule_sums;
 
@@ -40,6 +41,7 @@ static void add_counts(sums *self, ration_meter *meter)
     counts.operations[RATION_CHECK] =
         add_all(sum->checks, counts.checks, G_N_ELEMENTS(counts.checks));
     add_all(sum->operations, counts.operations, G_N_ELEMENTS(counts.operations));
+    add_all(sum->expired, counts.expired, G_N_ELEMENTS(counts.expired));
     self->shown.errors += counts.errors;
     self->shown.fallbacks += counts.fallbacks;
     self->shown.uncounted += counts.uncounted;
@@ -56,6 +58,7 @@ static bool add_tallies(rule_sums *rule, const GPtrArray *meters, const ration_c
         const rn_tally *tally = g_hash_table_lookup(meter->tallies, &id);
         if (tally) {
             add_all(rule->checks, tally->checks, G_N_ELEMENTS(tally->checks));
+            add_all(rule->expired, tally->expired, G_N_ELEMENTS(tally->expired));
             rule->shown.empty_keys += tally->empty_keys;
             rule->shown.fallbacks += tally->fallbacks;
             is_met = true;
@@ -172,6 +175,16 @@ uint64_t ration_statistics_denials(const ration_statistics *statistics, ration_r
 uint64_t ration_rule_statistics_checks(const ration_rule_statistics *rule, ration_outcome outcome)
 {
     return AT(((const rule_sums *)rule)->checks, outcome);
+}
+
+uint64_t ration_statistics_expired(const ration_statistics *statistics, ration_op op)
+{
+    return AT(((const sums *)statistics)->counts.expired, op);
+}
+
+uint64_t ration_rule_statistics_expired(const ration_rule_statistics *rule, ration_op op)
+{
+    return AT(((const rule_sums *)rule)->expired, op);
 }
 
 const char *ration_outcome_name(ration_outcome outcome)

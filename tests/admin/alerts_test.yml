@@ -116,6 +116,21 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'ration_rule_expired_tickets_total{rule="tokens",op="settle"}', values: 0+15x30}
+      - {series: 'ration_rule_expired_tickets_total{rule="tokens",op="renew"}', values: 0+5x30}
+      - {series: 'ration_decisions_total{rule="tokens",outcome="allowed"}', values: 0+100x30}
+      - {series: 'ration_decisions_total{rule="tokens",outcome="denied"}', values: 0+900x30}
+      - {series: 'ration_rule_expired_tickets_total{rule="fine",op="settle"}', values: 0+1x30}
+      - {series: 'ration_decisions_total{rule="fine",outcome="allowed"}', values: 0+100x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: RationTicketsExpiring
+        exp_alerts:
+          - exp_labels: {severity: "warning", rule: "tokens"}
+            exp_annotations: {summary: "20% of the tickets of the rule tokens are settled or renewed too late. Raise its hold_for."}
+
+  - interval: 1m
+    input_series:
       - {series: 'ration_limit_current{rule="db"}', values: 20x30}
       - {series: 'ration_limit_configured{rule="db"}', values: 100x30}
       - {series: 'ration_limit_current{rule="closed"}', values: 0x30}

@@ -11,9 +11,10 @@ from harness import PATIENCE_SECONDS, Connection, Server, environment, post, req
 from redis_servers import Redis
 from tls_peer import make_identity
 
-GUARDED = [("GET", "/v1/status"), ("GET", "/v1/denials"), ("GET", "/v1/limits"),
-           ("POST", "/v1/explain"), ("GET", "/v1/overrides"), ("POST", "/v1/overrides"),
-           ("DELETE", "/v1/overrides"), ("DELETE", "/v1/overrides/1"), ("POST", "/v1/reload")]
+GUARDED = [("GET", "/v1/status"), ("GET", "/v1/denials"), ("GET", "/v1/shares"),
+           ("GET", "/v1/limits"), ("POST", "/v1/explain"), ("GET", "/v1/overrides"),
+           ("POST", "/v1/overrides"), ("DELETE", "/v1/overrides"), ("DELETE", "/v1/overrides/1"),
+           ("POST", "/v1/reload")]
 
 
 def statuses(admin, headers=None, routes=GUARDED):

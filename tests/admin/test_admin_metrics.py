@@ -57,6 +57,35 @@ def test_each_outcome_is_counted_under_its_rule(serve):
         "empty_keys": 0, "fallbacks": 0}
 
 
+def test_a_pause_denies_and_an_expired_ticket_does_not(serve):
+    admin = serve(policy="""rules:
+      - {name: vendor, limit: 100/day, fair_by: tenant, reserve: true}
+      - {name: plain, limit: 100/day}""")
+    ticket = admin.server.post("/v1/check", "tenant=initech").json["ticket"]
+    answers = [admin.server.post(f"/v1/{op}", {"ticket": ticket} | fields).json["allowed"]
+               for op, fields in [("renew", {}), ("settle", {"cost": 2})] * 2]
+    assert answers == [True, True, False, False]
+    admin.server.post("/v1/settle", {"ticket": ticket, "cost": 2})
+    admin.server.post("/v1/pause", {"rules": ["vendor"], "duration": 3600})
+    assert admin.check(2, tenant="initech") == [False, False]
+
+    metrics = admin.metrics()
+    assert metrics.items() >= {
+        "operations_total{op=settle}": 3, "operations_total{op=renew}": 2,
+        "operations_total{op=pause}": 1, "checks_total{outcome=denied}": 2,
+        "denials_total{reason=paused}": 2, "denials_total{reason=limit}": 0}.items()
+    assert {name: count for name, count in metrics.items() if "expired" in name} == {
+        "expired_tickets_total{op=settle}": 2, "expired_tickets_total{op=renew}": 1,
+        "rule_expired_tickets_total{rule=vendor,op=settle}": 2,
+        "rule_expired_tickets_total{rule=vendor,op=renew}": 1}
+    assert outcomes(metrics, "vendor") == [1, 0, 0, 2, 0]
+    assert "initech" not in admin.metrics_text()
+    promtool("check", "metrics", text=admin.metrics_text())
+    assert [rule.get("expired_tickets") for rule in admin.get("/v1/status")["rules"]] == [3, None]
+    assert [(run["reason"], run["count"]) for run in admin.get("/v1/denials")["recent"]] == [
+        ("paused", 2)]
+
+
 def test_every_protocol_counts_and_no_label_holds_a_key(serve, tmp_path):
     (tmp_path / "envoy").mkdir()
     (tmp_path / "envoy/edge.yaml").write_text("""domain: edge

@@ -29,6 +29,28 @@ rules:
     limit: 1000/s
     adaptive: {min: 10/s, target_latency: 2ms}
 """
+UPSTREAM = """
+attributes:
+  api_key: {secret: true}
+rules:
+  - name: vendor
+    match: {model: "*"}
+    key: [model]
+    limit: 10000/day
+    reserve: true
+    hold_for: 2min
+    fair_by: tenant
+    tiers: [{match: {plan: pro}, weight: 3}, {match: {plan: team}, weight: seats}]
+  - {name: streams, match: {api_key: "*"}, algorithm: concurrency, limit: 1, fair_by: api_key}
+  - name: accounts
+    match: {action: login}
+    key: [ip]
+    algorithm: distinct
+    of: user
+    limit: 2/h
+    block_for: [1min, 15min, 1d]
+    forgive_after: 7d
+"""
 PLANS = Path(__file__).resolve().parents[2] / "examples" / "policies" / "api-plans.yaml"
 HTML = "<img src=x onerror=alert(1)><b>&amp;"
 TOKEN = "an-admin-token-for-tests"
@@ -527,7 +549,84 @@ def test_usage_lists_the_nearest_first_and_downloads_as_csv(serve, page, tmp_pat
     page.await_text("#customer", "=SUM(A1)", "9,000 of 10,000")
 
 
-def test_the_views_of_plans_say_what_a_policy_lacks(serve, page):
+def test_the_views_of_plans_and_shares_say_what_a_policy_lacks(serve, page):
     page.open(serve().admin, "customers").await_text("#customer-count", "There are no tables")
     page.click("nav [href='#usage']")
     page.await_text("#usage-note", "No rule keeps its usage")
+    page.click("nav [href='#shares']")
+    page.await_text("#share-list", "No rule shares its limit")
+
+
+def reserve(server, cost, **attributes):
+    """The ticket, or None if the check is denied."""
+    return server.post("/v1/check", {"attributes": attributes, "cost": cost}).json.get("ticket")
+
+
+def test_shares_show_what_each_tenant_got_beside_what_it_is_entitled_to(serve, page):
+    server = serve(policy=UPSTREAM)
+    page.open(server.admin, "shares").await_text("#share-list", "No tenant has asked this node")
+    ticket = reserve(server, 900, model="large", tenant="acme", plan="pro")
+    assert reserve(server, 100, model="large", tenant="initech")
+    assert not reserve(server, 20000, model="large", tenant="initech")
+    assert reserve(server, 5, model="small")
+    page.poll()
+    assert "this node's view" in page.text("#shares-view")
+    assert page.texts("#share-list .tenant") == [
+        "acme weight 3 · 900 units granted Got 90.0% Entitled to 75.0%",
+        "initech weight 1 · 100 units granted · 1 check denied Got 10.0% Entitled to 25.0%",
+        "(no tenant) weight 1 · 5 units granted Got 100.0% Entitled to 100.0%"]
+    assert page.texts("#share-list .card-title .key") == ["model=large", "model=small"]
+
+    server.post("/v1/settle", {"ticket": ticket, "cost": 150})
+    page.await_text("#share-list .tenant", "acme", "150 units", "Got 60.0%")
+    for number in range(25):
+        assert reserve(server, 1, model="large", tenant=f"small-{number}")
+    page.poll()
+    page.await_text("#share-list .card", "at least 7 smaller tenants, with 2.5% of all")
+
+
+def test_a_tenant_stays_text_and_a_secret_one_is_never_shown_whole(serve, page):
+    server = serve(policy=UPSTREAM)
+    assert check(server, model=HTML, tenant=HTML + "W" * 60)
+    assert not check(server, 2, api_key="sk_live_0123456789")
+    page.open(server.admin, "shares", size=PHONE, scheme="dark")
+    page.await_text("#share-list .card", f"model={HTML}", HTML + "W" * 60)
+    page.await_text("#share-list .card", "sk_l...", "1 slot granted", "however long it is held")
+    assert page.overflow_px() == 0
+    assert page.run("return document.querySelectorAll('img').length") == 1  # the logo
+    assert "0123456789" not in page.driver.page_source
+
+
+def test_rules_denials_and_explanations_word_pauses_shares_and_values(serve, page):
+    server = serve(policy=UPSTREAM)
+    ticket = reserve(server, 1, model="large", tenant="acme")
+    for _ in range(2):
+        server.post("/v1/settle", {"ticket": ticket, "cost": 1})
+    server.post("/v1/pause", {"rules": ["vendor"], "attributes": {"model": "large"},
+                              "duration": "1h"})
+    assert not check(server, model="large", tenant="acme")
+    assert not check(server, 2, api_key="sk_live_0123456789")
+    assert [check(server, action="login", ip="192.0.2.1", user=user) for user in "abc"] == [
+        True, True, False]
+
+    page.open(server.admin, "rules")
+    page.await_text("#rule-list li", "Shared fairly by tenant", "weight 3 if plan is pro",
+                    "weight from seats if plan is team", "holds a reservation for 2min",
+                    "1 ticket came back late or twice")
+    page.await_text("#rule-list li", "streams", "holds a slot for")
+    page.await_text("#rule-list li", "Counts different values of user",
+                    "blocks for 1min then 15min then 1d, forgives after 7d")
+    page.click("nav [href='#overview']")
+    page.await_text("#recent li", "streams", "over the limit or the tenant's share")
+    page.await_text("#recent li", "accounts", "too many values of user")
+    page.await_text("#recent li", "model=large", "paused")
+
+    page.click("#recent [aria-label^='Explain model=large']")
+    page.await_text("#explanation", "Denied by vendor", "Cause paused; passes in 1 h")
+    assert "A denial does not record tenant" in page.text("#explain-hint")
+    assert page.find("[aria-label='Value of tenant']").get_property("value") == ""
+    page.click("#explanation [aria-label^=Override]")
+    assert page.focused == "Exempt"
+    page.press(Keys.ENTER)
+    page.await_text("#explanation", "Allowed", "exempt")
+    assert check(server, model="large", tenant="acme")

@@ -101,6 +101,71 @@ TEST(only_what_a_meter_sees_is_counted)
     assert_int_equal(ration_statistics_rule(statistics, 1)->current_count, 9);
 }
 
+static ration_decision *send_ticket(ration_op op, const char *ticket)
+{
+    ration_engine_decide(
+        engine, &(ration_request){.op = op, .cost = 1, .ticket = ration_text_of(ticket)}, decision);
+    return decision;
+}
+
+TEST(an_expired_ticket_is_no_denial)
+{
+    start_counting("rules: [{name: brief, limit: 9/day, reserve: true, hold_for: 1s}, "
+                   "{name: long, limit: 9/day, reserve: true, hold_for: 1h}]");
+    char ticket[512];
+    snprintf(ticket, sizeof ticket, "%s", check("user", 1)->ticket);
+    now_ns += 2 * RATION_SECOND;
+    assert_int_equal(count(send_ticket(RATION_RENEW, ticket)), 0);
+    assert_int_equal(count(send_ticket(RATION_SETTLE, ticket)), 0);
+    assert_int_equal(count(send_ticket(RATION_SETTLE, ticket)), 0);
+    read_statistics();
+    stop();
+
+    assert_int_equal(ration_statistics_operations(statistics, RATION_SETTLE), 2);
+    assert_int_equal(ration_statistics_expired(statistics, RATION_SETTLE), 1);
+    assert_int_equal(ration_statistics_expired(statistics, RATION_RENEW), 0);
+    assert_int_equal(ration_statistics_expired(statistics, (ration_op)99), 0);
+    assert_int_equal(ration_statistics_denials(statistics, RATION_REASON_EXPIRED), 0);
+    const ration_rule_statistics *brief = ration_statistics_rule(statistics, 0);
+    const ration_rule_statistics *lasting = ration_statistics_rule(statistics, 1);
+    assert_int_equal(ration_rule_statistics_expired(brief, RATION_SETTLE), 2);
+    assert_int_equal(ration_rule_statistics_expired(brief, RATION_RENEW), 1);
+    assert_int_equal(ration_rule_statistics_expired(lasting, RATION_SETTLE), 1);
+    assert_int_equal(ration_rule_statistics_expired(lasting, RATION_RENEW), 0);
+    assert_rule(0, "brief", 0, 0, 0);
+}
+
+static ration_share shares[4];
+static size_t share_count;
+
+static void note_share(void *context, const ration_share *share)
+{
+    assert_in_range(share_count, 0, 3);
+    ((ration_share *)context)[share_count++] = *share;
+}
+
+TEST(a_meter_tells_of_the_shares_of_fair_rules_only)
+{
+    start_counting("rules: [{name: plain, limit: 9/day, reserve: true}, "
+                   "{name: fair, limit: 1/day, fair_by: tenant, reserve: true}]");
+    ration_meter_watch_shares(meter, note_share, shares);
+    count(check("tenant", 1));
+    char ticket[512];
+    snprintf(ticket, sizeof ticket, "%s", decision->ticket);
+    count(check("tenant", 1));
+    count(send_ticket(RATION_RENEW, ticket));
+    count(send_ticket(RATION_SETTLE, ticket));
+    count(send_ticket(RATION_SETTLE, ticket));
+    ration_meter_watch_shares(meter, NULL, NULL);
+    count(check("tenant", 1));
+    stop();
+
+    assert_int_equal(share_count, 3);
+    assert_true(shares[0].index == 1 && !shares[0].denied && shares[0].reservation);
+    assert_true(shares[1].op == RATION_CHECK && shares[1].denied && !shares[1].reservation);
+    assert_true(shares[2].op == RATION_SETTLE && shares[2].reservation == shares[0].reservation);
+}
+
 TEST(what_is_out_of_range_is_nothing)
 {
     start_counting("rules: [{name: r, limit: 1/day}]");
@@ -207,6 +272,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_what_a_meter_sees_is_counted),
+        cmocka_unit_test(an_expired_ticket_is_no_denial),
+        cmocka_unit_test(a_meter_tells_of_the_shares_of_fair_rules_only),
         cmocka_unit_test(what_is_out_of_range_is_nothing),
         cmocka_unit_test(any_of_limits_deny_together),
         cmocka_unit_test(direct_limits_count_by_name_from_their_first_use),

@@ -3,6 +3,7 @@
 #include "server/admin/explain.h"
 #include "server/admin/moving.h"
 #include "server/admin/overrides_api.h"
+#include "server/admin/shares_json.h"
 #include "server/admin/status.h"
 #include "server/admin/tables_api.h"
 #include "server/admin/usage_api.h"
@@ -18,6 +19,7 @@
 static const http_route routes[] = {
     {"/v1/status", .methods = METHOD_GET, CALL(admin_get_status)},
     {"/v1/denials", .methods = METHOD_GET, CALL(admin_get_denials)},
+    {"/v1/shares", .methods = METHOD_GET, CALL(admin_get_shares)},
     {"/v1/limits", .methods = METHOD_GET, CALL(admin_get_limits)},
     {"/v1/explain", .methods = METHOD_POST, CALL(admin_explain)},
     {"/v1/overrides", .methods = METHOD_GET, CALL(admin_list_overrides)},

@@ -37,6 +37,18 @@ const char *admin_parameter(admin_call *call, const char *name)
     return value.size ? keep(call, value).data : NULL;
 }
 
+size_t admin_only_limit(admin_call *call, size_t usual, size_t most)
+{
+    static const char name[] = "limit=";
+    const char *query = call->query.data;
+    guint64 limit = usual;
+    if (!*query || (g_str_has_prefix(query, name) &&
+                    g_ascii_string_to_unsigned(query + strlen(name), 10, 1, most, &limit, NULL)))
+        return limit;
+    admin_refuse(call, STATUS_BAD_REQUEST, "the query may only be limit=N, from 1 to %zu", most);
+    return 0;
+}
+
 bool admin_has_csv(const http_message *message)
 {
     ration_text parameters = message->headers[HEADER_CONTENT_TYPE];

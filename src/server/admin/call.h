@@ -35,6 +35,9 @@ void admin_call_start(http_exchange *exchange, admin_handler *handler);
 /* The value of a parameter of the query. NULL if it is missing or empty. */
 const char *admin_parameter(admin_call *call, const char *name);
 
+/* For a query that may be "limit=N" and nothing else. 0 after refusing any other. */
+size_t admin_only_limit(admin_call *call, size_t usual, size_t most);
+
 /* Whether the body is labelled as CSV. */
 bool admin_has_csv(const http_message *message);
 

@@ -80,14 +80,9 @@ static json_t *top_json(const admin_call *call, const GPtrArray *keys, size_t li
 
 json_t *admin_get_denials(admin_call *call)
 {
-    static const char name[] = "limit=";
-    const char *query = call->query.data;
-    guint64 limit = DEFAULT_ITEMS;
-    if (*query &&
-        !(g_str_has_prefix(query, name) &&
-          g_ascii_string_to_unsigned(query + strlen(name), 10, 1, MAX_ITEMS, &limit, NULL)))
-        return admin_refuse(call, STATUS_BAD_REQUEST, "the query may only be limit=N, from 1 to %d",
-                            MAX_ITEMS);
+    size_t limit = admin_only_limit(call, DEFAULT_ITEMS, MAX_ITEMS);
+    if (!limit)
+        return NULL;
     g_autoptr(GPtrArray) keys = denials_read(call->admin->monitor);
     return json_pack("{s:o, s:o, s:o}", "time",
                      admin_engine_time(call, ration_engine_now_ns(call->admin->engine) / 1000),

@@ -38,6 +38,10 @@ static json_t *rule_json(const rn_rule *rule, const ration_rule_statistics *coun
     for (ration_outcome each = RATION_OUTCOME_ALLOWED; ration_outcome_name(each); each++)
         json_object_set_new(object, ration_outcome_name(each),
                             admin_count(ration_rule_statistics_checks(counts, each)));
+    if (reading_has_tickets(rule))
+        json_object_set_new(object, "expired_tickets",
+                            admin_count(ration_rule_statistics_expired(counts, RATION_SETTLE) +
+                                        ration_rule_statistics_expired(counts, RATION_RENEW)));
     return object;
 }
 

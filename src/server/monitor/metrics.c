@@ -2,6 +2,8 @@
  * them comes from a client. */
 #include "server/monitor/metrics.h"
 
+#include "core/algorithm/operation.h"
+
 typedef struct page {
     GString *out;
     const char *name; /* of the metric being written */
@@ -69,11 +71,20 @@ static void write_node_counts(page *self, const monitor_reading *reading)
                    ration_outcome_name(each));
     }
     begin(self, "denials_total", "counter", "Denied checks, by reason.");
-    for (ration_reason each = RATION_REASON_LIMIT; ration_reason_name(each); each++)
-        SAMPLE(self, ration_statistics_denials(counts, each), "reason", ration_reason_name(each));
+    for (ration_reason each = RATION_REASON_LIMIT; ration_reason_name(each); each++) {
+        if (each != RATION_REASON_EXPIRED)
+            SAMPLE(self, ration_statistics_denials(counts, each), "reason",
+                   ration_reason_name(each));
+    }
     begin(self, "operations_total", "counter", "Requests decided, by operation.");
     for (ration_op op = RATION_CHECK; ration_op_name(op); op++)
         SAMPLE(self, ration_statistics_operations(counts, op), "op", ration_op_name(op));
+    begin(self, "expired_tickets_total", "counter",
+          "Settlements and renewals whose ticket was spent, had run out or was foreign.");
+    for (ration_op op = RATION_CHECK; ration_op_name(op); op++) {
+        if (rn_can_expire(op))
+            SAMPLE(self, ration_statistics_expired(counts, op), "op", ration_op_name(op));
+    }
     single(self, "request_errors_total", "counter", "Requests that the policy could not decide.",
            (double)counts->errors);
     single(self, "uncounted_total", "counter",
@@ -108,6 +119,17 @@ static void write_fallbacks(page *self, G_GNUC_UNUSED const rn_rule *rule,
     SAMPLE(self, counts->fallbacks, "rule", counts->name);
 }
 
+static void write_expired(page *self, const rn_rule *rule, const ration_rule_statistics *counts)
+{
+    if (!reading_has_tickets(rule))
+        return;
+    for (ration_op op = RATION_CHECK; ration_op_name(op); op++) {
+        if (rn_can_expire(op))
+            SAMPLE(self, ration_rule_statistics_expired(counts, op), "rule", counts->name, "op",
+                   ration_op_name(op));
+    }
+}
+
 static bool has_limit(const rn_rule *rule)
 {
     return rule && !rn_own_terms(rule)->unlimited;
@@ -140,6 +162,8 @@ static const struct {
     {"empty_keys_total", "counter", "Checks whose key had an empty part.", write_empty_keys},
     {"rule_fallbacks_total", "counter", "Requests that the rule's on_store_error decided.",
      write_fallbacks},
+    {"rule_expired_tickets_total", "counter",
+     "Settlements and renewals for which the rule no longer held anything.", write_expired},
     {"limit_configured", "gauge", "The rule's count for each period, as written.", write_limit},
     {"limit_current", "gauge", "The rule's count, as adaptation has it now.", write_current_limit},
     {"limit_period_seconds", "gauge", "The rule's period.", write_period},

@@ -11,13 +11,15 @@ monitor *monitor_new(ration_engine *engine)
 {
     monitor *self = g_new(monitor, 1);
     *self = (monitor){engine, ration_engine_now_ns(engine) / 1000,
-                      g_ptr_array_new_with_free_func(free_probe)};
+                      .probes = g_ptr_array_new_with_free_func(free_probe)};
+    share_record_init(&self->shares);
     return self;
 }
 
 void monitor_free(monitor *self)
 {
     g_ptr_array_unref(self->probes);
+    share_record_destroy(&self->shares);
     g_free(self);
 }
 
@@ -25,6 +27,7 @@ void *monitor_add_probe(monitor *self)
 {
     monitor_probe *probe = g_new0(monitor_probe, 1);
     ration_engine_add_meter(self->engine, record_denial, &probe->record, &probe->meter);
+    ration_meter_watch_shares(probe->meter, share_record_add, &self->shares);
     record_init(&probe->record);
     g_ptr_array_add(self->probes, probe);
     return probe;

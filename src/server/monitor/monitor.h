@@ -1,5 +1,6 @@
 /* Watches the decisions of a server. Each serving thread has a probe of its own: one of the
- * engine's meters, its times and its denials. reading.h and denials.h add the probes up. */
+ * engine's meters, its times and its denials. reading.h and denials.h add the probes up, and
+ * shares.h reads the record of tenants that they all write to. */
 #ifndef RATION_SERVER_MONITOR_MONITOR_H
 #define RATION_SERVER_MONITOR_MONITOR_H
 

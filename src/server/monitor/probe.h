@@ -6,6 +6,7 @@
 #include "server/monitor/histogram.h"
 #include "server/monitor/monitor.h"
 #include "server/monitor/record.h"
+#include "server/monitor/share_record.h"
 
 typedef struct monitor_probe {
     ration_meter *meter;
@@ -20,6 +21,7 @@ struct monitor {
     ration_engine *engine;
     int64_t started_us;
     GPtrArray *probes;
+    share_record shares;
 };
 
 #endif

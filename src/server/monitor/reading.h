@@ -48,4 +48,10 @@ static inline const rn_rule *reading_rule(const ration_statistics *statistics,
                                                : &statistics->policy->rules[counts->rule_index];
 }
 
+/* For what reading_rule returns. */
+static inline bool reading_has_tickets(const rn_rule *rule)
+{
+    return rule && (rule->reserve_for_us || rn_holds_slots(rule->algorithm));
+}
+
 #endif

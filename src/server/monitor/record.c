@@ -106,7 +106,7 @@ static record_tip *find(denial_record *record, uint64_t tag)
     return NULL;
 }
 
-static void copy_label(char room[RECORD_LABEL_SIZE], const char *label)
+void record_copy_label(char room[RECORD_LABEL_SIZE], const char *label)
 {
     if (g_strlcpy(room, label, RECORD_LABEL_SIZE) >= RECORD_LABEL_SIZE)
         memcpy(g_utf8_prev_char(room + RECORD_LABEL_SIZE - strlen("...")), "...", sizeof "...");
@@ -162,7 +162,8 @@ static record_tip *take_in(denial_record *record, uint64_t tag, const ration_den
     key->identity.is_direct = detail.rule_index == RATION_DIRECT;
     g_strlcpy(key->identity.id, ration_decision_key_id(denial->decision, denial->index),
               RECORD_ID_SIZE);
-    copy_label(key->identity.label, ration_decision_key_label(denial->decision, denial->index));
+    record_copy_label(key->identity.label,
+                      ration_decision_key_label(denial->decision, denial->index));
     return &record->tips[set][way];
 }
 

@@ -75,6 +75,9 @@ void record_forget(denial_record *record, size_t set, size_t way);
 /* A ration_denial_fn whose context is a record. */
 void record_denial(void *context, const ration_denial *denial);
 
+/* Cuts a long one between characters. */
+void record_copy_label(char room[RECORD_LABEL_SIZE], const char *label);
+
 /* Differs between policies that keep different attributes secret. */
 uint64_t record_secrecy(const ration_policy *policy);
 
