@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import request
+from admin_peer import launch_admin
+from harness import launcher, request
 from redis_servers import Redis
 
 POLICY = """
@@ -78,10 +79,10 @@ def test_a_bad_query_is_refused(admin, query):
     assert "limit=N" in admin.ask(request("GET", f"/v1/shares?{query}")).problem(400)
 
 
-def test_with_redis_a_node_corrects_only_the_checks_that_it_decided(serve, tmp_path):
-    with Redis(tmp_path) as redis:
-        one, other = (serve("--redis", redis.url, "--redis-timeout", "10s", policy=POLICY)
-                      for _ in range(2))
+def test_with_redis_a_node_corrects_only_the_checks_that_it_decided(program, tmp_path):
+    with Redis(tmp_path) as redis, launcher(program, tmp_path) as launch:
+        flags = "--redis", redis.url, "--redis-timeout", "10s"
+        one, other = (launch_admin(launch, *flags, policy=POLICY) for _ in range(2))
         settle(one, reserve(one, 400, "acme"), 100)
         settle(one, reserve(one, 40, "acme", fields={"idempotency_key": "once"}), 10)
         reserve(other, 5, "initech")
