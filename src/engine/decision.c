@@ -98,7 +98,7 @@ bool ration_decision_detail(const ration_decision *answer, size_t index, ration_
                                    .uncounted = claim->answer.uncounted,
                                    .fell_back = item->fell_back};
     if (rn_is_fair(claim->options.annex)) {
-        detail->tenant_hash = detail->key_hash ^ claim->options.annex->fair.tenant;
+        detail->tenant_hash = rn_tenant_hash(&claim->options.annex->fair, detail->key_hash);
         detail->weight = claim->options.annex->fair.weight;
     }
     return true;

@@ -23,6 +23,12 @@ static void read_lengths(rn_reader *reader, const rn_pair *pair, rn_growth *grow
 void rn_read_blocks(rn_reader *reader, const rn_pair *lengths, const rn_pair *forgive_after,
                     rn_rule *rule)
 {
+    if (lengths && lengths->value.kind == RN_NODE_SCALAR &&
+        strstr(lengths->value.text.data, ", ")) {
+        rn_mistake(reader->mistakes, lengths->value.place,
+                   "several lengths need brackets; write them like [1min, 15min, 1d]");
+        return;
+    }
     if (!lengths || lengths->value.kind != RN_NODE_LIST) {
         rn_read_duration(reader, lengths, &rule->block_for_us);
         if (forgive_after)

@@ -24,6 +24,12 @@ typedef struct rn_fair_terms {
     rn_table *slots; /* each tenant's, under concurrency; else NULL */
 } rn_fair_terms;
 
+/* A key and a tenant may be hashed alike, so the two are mixed unequally. */
+static inline uint64_t rn_tenant_hash(const rn_fair_terms *terms, uint64_t of_key)
+{
+    return rn_as_fingerprint(of_key ^ terms->tenant * UINT64_C(0x9e3779b97f4a7c15));
+}
+
 /* One claim's work on its key's shares, which are locked from _open to _close. */
 typedef struct rn_fairness {
     const rn_fair_terms *terms;

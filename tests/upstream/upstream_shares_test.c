@@ -207,6 +207,17 @@ TEST(a_turn_that_is_never_taken_leaves_the_others_most)
     assert_true(m.tenants[0].granted > 0.4 * RATE * SECONDS);
 }
 
+TEST(a_tenant_owes_each_key_apart_whatever_their_names)
+{
+    node self = node_start(IN_MEMORY, "rules: [{name: r, key: [k], limit: 100/h, fair_by: t}]", 0);
+    static const char *const pairs[] = {"k=a t=a", "k=b t=b", "k=c t=d", "k=d t=c"};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        assert_true(node_check(&self, 60, pairs[i])->allowed);
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        assert_false(node_check(&self, 1, pairs[i])->allowed);
+    node_stop(&self);
+}
+
 /* Each worker asks every tick, and holds its slot for a few. */
 TEST(slots_go_by_weight_whatever_the_workers)
 {
@@ -250,6 +261,7 @@ int main(void)
         cmocka_unit_test(twelve_workers_get_no_more_than_one),
         cmocka_unit_test(large_calls_starve_nobody),
         cmocka_unit_test(a_turn_that_is_never_taken_leaves_the_others_most),
+        cmocka_unit_test(a_tenant_owes_each_key_apart_whatever_their_names),
         cmocka_unit_test(slots_go_by_weight_whatever_the_workers),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);

@@ -167,7 +167,7 @@ void share_record_add(void *context, const ration_share *share)
     self.counts = share->denied ? (use_counts){.denied = 1}
                                 : (use_counts){.granted = self.detail.cost,
                                                .allowed = share->op == RATION_CHECK};
-    self.tag = (self.detail.tenant_hash + 3 * self.detail.key_hash) | 1;
+    self.tag = self.detail.tenant_hash | 1;
     self.set = (self.tag >> 32) % SHARE_SETS;
     count(context, &self);
 }

@@ -64,7 +64,8 @@ static void read_postscript(const rn_wire_postscript *sent, rn_script_claim *cla
     block->count = sent->block_count & RN_MOST_BLOCKS_COUNTED;
     rn_pause pause = {read_number(sent->paused_for, 0, failed),
                       read_number(sent->refill, 0, failed)};
-    *failed |= MAX(pause.end, pause.refill) > RATION_MAX_WAIT / 1000;
+    pause = (rn_pause){MIN(pause.end, RATION_MAX_WAIT / 1000),
+                       MIN(pause.refill, RATION_MAX_WAIT / 1000)};
     rn_block_add_pause(block, pause);
     if (pause.end && !*failed)
         rn_add_pause(rn_algorithm_of(claim->algorithm), claim->limit, pause, 0, claim->cost,
