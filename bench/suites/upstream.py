@@ -1,13 +1,14 @@
 """What fair shares and settlement cost, in memory and on Redis."""
 
 import re
+import socket
 from functools import partial
 
 from runner import build, process, resp
 from runner.machine import cores
-from runner.model import Readings, Row, Subject
+from runner.model import Failure, Readings, Row, Subject
 from runner.process import LOOPBACK, Flags
-from suites.limiters import redis_server
+from suites.limiters import ration_server, redis_server
 
 TENANTS = 10_000
 
@@ -24,6 +25,27 @@ def _on_redis(call: str, tenants: int, calls: int) -> dict[str, float]:
         counts = resp.cli(port, "INFO", "commandstats")
     work_us = re.findall(r"cmdstat_evalsha:.*usec_per_call=([\d.]+)", counts)[0]
     return {"time": time_ns / 1000, "work": float(work_us)}
+
+
+def _server_us(settles: bool, count: int) -> float:
+    policy = f"rules: [{{name: vendor, limit: 1/ms, burst: 2T, reserve: {str(settles).lower()}}}]"
+    port = process.free_port()
+    with process.scratch() as folder, \
+            process.serving(ration_server(policy)(port, folder), port) as pid, \
+            socket.create_connection((LOOPBACK, port), resp.TIMEOUT_S) as link:
+        def ask(command: bytes) -> list[bytes]:
+            link.sendall(command + b"\n")
+            lines = link.recv(1024).split(b"\r\n")
+            if lines[1] != b":1":
+                raise Failure(f"{command!r} was not allowed")
+            return lines
+
+        before = process.cpu_seconds(pid)
+        for _ in range(count):
+            ticket = ask(b"RATION.CHECK cost 10000")[-2]
+            ask(b"RATION.SETTLE ticket %s cost 5000" % ticket if settles
+                else b"RATION.CHECK cost 10000")
+        return (process.cpu_seconds(pid) - before) / count * 1e6
 
 
 def rows(quick: bool) -> list[Row]:
@@ -44,6 +66,10 @@ def rows(quick: bool) -> list[Row]:
             on_redis("100 tenants", "fair", "work", 100)),
         Row("A check and its settlement, in memory", engine("settled", "settled"),
             engine("two plain checks", "twice"), most_cost=1.5),
+        Row("A check and its settlement, server CPU",
+            Subject("Server, settled", "µs", partial(_server_us, True, 100_000 // share)),
+            Subject("Server, two plain checks", "µs", partial(_server_us, False, 100_000 // share)),
+            most_cost=1.5),
         Row("A check and its settlement, on Redis", on_redis("Settled", "settled", "time"),
             on_redis("Two plain checks", "twice", "time"), most_cost=1.5),
     ]

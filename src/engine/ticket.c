@@ -1,5 +1,7 @@
 #include "engine/ticket.h"
 
+#include "util/text/base64url.h"
+
 #include <sodium/randombytes.h>
 
 uint64_t rn_ticket_mask(const rn_decision *decision, uint64_t rule_id)
@@ -101,8 +103,6 @@ void rn_ticket_write(rn_decision *decision)
         draft(decision);
         decision->item_count -= decision->hidden_count;
     }
-    GString *text = g_string_set_size(decision->ticket,
-                                      sodium_base64_encoded_len(bytes->len, RN_TICKET_ENCODING));
-    decision->answer.ticket = sodium_bin2base64(text->str, text->len, (unsigned char *)bytes->str,
-                                                bytes->len, RN_TICKET_ENCODING);
+    rn_base64url_write(decision->ticket, (ration_text){bytes->str, bytes->len});
+    decision->answer.ticket = decision->ticket->str;
 }

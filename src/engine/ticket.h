@@ -9,10 +9,6 @@
 
 #include "engine/decision.h"
 
-#include <sodium/utils.h>
-
-#define RN_TICKET_ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
-
 /* In place of a rule's id. */
 enum {
     RN_UNIT_SEAL = 1, /* the last; a hash of all before it, which also names the reservations */

@@ -4,6 +4,7 @@
 #include "engine/extras.h"
 #include "engine/terms.h"
 #include "engine/ticket.h"
+#include "util/text/base64url.h"
 
 #include <stdlib.h>
 
@@ -23,14 +24,12 @@ static const char damaged[] = "the ticket is damaged; send it exactly as the che
 static bool decode(reading *self)
 {
     ration_text text = self->request->ticket;
-    if (text.size >
-        sodium_base64_encoded_len(sizeof(rn_unit) * (MOST_UNITS + 1), RN_TICKET_ENCODING))
+    GString *scratch = self->decision->scratch;
+    if (text.size > sizeof(rn_unit) * (MOST_UNITS + 1) / 3 * 4 || !rn_base64url_read(scratch, text))
         return false;
-    char *bytes = g_string_set_size(self->decision->scratch, text.size)->str;
-    size_t size = 0;
-    if (sodium_base642bin((unsigned char *)bytes, text.size, text.data, text.size, NULL, &size,
-                          NULL, RN_TICKET_ENCODING) != 0 ||
-        size <= sizeof(rn_hold_id) || (size - sizeof(rn_hold_id)) % sizeof(rn_unit) != 0)
+    const char *bytes = scratch->str;
+    size_t size = scratch->len;
+    if (size <= sizeof(rn_hold_id) || (size - sizeof(rn_hold_id)) % sizeof(rn_unit) != 0)
         return false;
     memcpy(&self->decision->hold, bytes, sizeof(rn_hold_id));
     self->units = (const void *)(bytes + sizeof(rn_hold_id));

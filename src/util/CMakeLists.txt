@@ -1,6 +1,6 @@
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3)
 
-add_library(ration-text OBJECT text/dictionary.c text/names.c text/text.c)
+add_library(ration-text OBJECT text/base64url.c text/dictionary.c text/names.c text/text.c)
 target_link_libraries(ration-text PUBLIC PkgConfig::glib)
 add_library(ration-append STATIC text/append.c) # only the program needs it
 target_link_libraries(ration-append PUBLIC ration-engine-static)

@@ -4,7 +4,9 @@
 #include "upstream/node.h"
 
 #include <pthread.h>
+#include <sodium/utils.h>
 
+#define ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
 #define CAP ((size_t)256 << 10)
 
 /* Returns how many were denied for want of room. */
@@ -74,16 +76,16 @@ static char *change(const char *ticket, size_t bit, bool reseals)
 {
     unsigned char bytes[512];
     size_t size = 0;
-    assert_int_equal(sodium_base642bin(bytes, sizeof bytes, ticket, strlen(ticket), NULL, &size,
-                                       NULL, RN_TICKET_ENCODING),
-                     0);
+    assert_int_equal(
+        sodium_base642bin(bytes, sizeof bytes, ticket, strlen(ticket), NULL, &size, NULL, ENCODING),
+        0);
     if (bit / 8 >= size - (reseals ? sizeof(rn_unit) : 0))
         return NULL;
     bytes[bit / 8] ^= (unsigned char)(1U << bit % 8);
     rn_unit *seal = (void *)(bytes + size - sizeof *seal);
     if (reseals)
         seal->seal = GUINT64_TO_LE(rn_ticket_seal(bytes, size - sizeof *seal));
-    return sodium_bin2base64(g_malloc(1024), 1024, bytes, size, RN_TICKET_ENCODING);
+    return sodium_bin2base64(g_malloc(1024), 1024, bytes, size, ENCODING);
 }
 
 TEST(a_ticket_with_any_bit_changed_settles_nothing)
@@ -106,6 +108,23 @@ TEST(a_ticket_with_any_bit_changed_settles_nothing)
         node_stop(&other);
         node_stop(&self);
     }
+}
+
+TEST(a_ticket_with_any_letter_changed_is_damaged)
+{
+    node self = node_start(IN_MEMORY, mixed, 0);
+    g_autofree char *ticket = g_strdup(node_check(&self, 1, "t=a")->ticket);
+    for (char *letter = ticket; *letter; letter++) {
+        char own = *letter;
+        for (int other = 1; other < 256; other++) {
+            *letter = (char)other;
+            if (*letter != own)
+                assert_int_equal(node_settle(&self, ticket, 7)->status, RATION_ERROR_REQUEST);
+        }
+        *letter = own;
+    }
+    assert_true(node_settle(&self, ticket, 7)->allowed);
+    node_stop(&self);
 }
 
 enum {
@@ -166,6 +185,7 @@ int main(void)
         cmocka_unit_test(a_flood_of_values_forgets_none),
         cmocka_unit_test(a_flood_of_tickets_loses_none),
         cmocka_unit_test(a_ticket_with_any_bit_changed_settles_nothing),
+        cmocka_unit_test(a_ticket_with_any_letter_changed_is_damaged),
         cmocka_unit_test(racing_settlements_work_once),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);

@@ -47,7 +47,9 @@ static inline void rn_block_add_pause(rn_block *block, rn_pause pause)
 static inline int64_t rn_block_grow(rn_block *block, const rn_growth *growth, int64_t now)
 {
     unsigned count = now < block->forgiven_at ? (unsigned)block->count : 0U;
-    int64_t length = growth->lengths[count < growth->count ? count : growth->count - 1];
+    int64_t length =
+        growth
+            ->lengths[(count < growth->count ? count : growth->count - 1) % RN_MOST_BLOCK_LENGTHS];
     block->count = (count < RN_MOST_BLOCKS_COUNTED ? count + 1 : count) & RN_MOST_BLOCKS_COUNTED;
     block->forgiven_at = now + length + growth->forgive_after;
     return length;

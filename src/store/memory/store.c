@@ -89,9 +89,14 @@ static inline bool has_extras(const rn_options *options)
     return (uintptr_t)options->ledger | (uintptr_t)options->memo | (uintptr_t)options->annex;
 }
 
+static inline bool counts_plainly(const rn_options *options)
+{
+    return !options->block_for && !options->peeks && !options->overdraft;
+}
+
 static inline bool is_plain(const rn_options *options)
 {
-    return !options->block_for && !options->peeks && !options->overdraft && !has_extras(options);
+    return counts_plainly(options) && !has_extras(options);
 }
 
 static inline void answer_plainly(rn_claim *claim, bool is_charged, int64_t now_us, uint64_t mark)
@@ -104,13 +109,13 @@ static inline void answer_plainly(rn_claim *claim, bool is_charged, int64_t now_
 }
 
 /* These two take plain checks of keys that are there. False, having done nothing, for any other. */
-static bool check_alone(const rn_job *job, uint64_t mark)
+RN_ALWAYS_INLINE bool check_alone(const rn_job *job, uint64_t mark)
 {
     rn_claim *claim = job->claims[0];
     rn_outcome *outcome = &claim->answer.outcome;
     int64_t now_us = job->now_us;
-    if (!is_plain(&claim->options) || !rn_check_known(claim->counter->table, claim->fingerprint,
-                                                      &claim->limit, &now_us, claim->cost, outcome))
+    if (!rn_check_known(claim->counter->table, claim->fingerprint, &claim->limit, &now_us,
+                        claim->cost, outcome))
         return false;
     answer_plainly(claim, !outcome->retry_after, now_us, mark);
     return true;
@@ -168,6 +173,12 @@ static void undo_claim(memory_store *self, const rn_job *job, rn_claim *claim)
 static bool run_plainly(rn_store *store, const rn_job *job)
 {
     memory_store *self = (memory_store *)store;
+    const rn_options *first = &job->claims[0]->options;
+    if (job->op == RATION_CHECK && job->count == 1 && !job->undoes && !job->vetoed &&
+        has_extras(first) && counts_plainly(first) &&
+        !(first->annex && first->annex->details.refusal) &&
+        check_alone(job, RN_RELAXED(self->emptied_count)))
+        return rn_job_is_shadow(job, job->claims[0]) || !job->claims[0]->answer.reason;
     if (!job->undoes)
         return transact(self, job, RN_RELAXED(self->emptied_count));
     for (size_t i = 0; i < job->count; i++)
@@ -191,7 +202,8 @@ static bool apply(rn_store *store, rn_job *job)
 {
     uint64_t mark = RN_RELAXED(((memory_store *)store)->emptied_count);
     return (job->op == RATION_CHECK && !job->vetoed &&
-            (job->count > 1 ? check_together(job, mark) : check_alone(job, mark))) ||
+            (job->count > 1 ? check_together(job, mark)
+                            : is_plain(&job->claims[0]->options) && check_alone(job, mark))) ||
            run(store, job);
 }
 
