@@ -104,6 +104,7 @@ bool rn_fairness_open(rn_fairness *self, const rn_fair_terms *terms, const rn_li
     self->limit = limit;
     self->has_changed = false;
     uint64_t own_fingerprint = rn_tenant_hash(terms, fingerprint);
+    rn_prefetch(terms->tenants, own_fingerprint);
     if (!open_key(self, fingerprint, now_us, adds || terms->slots))
         return false;
     rn_blob_open(&self->own, terms->tenants, own_fingerprint, now_us);

@@ -88,7 +88,24 @@ RN_ALWAYS_INLINE bool rn_check_known(rn_table *table, uint64_t fingerprint, cons
     return state != NULL;
 }
 
-/* The same for several such keys, in rising order of their tables' serials. Each part needs only
+/* Likewise a peek, for a key that has no block. */
+static inline bool rn_peek_known(rn_table *table, uint64_t fingerprint, const rn_limit *limit,
+                                 int64_t now, uint64_t cost, rn_outcome *outcome)
+{
+    if (rn_table_has_pauses(table, now))
+        return false;
+    rn_segment *segment = rn_table_lock(table, fingerprint);
+    rn_state *state = rn_segment_find(segment, fingerprint);
+    if (state)
+        table->algorithm->decide(limit, state,
+                                 &(rn_ask){RATION_PEEK, .now = RN_MAX(now, state->at), .cost = cost,
+                                           .jumps = table->jumps},
+                                 outcome);
+    rn_unlock(&segment->lock);
+    return state != NULL;
+}
+
+/* rn_check_known for several keys, in rising order of their tables' serials. Each part needs only
  * its table, fingerprint, limit and cost, and gets its `outcome`, `charged` and `now`. */
 bool rn_check_all_known(rn_part *parts, size_t count, int64_t now);
 

@@ -48,7 +48,12 @@ static void open_shares(const rn_extras *extras, const rn_job *job, rn_claim *cl
             lack_room(claim);
         return;
     }
-    rn_answer peeked = peek(extras, job, claim, claim->cost);
+    rn_answer peeked = {0};
+    if (rn_peek_known(claim->counter->table, claim->fingerprint, &claim->limit, job->now_us,
+                      claim->cost, &peeked.outcome))
+        peeked.reason = rn_reason_of(&peeked.outcome);
+    else
+        peeked = peek(extras, job, claim, claim->cost);
     rn_fairness_drain(&self->fairness, self->used_before = peeked.outcome.used);
     if (!operation->may_deny || job->undoes || peeked.reason == RATION_REASON_PAUSED)
         return;
