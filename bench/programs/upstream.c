@@ -65,7 +65,7 @@ static bool settle_earlier(subject *self, char *kept)
 {
     char earlier[sizeof self->tickets[0]];
     size_t size = strlen(kept);
-    memcpy(earlier, kept, size);
+    memcpy(earlier, kept, size + 1);
     memcpy(kept, self->decision->ticket, strlen(self->decision->ticket) + 1);
     self->used -= size ? COST / 2 : 0;
     return !size || decide(self, &(ration_request){RATION_SETTLE, .cost = COST / 2,

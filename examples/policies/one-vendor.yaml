@@ -5,10 +5,10 @@ attributes:
 
 rules:
   # Keep the rate and the burst a little under the vendor's, as calls take a moment to reach it.
-  # Shares are even while one call of every active tenant fits in half the burst.
+  # The burst must hold the estimates of all calls that are under way, or some of the rate goes unused.
   - name: vendor
     limit: 60k/min
-    burst: 30k
+    burst: 60k
     cost: tokens
     reserve: true
     fair_by: tenant

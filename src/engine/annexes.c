@@ -21,7 +21,8 @@ rn_annex *rn_annex_add(rn_decision *decision, rn_item *item)
         annex->reserve = (rn_reserve_terms){rule->reserve_for_us, table_of(counter, RN_BOOKS),
                                             .reservations = table_of(counter, RN_RESERVATIONS)};
     if (rule->fair_by)
-        annex->fair = (rn_fair_terms){.shares = table_of(counter, RN_SHARES),
+        annex->fair = (rn_fair_terms){.has_estimates = rule->reserve_for_us > 0,
+                                      .shares = table_of(counter, RN_SHARES),
                                       .tenants = table_of(counter, RN_TENANTS),
                                       .slots = table_of(counter, RN_TENANT_SLOTS)};
     return annex;
@@ -53,6 +54,18 @@ static bool add_tenant(rn_decision *decision, rn_item *item)
     return true;
 }
 
+/* It matters until the bucket has filled for whichever tier may ask for the key. */
+static rn_pause pause_of(const rn_item *item, int64_t length_us)
+{
+    const rn_algorithm *algorithm = item->claim.counter->algorithm;
+    rn_pause pause = rn_pause_until(algorithm, &item->claim.limit, length_us);
+    for (size_t i = 0; i < item->rule->tier_count; i++) {
+        int64_t refill = rn_pause_until(algorithm, &item->rule->tiers[i].limit, 0).refill;
+        pause.refill = MAX(pause.refill, refill);
+    }
+    return pause;
+}
+
 /* Nodes of format 1 cannot read a key that is paused or counts its blocks, and would count alone.
  */
 static bool has_older_nodes(const rn_decision *decision, const rn_item *item)
@@ -74,11 +87,12 @@ void rn_annexes_plan(rn_decision *decision, const ration_request *request)
             continue;
         rn_annex *annex = rn_annex_add(decision, item);
         rn_address room;
-        annex->pause_for = rn_takes_duration(request->op) ? request->duration_us : 0;
+        if (rn_takes_duration(request->op) && request->duration_us)
+            annex->pause = pause_of(item, request->duration_us);
         decision->has_ticket |= request->op == RATION_CHECK && rule->reserve_for_us;
         if (annex->growth && has_older_nodes(decision, item))
             annex->growth = NULL;
-        if (annex->pause_for && has_older_nodes(decision, item)) {
+        if (annex->pause.end && has_older_nodes(decision, item)) {
             rn_decision_fail(
                 decision, RATION_ERROR_STORE,
                 "a node of Ration 1.0 shares this store and cannot be paused, so nothing "

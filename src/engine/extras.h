@@ -11,7 +11,7 @@ void rn_extras_plan(rn_decision *decision, const ration_request *request);
 /* For an item that has its limit, and will not move. A label with NULL data keeps the old one. */
 void rn_extras_add_ledger(rn_item *item, ration_text label);
 
-/* For a ticket whose slots are freed, and which names the memo of the check that it came from. */
+/* For a ticket that is being spent, and which names the memo of the check that it came from. */
 void rn_extras_plan_spending(rn_decision *decision, const rn_digest *digest, uint64_t fingerprint);
 
 /* Sums up a decision that `has_extras`, and leaves it only the items that its caller sees. */

@@ -11,9 +11,9 @@
 
 /* In place of a rule's id. */
 enum {
-    RN_UNIT_SEAL = 1, /* the last; a hash of all before it, which also names the reservations */
+    RN_UNIT_SEAL = 1, /* the last; a hash of all before it, by which damage shows */
     RN_UNIT_TERMS,    /* these two add to the place before them */
-    RN_UNIT_TENANT
+    RN_UNIT_CALL
 };
 
 enum {
@@ -35,9 +35,9 @@ typedef struct __attribute__((packed)) rn_unit {
             uint32_t flags;
         } terms;
         struct __attribute__((packed)) {
-            uint64_t hash;
+            uint64_t tenant, estimate;
             uint32_t weight;
-        } tenant;
+        } call;
         uint64_t seal;
     };
 } rn_unit;
@@ -53,9 +53,17 @@ uint64_t rn_ticket_seal(const void *bytes, size_t size);
 /* Fingerprints stay secret, or clients could search for keys that crowd one segment. */
 uint64_t rn_ticket_mask(const rn_decision *decision, uint64_t rule_id);
 
-static inline uint64_t rn_reservation_name(uint64_t seal, const rn_claim *claim)
+/* The same on every node, so that a repeat's ticket names what the first check reserved. */
+uint64_t rn_reservation_name(const rn_decision *decision, const rn_claim *claim);
+
+/* A reserving rule's tier is its place and, above that, a mark by which it is found after a reload.
+ */
+#define RN_TIER_BITS 20
+
+static inline uint32_t rn_tier_mark(const rn_tier *tier)
 {
-    return (seal ^ claim->counter->id) | 1;
+    uint64_t sum = tier->limit.count * 3 + tier->limit.burst * 5 + (uint64_t)tier->limit.period;
+    return (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 32) >> RN_TIER_BITS;
 }
 
 #endif

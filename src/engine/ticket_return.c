@@ -14,7 +14,6 @@ typedef struct reading {
     rn_decision *decision;
     const ration_request *request;
     const rn_unit *units, *end;
-    uint64_t seal;
     bool has_true_cost;
 } reading;
 
@@ -36,11 +35,11 @@ static bool decode(reading *self)
     self->end = (const void *)(bytes + size);
     if (GUINT64_FROM_LE(self->end[-1].rule_id) != RN_UNIT_SEAL)
         return !rn_can_expire(self->request->op);
-    rn_unit seal;
-    memset(&seal, 0, sizeof seal);
-    seal.rule_id = GUINT64_TO_LE(RN_UNIT_SEAL);
-    seal.seal = GUINT64_TO_LE(self->seal = rn_ticket_seal(bytes, size - sizeof seal));
-    return --self->end > self->units && memcmp(self->end, &seal, sizeof seal) == 0;
+    char sealed[sizeof(rn_unit) - sizeof(uint64_t)] = {0};
+    uint64_t seal = GUINT64_TO_LE(rn_ticket_seal(bytes, size - sizeof(rn_unit)));
+    memcpy(sealed, &seal, sizeof seal);
+    return --self->end > self->units &&
+           memcmp(bytes + size - sizeof sealed, sealed, sizeof sealed) == 0;
 }
 
 static bool is_wanted(const reading *self, const rn_rule *rule)
@@ -60,7 +59,7 @@ static const rn_unit *find_addition(const reading *self, const rn_unit *place, u
 {
     for (const rn_unit *unit = place + 1; unit < self->end && unit <= place + 2; unit++) {
         uint64_t id = GUINT64_FROM_LE(unit->rule_id);
-        if (id == kind || id > RN_UNIT_TENANT)
+        if (id == kind || id > RN_UNIT_CALL)
             return id == kind ? unit : NULL;
     }
     return NULL;
@@ -94,12 +93,24 @@ static bool set_terms(rn_item *item, const rn_unit *unit)
     return true;
 }
 
+static const rn_tier *find_marked(const rn_rule *rule, uint32_t word)
+{
+    uint32_t place = rule->reserve_for_us ? word % (1U << RN_TIER_BITS) : word;
+    const rn_tier *tier = &rule->tiers[RN_MIN(place, rule->tier_count - 1)];
+    if (!rule->reserve_for_us || rn_tier_mark(tier) == word >> RN_TIER_BITS)
+        return tier;
+    for (size_t i = 0; i < rule->tier_count; i++) {
+        if (rn_tier_mark(&rule->tiers[i]) == word >> RN_TIER_BITS)
+            return &rule->tiers[i];
+    }
+    return tier;
+}
+
 /* After a reload the tier may be another. NULL if the rule now counts nothing of the key. */
 static const rn_tier *find_tier(const reading *self, const rn_rule *rule, const rn_unit *unit,
                                 bool has_terms)
 {
-    const rn_tier *tier =
-        &rule->tiers[RN_MIN(GUINT32_FROM_LE(unit->place.tier), rule->tier_count - 1)];
+    const rn_tier *tier = find_marked(rule, GUINT32_FROM_LE(unit->place.tier));
     rn_digest digest = unit->place.digest;
     if (!tier->unlimited || has_terms ||
         rn_terms_find_limit(self->decision, rule, &digest, &(rn_override_effect){0}))
@@ -109,14 +120,15 @@ static const rn_tier *find_tier(const reading *self, const rn_rule *rule, const 
     return tier->unlimited && !rule->limit_from ? NULL : tier;
 }
 
-static void add_annex(const reading *self, rn_item *item, const rn_unit *tenant)
+static void add_annex(const reading *self, rn_item *item, const rn_unit *call)
 {
     rn_annex *annex = rn_annex_add(self->decision, item);
-    annex->reserve.name = rn_reservation_name(self->seal, &item->claim);
-    if (!tenant)
+    annex->reserve.name = rn_reservation_name(self->decision, &item->claim);
+    annex->reserve.estimate = call ? GUINT64_FROM_LE(call->call.estimate) : item->claim.cost;
+    if (!call || !item->rule->fair_by)
         return;
-    annex->fair.tenant = GUINT64_FROM_LE(tenant->tenant.hash);
-    annex->fair.weight = RN_MIN(GUINT32_FROM_LE(tenant->tenant.weight), RN_MAX_WEIGHT);
+    annex->fair.tenant = GUINT64_FROM_LE(call->call.tenant);
+    annex->fair.weight = RN_MIN(GUINT32_FROM_LE(call->call.weight), RN_MAX_WEIGHT);
 }
 
 /* NULL, or why the request is wrong. */
@@ -128,7 +140,7 @@ static const char *add_place(reading *self, const rn_unit *unit)
     if (!rule || !is_wanted(self, rule))
         return NULL;
     const rn_unit *terms = find_addition(self, unit, RN_UNIT_TERMS);
-    const rn_unit *tenant = find_addition(self, unit, RN_UNIT_TENANT);
+    const rn_unit *call = find_addition(self, unit, RN_UNIT_CALL);
     bool is_free = terms && GUINT32_FROM_LE(terms->terms.flags) & RN_TERMS_FREE;
     rn_selected selected = {rule, .tier = find_tier(self, rule, unit, terms != NULL)};
     if (!selected.tier || (is_free && !rule->history))
@@ -146,8 +158,8 @@ static const char *add_place(reading *self, const rn_unit *unit)
     item->is_free = is_free;
     if (is_free)
         item->claim.options = (rn_options){.shadow = true, .durable = rule->durable};
-    if (rule->reserve_for_us || (tenant && rule->fair_by))
-        add_annex(self, item, rule->fair_by ? tenant : NULL);
+    if (rule->reserve_for_us || (call && rule->fair_by))
+        add_annex(self, item, call);
     return terms && !set_terms(item, terms) ? damaged : NULL;
 }
 
@@ -211,7 +223,7 @@ static const char *read_ticket(reading *self)
     const rn_unit *last = self->end - 1;
     rn_digest digest = last->place.digest;
     if (GUINT64_FROM_LE(last->rule_id) == decision->engine->memo_counter->stored.id &&
-        rn_operation_of(decision->op)->frees_slots)
+        rn_operation_of(decision->op)->frees_slots && decision->item_count)
         rn_extras_plan_spending(decision, &digest, fingerprint_of(self, last));
     return NULL;
 }

@@ -284,7 +284,7 @@ static void read_algorithm(rn_reader *reader, const rn_pair **found, rn_rule *ru
         rule->algorithm = guess_algorithm(found[LIMIT]);
     if (!is_known)
         found[HOLD_FOR] = found[WEIGHT] = NULL;
-    if (counts_values(rule->algorithm) && !found[OF])
+    if (found[ALGORITHM] && counts_values(rule->algorithm) && !found[OF])
         rn_mistake(reader->mistakes, found[ALGORITHM]->value.place,
                    "distinct counts the values of an attribute; name it, like of: user");
     for (size_t field = 0; field < FIELD_COUNT; field++) {

@@ -24,8 +24,8 @@ static inline uint64_t rn_side_id(uint64_t id, rn_side side)
 
 typedef struct rn_annex {
     const rn_growth *growth; /* or NULL */
-    int64_t pause_for;
-    rn_hold_id value; /* for an algorithm that counts values */
+    rn_pause pause;          /* to start; its end counts from now */
+    rn_hold_id value;        /* for an algorithm that counts values */
     rn_reserve_terms reserve;
     rn_fair_terms fair;
 

@@ -27,7 +27,7 @@ const rn_algorithm rn_memos = {.name = "idempotency", BLOBS};
 const rn_algorithm rn_books = {.name = "books", BLOBS};
 const rn_algorithm rn_reservations = {.name = "reservations", BLOBS, .blob_times = 2};
 const rn_algorithm rn_shares = {.name = "shares", BLOBS, .blob_times = 2};
-const rn_algorithm rn_tenants = {.name = "tenants", BLOBS, .blob_times = 1};
+const rn_algorithm rn_tenants = {.name = "tenants", BLOBS, .blob_times = 2};
 const rn_algorithm rn_standby_copies = {.name = "standby", BLOBS};
 
 const rn_algorithm *rn_kind_named(const char *name)

@@ -11,7 +11,6 @@
 #define SLOT_GRACE_US (3 * SECOND_US)
 #define LONGEST_US (400 * 86400 * SECOND_US)
 #define LEAST_WAIT_US 1000
-#define REST_GRACES 4     /* for which a tenant that let its turn lapse gets no other */
 #define MOST_BURSTS 65536 /* by which the level rises in an era, so that it stays precise */
 
 typedef struct group {
@@ -51,6 +50,7 @@ static double time_of(const rn_fairness *self, double units)
     return MIN(units * (double)self->limit->period / rate, LONGEST_US);
 }
 
+/* Within which a tenant that waits is expected to ask again. */
 static double grace_of(const rn_fairness *self)
 {
     return self->terms->slots ? SLOT_GRACE_US
@@ -119,7 +119,6 @@ bool rn_fairness_open(rn_fairness *self, const rn_fair_terms *terms, const rn_li
         rn_blob_close(&self->key);
         return false;
     }
-    self->stored = self->tenant;
     return true;
 }
 
@@ -166,7 +165,9 @@ static double wait_for_share(const rn_fairness *self, const rn_outcome *peeked)
         return 0;
     double burst = (double)self->limit->burst, used = (double)peeked->used;
     double weight = sum_weights(self);
-    double excess = debt * weight - MAX(MIN(burst / 2, 1.5 * burst - 2 * used), 0);
+    double room = self->terms->has_estimates ? MIN(burst, 14 * burst - 16 * used)
+                                             : MIN(burst / 2, 1.5 * burst - 2 * used);
+    double excess = debt * weight - MAX(room, 0);
     return excess > 0 ? MAX(time_of(self, MAX(MIN(excess, used / 2), 1)), LEAST_WAIT_US) : 0;
 }
 
@@ -177,15 +178,15 @@ static bool comes_before_turn(const rn_fairness *self, double slots, int64_t sin
            slots < all->turn.slots || (slots == all->turn.slots && since < all->turn.waiting_since);
 }
 
+/* It lasts until the tenant can be expected back, going by how long it was away. */
 static void take_turn(rn_fairness *self, double slots, uint64_t cost, double wait)
 {
     shares *all = shares_of(self);
     int64_t now_us = self->key.now_us;
-    double since_lapse = (double)(now_us - all->turn.lapses_at);
-    if (!self->terms->slots && all->turn.tenant == self->terms->tenant && all->turn.lapses_at &&
-        since_lapse >= 0 && since_lapse < REST_GRACES * grace_of(self))
-        return;
-    all->turn.lapses_at = now_us + (int64_t)(MIN(wait, LONGEST_US) + grace_of(self));
+    double away = (double)MAX(now_us - self->tenant.asked_at, 0);
+    int64_t lapses_at = now_us + (int64_t)(MIN(wait, LONGEST_US) + 1.25 * away + SECOND_US);
+    all->turn.lapses_at =
+        all->turn.tenant == self->terms->tenant ? MAX(all->turn.lapses_at, lapses_at) : lapses_at;
     all->turn.waiting_since = self->tenant.waiting_since;
     all->turn.tenant = self->terms->tenant;
     all->turn.cost = (double)cost;
@@ -218,13 +219,16 @@ int64_t rn_fairness_judge(rn_fairness *self, const rn_outcome *peeked, uint64_t 
     else if (missing > 0)
         wait = MAX(MAX(wait, LEAST_WAIT_US),
                    time_of(self, MIN(missing, MAX((double)peeked->used, (double)cost))));
+    if (!has_slots && missing > (double)peeked->used) /* so only the turn's end makes room */
+        wait = MAX(wait, MIN((double)(all->turn.lapses_at - now_us), SECOND_US));
+    if (is_check && is_first && self->tenant.waiting_since)
+        take_turn(self, slots, cost, wait);
     if (is_check) {
         self->tenant.waiting_since = since;
+        self->tenant.asked_at = now_us;
         self->has_changed = true;
     }
-    if (is_check && is_first)
-        take_turn(self, slots, cost, wait);
-    return (int64_t)wait;
+    return (int64_t)wait == peeked->retry_after ? 0 : (int64_t)wait;
 }
 
 /* ---- Closing ---- */
@@ -284,8 +288,9 @@ static void move_debt(rn_fairness *self, double change)
     double weight = self->terms->weight, level = shares_of(self)->level;
     double debt = (debt_of(self) * tenant->weight + change) / weight;
     leave_group(self);
-    *tenant =
-        (struct rn_tenant){tenant->waiting_since, shares_of(self)->era, level + debt, 0, weight};
+    self->has_changed = true;
+    *tenant = (struct rn_tenant){
+        tenant->waiting_since, tenant->asked_at, shares_of(self)->era, level + debt, 0, weight};
     if (tenant->ends > level)
         tenant->rounded = round_up(tenant->ends, debt);
     if (tenant->ends <= level || !join_group(self, (group){tenant->rounded, weight}))
@@ -314,8 +319,9 @@ static void end_turn(rn_fairness *self, double cost)
 
 void rn_fairness_close(rn_fairness *self, const rn_fair_step *step)
 {
-    if (step->op == RATION_CHECK && step->change) {
-        self->tenant.waiting_since = 0;
+    if (step->op == RATION_CHECK && (step->change || step->gives_up)) {
+        self->has_changed |= self->tenant.waiting_since != 0;
+        self->tenant.waiting_since = self->tenant.asked_at = 0;
         if (shares_of(self)->turn.tenant == self->terms->tenant)
             end_turn(self, (double)step->change);
     }
@@ -323,7 +329,7 @@ void rn_fairness_close(rn_fairness *self, const rn_fair_step *step)
         ask_slots(self, step->op, (uint64_t)MAX(step->change, 0), step->hold);
     else if (!self->terms->slots && step->change && self->own.count)
         move_debt(self, (double)step->change);
-    if (self->has_changed || memcmp(&self->tenant, &self->stored, sizeof self->tenant) != 0)
+    if (self->has_changed)
         keep_tenant(self);
     rn_blob_close(&self->own);
 
@@ -331,8 +337,7 @@ void rn_fairness_close(rn_fairness *self, const rn_fair_step *step)
     all->used = (double)step->used;
     double lasts = count_groups(self) ? 2 * time_of(self, all->used) + SECOND_US : 0;
     int64_t until_us = self->key.now_us + (int64_t)lasts;
-    if (all->turn.lapses_at)
-        until_us = MAX(until_us, all->turn.lapses_at + (int64_t)(REST_GRACES * grace_of(self)));
+    until_us = MAX(until_us, all->turn.lapses_at);
     rn_blob_keep_until(&self->key, MAX(until_us, self->key.state->blob.until));
     rn_blob_close(&self->key);
 }

@@ -8,8 +8,9 @@
  * weight that ends at each level. Levels are rounded up by at most a quarter of the debt for this,
  * so there are few, however many tenants there are.
  *
- * A tenant whose call does not fit holds the turn, and the others must leave room for that call. It
- * goes to whoever holds the fewest slots for its weight, and then to whoever has waited longest.
+ * A tenant whose call does not fit, and that asks again, holds the turn, and the others must leave
+ * room for that call. It goes to whoever holds the fewest slots for its weight, and then to whoever
+ * has waited longest.
  *
  * store/redis/script/fair.lua is the twin. */
 #ifndef RATION_STORE_FAIR_H
@@ -18,8 +19,9 @@
 #include "store/blob.h"
 
 typedef struct rn_fair_terms {
-    uint32_t weight; /* 0 is off */
-    uint64_t tenant; /* a hash of its name */
+    uint32_t weight;    /* 0 is off */
+    bool has_estimates; /* which hold room for a while, so debts may take more of the burst */
+    uint64_t tenant;    /* a hash of its name */
     rn_table *shares, *tenants;
     rn_table *slots; /* each tenant's, under concurrency; else NULL */
 } rn_fair_terms;
@@ -37,10 +39,10 @@ typedef struct rn_fairness {
     rn_blob_place key, own;
     bool has_changed;
     struct rn_tenant {
-        int64_t waiting_since; /* or 0 */
+        int64_t waiting_since, asked_at; /* or zeros */
         uint64_t era;
         double ends, rounded, weight;
-    } tenant, stored;
+    } tenant;
 } rn_fairness;
 
 /* False, with nothing locked, if there is no memory, or nothing to keep unless it `adds`. */
@@ -61,6 +63,7 @@ typedef struct rn_fair_step {
     int64_t change;
     const rn_hold_id *hold;
     uint64_t used;
+    bool gives_up; /* a check that would not have been allowed even in its turn */
 } rn_fair_step;
 
 void rn_fairness_close(rn_fairness *self, const rn_fair_step *step);

@@ -121,7 +121,7 @@ static void add_run(rn_booking *self, run added)
         runs[index].end = MAX(runs[index].end, added.end);
         runs[index].returned += added.returned;
     } else if (set_run_count(self, count + 1)) {
-        runs = book_of(self)->runs;
+        runs = ((book *)(void *)self->place.words)->runs;
         memmove(runs + index + 1, runs + index, (count++ - index) * sizeof(run));
         runs[index] = added;
     } else {

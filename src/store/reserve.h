@@ -15,7 +15,8 @@
 typedef struct rn_reserve_terms {
     int64_t hold_for; /* 0 is off */
     rn_table *books, *reservations;
-    uint64_t name; /* of the reservation, which only its whole ticket gives; 0 without one */
+    uint64_t name;     /* of the reservation, from its ticket; 0 without one */
+    uint64_t estimate; /* as that ticket says, for when a shared store cannot be asked */
 
     bool has_changed; /* the answer */
 } rn_reserve_terms;

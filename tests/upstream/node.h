@@ -102,6 +102,7 @@ static inline ration_decision *node_check(node *self, uint64_t cost, const char 
 
 static inline ration_decision *node_settle(node *self, const char *ticket, uint64_t cost)
 {
+    ticket = ticket ? ticket : "none was given";
     return node_ask(
         self, (ration_request){RATION_SETTLE, .cost = cost, .ticket = ration_text_of(ticket)}, "");
 }

@@ -1,10 +1,11 @@
 """Tickets, pauses, shares, values and growing blocks outlast a Redis that fails, and a crash."""
 
 import contextlib
+import signal
 import time
 
 import pytest
-from harness import until
+from harness import freeze, until
 from redis_servers import Redis
 
 POLICY = """
@@ -87,6 +88,48 @@ def test_settlements_around_an_outage_are_each_written_once(node_on, store, rule
     for ticket in less, more, own_less, own_more, later:
         assert settle(other, ticket, 0)["reason"] == "expired"
     assert used(node, rule) == 371
+
+
+@pytest.mark.parametrize("rule", RESERVING)
+def test_an_excess_counts_at_once_in_an_outage(node_on, store, rule):
+    node = node_on(store.url, POLICY)
+    ticket = reserve(node, rule, 100)
+    with outage(store, node):
+        settle(node, ticket, 1000)
+        assert not ask(node, "check", f"r={rule}")["allowed"]
+    until(lambda: used(node, rule) == 1000)
+
+
+@pytest.mark.parametrize("rule", RESERVING)
+def test_a_settlement_may_reach_redis_before_its_reservation(node_on, store, rule):
+    first, second = (node_on(store.url, POLICY) for _ in range(2))
+    with outage(store, second):
+        less, more = (reserve(first, rule, 100) for _ in range(2))
+        freeze(first.process)
+        assert settle(second, less, 1)["allowed"] and settle(second, more, 300)["allowed"]
+    assert used(second, rule) == 0
+    first.process.send_signal(signal.SIGCONT)
+    until(lambda: used(second, rule) == 301)
+    assert settle(second, more, 0)["reason"] == "expired"
+
+
+def test_a_pause_that_ends_in_an_outage_leaves_the_bucket_empty(node_on, store):
+    node = node_on(store.url, POLICY)
+    with outage(store, node):
+        ask(node, "pause", "r=bucket&rules=bucket&duration=1ms")
+        until(lambda: ask(node, "check", "r=bucket")["reason"] == "limit")
+        ask(node, "charge", "r=bucket&cost=7")
+    other = node_on(store.url, POLICY)
+    until(lambda: used(other, "bucket") == 1007)
+
+
+def test_a_repeat_on_another_node_settles_what_the_first_reserved(node_on, store):
+    policy = POLICY + "  - {name: own, algorithm: concurrency, limit: 9, cost: 1, sharing: local}"
+    first, second = (node_on(store.url, policy) for _ in range(2))
+    _, repeat = (ask(node, "check", "r=window&cost=100&idempotency_key=k")
+                 for node in (first, second))
+    assert repeat["repeated"]
+    assert settle(second, repeat["ticket"], 900)["rules"][0]["used"] == 900
 
 
 def test_a_slot_that_is_renewed_in_an_outage_stays_and_then_goes(node_on, store):

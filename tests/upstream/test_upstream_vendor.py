@@ -13,7 +13,7 @@ from harness import PATIENCE_SECONDS, post
 
 RATE, BURST = 10_000, 10_000  # a second, so that the test is short
 POLICY = (Path(__file__).resolve().parents[2] / "examples/policies/one-vendor.yaml").read_text(
-    ).replace("60k/min", f"{RATE}/s").replace("30k", f"{BURST}")
+    ).replace("60k/min", f"{RATE}/s").replace("60k", f"{BURST}")
 WORKERS = [("initech", 100, 400)] * 6 + [("globex", 1000, 2000), ("acme", 200, 1000)]
 FORCED_AFTER, DONE_AFTER = 30_000, 50_000  # tokens
 

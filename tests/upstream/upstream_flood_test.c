@@ -70,8 +70,7 @@ static const char mixed[] =
     "rules: [{name: r, limit: 100/400d, limit_from: quota, reserve: true, fair_by: t},"
     "        {name: s, algorithm: concurrency, limit: 1}]";
 
-/* Whoever knows the format can seal a changed ticket anew. That may free the slots, as the ticket
- * that they hold would. */
+/* Whoever knows the format can seal a changed ticket anew, but cannot guess a hold. */
 static char *change(const char *ticket, size_t bit, bool reseals)
 {
     unsigned char bytes[512];
@@ -79,13 +78,14 @@ static char *change(const char *ticket, size_t bit, bool reseals)
     assert_int_equal(
         sodium_base642bin(bytes, sizeof bytes, ticket, strlen(ticket), NULL, &size, NULL, ENCODING),
         0);
-    if (bit / 8 >= size - (reseals ? sizeof(rn_unit) : 0))
+    if (bit / 8 >= (reseals ? sizeof(rn_hold_id) : size))
         return NULL;
     bytes[bit / 8] ^= (unsigned char)(1U << bit % 8);
     rn_unit *seal = (void *)(bytes + size - sizeof *seal);
     if (reseals)
         seal->seal = GUINT64_TO_LE(rn_ticket_seal(bytes, size - sizeof *seal));
-    return sodium_bin2base64(g_malloc(1024), 1024, bytes, size, ENCODING);
+    char text[1024];
+    return g_strdup(sodium_bin2base64(text, sizeof text, bytes, size, ENCODING));
 }
 
 TEST(a_ticket_with_any_bit_changed_settles_nothing)
@@ -101,7 +101,7 @@ TEST(a_ticket_with_any_bit_changed_settles_nothing)
             RATION_REASON_EXPIRED);
         assert_false(node_check(&self, 1, "t=a quota=50")->allowed);
         for (size_t bit = 0; (changed = change(ticket, bit, true)); bit++, g_free(changed))
-            node_settle(&self, changed, 7);
+            assert_int_equal(node_settle(&self, changed, 7)->reason, RATION_REASON_EXPIRED);
         assert_int_equal(node_used(&self, "quota=50"), 1);
         assert_true(node_settle(&self, ticket, 7)->allowed);
         assert_int_equal(node_used(&self, "quota=50"), 7);

@@ -207,6 +207,40 @@ TEST(a_turn_that_is_never_taken_leaves_the_others_most)
     assert_true(m.tenants[0].granted > 0.4 * RATE * SECONDS);
 }
 
+/* Calls take ten seconds, and are estimated at four times their cost. */
+TEST(estimates_leave_the_shares_even_and_the_limit_used)
+{
+    enum {
+        TENANTS = 3,
+        TICKS = 12000,
+        CALL_TICKS = 100
+    };
+    static const uint64_t costs[TENANTS] = {1000, 250, 2000};
+    static const char *const words[TENANTS] = {"t=a", "t=b", "t=c"};
+    node self =
+        node_start(IN_MEMORY, "rules: [{name: r, limit: 60k/min, fair_by: t, reserve: true}]", 0);
+    GSList *ending[CALL_TICKS][TENANTS] = {0};
+    uint64_t granted[TENANTS] = {0}, total = 0;
+    for (int tick = 0; tick < TICKS + CALL_TICKS; tick++, now_ns += 100 * RATION_MILLISECOND) {
+        for (size_t t = 0; t < TENANTS; t++) {
+            GSList **calls = &ending[tick % CALL_TICKS][t];
+            for (GSList *call = *calls; call; call = call->next)
+                assert_true(node_settle(&self, call->data, costs[t])->allowed);
+            g_slist_free_full(g_steal_pointer(calls), g_free);
+            while (tick < TICKS && node_check(&self, 4 * costs[t], words[t])->allowed) {
+                *calls = g_slist_append(*calls, g_strdup(self.decision->ticket));
+                granted[t] += costs[t];
+                total += costs[t];
+            }
+        }
+    }
+    print_message("%" PRIu64 ", %" PRIu64 " and %" PRIu64 "\n", granted[0], granted[1], granted[2]);
+    assert_true(total >= RATE * TICKS / 10 * 97 / 100);
+    for (size_t t = 0; t < TENANTS; t++)
+        assert_in_range(granted[t], total / TENANTS * 95 / 100, total / TENANTS * 105 / 100);
+    node_stop(&self);
+}
+
 TEST(a_tenant_owes_each_key_apart_whatever_their_names)
 {
     node self = node_start(IN_MEMORY, "rules: [{name: r, key: [k], limit: 100/h, fair_by: t}]", 0);
@@ -261,6 +295,7 @@ int main(void)
         cmocka_unit_test(twelve_workers_get_no_more_than_one),
         cmocka_unit_test(large_calls_starve_nobody),
         cmocka_unit_test(a_turn_that_is_never_taken_leaves_the_others_most),
+        cmocka_unit_test(estimates_leave_the_shares_even_and_the_limit_used),
         cmocka_unit_test(a_tenant_owes_each_key_apart_whatever_their_names),
         cmocka_unit_test(slots_go_by_weight_whatever_the_workers),
     };

@@ -53,9 +53,10 @@ static char *describe(ration_decision *answer)
 {
     GString *out = g_string_new(NULL);
     g_string_printf(out,
-                    "status %d, allowed %d, reason %d, retry %" PRId64 ", ticket %d, fell back %d",
+                    "status %d, allowed %d, reason %d, retry %" PRId64
+                    ", ticket %d, fell back %d, repeated %d",
                     answer->status, answer->allowed, answer->reason, answer->retry_after_us,
-                    answer->ticket != NULL, answer->fell_back);
+                    answer->ticket != NULL, answer->fell_back, answer->repeated);
     for (size_t i = 0; i < answer->rule_count; i++) {
         const ration_rule_decision *rule = ration_decision_rule(answer, i);
         g_string_append_printf(out,
@@ -92,6 +93,10 @@ static void run_step(world *w, int step)
     uint64_t who = random_up_to(seed, 3);
     g_autofree char *words = g_strdup_printf("key=%d who=%c weight=%" PRIu64, one_in(seed, 8),
                                              (int)('a' + who), 1 + who * who + one_in(seed, 30));
+    if (request.op == RATION_CHECK && one_in(seed, 8)) {
+        request.idempotency_key = ration_text_of("again");
+        request.cost = w->unit;
+    }
     size_t ticket =
         w->ticket_count
             ? (w->ticket_count - 1 - random_size(seed, 0, MIN(w->ticket_count, TICKETS) - 1)) %
@@ -106,7 +111,8 @@ static void run_step(world *w, int step)
     g_autofree char *in_memory = NULL;
     for (store_kind kind = 0; kind < STORE_KINDS; kind++) {
         if (rn_takes_ticket(request.op))
-            request.ticket = ration_text_of(w->tickets[kind][ticket]);
+            request.ticket =
+                ration_text_of(w->tickets[kind][ticket] ? w->tickets[kind][ticket] : "");
         ration_decision *answer = node_ask(&w->nodes[kind], request, words);
         g_autofree char *told = describe(answer);
         if (g_getenv("RATION_TRACE") && kind == IN_MEMORY)

@@ -20,10 +20,10 @@ int64_t rn_peak_per_period(ration_algorithm algorithm, const rn_limit *limit)
     return (int64_t)RN_MIN(peak, (rn_wide)INT64_MAX);
 }
 
-/* A size beyond any that a policy can state is one that nothing is to reach. */
+/* The greatest size is one that nothing is to reach. */
 rn_pause rn_pause_until(const rn_algorithm *algorithm, const rn_limit *limit, int64_t end)
 {
-    if (!algorithm->resume || !limit->count || limit->burst > RATION_MAX_COUNT)
+    if (!algorithm->resume || !limit->count || limit->burst >= RATION_MAX_COUNT)
         return (rn_pause){end, 0};
     rn_wide refill = rn_divide_up((rn_wide)limit->burst * (uint64_t)limit->period, limit->count);
     return (rn_pause){end, (int64_t)RN_MIN(refill, (rn_wide)limit->longest_wait)};
@@ -37,7 +37,7 @@ void rn_add_pause(const rn_algorithm *algorithm, const rn_limit *limit, rn_pause
     outcome->is_paused = true;
     if (algorithm->resume && pause.refill) {
         rn_state empty = {0};
-        algorithm->resume(limit, &empty, pause);
+        algorithm->resume(limit, &empty, pause.end, pause);
         algorithm->decide(limit, &empty, &(rn_ask){RATION_PEEK, .now = pause.end, .cost = cost},
                           &then);
     }

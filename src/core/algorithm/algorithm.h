@@ -139,13 +139,14 @@ typedef struct rn_algorithm {
     void (*undo)(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                  const rn_receipt *receipt);
 
-    /* For a bucket, in place of that: takes back up to `units`, but leaves at least `kept`. */
-    void (*settle)(const rn_limit *limit, rn_state *state, int64_t now, uint64_t units,
+    /* For a bucket, in place of that: takes back up to the receipt's cost, but leaves at least
+     * `kept`, and nothing of it that has had the time to drain. */
+    void (*settle)(const rn_limit *limit, rn_state *state, int64_t now, const rn_receipt *receipt,
                    uint64_t kept);
 
-    /* Leaves the key with nothing saved up at the end of a pause, which is not before its `at`.
-     * NULL if it saves nothing up. */
-    void (*resume)(const rn_limit *limit, rn_state *state, rn_pause pause);
+    /* Leaves the key no more than it could have saved up since a pause ended. NULL if it saves
+     * nothing up. */
+    void (*resume)(const rn_limit *limit, rn_state *state, int64_t now, rn_pause pause);
 
     /* The wait until `remaining` grows, from the outcome of an `op` that left some use. It may be
      * late, but not early. NULL if nothing sooner than `reset_after` is known. */

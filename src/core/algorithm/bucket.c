@@ -218,27 +218,33 @@ static void undo(const rn_limit *given, rn_state *stored, const rn_ask *ask,
     *stored = with_period(plain, limit);
 }
 
-static void settle(const rn_limit *given, rn_state *stored, int64_t now, uint64_t units,
+static void settle(const rn_limit *given, rn_state *stored, int64_t now, const rn_receipt *receipt,
                    uint64_t kept)
 {
     rn_limit limit = *given;
     rn_state plain = restate(&limit, stored, now);
+    uint64_t period = (uint64_t)limit.period;
     rn_wide debt = debt_at(&plain, now);
-    rn_wide least = RN_MIN(debt, (rn_wide)kept * (uint64_t)limit.period);
-    store_debt(&plain, now,
-               RN_MAX(rn_excess(debt, (rn_wide)units * (uint64_t)limit.period), least));
+    rn_wide ahead = (rn_wide)(uint64_t)RN_MAX(receipt->drained_at - now, 0) *
+                    RN_MAX(limit.count, plain.bucket.rate);
+    rn_wide freed =
+        RN_MIN(rn_excess(debt, (rn_wide)kept * period), (rn_wide)receipt->cost * period);
+    store_debt(&plain, now, debt - RN_MIN(freed, ahead));
     *stored = with_period(plain, &limit);
 }
 
-static void resume(const rn_limit *given, rn_state *stored, rn_pause pause)
+static void resume(const rn_limit *given, rn_state *stored, int64_t now, rn_pause pause)
 {
     rn_limit limit = *given;
-    if (limit.count == 0)
+    if (limit.count == 0 || limit.burst >= RATION_MAX_COUNT)
         return;
-    rn_state plain = restate(&limit, stored, pause.end);
+    rn_state plain = restate(&limit, stored, now);
     rn_wide empty = RN_MIN((rn_wide)limit.burst * (uint64_t)limit.period,
                            (rn_wide)(uint64_t)pause.refill * limit.count);
-    store_debt(&plain, pause.end, RN_MAX(debt_at(&plain, pause.end), empty));
+    rn_wide least = rn_excess(empty, (rn_wide)(uint64_t)(now - pause.end) * limit.count);
+    if (least <= debt_at(&plain, now))
+        return;
+    store_debt(&plain, now, least);
     plain.bucket.rate = limit.count;
     *stored = with_period(plain, &limit);
 }

@@ -87,17 +87,18 @@ static bool has_resumed(const rn_part *part)
     return part->pause.refill && part->now >= part->pause.end && part->table->algorithm->resume;
 }
 
-/* A bucket is emptied when it is first met after its pause. A peek does that to a copy. */
+/* Each caller finds a bucket as if it had been empty, at its own size, when the pause ended. A peek
+ * sees that on a copy. */
 RN_NEVER_INLINE void meet_pause(rn_part *part, rn_pause pause)
 {
     part->pause = pause;
-    if (!has_resumed(part) || (!is_new(part) && part->state->at >= pause.end))
+    if (!has_resumed(part))
         return;
-    if (is_new(part))
-        part->fresh.at = 0;
-    else if (part->op == RATION_PEEK)
-        *(part->state = &part->rehearsal) = *rn_segment_find(part->segment, part->fingerprint);
-    part->table->algorithm->resume(part->limit, part->state, pause);
+    if (!is_new(part) && part->op == RATION_PEEK) {
+        part->rehearsal = *part->state;
+        part->state = &part->rehearsal;
+    }
+    part->table->algorithm->resume(part->limit, part->state, part->now, pause);
 }
 
 static inline void lock_key(const rn_transaction *transaction, rn_part *part)
@@ -233,28 +234,14 @@ static void start_block(rn_part *part, int64_t now)
 static void start_pause(rn_part *part, int64_t now)
 {
     rn_state changed = copy_block(part);
-    rn_block_add_pause(&changed.block, rn_pause_until(part->table->algorithm, part->limit,
-                                                      part->now + part->details->pause_for));
+    rn_pause pause = part->details->pause;
+    rn_block_add_pause(&changed.block, (rn_pause){part->now + pause.end, pause.refill});
     part->uncounted = !store_block(part, &changed, now);
     if (part->uncounted)
         return;
     part->pause = rn_pause_of(&changed.block);
     rn_table_note_pause(part->table, part->pause);
     note_block(part, &changed);
-}
-
-/* A bucket that will drain sooner than its pause would have it must not meet that pause again. */
-static void cut_refill(rn_part *part)
-{
-    int64_t refill = part->now + part->outcome.reset_after - part->pause.end;
-    if (!has_resumed(part) || !part->limit->count || refill >= part->pause.refill)
-        return;
-    rn_state *block = find_block(part);
-    if (!block)
-        return;
-    block->block.pause_end = 0;
-    rn_block_add_pause(&block->block, (rn_pause){part->pause.end, refill});
-    note_block(part, block);
 }
 
 static void note_change(rn_part *part, int64_t since, bool frees)
@@ -316,11 +303,9 @@ static void commit(const rn_transaction *transaction, rn_part *part, bool allowe
     }
 
     if (part->block_for && part->reason == RATION_REASON_LIMIT &&
-        part->outcome.retry_after != RATION_NEVER && !part->starts_no_block)
+        part->outcome.retry_after != RATION_NEVER && !part->starts_no_block && !has_resumed(part))
         start_block(part, transaction->now);
-    if (part->pause.refill)
-        cut_refill(part);
-    if (op == RATION_PAUSE && part->details && part->details->pause_for)
+    if (op == RATION_PAUSE && part->details && part->details->pause.end)
         start_pause(part, transaction->now);
 }
 
@@ -404,7 +389,7 @@ static void take_back(const rn_transaction *transaction, rn_part *part, const rn
     if (!part->details || !part->details->settles || !algorithm->settle)
         algorithm->undo(part->limit, part->state, &question, receipt);
     else if (!has_resumed(part) || receipt->at >= part->pause.end)
-        algorithm->settle(part->limit, part->state, part->now, receipt->cost, part->details->kept);
+        algorithm->settle(part->limit, part->state, part->now, receipt, part->details->kept);
 }
 
 static void end_block(rn_part *part)

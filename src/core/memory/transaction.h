@@ -9,8 +9,8 @@
 typedef struct rn_part_details {
     const rn_growth *growth; /* or NULL; the first of its lengths is the part's `block_for` */
     const rn_hold_id *value; /* in place of the transaction's hold, or NULL */
-    int64_t pause_for;
-    ration_reason refusal; /* of a check or peek that the limit itself would allow */
+    rn_pause pause;          /* to start; its end counts from now */
+    ration_reason refusal;   /* of a check or peek that the limit itself would allow */
     int64_t refused_for;
 
     /* An undo that `settles` ends no block, and leaves a bucket at least `kept`. */

@@ -18,7 +18,7 @@ static void set_details(rn_claim *claim)
     rn_annex *annex = claim->options.annex;
     annex->details =
         (rn_part_details){annex->growth, rn_annex_hold(annex, claim->counter->algorithm, NULL),
-                          .pause_for = annex->pause_for};
+                          .pause = annex->pause};
 }
 
 static void lack_room(rn_claim *claim)
@@ -62,13 +62,26 @@ static void open_shares(const rn_extras *extras, const rn_job *job, rn_claim *cl
     self->details.refusal = self->details.refused_for ? RATION_REASON_LIMIT : RATION_REASON_NONE;
 }
 
-static void close_shares(const rn_job *job, const rn_claim *claim)
+static bool is_futile(const rn_job *job)
+{
+    bool is_denied = false;
+    for (size_t i = 0; i < job->count; i++) {
+        const rn_claim *claim = job->claims[i];
+        is_denied |= rn_claim_has_counter(claim) && claim->answer.reason &&
+                     !claim->options.shadow && !rn_is_fair(claim->options.annex);
+    }
+    return is_denied;
+}
+
+static void close_shares(const rn_job *job, const rn_claim *claim, bool is_allowed)
 {
     rn_annex *self = claim->options.annex;
     if (!self->is_shared)
         return;
     rn_fair_step step = {job->undoes ? RATION_RELEASE : job->op, (int64_t)claim->receipt.cost,
-                         job->hold, claim->answer.outcome.used};
+                         job->hold, claim->answer.outcome.used,
+                         .gives_up = is_check(job) && !is_allowed &&
+                                     (!claim->answer.reason || (!job->vetoed && is_futile(job)))};
     if (rn_operation_of(step.op)->gives_back)
         step.change = MIN((int64_t)step.used - (int64_t)self->used_before, 0);
     if (claim->answer.overdrew)
@@ -125,7 +138,7 @@ static void correct(const rn_extras *extras, rn_job job, rn_claim *claim)
     claim->limit.anchor_varies = false;
     open_shares(extras, &job, claim);
     rn_extras_run_ledgers(extras, job);
-    close_shares(&job, claim);
+    close_shares(&job, claim, true);
 }
 
 /* An excess that cannot be recorded leaves the reservation, to be settled again. */
@@ -194,7 +207,7 @@ static bool run_together(const rn_extras *extras, const rn_job *job)
     for (size_t i = 0; i < job->count; i++) {
         const rn_claim *claim = job->claims[i];
         if (claim->options.annex)
-            close_shares(job, claim);
+            close_shares(job, claim, is_allowed);
         if (rn_reserves(claim->options.annex))
             close_book(job, claim, is_allowed);
     }

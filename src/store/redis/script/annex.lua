@@ -31,7 +31,7 @@ local function changed(limit, fields)
   return setmetatable(fields, {__index = limit})
 end
 
--- Returns the use, the units that were charged, the time, the reason and the wait; nil if it failed.
+-- Returns the use, the units charged, the time, the reason and the wait; nil if it failed.
 local function read_answer(answer, limit, cost)
   local flags, retry_after, _, _, remaining, extra, now = struct.unpack(ANSWER, answer)
   if flags == FAILED then
@@ -57,14 +57,16 @@ local function run_fairly(run, op, index, limit, cost, details)
     and fair.judge(shares, wait, used_before, cost, op ~= PEEK) or 0
   local answer = run(op, index, refused_for > 0 and changed(limit, {refused_for = refused_for})
     or limit, cost, details)
-  local used, change = read_answer(answer, limit, cost)
+  local used, change, _, own_reason = read_answer(answer, limit, cost)
+  local gives_up = op == VETOED and (own_reason == 0 or annex.is_futile)
+    and string.byte(answer) % 64 < OVERDREW
   if used and constants.GIVES_BACK[op] then
     op, change = op == UNDO and constants.RELEASE or op, math.min(used - used_before, 0)
   elseif string.byte(answer) % 64 >= OVERDREW then
     op = CHARGE
   end
   if used then
-    fair.close(shares, op, change, details.hold, used)
+    fair.close(shares, op, change, details.hold, used, gives_up)
   end
   return answer
 end
@@ -86,14 +88,17 @@ local function run_reservation(run, op, index, limit, cost, details)
   local found, estimate = reserve.find(booking)
   if found and op == RENEW then
     reserve.renew(booking, found)
+  elseif not found and op == SETTLE and details.annex.is_late then
+    reserve.settle_early(booking, cost)
   end
   if not found or op == RENEW then
     return measure(index, limit, details, not found)
   end
   limit = changed(limit, {keeps_window = true})
-  local units, charged_at, kept = reserve.spend(booking, found, cost)
+  local units, kept, charged_at, drains_after = reserve.spend(booking, found, cost)
   if cost <= estimate then
-    details.charged_at, details.kept, details.returned = charged_at, kept, estimate - cost
+    details.charged_at, details.drained_after = charged_at, drains_after
+    details.kept, details.returned = kept, estimate - cost
     return run_fairly(run, UNDO, index, limit, units, details)
   end
   reserve.note_charge(booking, cost - estimate)
@@ -110,6 +115,10 @@ local function run_booked(run, op, index, limit, cost, details)
   if reserves and annex.is_late and reserve.find(booking) then
     return measure(index, limit, details, false)
   end
+  local true_cost = reserves and annex.is_late and reserve.take_early_cost(booking)
+  if true_cost then
+    reserves, cost = false, math.min(cost, true_cost) + math.max(true_cost - annex.estimate, 0)
+  end
   local answer = run_fairly(run, op, index, limit, cost, details)
   local used, charged, now = read_answer(answer, limit, cost)
   if not used then
@@ -125,10 +134,11 @@ local function run_booked(run, op, index, limit, cost, details)
     end
   elseif reserves and string.byte(answer) % 8 >= CHARGED then
     local is_past = annex.is_late and not annex.has_counter
+    local drains_after = select(3, struct.unpack(ANSWER, answer))
     if annex.is_late and limit.module == "sliding_log" then -- its units are in the newest entry
-      now = now + select(3, struct.unpack(ANSWER, answer)) - limit.period - annex.lag
+      now = now + drains_after - limit.period - annex.lag
     end
-    reserve.enter(booking, is_past and details.charged_at or math.max(now, 0),
+    reserve.enter(booking, is_past and details.charged_at or math.max(now, 0), drains_after,
       annex.is_late and annex.estimate or cost, is_past and 0 or cost)
   else
     reserve.note_charge(booking, charged)

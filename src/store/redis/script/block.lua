@@ -43,7 +43,7 @@ end
 
 -- Takes in an annex's pause, and the count of blocks that a late write brings.
 function block.merge(self, annex, now)
-  if annex.pause_for > 0 and now + annex.pause_for > self.pause_end then
+  if annex.pause_for + annex.refill > 0 and now + annex.pause_for > self.pause_end then
     self.pause_end, self.refill = now + annex.pause_for, annex.refill
   end
   if annex.block_count > 0 then

@@ -81,14 +81,17 @@ local function decide(limit, op, now, cost, details, at, high, low, old_rate, si
     local most = period * MAX_USED
     debt = debt + period * cost
     debt = debt < most and debt or most
-  elseif op == constants.RESUME then -- its cost is the time of a refill
+  elseif op == constants.RESUME then -- its cost is the time of a refill, and its details the block
     local size, refill = period * limit.burst, one * cost * limit.count
-    size = refill < size and refill or size
-    debt = debt > size and debt or size
+    local least = (refill < size and refill or size) - one * (now - details.pause_end) * limit.count
+    changed = least > debt
+    debt = changed and least or debt
   elseif op == UNDO and details.kept then
-    local least, left = period * details.kept, debt - period * cost
-    least = least < debt and least or debt
-    debt = left > least and left or least
+    local freed, most = debt - period * details.kept, period * cost
+    local ahead = one * math.max(details.charged_at + details.drained_after - now, 0)
+      * math.max(limit.count, old_rate)
+    most = ahead < most and ahead or most
+    debt = freed > zero and debt - (freed < most and freed or most) or debt
   elseif op == REFUND or (op == UNDO and since <= details.charged_at) then
     local freed = op == UNDO and undrained(one, limit, cost, details, at, old_rate) or period * cost
     debt = freed > zero and debt - freed or debt
@@ -125,7 +128,7 @@ local function decide_restated(limit, op, now, cost, details, at, high, low, rat
     at, rate = now, limit.count
   end
   local results = {decide(limit, op, now, cost, details, at, high, low, rate, since)}
-  results[CHANGED] = results[CHANGED] or is_restated and op ~= PEEK
+  results[CHANGED] = results[CHANGED] or is_restated and op ~= PEEK and op ~= constants.RESUME
   results[#results + 1] = limit.period ~= home and limit.period or nil
   return unpack(results)
 end

@@ -8,7 +8,7 @@ local CLAIM, DETAILS, SIZED = "<BBIIId", "<dddc16", "<I4c0"
 local HAS_LEDGER, HAS_MEMO, HAS_ANNEX, PUT_OFF = 2, 4, 8, "\244"
 
 local limits, has_holds, epoch, stored = {}, false, nil, nil
-local vetoed, is_repeat = false, false -- of the job that is under way
+local vetoed, is_futile, is_repeat = false, false, false -- of the job that is under way
 
 -- Returns the operation, the size, the place of the key, the limit, the cost, the details, and
 -- where the next claim starts.
@@ -30,26 +30,27 @@ local function read_claim(start)
   return op, size, index, limits[limit], cost, details, after
 end
 
--- The twin of algorithm/vote.h.
+-- The twin of algorithm/vote.h. It also notes whether a claim that is not fair denies.
 local function is_denied(start, size)
-  local has_any_of, any_allows = false, false
+  local has_any_of, any_allows, is_refused = false, false, false
   for _ = 1, size do
     local _, _, index, limit, cost, details, rest = read_claim(start)
     if not limit.shadow and (not details.ledger or import("ledger").level(index, limit, details))
     then
       local answer, denies = transact(PEEK, index, limit, cost, details)
-      if not denies and details.annex and details.annex.weight > 0 then
-        denies = import("annex").would_refuse(answer, limit, cost, details.annex)
-      end
-      if limit.any_of then
+      if details.annex and details.annex.weight > 0 then
+        is_refused = is_refused or denies
+          or import("annex").would_refuse(answer, limit, cost, details.annex)
+      elseif limit.any_of then
         has_any_of, any_allows = true, any_allows or not denies
       elseif denies then
+        is_futile = true
         return true
       end
     end
     start = rest
   end
-  return has_any_of and not any_allows
+  return is_refused or has_any_of and not any_allows
 end
 
 -- Whether a job's keys have so few expired holds that it can run in this call.
@@ -79,6 +80,7 @@ end
 -- whether use may have been lowered.
 local function run_claim(start)
   local op, size, index, limit, cost, details, rest = read_claim(start)
+  is_futile = is_futile and size == 0
   if has_holds and not sweep(start, size) then
     return PUT_OFF, nil, false
   elseif details.memo then
@@ -97,6 +99,9 @@ local function run_claim(start)
     op = constants.MAY_DENY[op] and PEEK or constants.REPORT
   elseif vetoed then
     op = VETOED
+  end
+  if details.annex then
+    details.annex.is_futile = is_futile
   end
   return details.annex and import("annex").run(run_counter, op, index, limit, cost, details)
     or run_counter(op, index, limit, cost, details), rest, gives_back

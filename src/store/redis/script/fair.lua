@@ -5,10 +5,10 @@ local max, min, floor = math.max, math.min, math.floor
 
 local UNTIL, LAPSES_AT, TURN_SINCE, TURN_TENANT, TURN_COST, TURN_SLOTS = 1, 2, 3, 4, 5, 6
 local ERA, LEVEL, USED, FIRST_GROUP = 7, 8, 9, 10 -- a group is where it ends, and its weight
-local SINCE, ITS_ERA, ENDS, ROUNDED, WEIGHT = 2, 3, 4, 5, 6
+local SINCE, ASKED_AT, ITS_ERA, ENDS, ROUNDED, WEIGHT = 2, 3, 4, 5, 6, 7
 
 local SECOND, LEAST_GRACE, SLOT_GRACE, LONGEST, LEAST_WAIT = 1e6, 5e6, 3e6, 400 * 86400e6, 1000
-local REST_GRACES, MOST_BURSTS = 4, 65536
+local MOST_BURSTS = 65536
 
 local fair = {}
 
@@ -70,25 +70,26 @@ function fair.open(annex, limit, used)
   local self = {annex = annex, limit = limit, has_slots = annex.slots_key > 0,
     all = blob.load(annex.shares_key, blob.SHARES, now, USED, 2)
       or {0, 0, 0, 0, 0, 0, now + 1, 0, 0},
-    tenant = blob.load(annex.tenant_key, blob.TENANT, now, WEIGHT) or {0, 0, 0, 0, 0, 0}}
+    tenant = blob.load(annex.tenant_key, blob.TENANT, now, WEIGHT) or {0, 0, 0, 0, 0, 0, 0}}
   drain(self, used)
   return self
 end
 
 local function wait_for_share(self, used)
   local debt, burst = debt_of(self), self.limit.burst
-  local excess = debt * sum_weights(self.all) - max(min(burst / 2, 1.5 * burst - 2 * used), 0)
+  local room = self.annex.reserve_for > 0 and min(burst, 14 * burst - 16 * used)
+    or min(burst / 2, 1.5 * burst - 2 * used)
+  local excess = debt * sum_weights(self.all) - max(room, 0)
   return excess > 0 and max(time_of(self, max(min(excess, used / 2), 1)), LEAST_WAIT) or 0
 end
 
 local function take_turn(self, slots, cost, wait)
-  local all, since_lapse = self.all, self.limit.now - self.all[LAPSES_AT]
-  if self.has_slots or all[TURN_TENANT] ~= self.annex.tenant or all[LAPSES_AT] == 0
-    or since_lapse < 0 or since_lapse >= REST_GRACES * grace_of(self) then
-    all[LAPSES_AT] = self.limit.now + floor(min(wait, LONGEST) + grace_of(self))
-    all[TURN_SINCE], all[TURN_TENANT] = self.tenant[SINCE], self.annex.tenant
-    all[TURN_COST], all[TURN_SLOTS] = cost, slots
-  end
+  local all, now = self.all, self.limit.now
+  local away = max(now - self.tenant[ASKED_AT], 0)
+  all[LAPSES_AT] = max(all[TURN_TENANT] == self.annex.tenant and all[LAPSES_AT] or 0,
+    now + floor(min(wait, LONGEST) + 1.25 * away + SECOND))
+  all[TURN_SINCE], all[TURN_TENANT] = self.tenant[SINCE], self.annex.tenant
+  all[TURN_COST], all[TURN_SLOTS] = cost, slots
 end
 
 -- `wait` and `used` are what the limit says to a peek.
@@ -101,7 +102,7 @@ function fair.judge(self, wait, used, cost, is_check)
     return floor(max(for_share, wait))
   end
 
-  local all, now = self.all, self.limit.now
+  local all, now, own_wait = self.all, self.limit.now, wait
   local since = self.tenant[SINCE] > 0 and self.tenant[SINCE] or now + 1
   local slots = self.has_slots and (wait > 0 or now < all[LAPSES_AT])
     and ask_slots(self, constants.PEEK, 0) / self.annex.weight or 0
@@ -115,13 +116,16 @@ function fair.judge(self, wait, used, cost, is_check)
   elseif missing > 0 then
     wait = max(wait, LEAST_WAIT, time_of(self, min(missing, max(used, cost))))
   end
-  if is_check then
-    self.tenant[SINCE], self.has_changed = since, true
+  if not self.has_slots and missing > used then
+    wait = max(wait, min(all[LAPSES_AT] - now, SECOND))
   end
-  if is_check and is_first then
+  if is_check and is_first and self.tenant[SINCE] > 0 then
     take_turn(self, slots, cost, wait)
   end
-  return floor(wait)
+  if is_check then
+    self.tenant[SINCE], self.tenant[ASKED_AT], self.has_changed = since, now, true
+  end
+  return floor(wait) == own_wait and 0 or floor(wait)
 end
 
 -- The place of the group that ends there, or else of the first that ends sooner.
@@ -155,7 +159,8 @@ local function move_debt(self, change)
     end
     all[place + 1] = all[place + 1] + weight
   end
-  self.tenant = {0, tenant[SINCE], all[ERA], rounded > 0 and ends or 0, rounded, weight}
+  self.tenant =
+    {0, tenant[SINCE], tenant[ASKED_AT], all[ERA], rounded > 0 and ends or 0, rounded, weight}
   self.has_changed = true
 end
 
@@ -169,10 +174,11 @@ local function keep_tenant(self)
 end
 
 -- As an rn_fair_step.
-function fair.close(self, op, change, hold, used)
+function fair.close(self, op, change, hold, used, gives_up)
   local all = self.all
-  if op == constants.CHECK and change > 0 then
-    self.has_changed, self.tenant[SINCE] = self.has_changed or self.tenant[SINCE] > 0, 0
+  if op == constants.CHECK and change > 0 or gives_up then
+    self.has_changed = self.has_changed or self.tenant[SINCE] > 0
+    self.tenant[SINCE], self.tenant[ASKED_AT] = 0, 0
     if all[TURN_TENANT] == self.annex.tenant then
       all[LAPSES_AT], all[TURN_SINCE], all[TURN_TENANT], all[TURN_COST], all[TURN_SLOTS] =
         0, 0, 0, 0, 0
@@ -193,8 +199,7 @@ function fair.close(self, op, change, hold, used)
 
   all[USED] = used
   local lasts = #all > USED and 2 * time_of(self, used) + SECOND or 0
-  all[UNTIL] = max(all[UNTIL], self.limit.now + floor(lasts),
-    all[LAPSES_AT] > 0 and all[LAPSES_AT] + floor(REST_GRACES * grace_of(self)) or 0)
+  all[UNTIL] = max(all[UNTIL], self.limit.now + floor(lasts), all[LAPSES_AT])
   blob.save(self.annex.shares_key, blob.SHARES, self.limit, all)
 end
 

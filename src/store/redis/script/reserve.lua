@@ -4,7 +4,8 @@ local blob = import("blob")
 local max, min = math.max, math.min
 
 local UNTIL, ERA, TOTAL, FIRST_RUN = 1, 2, 3, 4 -- a run is its start, its end and what it returned
-local CHARGED_AT, ESTIMATE, CHARGED, ITS_ERA, START = 2, 3, 4, 5, 6
+local CHARGED_AT, DRAINS_AFTER, ESTIMATE, CHARGED, ITS_ERA, START = 2, 3, 4, 5, 6, 7
+local TRUE_COST = 2 -- of a settlement that came before its reservation, and waits in its place
 local MOST_RUNS, MOST_TOTAL = 64, 2 ^ 52
 
 local reserve = {}
@@ -92,12 +93,13 @@ local function cost_after(book, found)
   return cost
 end
 
-function reserve.enter(self, charged_at, estimate, charged)
+function reserve.enter(self, charged_at, drains_after, estimate, charged)
   local expiry = self.limit.now + self.annex.reserve_for
   self.book = self.book or {0, self.limit.now, 0}
   local start = add_to_total(self, charged)
   save_book(self, expiry)
-  keep_reservation(self, {0, charged_at, estimate, charged, self.book[ERA], start}, expiry)
+  keep_reservation(self, {0, charged_at, drains_after, estimate, charged, self.book[ERA], start},
+    expiry)
 end
 
 function reserve.note_charge(self, cost)
@@ -115,6 +117,25 @@ function reserve.find(self)
   return found, found and found[ESTIMATE]
 end
 
+local function find_early(self)
+  return blob.load(self.annex.reservation_key, blob.RESERVATION, self.limit.now, TRUE_COST)
+end
+
+-- The node that made the reservation without Redis may have yet to write it.
+function reserve.settle_early(self, cost)
+  if self.annex.reservation_key > 0 and not find_early(self) then
+    keep_reservation(self, {0, cost}, self.limit.now + self.annex.reserve_for)
+  end
+end
+
+function reserve.take_early_cost(self)
+  local early = find_early(self)
+  if early then
+    keep_reservation(self, early, 0)
+  end
+  return early and min(early[TRUE_COST], MOST_TOTAL / 4)
+end
+
 function reserve.renew(self, found)
   local expiry = self.limit.now + self.annex.reserve_for
   keep_reservation(self, found, expiry)
@@ -123,7 +144,8 @@ function reserve.renew(self, found)
   end
 end
 
--- Returns the units to take back from the counter, the time of their charge, and what is kept.
+-- Returns the units to take back from the counter, what is kept, and when their charge was made
+-- and how long it had to drain.
 function reserve.spend(self, found, cost)
   keep_reservation(self, found, 0)
   local book, kept = self.book, 0
@@ -134,7 +156,7 @@ function reserve.spend(self, found, cost)
     add_run(book, found[START], found[START] + found[CHARGED], units)
     save_book(self)
   end
-  return units, found[CHARGED_AT], kept
+  return units, kept, found[CHARGED_AT], found[DRAINS_AFTER]
 end
 
 return reserve

@@ -34,11 +34,12 @@ typedef enum rn_script_mend {
     RN_MEND_COUNT
 } rn_script_mend;
 
-/* What the annex of a write that comes late stands for. */
+/* What else the annex of a write that comes late has. Its pause may have ended. */
 typedef struct rn_late_terms {
     uint64_t estimate; /* of a reservation that its charge makes */
     int64_t lag;       /* by which a log's period has been cut for that charge */
-    rn_block block;    /* its times count from now */
+    int64_t forgiven_after;
+    uint8_t block_count;
 } rn_late_terms;
 
 /* One limit's part in a job. */

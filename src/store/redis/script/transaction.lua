@@ -49,18 +49,24 @@ return function(op, index, limit, cost, details)
     return failure()
   end
 
-  local block, is_paused, has_resumed = type(block_end) == "table" and block_end, false, false
+  local block, is_paused = type(block_end) == "table" and block_end, false
+  local is_refilling, has_resumed = false, false
   if block then
     block_end, is_paused = block.ends, now < block.pause_end
-    local is_refilling = not is_paused and now < block.pause_end + block.refill
-    if is_refilling and at < block.pause_end and limit.count > 0 then
-      a, b, c, d, e = select(7, algorithm.decide(limit, constants.RESUME, block.pause_end,
-        block.refill, details, at, a, b, c, d, e))
-      at, has_resumed = block.pause_end, op ~= PEEK
+    is_refilling = not is_paused and now < block.pause_end + block.refill
+  end
+  if is_refilling and limit.count > 0 then
+    -- The limit of a late write has no size, so its annex says how long the key's takes to fill.
+    local refill = limit.burst < constants.MAX_USED / 2 and block.refill
+      or details.annex and details.annex.is_late and details.annex.refill or 0
+    local resumed =
+      {algorithm.decide(limit, constants.RESUME, now, refill, block, at, a, b, c, d, e)}
+    if resumed[6] then
+      at, has_resumed, a, b, c, d, e = now, op ~= PEEK, unpack(resumed, 7, 11)
     end
-    if is_refilling and details.kept and details.charged_at < block.pause_end then
-      cost = 0
-    end
+  end
+  if is_refilling and details.kept and details.charged_at < block.pause_end then
+    cost = 0
   end
 
   local blocked_for, extra, refused_for = 0, 0, limit.refused_for
@@ -84,16 +90,11 @@ return function(op, index, limit, cost, details)
     at, a, b, c, d, e = now, new_a, new_b, new_c, new_d, new_e
   end
 
-  if block and not is_paused and op ~= PEEK and op ~= UNDO and limit.count > 0
-    and now + reset_after < block.pause_end + block.refill then
-    block.refill, changed = now + reset_after - block.pause_end, true
-  end
-
   local flags, denies = 0, MAY_DENY[op] and (retry_after ~= 0 or is_closed and true)
   if denies then
     flags, extra = blocked_for > 0 and BLOCKED or is_paused and PAUSED or LIMITED, 0
     if flags == LIMITED and op ~= PEEK and limit.block_for > 0 and retry_after ~= NEVER
-      and not limit.starts_no_block then
+      and not limit.starts_no_block and not is_refilling then
       block = block or limit.growth and import("block").new()
       blocked_for = limit.growth and import("block").grow(block, limit.growth, now)
         or limit.block_for

@@ -272,12 +272,10 @@ static void add_annex(rn_script_writer *writer, const rn_script_claim *claim)
     const rn_annex *annex = claim->annex;
     const rn_growth *growth = annex->growth;
     rn_late_terms late = annex->late ? *annex->late : (rn_late_terms){0};
-    rn_pause pause = rn_pause_of(&late.block);
-    if (annex->pause_for)
-        pause = rn_pause_until(rn_algorithm_of(claim->algorithm), claim->limit, annex->pause_for);
+    rn_pause pause = annex->pause;
     rn_wire_annex sent = {rn_script_claim_has_counter(claim),
                           annex->late != NULL,
-                          late.block.count,
+                          late.block_count,
                           .weight = GUINT32_TO_LE(annex->fair.weight),
                           .tenant = rn_number_of((double)(annex->fair.tenant % WORD)),
                           .reserve_for = rn_number_of((double)annex->reserve.hold_for),
@@ -286,7 +284,7 @@ static void add_annex(rn_script_writer *writer, const rn_script_claim *claim)
                           .pause_for = rn_number_of((double)pause.end),
                           .refill = rn_number_of((double)pause.refill),
                           .forgive_after = rn_number_of(
-                              (double)(growth ? growth->forgive_after : late.block.forgiven_at))};
+                              (double)(growth ? growth->forgive_after : late.forgiven_after))};
     add_annex_keys(writer, claim, &sent);
     if (rn_is_fair(annex) && rn_holds_slots(claim->algorithm))
         sent.slots_key = add_side_key(

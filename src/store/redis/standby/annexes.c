@@ -55,7 +55,8 @@ void rn_turn_follow(const rn_turn *self, uint64_t used_before)
     if (rn_reserves(self->claim->annex))
         follow_in_book(self, &outcome);
     rn_fair_step step = {self->job->undo ? RATION_RELEASE : self->job->op,
-                         (int64_t)outcome.used - (int64_t)used_before, self->hold, outcome.used};
+                         (int64_t)outcome.used - (int64_t)used_before, self->hold, outcome.used,
+                         .gives_up = !self->claim->charged && !self->claim->reason};
     rn_fairness fairness;
     if (!open_shares(self, &fairness, step.change > 0))
         return;
@@ -109,7 +110,7 @@ static void take_back(const rn_turn *self, const rn_settlement *settlement)
             &(rn_ask){.now = self->now_us, .jumps = rn_backlog_jumps(self->backlog)},
             &settlement->receipt);
     else if (self->now_us < pause.end || settlement->receipt.at >= pause.end)
-        self->algorithm->settle(&self->share, state, self->now_us, settlement->receipt.cost,
+        self->algorithm->settle(&self->share, state, self->now_us, &settlement->receipt,
                                 settlement->kept);
 }
 
@@ -147,6 +148,15 @@ static void settle(const rn_turn *self, rn_booking *booking, const rn_reservatio
     owe(self);
 }
 
+/* Only Redis can tell what there is to give back, but an excess counts at once. */
+static void settle_unknown(const rn_turn *self, rn_booking *booking)
+{
+    uint64_t excess = (uint64_t)rn_excess(self->claim->cost, self->claim->annex->reserve.estimate);
+    rn_turn_ask(self, &self->share, RATION_CHARGE, excess, NULL);
+    rn_booking_note_charge(booking, excess);
+    owe(self);
+}
+
 void rn_turn_return_reservation(const rn_turn *self)
 {
     rn_booking booking;
@@ -162,7 +172,7 @@ void rn_turn_return_reservation(const rn_turn *self)
         if (is_own)
             settle(self, &booking, &found);
         else
-            owe(self);
+            settle_unknown(self, &booking);
         rn_booking_mark(&booking);
     }
     rn_booking_close(&booking);

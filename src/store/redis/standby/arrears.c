@@ -263,16 +263,16 @@ static void set_ledger(flight *sent, const rn_known_key *key)
 static void set_annex(flight *sent, const rn_known_key *key, int64_t now_us)
 {
     const rn_write *write = sent->write;
-    rn_block *block = &sent->late.block;
+    const rn_block *block = &key->block;
+    bool is_closed = rn_block_kept_until(block, 0) > now_us;
+    sent->claim.annex = is_closed || key->has_book ? &sent->annex : NULL;
     sent->annex.late = &sent->late;
-    if (write->mend == RN_MEND_BLOCK && rn_block_kept_until(&key->block, 0) > now_us) {
-        sent->claim.annex = &sent->annex;
-        rn_block_add_pause(block,
-                           (rn_pause){key->block.pause_end - now_us, (int64_t)key->block.refill});
-        block->forgiven_at = MAX(key->block.forgiven_at - now_us, 0);
-        block->count = block->forgiven_at ? key->block.count : 0;
+    if (block->pause_end + (int64_t)block->refill > now_us)
+        sent->annex.pause = (rn_pause){block->pause_end - now_us, (int64_t)block->refill};
+    if (write->mend == RN_MEND_BLOCK && block->forgiven_at > now_us) {
+        sent->late.forgiven_after = block->forgiven_at - now_us;
+        sent->late.block_count = block->count;
     } else if (write->mend != RN_MEND_BLOCK && key->has_book) {
-        sent->claim.annex = &sent->annex;
         bool has_ticket = write->op != RATION_CHARGE || write->other_us > now_us;
         sent->annex.reserve = (rn_reserve_terms){MAX(write->other_us - now_us, 1),
                                                  .name = has_ticket ? write->reservation.name : 0};

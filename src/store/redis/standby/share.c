@@ -69,7 +69,7 @@ static void start_block(const rn_turn *self)
 {
     rn_script_claim *claim = self->claim;
     if (claim->reason != RATION_REASON_LIMIT || !claim->block_for || self->job->starts_no_block ||
-        claim->outcome.retry_after == RATION_NEVER)
+        claim->outcome.retry_after == RATION_NEVER || rn_turn_is_refilling(self))
         return;
     rn_known_key *key = self->key;
     const rn_growth *growth = claim->annex ? claim->annex->growth : NULL;
@@ -86,10 +86,10 @@ static void pause_key(const rn_turn *self)
 {
     const rn_script_claim *claim = self->claim;
     rn_block *block = &self->key->block;
-    if (!claim->annex || !claim->annex->pause_for)
+    if (!claim->annex || !claim->annex->pause.end)
         return;
     rn_block_add_pause(block, rn_pause_until(self->algorithm, claim->limit,
-                                             self->now_us + claim->annex->pause_for));
+                                             self->now_us + claim->annex->pause.end));
     rn_write *last = g_queue_peek_tail(&self->arrears->writes);
     if (last && last->op == RATION_PAUSE && !last->is_sent)
         last->counts_until_us = rn_block_kept_until(block, 0);

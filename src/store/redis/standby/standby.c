@@ -191,14 +191,15 @@ static void follow_block(rn_known_key *key, const rn_script_claim *claim, int64_
 {
     const rn_block *told = &claim->told.block;
     int64_t ends_us = claim->told.blocked_for ? now_us + claim->told.blocked_for : 0;
+    int64_t refill = rn_pause_until(rn_algorithm_of(claim->algorithm), claim->limit, 0).refill;
+    refill = refill ? refill : (int64_t)told->refill; /* a late write's limit has no size */
     if (!key->arrears) {
         key->block_ends_us = 0;
         key->block = (rn_block){0};
     }
     key->block_ends_us = MAX(key->block_ends_us, ends_us);
     if (told->pause_end)
-        rn_block_add_pause(&key->block,
-                           (rn_pause){now_us + told->pause_end, (int64_t)told->refill});
+        rn_block_add_pause(&key->block, (rn_pause){now_us + told->pause_end, refill});
     if (told->forgiven_at &&
         (key->block.forgiven_at <= now_us || told->count >= key->block.count)) {
         key->block.forgiven_at = now_us + told->forgiven_at;

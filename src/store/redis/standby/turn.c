@@ -83,26 +83,9 @@ static bool charge_seed(const rn_turn *self, uint64_t seed)
     return charge_until(self, self->arrears->seed, self->key->use.until_us, &seed_hold);
 }
 
-/* A bucket whose pause has ended was empty then. */
-static void resume(const rn_turn *self)
-{
-    rn_known_key *key = self->key;
-    rn_pause pause = rn_pause_of(&key->block);
-    if (!pause.refill || self->now_us < pause.end || !self->algorithm->resume)
-        return;
-    key->block.refill = 0;
-    if (key->use.until_us < pause.end + pause.refill)
-        key->use = (rn_amount){self->claim->limit->burst, pause.end + pause.refill, pause.refill};
-    if (self->arrears->node_count && self->arrears->share.at <= pause.end) {
-        self->algorithm->resume(&self->share, &self->arrears->share, pause);
-        self->arrears->seed = self->share.burst;
-    }
-}
-
 /* Starts the share with as much in use as leaves this node its part of what was left. */
-bool rn_turn_start_share(const rn_turn *self)
+static bool seed_share(const rn_turn *self)
 {
-    resume(self);
     if (self->arrears->node_count)
         return true;
     unsigned node_count = self->node_count;
@@ -122,6 +105,23 @@ bool rn_turn_start_share(const rn_turn *self)
                          &write->hold);
     }
     self->arrears->node_count = node_count;
+    return true;
+}
+
+bool rn_turn_is_refilling(const rn_turn *self)
+{
+    rn_pause pause = rn_pause_of(&self->key->block);
+    return self->algorithm->resume && self->now_us >= pause.end &&
+           self->now_us < pause.end + pause.refill;
+}
+
+bool rn_turn_start_share(const rn_turn *self)
+{
+    if (!seed_share(self))
+        return false;
+    if (rn_turn_is_refilling(self))
+        self->algorithm->resume(&self->share, &self->arrears->share, self->now_us,
+                                rn_pause_of(&self->key->block));
     return true;
 }
 

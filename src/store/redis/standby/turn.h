@@ -27,6 +27,7 @@ bool rn_turn_reserve(const rn_turn *self, const rn_limit *limit);
 rn_outcome rn_turn_ask(const rn_turn *self, const rn_limit *limit, ration_op op, uint64_t cost,
                        const rn_hold_id *hold);
 int64_t rn_turn_blocked_for(const rn_turn *self);
+bool rn_turn_is_refilling(const rn_turn *self); /* after a pause */
 
 /* Gives the claim the answer that follows from what its share said. */
 void rn_turn_answer(const rn_turn *self, rn_outcome outcome);
