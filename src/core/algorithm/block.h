@@ -58,7 +58,9 @@ static inline int64_t rn_block_grow(rn_block *block, const rn_growth *growth, in
 /* For a block that should not have started. */
 static inline void rn_block_shrink(rn_block *block)
 {
-    if (block->count && --block->count == 0)
+    unsigned count = (unsigned)block->count;
+    block->count = (count ? count - 1 : 0U) & RN_MOST_BLOCKS_COUNTED;
+    if (count == 1)
         block->forgiven_at = 0;
 }
 
