@@ -156,11 +156,11 @@ TEST(a_denial_for_a_share_is_told_from_one_for_the_limit)
 #define TERMS(user)                                                                                \
     "reserve: a check is charged an estimate, which its ticket can settle within 10min\n"          \
     "fair_by: user is \"" user "\", with weight 3\n"
-    act(RATION_CHECK, "ann", 60);
+    act(RATION_CHECK, "ann", 90);
     assert_why("ann", TERMS("ann") "denied for its share: what is left is kept for other tenants, "
                                    "and the wait is an estimate\n");
     assert_why("bob", TERMS("bob"));
-    act(RATION_CHECK, "bob", 40);
+    act(RATION_CHECK, "bob", 10);
     assert_why("cy", TERMS("cy") "too little is left for any tenant to make this request, and the "
                                  "wait is an estimate\n");
     stop();
