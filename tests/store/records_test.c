@@ -2,6 +2,7 @@
 #include "engine/engine.h"
 #include "script/rig.h"
 #include "store/local_records.h"
+#include "store/redis/redis_records.h"
 
 #include <glib/gstdio.h>
 
@@ -206,6 +207,18 @@ TEST(what_changes_during_a_full_load_comes_after_it)
         assert_string_equal(text, "new");
 }
 
+TEST(a_node_at_rest_asks_for_what_changed_during_its_full_load)
+{
+    put_many(MANY, "old", HOUR_US);
+    assert_true(read_page());
+    put_many(MANY, "new", HOUR_US);
+    while (read_page())
+        continue;
+    rn_redis_records_set_resting(records, true);
+    catch_up(0, MANY);
+    assert_int_equal(reader.moved, MANY);
+}
+
 TEST(a_reader_that_has_fallen_behind_starts_over)
 {
     put("gone", "x");
@@ -325,6 +338,7 @@ int main(void)
         ON_ALL(what_changes_during_a_full_load_comes_after_it),
         ON_ALL(a_reader_that_has_fallen_behind_starts_over),
         ON_ALL(records_expire_and_later_changes_drop_them_a_few_at_a_time),
+        ON(redis, a_node_at_rest_asks_for_what_changed_during_its_full_load),
         ON(redis, a_write_that_redis_did_not_log_forces_a_full_load),
         ON(redis, an_emptied_redis_and_a_spoilt_log_force_a_full_load),
         ON(redis, a_cursor_from_another_redis_is_not_followed),

@@ -255,6 +255,9 @@ static ration_status changes(rn_records *records, const char *collection, int64_
                                          "cannot read from Redis", error);
     if (!reply)
         return RATION_ERROR_STORE;
+    /* A full load ends at the version of its start, so what was news since then still is. */
+    if (page->has_more)
+        news_count = page->news_count;
     ration_text rest = {reply->str, reply->len};
     /* An empty reply says that nothing changed. */
     item head = {0, ration_text_of(version), ration_text_of(epoch)};
