@@ -185,7 +185,6 @@ static void run_reservation(const rn_extras *extras, const rn_job *job, rn_claim
         claim->answer.outcome.retry_after = is_there ? 0 : RATION_NEVER;
         claim->answer.outcome.delay = 0;
     }
-    rn_booking_close(&self->booking);
 }
 
 /* ---- A job ---- */
@@ -214,7 +213,8 @@ static bool run_together(const rn_extras *extras, const rn_job *job)
     return is_allowed;
 }
 
-/* Each rule of a ticket is settled or renewed on its own. */
+/* Each rule of a ticket is settled or renewed on its own. The books stay open to the end, so that
+ * of two settlements that race, one gets every rule. */
 bool rn_extras_run_annexes(const rn_extras *extras, const rn_job *job)
 {
     if (!rn_can_expire(job->op))
@@ -227,6 +227,10 @@ bool rn_extras_run_annexes(const rn_extras *extras, const rn_job *job)
             run_reservation(extras, &alone, job->claims[i]);
         else
             run_together(extras, &alone);
+    }
+    for (size_t i = 0; i < job->count; i++) {
+        if (rn_reserves(job->claims[i]->options.annex))
+            rn_booking_close(&job->claims[i]->options.annex->booking);
     }
     return true;
 }
