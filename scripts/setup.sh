@@ -8,7 +8,7 @@ python=/usr/bin/python3
 
 build_packages=(
     cmake gcc libc6-dev lowdown ninja-build pkgconf protobuf-c-compiler protobuf-compiler tzdata
-    libcurl4-openssl-dev libglib2.0-dev libhiredis-dev libjansson-dev libmaxminddb-dev
+    libcsv-dev libcurl4-openssl-dev libglib2.0-dev libhiredis-dev libjansson-dev libmaxminddb-dev
     libnghttp2-dev libprotobuf-c-dev libsodium-dev libsqlite3-dev libssl-dev libunistring-dev
     libuv1-dev libyaml-dev zlib1g-dev
 )

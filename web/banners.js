@@ -34,6 +34,12 @@ function storeBanner({stores}) {
 }
 
 /** @param {Status} status */
+function proxyBanner({warnings}) {
+  return warnings.length > 0 && banner("warn", "A proxy leaves out a header",
+    ...warnings.map(line => element("p", "", `In the last ten minutes, ${line}.`)));
+}
+
+/** @param {Status} status */
 function shadowBanner({shadow}) {
   return shadow && banner("shadow", "Shadow mode",
     element("p", "", "The server runs with --shadow: it counts and reports, and denies nothing."));
@@ -44,5 +50,6 @@ export function drawBanners() {
   fill(part("connection-banner"), connectionBanner());
   fill(part("reload-banner"), status && reloadBanner(status));
   fill(part("store-banner"), status && storeBanner(status));
+  fill(part("proxy-banner"), status && proxyBanner(status));
   fill(part("shadow-banner"), status && shadowBanner(status));
 }

@@ -28,7 +28,7 @@ function keyParts(names, text) {
     const end = i + 1 < names.length ? rest.indexOf(` ${names[i + 1]}=`) : -1;
     const value = unescaped(rest.slice(name.length + 1, end < 0 ? undefined : end));
     rest = end < 0 ? "" : rest.slice(end + 1);
-    return {name, value, source: value.endsWith("...") ? "shortened" : "key"};
+    return {name, value, source: /\.\.\.[0-9a-f]{0,6}$/.test(value) ? "shortened" : "key"};
   });
 }
 

@@ -27,6 +27,7 @@
  * @property {{keys: number, bytes: number, cap: number}} memory
  * @property {{name: string, up: boolean, nodes?: number}[]} stores
  * @property {number} fallbacks
+ * @property {string[]} warnings
  * @property {{hash: string, successes: number, time: ?number, ok: boolean, mistakes: string[]}} reload
  */
 

@@ -4,7 +4,7 @@
 # Send `device` only from a cookie that you signed for this user at an earlier login. A known
 # device has a counter of its own, which nobody else can use up.
 attributes:
-  user: {fold: true} # "Ann" and " ann" are one account
+  user: {fold: true} # "Ann" and " ann" are one account; for email addresses, use format: email
   device: {secret: true}
 
 rules:

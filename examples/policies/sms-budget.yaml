@@ -2,7 +2,7 @@
 # It counts money, as prices differ by length and country: send the whole message's price, rounded
 # up, as `cents`. A request without it is an error. Then settle the ticket with the provider's price.
 attributes:
-  number: {secret: true} # in E.164 form, so that a number has one spelling
+  number: {format: phone, secret: true} # with its country code; spaces and dashes do not matter
   size: {lookup: {acme: large}, by: tenant, default: small}
 
 rules:

@@ -1,7 +1,8 @@
 # ration serve examples/proxies/policy.yaml
 trusted_proxies: [127.0.0.1]     # the proxies that ask, and any load balancer in front of them
 attributes:
-  api_key: {header: X-API-Key}
+  api_key: {header: X-API-Key, secret: true}   # or header: Authorization, for bearer tokens
+  # ip: {header: CF-Connecting-IP}             # if only Cloudflare can reach the proxy
 rules:
   - name: visitor
     key: [ip]
@@ -13,7 +14,7 @@ rules:
     limit: 600/min
     degrade_at: 80%
   - name: login
-    match: {method: POST, path: /login}
+    match: {method: POST, path: [/login, /login.*]}   # Rails and others also serve /login.json
     key: [ip]
     algorithm: sliding_log
     limit: 5/15min

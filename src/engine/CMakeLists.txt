@@ -11,7 +11,7 @@ ration_library(ration-engine
   ration-explain ration-engine-objects ration-overrides ration-tables ration-replica
   ration-adaptation ration-lease ration-standby ration-redis ration-script ration-redis-client
   ration-journal ration-memory-store ration-store ration-policy ration-io ration-yaml ration-quantity
-  ration-text)
+  ration-csv ration-text)
 target_link_libraries(ration-engine PUBLIC ration
                                     PRIVATE ration-base ration-algorithm ration-memory)
 target_link_libraries(ration-engine-static PUBLIC ration-static $<BUILD_INTERFACE:PkgConfig::glib>)

@@ -21,31 +21,35 @@ rn_ledger_terms rn_ledger_terms_of(const rn_rule *rule, const ration_counter *co
 
 size_t rn_ledger_label_room(const rn_rule *rule, ration_text key)
 {
-    return key.size + rule->key_count * PART_HEAD_SIZE;
+    return key.size + rule->key_count * (PART_HEAD_SIZE + RN_LEAST_MASK_DIGITS);
 }
 
-static char *write_part(const rn_attribute *attribute, ration_text value, bool is_masked,
+/* `masking` is 0 for a whole value. Else it is 1 more than the digits of its mask, which end it. */
+static char *write_part(const rn_attribute *attribute, ration_text value, size_t masking,
                         char *room)
 {
-    if (!is_masked && attribute->secret && value.size) {
-        value = rn_secret_prefix(value);
-        is_masked = true;
+    rn_mask mask = {.start = value};
+    if (!masking && attribute->secret && value.size) {
+        mask = rn_mask_of(value);
+        masking = 1 + strlen(mask.digest);
     }
-    uint32_t size = GUINT32_TO_LE((uint32_t)value.size);
-    *room++ = (char)is_masked;
-    return mempcpy(mempcpy(room, &size, sizeof size), value.data, value.size);
+    size_t digit_count = strlen(mask.digest);
+    uint32_t size = GUINT32_TO_LE((uint32_t)(mask.start.size + digit_count));
+    *room++ = (char)masking;
+    room = mempcpy(mempcpy(room, &size, sizeof size), mask.start.data, mask.start.size);
+    return mempcpy(room, mask.digest, digit_count);
 }
 
 /* Takes it off the label. False if that has no whole one. */
-static bool take_part(ration_text *label, ration_text *value, bool *is_masked)
+static bool take_part(ration_text *label, ration_text *value, size_t *masking)
 {
     uint32_t size;
     if (label->size < PART_HEAD_SIZE)
         return false;
     memcpy(&size, label->data + 1, sizeof size);
     *value = (ration_text){label->data + PART_HEAD_SIZE, GUINT32_FROM_LE(size)};
-    *is_masked = label->data[0];
-    if (value->size > label->size - PART_HEAD_SIZE)
+    *masking = (unsigned char)label->data[0];
+    if (value->size > label->size - PART_HEAD_SIZE || *masking > value->size + 1)
         return false;
     *label = rn_text_after(*label, PART_HEAD_SIZE + value->size);
     return true;
@@ -54,18 +58,20 @@ static bool take_part(ration_text *label, ration_text *value, bool *is_masked)
 char *rn_ledger_label_write(const rn_rule *rule, ration_text key, char *room)
 {
     for (size_t i = 0; i < rule->key_count; i++)
-        room = write_part(rule->key[i], rn_key_take_part(rule, i, &key), false, room);
+        room = write_part(rule->key[i], rn_key_take_part(rule, i, &key), 0, room);
     return room;
 }
 
 ration_text rn_ledger_label_mask(const rn_rule *rule, ration_text label, GStringChunk *texts)
 {
-    char *start = g_string_chunk_insert_len(texts, label.data, (gssize)label.size), *end = start;
+    g_autofree char *start = g_malloc(rn_ledger_label_room(rule, label) + 1);
+    char *end = start;
     ration_text value;
-    bool is_masked;
-    for (size_t i = 0; i < rule->key_count && take_part(&label, &value, &is_masked); i++)
-        end = write_part(rule->key[i], value, is_masked, end);
-    return (ration_text){start, (size_t)(end - start)};
+    size_t masking;
+    for (size_t i = 0; i < rule->key_count && take_part(&label, &value, &masking); i++)
+        end = write_part(rule->key[i], value, masking, end);
+    return (ration_text){g_string_chunk_insert_len(texts, start, end - start),
+                         (size_t)(end - start)};
 }
 
 static bool is_printable(ration_text text)
@@ -78,11 +84,12 @@ static bool is_printable(ration_text text)
 }
 
 static void show_value(GString *out, const rn_attribute *attribute, ration_text value,
-                       bool is_masked)
+                       size_t masking)
 {
-    if (is_masked) {
-        rn_append_escaped(out, value);
-        g_string_append(out, "...");
+    if (masking) {
+        ration_text start = {value.data, value.size - (masking - 1)};
+        rn_append_escaped(out, start);
+        rn_append_escaped(g_string_append(out, "..."), rn_text_after(value, start.size));
     } else if (attribute->secret || attribute->kind == RN_ATTRIBUTE_IP) {
         rn_value_append_text(out, attribute, value);
     } else if (is_printable(value)) {
@@ -98,10 +105,10 @@ bool rn_ledger_label_read(const rn_rule *rule, ration_text label, ration_attribu
     g_autoptr(GString) shown = g_string_new(NULL);
     for (size_t i = 0; i < rule->key_count; i++) {
         ration_text value;
-        bool is_masked;
-        if (!take_part(&label, &value, &is_masked))
+        size_t masking;
+        if (!take_part(&label, &value, &masking))
             return false;
-        show_value(g_string_truncate(shown, 0), rule->key[i], value, is_masked);
+        show_value(g_string_truncate(shown, 0), rule->key[i], value, masking);
         attributes[i] = (ration_attribute){
             ration_text_of(g_string_chunk_insert_const(texts, rule->key_names[i])),
             ration_text_of(g_string_chunk_insert(texts, shown->str))};

@@ -138,7 +138,7 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
     const rn_override_effect *override = has_override ? &found : NULL;
     bool is_banned = has_override && found.kind == RATION_OVERRIDE_BAN && rn_may_deny(decision->op);
     rn_key_terms terms = {0};
-    if (rn_has_key_terms(rule) && !rn_select_terms(decision->selection, rule, &terms))
+    if (rn_has_key_terms(rule) && !rn_select_terms(decision->selection, selected, &terms))
         return refuse(decision);
     bool has_own_limit = takes_key_limit(tier, override);
     bool is_unlimited = has_own_limit && terms.has_limit ? terms.rate.unlimited : tier->unlimited;
@@ -170,7 +170,7 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
 rn_item *rn_terms_add_free(rn_decision *decision, rn_selected *selected)
 {
     rn_key_terms terms;
-    if (!rn_select_terms(decision->selection, selected->rule, &terms) ||
+    if (!rn_select_terms(decision->selection, selected, &terms) ||
         (selected->tier->unlimited && !rn_select_cost(decision->selection, selected)))
         return refuse(decision);
     rn_item *item = rn_decision_add_rule(decision, selected->rule, selected->tier, selected->cost);

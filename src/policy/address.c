@@ -62,6 +62,23 @@ bool rn_address_parse(ration_text text, rn_address *address)
     return parse_bare(rn_text_before(text, '%'), AF_INET6, address);
 }
 
+bool rn_address_unwrap(rn_address *address)
+{
+    static const struct {
+        uint8_t start[1 + 12];
+        size_t size;
+    } carriers[] = {{{RN_IPV6, 0x00, 0x64, 0xff, 0x9b}, 1 + 12}, {{RN_IPV6, 0x20, 0x02}, 1 + 2}};
+    for (size_t i = 0; address->bytes[0] == RN_IPV6 && i < G_N_ELEMENTS(carriers); i++) {
+        if (memcmp(address->bytes, carriers[i].start, carriers[i].size) != 0)
+            continue;
+        rn_address inside = {{RN_IPV4}};
+        memcpy(inside.bytes + 1, address->bytes + carriers[i].size, 4);
+        *address = inside;
+        return true;
+    }
+    return false;
+}
+
 /* Of the byte at `index`, counted from 1, the bits that lie past the prefix. */
 static uint8_t host_bits(size_t index, unsigned prefix)
 {

@@ -21,6 +21,10 @@ typedef struct rn_network {
 /* Drops a port, brackets and a zone, and reads IPv4-mapped as IPv4. False if it is no address. */
 bool rn_address_parse(ration_text text, rn_address *address);
 
+/* Turns a NAT64 (64:ff9b::/96) or 6to4 address into the IPv4 address inside. False for any other.
+ */
+bool rn_address_unwrap(rn_address *address);
+
 /* An address or a CIDR. If it is neither, RN_NO_NETWORK says so, after a quotation of it. */
 #define RN_NO_NETWORK                                                                              \
     "is no address or network; write it like 203.0.113.7, 10.0.0.0/8 or 2001:db8::/32"

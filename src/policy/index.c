@@ -83,7 +83,8 @@ static bool can_go_down_by(const rn_clause *clause, entry item, const trail *pat
 {
     const rn_patterns *patterns = clause->patterns;
     size_t count = rn_exact_count(patterns);
-    if (count == 0 || count > MOST_VALUES || patterns->globs || patterns->networks)
+    if (count == 0 || count > MOST_VALUES || patterns->globs || patterns->routes ||
+        patterns->networks)
         return false;
     for (size_t i = 0; i < path->depth; i++) {
         if (path->attributes[i] == clause->attribute)
@@ -286,9 +287,8 @@ static void follow_text(const branch *next, ration_text text, rn_values *values,
 static void follow(const branch *next, rn_values *values, rn_rule_set *found)
 {
     const rn_value *value = rn_values_get(values, next->attribute);
-    follow_text(next, value->text, values, found);
-    if (value->unresolved.size)
-        follow_text(next, value->unresolved, values, found);
+    for (size_t i = 0; i < rn_reading_count(value); i++)
+        follow_text(next, rn_reading(value, i), values, found);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST calls deep */
@@ -300,7 +300,8 @@ void rn_index_find(const rn_index *index, rn_values *values, rn_rule_set *found)
         return;
     /* Go through the node's attributes or the request's, whichever are fewer. */
     const ration_request *request = values->request;
-    bool by_request = index->branches->len - index->unprompted_count > request->attribute_count;
+    bool by_request =
+        index->branches->len - index->unprompted_count > request->attribute_count && !values->way;
     for (guint i = 0; i < (by_request ? index->unprompted_count : index->branches->len); i++)
         follow(index->branches->pdata[i], values, found);
     for (size_t i = 0; by_request && i < request->attribute_count; i++) {

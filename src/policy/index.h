@@ -12,6 +12,14 @@ typedef struct rn_rule_set {
     uint64_t words[RN_RULE_WORDS];
 } rn_rule_set;
 
+/* Made when it is first needed, for the caller to g_free. */
+static inline rn_rule_set *rn_rule_set_at(rn_rule_set **set)
+{
+    if (G_UNLIKELY(!*set))
+        *set = g_new0(rn_rule_set, 1);
+    return *set;
+}
+
 static inline void rn_rule_set_add(rn_rule_set *set, size_t index)
 {
     set->words[index / 64] |= UINT64_C(1) << index % 64;

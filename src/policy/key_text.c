@@ -30,11 +30,12 @@ void rn_value_append_text(GString *out, const rn_attribute *attribute, ration_te
     char address[ADDRESS_TEXT_SIZE];
     if (attribute->kind == RN_ATTRIBUTE_IP && value.size)
         value = spell_address(attribute, value, address);
-    ration_text shown = attribute->secret ? rn_secret_prefix(value) : value;
-    shown.size = MIN(shown.size, RN_LONGEST_SHOWN);
-    rn_append_escaped(out, shown);
-    if (shown.size < value.size)
-        g_string_append(out, "...");
+    rn_mask mask = {.start = {value.data, MIN(value.size, RN_LONGEST_SHOWN)}};
+    if (attribute->secret && value.size)
+        mask = rn_mask_of(value);
+    rn_append_escaped(out, mask.start);
+    if (mask.start.size < value.size)
+        g_string_append(g_string_append(out, "..."), mask.digest);
 }
 
 static bool append_pair(GString *out, const rn_attribute *attribute, ration_text value)

@@ -18,8 +18,8 @@ static inline ration_text rn_key_take_part(const rn_rule *rule, size_t index, ra
     return part;
 }
 
-/* These append valid UTF-8 on one line. A secret shows as a short prefix and "...", and so does
- * what passes RN_LONGEST_SHOWN bytes. They allocate only to grow `out`. */
+/* These append valid UTF-8 on one line. A secret is masked, and what passes RN_LONGEST_SHOWN bytes
+ * ends in "...". They allocate only to grow `out`. */
 #define RN_LONGEST_SHOWN 200
 
 /* A value in the form of value.h. */

@@ -1,8 +1,8 @@
 #include "policy/patterns.h"
 
+#include "policy/path.h"
 #include "policy/reader.h"
-
-#include <arpa/inet.h>
+#include "policy/route.h"
 
 /* Up to here, comparing with each text is as fast as hashing. */
 #define FEW_TEXTS 4
@@ -14,10 +14,11 @@ static void append(GArray **array, const void *item, size_t size)
     g_array_append_vals(*array, item, 1);
 }
 
-static void add_text(rn_patterns *patterns, ration_text text, bool is_glob)
+static void add_text(rn_patterns *patterns, ration_text text, bool has_wildcards)
 {
-    if (is_glob) {
-        append(&patterns->globs, &text, sizeof text);
+    if (has_wildcards) {
+        bool is_route = memchr(text.data, RN_PLACEHOLDER, text.size);
+        append(is_route ? &patterns->routes : &patterns->globs, &text, sizeof text);
     } else if (rn_exact_count(patterns) == 0) {
         patterns->only = text;
     } else {
@@ -28,11 +29,16 @@ static void add_text(rn_patterns *patterns, ration_text text, bool is_glob)
     }
 }
 
-static size_t count_stars(ration_text text)
+static bool is_wildcard(char byte)
+{
+    return byte == '*' || byte == RN_PLACEHOLDER;
+}
+
+static size_t count_wildcards(ration_text text)
 {
     size_t count = 0;
     for (size_t i = 0; i < text.size; i++)
-        count += text.data[i] == '*';
+        count += is_wildcard(text.data[i]);
     return count;
 }
 
@@ -62,12 +68,17 @@ static const char *find_wrong_form(const rn_attribute *attribute, ration_text pa
     bool is_host = attribute->kind == RN_ATTRIBUTE_HOST;
     if (is_host && holds_any(pattern, "/"))
         return "is not a host; write the name alone, like api.example.org";
-    if ((is_host || attribute->kind == RN_ATTRIBUTE_METHOD) &&
+    if (attribute->kind == RN_ATTRIBUTE_EMAIL && holds_any(pattern, "*") && holds_any(pattern, "+"))
+        return "has a +tag, which addresses lose under format: email; leave it out";
+    if (attribute->kind == RN_ATTRIBUTE_IP && holds_any(pattern, ",="))
+        return RN_NO_NETWORK;
+    if ((is_host || attribute->kind == RN_ATTRIBUTE_METHOD ||
+         attribute->kind == RN_ATTRIBUTE_EMAIL) &&
         holds_any(rn_text_trim(pattern), ", |"))
         return "is one pattern, which nothing would match; write several as a list, like [a, b]";
     if (attribute->kind != RN_ATTRIBUTE_PATH || pattern.size == 0)
         return NULL;
-    if (pattern.data[0] == '^')
+    if (pattern.data[0] == '^' || pattern.data[pattern.size - 1] == '$')
         return "looks like a regular expression; write the path with * for any text, like /api/*";
     ration_text scheme = rn_text_before(pattern, '/');
     if (rn_text_spells(scheme, "http:") || rn_text_spells(scheme, "https:"))
@@ -78,6 +89,101 @@ static const char *find_wrong_form(const rn_attribute *attribute, ration_text pa
     return NULL;
 }
 
+/* What every step of adding one pattern needs. */
+typedef struct adding {
+    rn_patterns *patterns;
+    const rn_attribute *attribute;
+    ration_text kept; /* the pattern, if the policy has it already */
+    rn_value *scratch;
+    ration_policy *policy;
+} adding;
+
+static ration_text keep(const adding *self, ration_text text)
+{
+    if (self->kept.data && rn_text_equal(self->kept, text))
+        return self->kept;
+    return (ration_text){rn_policy_keep(self->policy, text), text.size};
+}
+
+/* Each reading of the pattern is one, so that it holds for `except` too. */
+static const char *add_readings(const adding *self, ration_text pattern)
+{
+    rn_value_set(self->scratch, self->attribute, pattern);
+    size_t written = count_wildcards(pattern);
+    for (size_t i = 0; i < rn_reading_count(self->scratch); i++) {
+        ration_text text = keep(self, rn_reading(self->scratch, i));
+        size_t count = written ? count_wildcards(text) : 0;
+        if (count > written)
+            return "holds an encoded * beside a wildcard; write * for both";
+        add_text(self->patterns, text, count > 0);
+        if (self->attribute->kind == RN_ATTRIBUTE_PATH && count && text.size > 2 &&
+            rn_text_is(rn_text_after(text, text.size - 2), "/*"))
+            add_text(self->patterns, (ration_text){text.data, text.size - 2}, count > 1);
+        if (self->attribute->kind == RN_ATTRIBUTE_METHOD && rn_text_is(text, "get"))
+            add_text(self->patterns, ration_text_of("head"), false);
+    }
+    return NULL;
+}
+
+/* An oddity beside a wildcard is what the pattern looks for: `*;debug` is not `*`. */
+static const char *add_path(const adding *self, ration_text pattern)
+{
+    g_autoptr(GString) route = g_string_sized_new(pattern.size);
+    const char *problem = rn_route_compile(pattern, route);
+    if (problem)
+        return problem;
+    ration_text whole = {route->str, route->len}, tail = whole;
+    while (tail.size && !is_wildcard(tail.data[0]))
+        tail = rn_text_after(tail, 1);
+    if (tail.size)
+        self->scratch->literal = rn_path_oddities(tail) | RN_PATH_EARLY_PARAMETERS |
+                                 (rn_path_oddities(whole) & RN_PATH_PARAMETERS);
+    problem = add_readings(self, whole);
+    self->scratch->literal = 0;
+    return problem;
+}
+
+static const char *add_address(const adding *self, ration_text pattern)
+{
+    rn_network network;
+    if (holds_any(pattern, "/")) {
+        if (!rn_network_parse(pattern, &network))
+            return RN_NO_NETWORK;
+        append(&self->patterns->networks, &network, sizeof network);
+        return NULL;
+    }
+    rn_value_set(self->scratch, self->attribute, pattern);
+    ration_text text = self->scratch->text;
+    if (!self->scratch->is_address && holds_any(pattern, "*")) {
+        g_autofree char *lower = g_ascii_strdown(text.data, (gssize)text.size);
+        add_text(self->patterns, keep(self, ration_text_of(lower)), true);
+    } else if (self->scratch->is_address || !is_mistyped_address(pattern)) {
+        add_text(self->patterns, keep(self, text), false);
+    } else {
+        return RN_NO_NETWORK;
+    }
+    return NULL;
+}
+
+/* One word with a star is a bare token, as in sk_live_*, unless the star may stand for a scheme. */
+static const char *add_credentials(const adding *self, ration_text pattern)
+{
+    ration_text start = rn_text_before(pattern, '*');
+    rn_value_set(self->scratch, self->attribute, start);
+    if (start.size == pattern.size || self->scratch->text.size)
+        return add_readings(self, pattern);
+    ration_text scheme = rn_text_trim(start);
+    if (scheme.size) {
+        g_autofree char *spaced =
+            g_strdup_printf("%.*s %.*s", (int)scheme.size, scheme.data,
+                            (int)(pattern.size - start.size), pattern.data + start.size);
+        return add_readings(self, ration_text_of(spaced));
+    }
+    adding as_text = *self;
+    as_text.attribute = &(rn_attribute){.fold = self->attribute->fold};
+    return add_readings(&as_text, pattern);
+}
+
 const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute,
                             ration_text pattern, bool is_kept, rn_value *scratch,
                             ration_policy *policy)
@@ -85,39 +191,18 @@ const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute
     const char *wrong_form = find_wrong_form(attribute, pattern);
     if (wrong_form)
         return wrong_form;
-    bool is_ip = attribute->kind == RN_ATTRIBUTE_IP;
-    if (is_ip && memchr(pattern.data, '/', pattern.size)) {
-        rn_network network;
-        if (!rn_network_parse(pattern, &network))
-            return RN_NO_NETWORK;
-        append(&patterns->networks, &network, sizeof network);
-        return NULL;
+    const adding self = {patterns, attribute, is_kept ? pattern : (ration_text){0}, scratch,
+                         policy};
+    switch (attribute->kind) {
+    case RN_ATTRIBUTE_IP:
+        return add_address(&self, pattern);
+    case RN_ATTRIBUTE_PATH:
+        return add_path(&self, pattern);
+    case RN_ATTRIBUTE_CREDENTIALS:
+        return add_credentials(&self, pattern);
+    default:
+        return add_readings(&self, pattern);
     }
-    rn_value_set(scratch, attribute, pattern);
-    size_t written_stars = count_stars(pattern);
-    size_t stars = written_stars > 0 && !scratch->is_address ? count_stars(scratch->text) : 0;
-    if (stars > written_stars)
-        return "holds an encoded * beside a wildcard; write * for both";
-    if (is_ip && !scratch->is_address && stars == 0 && is_mistyped_address(pattern))
-        return RN_NO_NETWORK;
-
-    ration_text text = scratch->text;
-    bool needs_lowering = is_ip && stars > 0;
-    if (is_kept && !needs_lowering && rn_text_equal(text, pattern)) {
-        text = pattern;
-    } else {
-        char *kept = rn_policy_keep(policy, text);
-        text.data = kept;
-        for (size_t i = 0; needs_lowering && i < text.size; i++)
-            kept[i] = g_ascii_tolower(kept[i]);
-    }
-    add_text(patterns, text, stars > 0);
-    if (attribute->kind == RN_ATTRIBUTE_PATH && stars > 0 && text.size > 2 &&
-        rn_text_is(rn_text_after(text, text.size - 2), "/*")) {
-        ration_text folder = {text.data, text.size - 2};
-        add_text(patterns, folder, stars > 1);
-    }
-    return NULL;
 }
 
 static void clear_patterns(void *patterns)
@@ -126,12 +211,13 @@ static void clear_patterns(void *patterns)
     g_clear_pointer(&freed->exact_set, g_hash_table_unref);
     g_clear_pointer(&freed->exact, g_array_unref);
     g_clear_pointer(&freed->globs, g_array_unref);
+    g_clear_pointer(&freed->routes, g_array_unref);
     g_clear_pointer(&freed->networks, g_array_unref);
 }
 
 void rn_patterns_seal(rn_patterns *patterns, ration_policy *policy)
 {
-    if (patterns->exact || patterns->globs || patterns->networks)
+    if (patterns->exact || patterns->globs || patterns->routes || patterns->networks)
         rn_policy_own(policy, patterns, clear_patterns);
     if (patterns->networks)
         rn_networks_seal(patterns->networks);
@@ -140,66 +226,4 @@ void rn_patterns_seal(rn_patterns *patterns, ration_policy *policy)
         for (guint i = 0; i < patterns->exact->len; i++)
             g_hash_table_add(patterns->exact_set, &g_array_index(patterns->exact, ration_text, i));
     }
-}
-
-/* Takes each piece between stars at its first place, which never needs to be taken back. */
-static bool glob_fits(ration_text glob, ration_text text)
-{
-    ration_text piece = rn_text_before(glob, '*');
-    if (text.size < piece.size || memcmp(text.data, piece.data, piece.size) != 0)
-        return false;
-    for (text = rn_text_after(text, piece.size);;) {
-        glob = rn_text_after(glob, piece.size + 1);
-        if (glob.size == 0)
-            return true;
-        piece = rn_text_before(glob, '*');
-        if (piece.size == glob.size)
-            return text.size >= piece.size &&
-                   rn_text_equal(rn_text_after(text, text.size - piece.size), piece);
-        const char *found = memmem(text.data, text.size, piece.data, piece.size);
-        if (!found)
-            return false;
-        text = rn_text_after(text, (size_t)(found - text.data) + piece.size);
-    }
-}
-
-static bool some_glob_fits(const GArray *globs, const rn_value *value, ration_text text)
-{
-    char written[INET6_ADDRSTRLEN];
-    for (guint i = 0; i < globs->len; i++) {
-        ration_text glob = g_array_index(globs, ration_text, i);
-        if (glob.size == 1)
-            return true;
-        if (value->is_address && text.data != written) {
-            const uint8_t *bytes = value->address.bytes;
-            inet_ntop(bytes[0] == RN_IPV4 ? AF_INET : AF_INET6, bytes + 1, written, sizeof written);
-            text = ration_text_of(written);
-        }
-        if (glob_fits(glob, text))
-            return true;
-    }
-    return false;
-}
-
-static bool is_listed(const rn_patterns *patterns, ration_text text)
-{
-    if (patterns->only.data)
-        return rn_text_equal(patterns->only, text);
-    if (patterns->exact_set)
-        return g_hash_table_contains(patterns->exact_set, &text);
-    for (guint i = 0; i < patterns->exact->len; i++) {
-        if (rn_text_equal(g_array_index(patterns->exact, ration_text, i), text))
-            return true;
-    }
-    return false;
-}
-
-bool rn_patterns_fit(const rn_patterns *patterns, const rn_value *value, ration_text text)
-{
-    if ((patterns->only.data || patterns->exact) && is_listed(patterns, text))
-        return true;
-    if (patterns->networks && value->is_address &&
-        rn_networks_contain(patterns->networks, &value->address))
-        return true;
-    return patterns->globs && text.size > 0 && some_glob_fits(patterns->globs, value, text);
 }

@@ -11,6 +11,7 @@ typedef struct rn_patterns {
     GArray *exact; /* of ration_text, normalised, if there are several */
     GHashTable *exact_set; /* of the same, once they are many */
     GArray *globs;         /* of ration_text, each with a `*` */
+    GArray *routes;        /* likewise, each with a placeholder of route.h */
     GArray *networks;      /* of rn_network */
 } rn_patterns;
 
@@ -25,8 +26,7 @@ static inline const ration_text *rn_exact_text(const rn_patterns *patterns, size
 }
 
 /* Returns NULL, or what is wrong with the pattern, to follow its quotation. The policy keeps its
- * text. `scratch` is working room. */
-/* A pattern that `is_kept` lasts as long as the policy. */
+ * text, unless it `is_kept` as long already. `scratch` is working room. */
 const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute,
                             ration_text pattern, bool is_kept, rn_value *scratch,
                             ration_policy *policy);
@@ -35,7 +35,7 @@ const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute
  * what the patterns point to. */
 void rn_patterns_seal(rn_patterns *patterns, ration_policy *policy);
 
-/* `text` is either of the value's readings. */
+/* `text` is one of the value's readings. */
 bool rn_patterns_fit(const rn_patterns *patterns, const rn_value *value, ration_text text);
 
 #endif

@@ -20,13 +20,16 @@
 #define RN_LONGEST_HISTORY 400
 #define RN_MAX_WEIGHT 1000000
 
-/* The attributes whose name gives their values a meaning. */
+/* What gives an attribute's values a meaning: its name, or for the last three its options. */
 typedef enum rn_attribute_kind {
     RN_ATTRIBUTE_TEXT,
     RN_ATTRIBUTE_IP,
     RN_ATTRIBUTE_PATH,
     RN_ATTRIBUTE_METHOD,
-    RN_ATTRIBUTE_HOST
+    RN_ATTRIBUTE_HOST,
+    RN_ATTRIBUTE_CREDENTIALS, /* of an Authorization header */
+    RN_ATTRIBUTE_EMAIL,
+    RN_ATTRIBUTE_PHONE
 } rn_attribute_kind;
 
 /* An attribute that the policy declares or mentions. */
@@ -36,21 +39,29 @@ typedef struct rn_attribute {
     rn_attribute_kind kind;
     bool fold;
     bool secret;
+    bool matches_any_case; /* a lookup's or table's result, which keeps its case in a key */
     unsigned ipv6_prefix;
-    ration_text default_value; /* as written, and empty if there is none */
-    char *header;              /* where proxy auth finds it: at most one of these three */
+    const GArray *trusted_proxies; /* the policy's, for an address that comes as a list; or NULL */
+    ration_text default_value;     /* as written, and empty if there is none */
+    char *header;                  /* where proxy auth finds it: at most one of these three */
     char *query;
     char *cookie;
     const struct rn_attribute *by; /* NULL unless it is derived, by one of the next three */
     const struct rn_countries *countries;
-    const rn_dictionary *lookup;        /* by the normalised value of `by`; never to be shown */
+    rn_dictionary *lookup;              /* by the normalised value of `by`; never to be shown */
     const struct rn_column_use *column; /* of a table: see tables.h */
 } rn_attribute;
+
+/* Its name says where in an HTTP request it is. */
+static inline bool rn_is_request_part(const rn_attribute *attribute)
+{
+    return attribute->kind >= RN_ATTRIBUTE_IP && attribute->kind <= RN_ATTRIBUTE_HOST;
+}
 
 /* One attribute of a `match` or `except`. */
 typedef struct rn_clause {
     const rn_attribute *attribute;
-    char **written; /* NULL-terminated and valid UTF-8; a secret is cut to a prefix and "..." */
+    char **written; /* NULL-terminated and valid UTF-8; a secret is masked */
     const struct rn_patterns *patterns;
 } rn_clause;
 

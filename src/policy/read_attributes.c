@@ -14,6 +14,7 @@ enum {
     COLUMN,
     DEFAULT,
     FOLD,
+    FORMAT,
     SECRET,
     IPV6_PREFIX,
     FIELD_COUNT
@@ -32,6 +33,7 @@ static const rn_field fields[FIELD_COUNT] = {
     [COLUMN] = {.name = "column"},
     [DEFAULT] = {.name = "default"},
     [FOLD] = {.name = "fold"},
+    [FORMAT] = {.name = "format"},
     [SECRET] = {.name = "secret"},
     [IPV6_PREFIX] = {.name = "ipv6_prefix"},
 };
@@ -85,6 +87,7 @@ rn_attribute *rn_read_attribute_name(rn_reader *reader, const rn_node *node)
     attribute->index = reader->policy->attributes->len;
     attribute->kind = kind_of(attribute->name);
     attribute->ipv6_prefix = DEFAULT_IPV6_PREFIX;
+    attribute->trusted_proxies = reader->policy->trusted_proxies;
     attribute->default_value = ration_text_of("");
     g_ptr_array_add(reader->policy->attributes, attribute);
     g_hash_table_insert(reader->attributes_by_name, &attribute->name, attribute);
@@ -131,9 +134,10 @@ static void read_source(rn_reader *reader, const rn_pair *const *found, rn_attri
         rn_mistake(reader->mistakes, found[BY]->key.place,
                    "by goes with a lookup or a table; add lookup: with a map or a file, or table: "
                    "with a name, or remove by");
-    if (found[COLUMN] && !found[TABLE])
+    if (found[COLUMN] && !found[TABLE] && !(found[LOOKUP] && rn_names_csv(&found[LOOKUP]->value)))
         rn_mistake(reader->mistakes, found[COLUMN]->key.place,
-                   "column goes with a table; add table: with its name, or remove column");
+                   "column goes with a table or a lookup in a .csv file; add table: with its name, "
+                   "or remove column");
 }
 
 static void read_ipv6_prefix(rn_reader *reader, const rn_pair *pair, rn_attribute *attribute)
@@ -178,6 +182,20 @@ static void read_geoip(rn_reader *reader, const rn_pair *pair, rn_attribute *att
     attribute->fold = true;
 }
 
+static void read_format(rn_reader *reader, const rn_pair *pair, rn_attribute *attribute)
+{
+    static const char *const names[] = {"email", "phone", NULL};
+    static const rn_attribute_kind kinds[] = {RN_ATTRIBUTE_EMAIL, RN_ATTRIBUTE_PHONE};
+    size_t index;
+    if (rn_is_request_part(attribute)) {
+        rn_mistake(reader->mistakes, pair->key.place, "%s has a format of its own; remove this one",
+                   attribute->name.data);
+    } else if (rn_node_choice(&pair->value, "format", names, &index, reader->mistakes)) {
+        attribute->kind = kinds[index];
+        attribute->fold = true;
+    }
+}
+
 static void read_options(rn_reader *reader, const rn_node *map, rn_attribute *attribute)
 {
     const rn_pair *found[FIELD_COUNT];
@@ -187,6 +205,11 @@ static void read_options(rn_reader *reader, const rn_node *map, rn_attribute *at
         read_geoip(reader, found[GEOIP], attribute);
     if (found[FOLD])
         rn_node_bool(&found[FOLD]->value, "fold", &attribute->fold, reader->mistakes);
+    if (attribute->kind == RN_ATTRIBUTE_TEXT && attribute->header &&
+        g_ascii_strcasecmp(attribute->header, "Authorization") == 0)
+        attribute->kind = RN_ATTRIBUTE_CREDENTIALS;
+    if (found[FORMAT])
+        read_format(reader, found[FORMAT], attribute);
     if (found[SECRET])
         rn_node_bool(&found[SECRET]->value, "secret", &attribute->secret, reader->mistakes);
     if (found[IPV6_PREFIX])
@@ -203,10 +226,11 @@ static void read_lookup(rn_reader *reader, const rn_node *options, rn_attribute 
     if (!(lookup || table) || !by)
         return;
     attribute->by = rn_read_attribute_name(reader, by);
+    const rn_node *column = rn_node_get(options, fields[COLUMN].name);
     if (attribute->by && lookup)
-        rn_read_lookup(reader, lookup, attribute);
+        rn_read_lookup(reader, lookup, column, attribute);
     else if (attribute->by)
-        rn_read_table(reader, table, rn_node_get(options, fields[COLUMN].name), attribute);
+        rn_read_table(reader, table, column, attribute);
 }
 
 static void check_chain(rn_reader *reader, const rn_node *options, const rn_attribute *attribute)
@@ -232,9 +256,13 @@ void rn_read_attributes(rn_reader *reader, const rn_node *map)
     /* A lookup's keys are treated like its `by`, which may be declared further down. */
     rn_attribute **declared = g_new(rn_attribute *, map->count);
     for (size_t i = 0; i < map->count; i++) {
-        declared[i] = rn_read_attribute_name(reader, &rn_map_pairs(map)[i].key);
+        /* Without options, it may be a lookup's entry that has slipped out. */
+        const rn_pair *pair = &rn_map_pairs(map)[i];
+        declared[i] = rn_node_expect(&pair->value, RN_NODE_MAP, "an attribute", reader->mistakes)
+                          ? rn_read_attribute_name(reader, &pair->key)
+                          : NULL;
         if (declared[i])
-            read_options(reader, &rn_map_pairs(map)[i].value, declared[i]);
+            read_options(reader, &pair->value, declared[i]);
     }
     for (size_t i = 0; i < map->count; i++) {
         if (declared[i])

@@ -15,8 +15,9 @@ static char *as_shown(rn_reader *reader, const rn_attribute *attribute, ration_t
 {
     if (!attribute->secret || pattern.size == 0 || rn_text_is(pattern, "*"))
         return rn_policy_keep(reader->policy, pattern);
-    ration_text prefix = rn_secret_prefix(pattern);
-    g_autofree char *cut = g_strdup_printf("%.*s...", (int)prefix.size, prefix.data);
+    rn_mask mask = rn_mask_of(pattern);
+    g_autofree char *cut =
+        g_strdup_printf("%.*s...%s", (int)mask.start.size, mask.start.data, mask.digest);
     return rn_policy_keep(reader->policy, ration_text_of(cut));
 }
 
@@ -41,9 +42,11 @@ static char *read_pattern(rn_reader *reader, const rn_node *item, const rn_attri
 
 static void read_clause(rn_reader *reader, const rn_pair *pair, rn_clause *clause)
 {
-    clause->attribute = rn_read_attribute_name(reader, &pair->key);
-    if (!clause->attribute)
+    rn_attribute *attribute = rn_read_attribute_name(reader, &pair->key);
+    if (!attribute)
         return;
+    attribute->matches_any_case = attribute->by && !attribute->fold;
+    clause->attribute = attribute;
     rn_walk walk = pair->value.kind == RN_NODE_LIST ? rn_node_walk(&pair->value)
                                                     : (rn_walk){.left = 1, .next = &pair->value};
     rn_patterns *patterns = rn_policy_allocate(reader->policy, 1, sizeof *patterns);

@@ -5,7 +5,7 @@ const rn_attribute *rn_read_source(rn_reader *reader, const rn_pair *pair)
 {
     const rn_attribute *attribute = pair ? rn_read_attribute_name(reader, &pair->value) : NULL;
     if (attribute && (attribute->header || attribute->query || attribute->cookie ||
-                      (attribute->kind != RN_ATTRIBUTE_TEXT && !attribute->by)))
+                      (rn_is_request_part(attribute) && !attribute->by)))
         rn_mistake(reader->mistakes, pair->value.place,
                    "a client sets %s, and so would choose its own terms; take %s from a table, a "
                    "lookup or an attribute that your program sends",

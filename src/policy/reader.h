@@ -35,10 +35,12 @@ rn_attribute *rn_read_attribute_name(rn_reader *reader, const rn_node *node);
 
 void rn_read_attributes(rn_reader *reader, const rn_node *map);
 
-/* A map, or the name of a file that holds one, for an attribute that has its `by`. */
-void rn_read_lookup(rn_reader *reader, const rn_node *node, rn_attribute *attribute);
+/* A map, or the name of a file, for an attribute that has its `by`. `column` may be NULL. */
+void rn_read_lookup(rn_reader *reader, const rn_node *node, const rn_node *column,
+                    rn_attribute *attribute);
+bool rn_names_csv(const rn_node *lookup);
 
-/* Likewise for the name of a table, and that of its column or NULL. */
+/* Likewise for the name of a table. */
 void rn_read_table(rn_reader *reader, const rn_node *table, const rn_node *column,
                    rn_attribute *attribute);
 

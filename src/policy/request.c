@@ -126,6 +126,8 @@ void rn_values_begin(rn_values *values, const ration_policy *policy, const ratio
     values->request = request;
     values->rows = policy->rows;
     values->request_number++;
+    values->way = 0;
+    values->reading_size = 0;
 }
 
 void rn_values_clear(rn_values *values)
@@ -142,9 +144,7 @@ size_t rn_values_room(const rn_values *values)
 {
     size_t room = values->cache_size * sizeof(rn_cached_value);
     for (size_t i = 0; i < values->cache_size; i++) {
-        const rn_value *value = &values->cache[i].value;
-        for (size_t j = 0; j < G_N_ELEMENTS(value->rooms); j++)
-            room += value->rooms[j] ? value->rooms[j]->allocated_len : 0;
+        room += rn_value_room(&values->cache[i].value);
         room += values->cache[i].row_room ? values->cache[i].row_room->allocated_len : 0;
     }
     return room;
@@ -210,6 +210,21 @@ static inline void cache_value(rn_values *values, const rn_attribute *attribute,
     rn_value_set(&cached->value, attribute, input);
     if (cached->value.text.size == 0 && attribute->default_value.size > 0)
         rn_value_set(&cached->value, attribute, attribute->default_value);
+    if (G_UNLIKELY(cached->value.reading_count))
+        values->reading_size += cached->value.readings->room->len;
+}
+
+RN_NEVER_INLINE const ration_text *find_in_way(const rn_values *values,
+                                               const rn_attribute *attribute)
+{
+    const ration_request *request = values->request;
+    for (size_t i = 0;
+         values->way & rn_doubt_about(attribute->name) && i < request->attribute_count; i++) {
+        ration_text name = request->attributes[i].name;
+        if (name.data[0] == RN_TWIN_MARK && rn_text_equal(rn_text_after(name, 1), attribute->name))
+            return &request->attributes[i].value;
+    }
+    return find_given(request, attribute);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most RN_MAX_LOOKUP_CHAIN calls deep */
@@ -228,7 +243,8 @@ void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
         work_out_derived(values, attribute);
         return;
     }
-    const ration_text *given = find_given(values->request, attribute);
+    const ration_text *given = G_UNLIKELY(values->way) ? find_in_way(values, attribute)
+                                                       : find_given(values->request, attribute);
     cache_value(values, attribute, given ? *given : (ration_text){0});
 }
 

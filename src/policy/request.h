@@ -25,7 +25,45 @@ typedef struct rn_values {
     /* For an operator's question, never for a client's request: a derived attribute that is given
      * stands, unless something that it derives from is given too. */
     bool takes_derived;
+
+    unsigned way;        /* the doubts for which twins stand in */
+    size_t reading_size; /* the bytes that the request's readings take */
 } rn_values;
+
+/* A proxy's headers may tell of a check in two ways, either of which may be the client's lie. Its
+ * last attributes are then twins, whose names have this byte in front. */
+#define RN_TWIN_MARK '\x01'
+
+/* What is in doubt. Twins of one kind come from one header, and so stand in together. */
+enum {
+    RN_DOUBT_TARGET = 1, /* the path, and the query's parameters */
+    RN_DOUBT_METHOD = 2,
+    RN_DOUBT_HOST = 4
+};
+
+static inline unsigned rn_doubt_about(ration_text name)
+{
+    if (rn_text_is(name, "method"))
+        return RN_DOUBT_METHOD;
+    return rn_text_is(name, "host") ? RN_DOUBT_HOST : RN_DOUBT_TARGET;
+}
+
+/* Of a checked request. */
+static inline unsigned rn_doubts_of(const ration_request *request)
+{
+    unsigned doubts = 0;
+    for (size_t i = request->attribute_count;
+         i-- > 0 && G_UNLIKELY(request->attributes[i].name.data[0] == RN_TWIN_MARK);)
+        doubts |= rn_doubt_about(rn_text_after(request->attributes[i].name, 1));
+    return doubts;
+}
+
+/* Turns to another way of reading the same request. */
+static inline void rn_values_turn(rn_values *values, unsigned way)
+{
+    values->request_number += way != values->way;
+    values->way = way;
+}
 
 #define RN_ERROR_SIZE 512
 

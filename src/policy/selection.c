@@ -2,8 +2,7 @@
 
 #include "core/base/arithmetic.h"
 #include "core/base/spinlock.h"
-#include "policy/index.h"
-#include "policy/patterns.h"
+#include "policy/matching.h"
 #include "policy/tables.h"
 
 /* What a small rule's conditions, key and tiers take, which policy.c lays out one after another. */
@@ -15,23 +14,10 @@ typedef struct workspace {
     rn_values values;
     GString *keys;                   /* one after another */
     rn_rule_set *candidates, *tiers; /* NULL until needed, as they are most of a decision's size */
+    unsigned doubts;
+    GString *joined; /* likewise NULL until needed */
     char error[RN_ERROR_SIZE];
 } workspace;
-
-/* Which form of a path that has `..` is held against a condition. */
-typedef enum reading {
-    RESOLVED,
-    UNRESOLVED,
-    EITHER,
-    BOTH
-} reading;
-
-static inline rn_rule_set *set_at(rn_rule_set **set)
-{
-    if (G_UNLIKELY(!*set))
-        *set = g_new0(rn_rule_set, 1);
-    return *set;
-}
 
 rn_selection *rn_selection_new(void)
 {
@@ -47,6 +33,8 @@ void rn_selection_free(rn_selection *selection)
     workspace *work = (workspace *)selection;
     rn_values_clear(&work->values);
     g_string_free(work->keys, TRUE);
+    if (work->joined)
+        g_string_free(work->joined, TRUE);
     g_free(work->candidates);
     g_free(work->tiers);
     g_free(selection->items);
@@ -58,88 +46,6 @@ size_t rn_selection_room(const rn_selection *selection)
     const workspace *work = (const workspace *)selection;
     return work->capacity * sizeof(rn_selected) + work->keys->allocated_len +
            rn_values_room(&work->values);
-}
-
-static bool clause_holds(const rn_clause *clause, const rn_value *value, reading how)
-{
-    bool fits = rn_patterns_fit(clause->patterns, value, value->text);
-    if (value->unresolved.size == 0 || how == RESOLVED || how == (fits ? EITHER : BOTH))
-        return fits;
-    return rn_patterns_fit(clause->patterns, value, value->unresolved);
-}
-
-/* Sets `ambiguous` if it meets a value with two forms. */
-static inline bool holds(const rn_condition *condition, rn_values *values, reading how,
-                         bool *ambiguous)
-{
-    for (size_t i = 0; i < condition->clause_count; i++) {
-        const rn_clause *clause = &condition->clauses[i];
-        const rn_value *value = rn_values_get(values, clause->attribute);
-        *ambiguous |= value->unresolved.size > 0;
-        if (!clause_holds(clause, value, how))
-            return false;
-    }
-    return true;
-}
-
-RN_NEVER_INLINE const rn_tier *look_up_tier(workspace *work, const rn_rule *rule, reading how,
-                                            bool *ambiguous)
-{
-    const rn_tier *found = NULL;
-    for (size_t first = 0; !found && first < rule->tier_count - 1; first += RATION_MAX_RULES) {
-        rn_index_find(rule->tier_indexes[first / RATION_MAX_RULES], &work->values,
-                      set_at(&work->tiers));
-        for (size_t index; rn_rule_set_take(set_at(&work->tiers), &index);) {
-            if (!found && holds(rule->tiers[first + index].match, &work->values, how, ambiguous))
-                found = &rule->tiers[first + index];
-        }
-    }
-    return found ? found : rn_own_terms(rule);
-}
-
-static inline const rn_tier *first_tier(workspace *work, const rn_rule *rule, reading how,
-                                        bool *ambiguous)
-{
-    const rn_tier *tier = rule->tiers;
-    if (tier->match && rule->tier_indexes)
-        return look_up_tier(work, rule, how, ambiguous);
-    while (tier->match && !holds(tier->match, &work->values, how, ambiguous))
-        tier++;
-    return tier;
-}
-
-static bool is_stricter(const rn_tier *a, const rn_tier *b)
-{
-    if (a->unlimited || b->unlimited)
-        return !a->unlimited;
-    if (a->soft != b->soft)
-        return b->soft;
-    /* Count over cost, compared without dividing. A cost that is not fixed stands as 1. */
-    unsigned __int128 a_share =
-        (unsigned __int128)a->limit.count * (b->cost.fixed ? b->cost.amount : 1);
-    unsigned __int128 b_share =
-        (unsigned __int128)b->limit.count * (a->cost.fixed ? a->cost.amount : 1);
-    if (a->limit.period != b->limit.period) {
-        a_share = (a_share << 24) / (uint64_t)a->limit.period;
-        b_share = (b_share << 24) / (uint64_t)b->limit.period;
-    }
-    return a_share != b_share ? a_share < b_share : a->limit.burst < b->limit.burst;
-}
-
-/* NULL if the rule does not apply. A `..` in the path never makes for a better tier. */
-static const rn_tier *find_tier(workspace *work, const rn_rule *rule)
-{
-    rn_values *values = &work->values;
-    bool ambiguous = false;
-    if ((rule->match && !holds(rule->match, values, EITHER, &ambiguous)) ||
-        (rule->except && holds(rule->except, values, BOTH, &ambiguous)))
-        return NULL;
-    const rn_tier *tier = first_tier(work, rule, RESOLVED, &ambiguous);
-    if (ambiguous) {
-        const rn_tier *other = first_tier(work, rule, UNRESOLVED, &ambiguous);
-        tier = is_stricter(other, tier) ? other : tier;
-    }
-    return tier;
 }
 
 static bool cost_from_attribute(workspace *work, const rn_attribute *attribute, rn_selected *item)
@@ -156,13 +62,19 @@ static bool cost_from_attribute(workspace *work, const rn_attribute *attribute, 
         item->cost = item->cost * 10 + (uint64_t)(text.data[i] - '0');
     if (i == text.size && item->cost <= RATION_MAX_COUNT)
         return true;
+    bool has_point = i < text.size && text.data[i] == '.', has_fraction = false;
+    for (i += has_point; has_point && i < text.size && g_ascii_isdigit(text.data[i]); i++)
+        has_fraction |= text.data[i] != '0';
+    if (i == text.size && text.data[0] != '.' && !has_fraction && item->cost <= RATION_MAX_COUNT)
+        return true;
     bool is_hidden = attribute->secret || attribute->by;
     return rn_refuse(work->error,
                      "the rule %s takes its cost from the attribute %s, which is %s; it must be a "
-                     "whole number from 0 to 10^15",
+                     "whole number from 0 to 10^15%s",
                      rn_quote(ration_text_of(item->rule->name)).text,
                      rn_quote(attribute->name).text,
-                     is_hidden ? "something else" : rn_quote(text).text);
+                     is_hidden ? "something else" : rn_quote(text).text,
+                     has_fraction ? "; " RN_SMALLER_UNIT : "");
 }
 
 static bool find_cost(workspace *work, rn_selected *item)
@@ -233,31 +145,20 @@ RN_ALWAYS_INLINE rn_selected *add_item(workspace *work, const rn_rule *rule, con
         selection->items = g_renew(rn_selected, selection->items, work->capacity);
     }
     rn_selected *item = &selection->items[selection->count++];
-    bool repeats_key = selection->count > 1 && have_same_key(item[-1].rule, rule);
+    bool repeats_key =
+        selection->count > 1 && !work->values.way && have_same_key(item[-1].rule, rule);
     *item = (rn_selected){.rule = rule,
                           .tier = tier,
                           .key.size = repeats_key ? item[-1].key.size : append_key(work, rule),
-                          .repeats_key = repeats_key};
+                          .repeats_key = repeats_key,
+                          .way = (uint8_t)work->values.way};
     return item;
-}
-
-static bool may_hold(const rn_condition *condition, rn_values *values, reading how, bool if_unknown)
-{
-    for (size_t i = 0; i < condition->clause_count; i++) {
-        const rn_clause *clause = &condition->clauses[i];
-        if (rn_is_from_table(clause->attribute)
-                ? !if_unknown
-                : !clause_holds(clause, rn_values_get(values, clause->attribute), how))
-            return false;
-    }
-    return true;
 }
 
 /* Selects the rule if any rows could make it apply. */
 RN_NEVER_INLINE void consider_without_tables(workspace *work, const rn_rule *rule)
 {
-    if ((rule->match && !may_hold(rule->match, &work->values, EITHER, true)) ||
-        (rule->except && may_hold(rule->except, &work->values, BOTH, false)))
+    if (!rn_may_apply(rule, &work->values))
         return;
     const rn_tier *tier = rn_own_terms(rule);
     while (tier->unlimited && tier > rule->tiers)
@@ -275,7 +176,7 @@ static bool consider(workspace *work, const rn_rule *rule)
         consider_without_tables(work, rule);
         return true;
     }
-    const rn_tier *tier = find_tier(work, rule);
+    const rn_tier *tier = rn_find_tier(rule, &work->values, &work->tiers);
     if (!tier || (tier->unlimited && !selection->keeps_unlimited && rule->is_plain))
         return true;
     rn_selected *item = add_item(work, rule, tier);
@@ -286,17 +187,17 @@ static bool find_candidates(workspace *work, const ration_policy *policy)
 {
     const ration_request *request = work->values.request;
     if (request->rule_count == 0)
-        rn_index_find(policy->index, &work->values, set_at(&work->candidates));
+        rn_index_find(policy->index, &work->values, rn_rule_set_at(&work->candidates));
     for (size_t i = 0;
          G_UNLIKELY(work->selection.lacks_tables) && !request->rule_count && i < policy->rule_count;
          i++)
-        rn_rule_set_add(set_at(&work->candidates), i);
+        rn_rule_set_add(rn_rule_set_at(&work->candidates), i);
     for (size_t i = 0; i < request->rule_count; i++) {
         const rn_rule *rule = rn_policy_find_rule(policy, request->rules[i]);
         if (!rule)
             return rn_refuse(work->error, "unknown rule %s; name only rules of the policy",
                              rn_quote(request->rules[i]).text);
-        rn_rule_set_add(set_at(&work->candidates), rule->index);
+        rn_rule_set_add(rn_rule_set_at(&work->candidates), rule->index);
     }
     return true;
 }
@@ -313,6 +214,19 @@ RN_ALWAYS_INLINE void prefetch(const rn_rule *rule, const rn_rule_hints *hints)
         __builtin_prefetch((const char *)rule->match + offset);
 }
 
+static bool select_in_one_way(workspace *work, const ration_policy *policy)
+{
+    if (!find_candidates(work, policy))
+        return false;
+    for (size_t index; rn_rule_set_take(rn_rule_set_at(&work->candidates), &index);) {
+        if (work->selection.hints)
+            prefetch(&policy->rules[index], &work->selection.hints[index]);
+        if (!consider(work, &policy->rules[index]))
+            return false;
+    }
+    return true;
+}
+
 static bool select_rules(workspace *work, const ration_policy *policy,
                          const ration_request *request)
 {
@@ -320,15 +234,44 @@ static bool select_rules(workspace *work, const ration_policy *policy,
         return false;
     work->values.takes_derived = work->selection.takes_derived;
     rn_values_begin(&work->values, policy, request);
-    if (!find_candidates(work, policy))
-        return false;
-    for (size_t index; rn_rule_set_take(set_at(&work->candidates), &index);) {
-        if (work->selection.hints)
-            prefetch(&policy->rules[index], &work->selection.hints[index]);
-        if (!consider(work, &policy->rules[index]))
+    work->doubts = rn_doubts_of(request);
+    if (G_UNLIKELY(work->doubts) && request->op != RATION_CHECK)
+        work->doubts = 0;
+    unsigned way = 0;
+    do {
+        rn_values_turn(&work->values, way);
+        if (!select_in_one_way(work, policy))
             return false;
-    }
+    } while ((way = (way - work->doubts) & work->doubts));
     return true;
+}
+
+static int by_rule_and_key(const void *left, const void *right)
+{
+    const rn_selected *a = left, *b = right;
+    if (a->rule != b->rule)
+        return a->rule < b->rule ? -1 : 1;
+    if (a->key.size != b->key.size)
+        return a->key.size < b->key.size ? -1 : 1;
+    return memcmp(a->key.data, b->key.data, a->key.size);
+}
+
+/* Each key that any way gives is charged once, on the strictest of its terms. */
+RN_NEVER_INLINE void join_ways(rn_selection *selection)
+{
+    if (!selection->count)
+        return;
+    qsort(selection->items, selection->count, sizeof(rn_selected), by_rule_and_key);
+    rn_selected *last = selection->items;
+    for (rn_selected *item = last; item < selection->items + selection->count; item++) {
+        item->repeats_key = false;
+        if (by_rule_and_key(last, item) != 0)
+            *++last = *item;
+        else if (rn_is_stricter(item->tier, last->tier) ||
+                 (item->cost > last->cost && !rn_is_stricter(last->tier, item->tier)))
+            *last = *item;
+    }
+    selection->count = (size_t)(last + 1 - selection->items);
 }
 
 bool rn_select(const ration_policy *policy, const ration_request *request, rn_selection *selection)
@@ -338,9 +281,10 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
     selection->error = NULL;
     work->keys->len = 0;
     bool is_selected = select_rules(work, policy, request);
-    selection->size = work->keys->len + policy->attributes->len * sizeof(rn_cached_value);
+    selection->size = work->keys->len + policy->attributes->len * sizeof(rn_cached_value) +
+                      work->values.reading_size;
     if (!is_selected) {
-        *set_at(&work->candidates) = (rn_rule_set){0};
+        *rn_rule_set_at(&work->candidates) = (rn_rule_set){0};
         selection->count = 0;
         selection->error = work->error;
         return false;
@@ -353,12 +297,15 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
             key += item->key.size;
         item->key.data = key - item->key.size;
     }
+    if (G_UNLIKELY(work->doubts))
+        join_ways(selection);
     return true;
 }
 
 bool rn_select_cost(rn_selection *selection, rn_selected *item)
 {
     workspace *work = (workspace *)selection;
+    rn_values_turn(&work->values, item->way);
     selection->error = find_cost(work, item) ? NULL : work->error;
     return !selection->error;
 }
@@ -366,7 +313,18 @@ bool rn_select_cost(rn_selection *selection, rn_selected *item)
 ration_text rn_select_value(rn_selection *selection, const rn_attribute *attribute,
                             rn_address *room)
 {
-    return key_part((workspace *)selection, attribute, room);
+    workspace *work = (workspace *)selection;
+    if (G_LIKELY(!work->doubts))
+        return key_part(work, attribute, room);
+    /* If the ways differ it is both values, so that a lie that stays the same hides nothing. */
+    work->joined = work->joined ? g_string_truncate(work->joined, 0) : g_string_new(NULL);
+    for (int is_last = 0; is_last < 2; is_last++) {
+        rn_values_turn(&work->values, is_last ? work->doubts : 0);
+        ration_text value = key_part(work, attribute, room);
+        if (!rn_text_equal(value, (ration_text){work->joined->str, work->joined->len}))
+            append(work->joined, value.data, value.size);
+    }
+    return (ration_text){work->joined->str, work->joined->len};
 }
 
 /* A fixed cost stays unless the call cost nothing, and `cost` stands in for a missing attribute. */
@@ -396,11 +354,12 @@ bool rn_select_weight(rn_selection *selection, const rn_rule *rule, const rn_tie
     return !selection->error;
 }
 
-bool rn_select_terms(rn_selection *selection, const rn_rule *rule, rn_key_terms *terms)
+bool rn_select_terms(rn_selection *selection, const rn_selected *item, rn_key_terms *terms)
 {
     workspace *work = (workspace *)selection;
+    rn_values_turn(&work->values, item->way);
     selection->error =
-        rn_key_terms_read(rule, &work->values, terms, work->error) ? NULL : work->error;
+        rn_key_terms_read(item->rule, &work->values, terms, work->error) ? NULL : work->error;
     return !selection->error;
 }
 
@@ -413,6 +372,7 @@ bool rn_select_key(const ration_policy *policy, const rn_rule *rule, const ratio
     work->keys->len = 0;
     if (!rn_request_check(request, work->error))
         return false;
+    work->doubts = 0;
     work->values.takes_derived = true;
     rn_values_begin(&work->values, policy, request);
     for (size_t i = 0; i < rule->key_count; i++) {

@@ -10,6 +10,7 @@ typedef struct rn_selected {
     uint64_t cost;       /* 0 for operations that have none */
     ration_text key;     /* equal only for requests whose normalised key attributes are all equal */
     bool repeats_key;    /* it is that of the item before, as with a user's rate and quota */
+    uint8_t way;         /* see rn_values; a rule has an item for each key that the ways give */
     bool is_free;        /* for the caller: it is not counted, but has a history */
 } rn_selected;
 
@@ -62,7 +63,7 @@ bool rn_select_weight(rn_selection *selection, const rn_rule *rule, const rn_tie
 bool rn_select_cost(rn_selection *selection, rn_selected *item);
 
 /* Reads what the request's attributes set of a selected rule's terms, while the request lasts. */
-bool rn_select_terms(rn_selection *selection, const rn_rule *rule, rn_key_terms *terms);
+bool rn_select_terms(rn_selection *selection, const rn_selected *item, rn_key_terms *terms);
 
 /* Selects the rule, whether it matches or not, with the key that the request's attributes name.
  * Each part of the key must be given: itself, even if derived, or what it is derived from. */

@@ -1,6 +1,6 @@
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 ration_part(curl STATIC curl PkgConfig::curl PkgConfig::glib)
-ration_part(rows STATIC rows ration-append ration-csv)
+ration_part(rows STATIC rows ration-append)
 ration_part(net STATIC net ration-append PkgConfig::uv PkgConfig::glib Threads::Threads)
 ration_part(request STATIC request ration-net PkgConfig::jansson PkgConfig::sodium m)
 ration_part(http STATIC http ration-request ration-llhttp)

@@ -67,6 +67,7 @@ static worker_front http_front(server_fronts *self, const net_socket *listening)
                                  .legacy_headers = self->options->legacy_headers,
                                  .is_loopback = listening->is_loopback,
                                  .token = self->options->token,
+                                 .gaps = &self->admin->gaps,
                                  .host = g_intern_string(listening->host)};
     return (worker_front){.protocol = &http_protocol,
                           .context_new = new_http_context,

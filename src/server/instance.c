@@ -119,6 +119,7 @@ server_instance *instance_new(ration_policy *policy, GBytes *snapshot,
     self->earlier_fronts = g_ptr_array_new_with_free_func(close_fronts);
     self->reloading = reloader_new(engine, self->envoy, options, error);
     self->admin = admin_settings_of(engine, self->reloading, options);
+    self->admin.gaps.warn = log_warning;
     self->announcing =
         announcer_new(&(announcer_settings){engine, options->webhook_url, options->webhook_secret,
                                             log_event, log_warning, &self->admin.events});

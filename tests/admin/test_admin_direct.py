@@ -244,7 +244,7 @@ def test_the_command_line_refuses_flags_that_do_not_fit(ration, line):
 def test_secrets_stay_masked_and_a_reload_tells_what_is_in_force(serve, tmp_path):
     admin = serve(*direct_flags(tmp_path))
     masked = override(admin, "edge.api_key", {"domain": "edge", "api_key": FREE}, kind="ban")
-    assert masked["key"] == "domain=edge api_key=sk_l..."
+    assert masked["key"] == "domain=edge api_key=sk_l...62201"
     assert envoy(admin, {"api_key": FREE}).status == 429
     override(admin, "CL.THROTTLE", {"key": FREE}, kind="ban")
     (tmp_path / "policy.yaml").write_text(POLICY.replace("attributes:",
@@ -253,7 +253,7 @@ def test_secrets_stay_masked_and_a_reload_tells_what_is_in_force(serve, tmp_path
     assert admin.post("/v1/reload").status == 200
     assert [(each["key"], each["in_force"]) for each in admin.get("/v1/overrides")["overrides"]] \
         == [("(holds a secret)", True), (masked["key"], False)]
-    assert explain(admin, command=THROTTLE.format(FREE))[0]["key"] == "key=sk_l..."
+    assert explain(admin, command=THROTTLE.format(FREE))[0]["key"] == "key=sk_l...62201"
     assert "no limit" in admin.override(key_id=masked["id"], kind="ban").problem(400)
 
 

@@ -13,13 +13,13 @@ def test_a_denial_is_explained(admin):
     reply = admin.explain(api_key=FREE, path="/api/items", plan="pro", apikey=FREE)
     assert reply["decision"]["denied_by"] == ["api"]
     assert [each for each in reply["attributes"] if each["source"] != "missing"] == [
-        {"name": "api_key", "value": "sk_l...", "source": "request"},
+        {"name": "api_key", "value": "sk_l...62201", "source": "request"},
         {"name": "plan", "value": "free", "source": "lookup", "by": "api_key",
          "ignored_for": "api_key"},
         {"name": "path", "value": "/api/items", "source": "request"},
         {"name": "apikey", "value": None, "source": "unused"}]
     rule = reply["rules"]["api"]
-    assert (rule["status"], rule["key"], rule["limit"]) == ("denies", "api_key=sk_l...", "2/day")
+    assert (rule["status"], rule["key"], rule["limit"]) == ("denies", "api_key=sk_l...62201", "2/day")
     assert rule["why"] == [
         'path is "/api/items", which matches /api/*', 'not excepted: plan is "free", not anonymous',
         'not tier 1: path is "/api/items", not /api/free/*', 'not tier 2: plan is "free", not pro']
@@ -122,11 +122,11 @@ def test_a_key_that_becomes_secret_is_no_longer_shown(serve, tmp_path):
     admin.post("/v1/reload")
     assert admin.get("/v1/denials")["recent"] == []
     admin.check(user="+3725550000")
-    assert [key["key"] for key in admin.get("/v1/denials")["top"]] == ["user=+3..."]
+    assert [key["key"] for key in admin.get("/v1/denials")["top"]] == ["user=+3...aa0"]
     for user in "+3725550002", "\t\"\x01ä" * 9, "ab", "":
         admin.override(rule="user", attributes={"user": user}, kind="ban")
     assert {each["key"] for each in admin.get("/v1/overrides")["overrides"]} == {
-        "(holds a secret)", "user=+3...", r"user=\t\"\x01...", "user=...", "user="}
+        "(holds a secret)", "user=+3...aa0", r"user=\t\"\x01...", "user=...", "user="}
 
 
 @pytest.mark.parametrize("value", [f'"{FREE}', f'"a" "{FREE}"', f'"{FREE}\\q"', f'"{FREE}\n"'])

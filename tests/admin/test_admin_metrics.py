@@ -110,7 +110,7 @@ descriptors: [{key: api_key, rate_limit: {unit: year, requests_per_unit: 1}}]"""
     top = admin.get("/v1/denials")["top"]
     assert {(key["rule"], key["key"], key["direct"]) for key in top} == {
         ("CL.THROTTLE", "key=carol", True), ("RATION.TAKE", "key=dave", True),
-        ("user", "user=erin", False), ("edge.api_key", "domain=edge api_key=sk_l...", True)}
+        ("user", "user=erin", False), ("edge.api_key", "domain=edge api_key=sk_l...62201", True)}
 
 
 def serve_quotas(serve, folder):

@@ -50,7 +50,7 @@ def test_a_secret_key_is_overridden_from_the_list(admin):
     admin.check(3, api_key=FREE, path="/api/x")
     [denied] = [key for key in admin.get("/v1/denials")["top"] if key["rule"] == "api"]
     override = admin.override(key_id=denied["key_id"], key="a false label", kind="exempt").json
-    assert (override["rule"], override["key"]) == ("api", "api_key=sk_l...")
+    assert (override["rule"], override["key"]) == ("api", "api_key=sk_l...62201")
     assert admin.check(api_key=FREE, path="/api/x") == [True]
     assert admin.delete("/v1/overrides/" + denied["key_id"]).status == 200
     assert admin.check(api_key=FREE, path="/api/x") == [False]
@@ -99,7 +99,7 @@ def test_the_way_from_a_denial_to_an_override_by_commands(serve, run, tmp_path):
     admin.check(5, api_key=FREE, path="/api/x")
     text = run(admin, "explain", *pairs, "usr=\033[2J")
     assert text.startswith('DENIED: The limit "api" is used up.') and FREE not in text
-    for line in ("Rule api DENIES it", "key +api_key=sk_l...", "use +2 of 2 used",
+    for line in ("Rule api DENIES it", "key +api_key=sk_l...62201", "use +2 of 2 used",
                  "frees up +in 12h for this request, and fully in 1d", "3 times in 1s .limit.",
                  "user: user is missing", r"plan=free \(found by api_key\)", "usr is not used"):
         assert re.search(line, text), text
@@ -108,7 +108,7 @@ def test_the_way_from_a_denial_to_an_override_by_commands(serve, run, tmp_path):
     assert "exempt for 1h, until " in run(admin, *remedy, "--note", "Ticket \033[2J4711")
     assert "Rule api exempts this key" in run(admin, "explain", *pairs)
     listed = run(admin, "override", "list")
-    assert "Rule api, api_key=sk_l..." in listed and "4711" in listed and "\033" not in listed
+    assert "Rule api, api_key=sk_l...62201" in listed and "4711" in listed and "\033" not in listed
     assert json.loads(run(admin, "override", "list", "--json"))["overrides"][0]["kind"] == "exempt"
     assert json.loads(run(admin, "explain", "--json", *pairs))["decision"]["allowed"]
 

@@ -53,7 +53,7 @@ def test_tenants_come_by_key_as_the_docs_show(serve):
     assert 2999 < shares["time"] - large["since"] < 3601
     assert (small["key"], small["granted"]) == ("model=small", 7)
     assert trial["tenants"] == [
-        {"tenant": "sk_l...", "weight": 1, "granted": 1, "allowed": 1, "denied": 2}]
+        {"tenant": "sk_l...7ca9e5", "weight": 1, "granted": 1, "allowed": 1, "denied": 2}]
 
     few = admin.get("/v1/shares?limit=1")
     assert few["key_count"] == 3

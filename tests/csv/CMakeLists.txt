@@ -1,1 +1,1 @@
-ration_unit_test(csv ration-csv)
+ration_unit_test(csv ration-engine-static)

@@ -5,13 +5,13 @@
 /* Each record as "LINE:cell|cell ", and then any problem with its line. */
 static void assert_read(const char *text, const char *expected)
 {
-    g_auto(csv_reader) reader;
-    csv_reader_init(&reader, text);
+    g_auto(rn_csv_reader) reader;
+    rn_csv_reader_init(&reader, text);
     g_autoptr(GString) seen = g_string_new(NULL);
-    while (csv_reader_next(&reader)) {
+    while (rn_csv_next(&reader)) {
         g_string_append_printf(seen, "%u:", reader.line);
         for (guint i = 0; i < reader.cells->len; i++)
-            g_string_append_printf(seen, "%s%s", i ? "|" : "", csv_cell(&reader, i).data);
+            g_string_append_printf(seen, "%s%s", i ? "|" : "", rn_csv_cell(&reader, i).data);
         g_string_append_c(seen, ' ');
     }
     if (reader.problem)
@@ -50,7 +50,7 @@ static void assert_decoded(ration_text bytes, const char *expected, unsigned exp
 {
     const char *problem;
     unsigned line;
-    g_autofree char *text = csv_decode(bytes, &problem, &line);
+    g_autofree char *text = rn_csv_decode(bytes, &problem, &line);
     assert_true(text ? g_str_equal(text, expected) : strstr(problem, expected) != NULL);
     assert_int_equal(line, expected_line);
 }
@@ -73,7 +73,7 @@ TEST(a_formula_is_written_as_text_and_read_back)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         cells[i] = ration_text_of(texts[i]);
     g_autoptr(GString) out = g_string_new(NULL);
-    csv_append_record(out, cells, G_N_ELEMENTS(cells));
+    rn_csv_append_record(out, cells, G_N_ELEMENTS(cells));
     assert_string_equal(out->str,
                         "'=SUM(A1),'+49,-1.5,'-1+2,\"'@a,b\",''=x,'t,\"a\"\"b\",\"x;=1\"\r\n");
     assert_read(out->str, "1:=SUM(A1)|+49|-1.5|-1+2|@a,b|'=x|'t|a\"b|x;=1 ");

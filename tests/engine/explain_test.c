@@ -51,7 +51,7 @@ TEST(it_says_whether_a_key_is_whole_and_shows_no_secret)
         ration_explanation *explanation = explain(users[i]);
         assert_int_equal(explanation->findings[0]->key_is_whole, i < 2);
         assert_false(explanation->findings[1]->key_is_whole);
-        assert_string_equal(explanation->findings[1]->key, "token=sk_l...");
+        assert_string_equal(explanation->findings[1]->key, "token=sk_l...7ca9e5");
         for (const ration_explained_attribute *const *each = explanation->attributes; *each; each++)
             assert_false((*each)->value && strstr((*each)->value, "sk_live"));
         ration_explanation_free(explanation);
@@ -185,12 +185,13 @@ TEST(secret_tenants_weights_and_values_show_only_their_start)
 {
     start("attributes: {token: {secret: true}, user: {secret: true}}\n"
           "rules: [{name: r, limit: 9/s, fair_by: token, weight: user}]");
-    assert_why("7", "fair_by: token is \"sk_l...\"\nweight: user is \"...\"\n");
-    assert_why("", "fair_by: token is \"sk_l...\"\nweight: user is missing, so the weight is 1\n");
+    assert_why("7", "fair_by: token is \"sk_l...7ca9e5\"\nweight: user is \"...c9\"\n");
+    assert_why(
+        "", "fair_by: token is \"sk_l...7ca9e5\"\nweight: user is missing, so the weight is 1\n");
     reload("attributes: {token: {secret: true}}\n"
            "rules: [{name: r, limit: 9/s, algorithm: distinct, of: token}]",
            NULL);
-    assert_why("ann", "of: token is \"sk_l...\", which is not counted yet\n");
+    assert_why("ann", "of: token is \"sk_l...7ca9e5\", which is not counted yet\n");
     stop();
 }
 

@@ -187,11 +187,12 @@ TEST(a_key_is_named_as_it_is_sent_or_shown)
 {
     start("attributes: {team: {lookup: {k1: red}, by: key}, user: {secret: true, fold: true}}\n"
           "rules: [{name: r, key: [team, ip, user], limit: 1/s}]");
-    assert_named("key=k1 ip=[2001:db8::7]:80 user=ABCDEFGH", "team=red ip=2001:db8::/64 user=ab...",
+    assert_named("key=k1 ip=[2001:db8::7]:80 user=ABCDEFGH",
+                 "team=red ip=2001:db8::/64 user=ab...93",
                  "team=red ip=2001:db8::/64 user=abcdefgh");
     assert_named(
         "team= ip=::ffff:10.0.0.1 user=", "team= ip=10.0.0.1 user=", "key=k2 ip=10.0.0.1 user=");
-    assert_named("team=a\nb ip=x user=a", "team=a\\nb ip=x user=...", "team=a\nb ip=x user=A");
+    assert_named("team=a\nb ip=x user=a", "team=a\\nb ip=x user=...49", "team=a\nb ip=x user=A");
     assert_int_equal(make("r", "team=red user=a", ban), RATION_ERROR_REQUEST);
     assert_non_null(strstr(shown->str, "counts by \"ip\""));
     stop();
@@ -318,6 +319,8 @@ TEST(a_label_from_the_caller_shows_no_secret)
                  {"r", "user=a b=c d key=\\t\\x01\\u202eé...", true},
                  {"r", "user= key=", true},
                  {"r", "user=a key=sk_live_1", false},
+                 {"r", "user=a key=sk_l...97bfa", true},
+                 {"r", "user=a key=sk_l...0123456", false},
                  {"r", "user=a key=sk_li...", false},
                  {"r", "user=a key=... sk_live_1", false},
                  {"r", "user=a key=sk_live_1 key=...", false},
@@ -352,7 +355,7 @@ TEST(a_label_shows_no_secret_after_its_attribute_or_rule_has_changed)
     make("r", "user=a key=sk_live_12345678", ban);
     reload(SECRETS "rules: []", NULL);
     assert_shown(clear, HIDDEN);
-    assert_shown(last_id->str, "user=a key=sk_l...");
+    assert_shown(last_id->str, "user=a key=sk_l...97bfa");
     stop();
 }
 

@@ -21,7 +21,8 @@ endfunction()
 
 ration_fuzz_target(quantity ration-engine-static)
 ration_fuzz_target(policy ration-fuzz-files ration-scenario ration-envoy
-  -Wl,--wrap=rn_document_load,--wrap=rn_document_load_lookup,--wrap=rn_countries_load)
+  -Wl,--wrap=rn_document_load,--wrap=rn_document_load_lookup,--wrap=rn_countries_load
+  -Wl,--wrap=rn_read_lookup_file)
 ration_fuzz_target(resp ration-fuzz-rig ration-resp)
 ration_fuzz_target(grpc ration-fuzz-rig)
 ration_fuzz_target(forwarded ration-http)

@@ -1,6 +1,7 @@
 /* What proxy auth reads. The input's lines are X-Forwarded-For, X-Forwarded-Uri, X-Forwarded-Host
  * and Cookie. Each is compared with a plain model, or with the C library. */
 #include "fuzz/fuzz.h"
+#include "policy/hops.h"
 #include "policy/value.h"
 #include "server/http/forwarded.h"
 #include "server/http/forwarded_ip.h"
@@ -101,7 +102,8 @@ static void check_address(ration_text text)
         require(memchr(copy, '[', text.size) || memchr(copy, '%', text.size) ||
                 by_inet_pton(rn_text_before(text, ':'), &expected));
     g_autoptr(GString) form = normal_form((rn_attribute){.kind = RN_ATTRIBUTE_IP}, text);
-    require(is_address == ((uint8_t)form->str[0] >= RN_IPV4)); /* so no text shares its counter */
+    bool has_address = rn_address_parse(rn_client_of_value(text, NULL), &expected) || is_address;
+    require(has_address == ((uint8_t)form->str[0] >= RN_IPV4)); /* so no text shares its counter */
     if (is_address)
         check_spellings(text, &address);
     check_network(text);
@@ -154,7 +156,7 @@ static void compare_with_glib(ration_text path, const GString *form)
         return;
     written[strcspn(written, "?#")] = '\0';
     g_autofree char *decoded = g_uri_unescape_string(written, NULL);
-    if (!decoded || !g_str_is_ascii(decoded))
+    if (!decoded || !g_str_is_ascii(decoded) || strpbrk(decoded, ";\\"))
         return;
     g_autofree char *lower = g_ascii_strdown(decoded + strspn(decoded, "/") - 1, -1);
     g_autofree char *resolved = g_canonicalize_filename(lower, "/");
@@ -167,6 +169,7 @@ static void check_path(ration_text path)
     g_autoptr(GString) form = normal_form(attribute, path);
     compare_with_glib(path, form);
     require(!memmem(form->str, form->len, "//", 2) && !memmem(form->str, form->len, "/../", 4));
+    require(!memchr(form->str, ';', form->len) && !memchr(form->str, '\\', form->len));
     require(form->len < 2 || form->str[form->len - 1] != '/');
 
     /* It is decoded only once, so the form is stable once it is encoded again. */
@@ -194,6 +197,30 @@ static void check_folding(ration_text text)
     require_form(attribute, text_of(g_string_ascii_up(other)), form);
 }
 
+static void check_identities(ration_text text)
+{
+    rn_attribute credentials = {.kind = RN_ATTRIBUTE_CREDENTIALS};
+    g_autoptr(GString) form = normal_form(credentials, text);
+    require_form(credentials, text_of(form), form);
+    g_autoptr(GString) spaced =
+        g_string_append_len(g_string_new(" "), text.data, (gssize)text.size);
+    for (rn_attribute_kind kind = RN_ATTRIBUTE_EMAIL; kind <= RN_ATTRIBUTE_PHONE; kind++) {
+        rn_attribute attribute = {.kind = kind, .fold = true};
+        g_autoptr(GString) own = normal_form(attribute, text);
+        require_form(attribute, text_of(spaced), own);
+    }
+}
+
+/* A proxy's own element decides, whatever a client has put before it. */
+static void check_forwarded(ration_text text)
+{
+    rn_attribute ip = {.kind = RN_ATTRIBUTE_IP};
+    g_autoptr(GString) expected = normal_form(ip, ration_text_of("192.0.2.1"));
+    g_autoptr(GString) list = g_string_new_len(text.data, (gssize)text.size);
+    g_string_free(normal_form(ip, text), TRUE);
+    require_form(ip, text_of(g_string_append(list, ", for=\"192.0.2.1:1\";proto=https")), expected);
+}
+
 /* ---- The headers together ---- */
 
 static ration_text value_named(const ration_request *request, const char *name)
@@ -214,11 +241,16 @@ static void check_attributes(http_message *message, const ration_text *lines)
     request_list requests;
     request_list_init(&requests);
     g_autoptr(GString) scratch = g_string_new(NULL);
-    http_exchange exchange = {.message = message,
+    http_exchange exchange = {.settings = &(http_settings){0},
+                              .message = message,
                               .peer = (struct sockaddr *)&peer,
                               .requests = &requests,
                               .scratch = scratch};
-    require(forwarded_read(&exchange, policy));
+    if (!forwarded_read(&exchange, policy)) {
+        require(strstr(message->problem.detail, "\"q\" is repeated"));
+        request_list_destroy(&requests);
+        return;
+    }
     const ration_request *request = request_list_seal(&requests);
     require(rn_text_equal(value_named(request, "ip"), model_client(lines[0])));
     ration_text uri = rn_text_trim(lines[1]);
@@ -256,6 +288,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_path(lines[1]);
     check_host(lines[2]);
     check_folding(lines[3]);
+    check_identities(lines[3]);
+    check_forwarded(lines[0]);
     check_headers(lines);
     return 0;
 }

@@ -22,6 +22,8 @@ __typeof__(rn_document_load) real_load __asm__("__real_rn_document_load"), confi
     __asm__("__wrap_rn_document_load");
 __typeof__(rn_document_load_lookup) real_lookup __asm__("__real_rn_document_load_lookup"),
     confined_lookup __asm__("__wrap_rn_document_load_lookup");
+__typeof__(rn_read_lookup_file) real_file __asm__("__real_rn_read_lookup_file"), confined_file
+    __asm__("__wrap_rn_read_lookup_file");
 __typeof__(rn_countries_load) real_countries __asm__("__real_rn_countries_load"), confined_countries
     __asm__("__wrap_rn_countries_load");
 
@@ -42,6 +44,12 @@ rn_document *confined_lookup(const rn_node *name, rn_mistakes *mistakes)
 {
     rn_node other = confined(name);
     return real_lookup(&other, mistakes);
+}
+
+GString *confined_file(const rn_node *name, rn_mistakes *mistakes)
+{
+    rn_node other = confined(name);
+    return real_file(&other, mistakes);
 }
 
 rn_countries *confined_countries(const rn_node *name, rn_mistakes *mistakes)

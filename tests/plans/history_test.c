@@ -236,7 +236,7 @@ TEST(an_import_keeps_quotas_adds_to_new_use_and_can_be_repeated)
         go_to("2027-02-20");
         spend("account=sk_live_4f9a1c renews=2027-01-15", 85);
         spend("account=sk_live_4f9a1c renews=2027-01-15 plan=staff", 1000);
-        assert_events("sk_... 80%");
+        assert_events("sk_...2b3a 80%");
         ration_usage_page *page = list(NULL, NULL);
         end();
 

@@ -1,6 +1,9 @@
 #include "policy/fixtures.h"
+#include "policy/route.h"
 
-#define ATTRIBUTES "attributes: {user: {fold: true}}\n"
+#define ATTRIBUTES                                                                                 \
+    "attributes: {user: {fold: true}, mail: {format: email}, phone: {format: phone},\n"            \
+    "  auth: {header: authorization}, plan: {by: a, lookup: {1: ' Pro ', 2: \u00c9, 3: free}}}\n"
 
 static GBytes *key_of(const char *attributes, const char *name, ration_text value)
 {
@@ -72,11 +75,57 @@ TEST(values_share_a_key_only_if_they_mean_the_same)
         {"path", TEXT("/%zz%4"), TEXT("/%25zz%254"), true},
         {"path", TEXT("/a/..."), TEXT("/"), false},
         {"path", TEXT("/"), TEXT(""), false},
+        {"path", TEXT("/a;x=1/b;y=%2Fc\\d"), TEXT("/a/b"), true},
+        {"path", TEXT("/x/..;/a\\b%5Cc%3Bd"), TEXT("/a/b/c"), true},
+        {"path", TEXT("HTTPS://u@Example.org:1/A?b=/c"), TEXT("/a"), true},
+        {"path", TEXT("http://example.org"), TEXT("/"), true},
+        {"path", TEXT(";a"), TEXT("/"), true},
+        {"path", TEXT("/go/http://a/b"), TEXT("/b"), false},
+        {"ip", TEXT("64:ff9b::203.0.113.7"), TEXT("2002:cb00:7107:1::2"), true},
+        {"ip", TEXT("64:ff9b::203.0.113.7"), TEXT("203.0.113.7"), true},
+        {"ip", TEXT("64:ff9b::203.0.113.7"), TEXT("64:ff9b::203.0.113.8"), false},
+        {"ip", TEXT("64:ff9b::1:0:cb00:7107"), TEXT("203.0.113.7"), false},
+        {"ip", TEXT("\"x, 192.0.2.1,203.0.113.7:80 , 127.0.0.1,"), TEXT("203.0.113.7"), true},
+        {"ip", TEXT("127.0.0.2, 127.0.0.1"), TEXT("127.0.0.2"), true},
+        {"ip", TEXT("for=192.0.2.1, proto=https;For=\"[2001:db8::1]:_a\", for=127.0.0.1"),
+         TEXT("2001:db8::2"), true},
+        {"ip", TEXT("for=\"x, for=192.0.2.1;host=\"a\\\",for=192.0.2.9\""), TEXT("192.0.2.1"),
+         true},
+        {"ip", TEXT("for=192.0.2.1, proto=https"), TEXT("unknown"), true},
+        {"auth", TEXT(" bearer \t Key-1"), TEXT("Key-1"), true},
+        {"auth", TEXT("Bearer key-1"), TEXT("Bearer Key-1"), false},
+        {"auth", TEXT("BASIC  a"), TEXT("Basic a"), true},
+        {"auth", TEXT("own a"), TEXT("OWN a"), true},
+        {"auth", TEXT("Basic a"), TEXT("Bearer a"), false},
+        {"auth", TEXT("Bearer "), TEXT(""), true},
+        {"mail", TEXT(" Ann+1+2@Example.org. "), TEXT("ann@example.org"), true},
+        {"mail", TEXT("a.nn@example.org"), TEXT("ann@example.org"), false},
+        {"mail", TEXT("A.n.n+x@googlemail.com"), TEXT("ann@gmail.com"), true},
+        {"mail", TEXT("+a@example.org"), TEXT("+b@example.org"), false},
+        {"mail", TEXT("@."), TEXT("@"), true},
+        {"phone", TEXT("(00) 372 5550-00.01"), TEXT("+37255500001"), true},
+        {"phone", TEXT("\u202a\uff0b44 (0)20\u20117946\u00a00001\u202c"), TEXT("+442079460001"),
+         true},
+        {"phone", TEXT("(0)20 1"), TEXT("0201"), true},
+        {"phone", TEXT("+1 001"), TEXT("+11"), false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         if (same_key(ATTRIBUTES, cases[i].name, cases[i].a, cases[i].b) != cases[i].same)
             fail_msg("%s %s and %s", cases[i].name, rn_quote(cases[i].a).text,
                      rn_quote(cases[i].b).text);
+    }
+}
+
+TEST(the_usual_spelling_is_its_own_key)
+{
+    static const char *const cases[][2] = {{"auth", "Bearer Key-1"},  {"auth", "Basic YQ=="},
+                                           {"auth", "ApiKey a"},      {"mail", "ann@example.org"},
+                                           {"phone", "+37255500001"}, {"path", "/a/b"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        ration_text usual = ration_text_of(cases[i][1]);
+        g_autoptr(GBytes) key = key_of(ATTRIBUTES, cases[i][0], usual);
+        assert_int_equal(g_bytes_get_size(key), usual.size);
+        assert_memory_equal(g_bytes_get_data(key, NULL), usual.data, usual.size);
     }
 }
 
@@ -158,6 +207,37 @@ TEST(patterns_fit_what_they_say)
         {"match: {ip: [192.168.*, '2001:DB8:*']}", "ip=::ffff:192.168.0.1|ip=2001:0db8::1",
          "ip=1.1.1.1"},
         {"match: {ip: [unknown, 42.42.42.42]}", "ip=unknown|ip=42.42.42.42", "ip=42.42.42.43"},
+        {"match: {ip: 10.0.0.0/8}", "ip=64:ff9b::10.0.0.1|ip=2002:a00:1::|ip=1.1.1.1,10.0.0.1",
+         "ip=10.0.0.1,1.1.1.1"},
+        {"match: {ip: '2002::/16'}", "ip=2002:a00:1::", "ip=10.0.0.1"},
+        {"match: {method: GET}", "method=GET|method=head", "method=POST"},
+        {"match: {method: GET}, except: {method: HEAD}", "method=GET", "method=HEAD"},
+        {"match: {path: ['/a/{id}', '/b/:id', '/c/<int:id>', '/d/[id]', '/e/{id:\\d{3}}']}",
+         "path=/a/1|path=/B/x/|path=/c/a%2Fb|path=/d/1;x|path=/e/1",
+         "path=/a|path=/b/1/2|path=/c/"},
+        {"match: {path: ['/f/{name}.json', '/v{n}/:id:undo', '/{id}']}",
+         "path=/f/a.b.json|path=/v2/7:undo|path=/x", "path=/f/.json|path=/f/a/b.json|path=/"},
+        {"match: {path: ['/u/{id}/*', '/a/{rest...}', '/b/<path:p>', '/c/{proxy+}']}",
+         "path=/u/1|path=/u/1/x/y|path=/a/1/2|path=/b/1/2|path=/c/1/2", "path=/u|path=/ab"},
+        {"match: {path: '/things:batch'}", "path=/things:batch", "path=/things:other"},
+        {"match: {path: /login}",
+         "path=/login;a=1|path=/x/..;/login|path=\\login|path=/a\\b/../login|path=/a%2Fb/../login|"
+         "path=/login;/../login|path=/a;%2F..%2Flogin;x|path=http://a/login",
+         "path=/login.json|path=/a;/login"},
+        {"except: {path: /open/*}", "path=/open/..;/a|path=/open;a/b|path=/open\\a|path=/open%2Fa",
+         "path=/open/a;b|path=/open/a%2Fb|path=/open/a\\b"},
+        {"except: {path: ['/a%2Fb', '/c%2Fd/*']}", "path=/a", "path=/a%2Fb|path=/c%2fd/e"},
+        {"match: {path: ['*;debug', '*/../*', '*\\*']}", "path=/a;debug|path=/a/../b|path=/a\\b",
+         "path=/a|path=/a/b"},
+        {"match: {auth: 'sk_*'}", "auth=sk_1", "auth=pk_1"},
+        {"match: {auth: ['Bearer *']}", "auth=a", "auth="},
+        {"match: {auth: ['bearer*']}", "auth=a", "auth="},
+        {"match: {auth: 'Basic*'}", "", "auth=a"},
+        {"match: {auth: '*'}", "auth=a", "auth=|auth=Bearer"},
+        {"match: {mail: '*@Example.org', phone: '00 372*'}", "mail=a+b@example.ORG phone=+372-1",
+         "mail=a@example.org phone=+358"},
+        {"match: {plan: [pro, \u00e9]}", "a=1|a=2", "a=3|a=4"},
+        {"except: {plan: ['PR*', Free]}", "a=2", "a=1|a=3"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         assert_applies(cases[i][0], cases[i][1], true);
@@ -175,6 +255,62 @@ TEST(many_stars_do_not_backtrack)
     assert_false(applies(g_string_append(fields, "*b*'}")->str, attribute));
 }
 
+static char *random_text(GRand *chance, const char *const *pieces, int piece_count)
+{
+    GString *text = g_string_new(NULL);
+    for (int left = g_rand_int_range(chance, 0, 9); left > 0; left--)
+        g_string_append(text, pieces[g_rand_int_range(chance, 0, piece_count)]);
+    return g_string_free(text, FALSE);
+}
+
+static char *replaced(const char *text, const char *piece, const char *by)
+{
+    GString *changed = g_string_new(text);
+    g_string_replace(changed, piece, by, 0);
+    return g_string_free(changed, FALSE);
+}
+
+TEST(a_route_fits_what_its_regular_expression_does)
+{
+    static const char *const pieces[] = {"a", "b", "/", "*", "{x}"};
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+    size_t fit_count = 0;
+    for (int i = 0; i < 3000; i++) {
+        g_autofree char *pattern = random_text(chance, pieces, 5);
+        g_autoptr(GString) route = g_string_new(NULL);
+        if (rn_route_compile(ration_text_of(pattern), route))
+            continue;
+        g_autofree char *starred = replaced(pattern, "*", ".*");
+        g_autofree char *form = replaced(starred, "{x}", "[^/]+");
+        g_autofree char *whole = g_strconcat("^", form, "$", NULL);
+        g_autoptr(GRegex) regex = g_regex_new(whole, 0, 0, NULL);
+        for (int j = 0; j < 30; j++) {
+            g_autofree char *path = random_text(chance, pieces, 3);
+            bool fits = rn_route_fits(ration_text_of(route->str), ration_text_of(path));
+            if (fits != g_regex_match(regex, path, 0, NULL))
+                fail_msg("%s with %s", pattern, path);
+            fit_count += fits;
+        }
+    }
+    assert_true(fit_count > 3000);
+}
+
+TEST(a_pattern_that_could_never_fit_is_a_mistake)
+{
+    static const char *const cases[][2] = {
+        {"path: '/a/{b,c}'", "has a choice"},   {"path: '/a/:id?'", "optional"},
+        {"path: '/a/{id?}'", "optional"},       {"path: '/a/:id(\\d+)'", "has a form"},
+        {"path: '/*x{id}'", "after a *"},       {"path: '/login$'", "regular expression"},
+        {"mail: '*+test@example.org'", "+tag"}, {"mail: 'a@b.org, c@d.org'", "as a list"},
+        {"ip: '::1, ::2'", "is no address"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *yaml =
+            g_strdup_printf(ATTRIBUTES "rules: [{name: r, limit: 1/s, match: {%s}}]", cases[i][0]);
+        g_autofree char *mistakes = mistakes_in(yaml);
+        assert_holds(mistakes, cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +319,9 @@ int main(void)
         cmocka_unit_test(a_value_may_grow_when_folded),
         cmocka_unit_test(patterns_fit_what_they_say),
         cmocka_unit_test(many_stars_do_not_backtrack),
+        cmocka_unit_test(the_usual_spelling_is_its_own_key),
+        cmocka_unit_test(a_route_fits_what_its_regular_expression_does),
+        cmocka_unit_test(a_pattern_that_could_never_fit_is_a_mistake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

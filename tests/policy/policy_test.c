@@ -92,7 +92,7 @@ TEST(patterns_are_shown_as_written_but_never_a_whole_secret)
     const rn_clause *clauses = policy->rules[0].match->clauses;
     assert_string_equal(clauses[0].written[0], "/API/*");
     g_autofree char *secrets = g_strjoinv(" ", clauses[1].written);
-    assert_string_equal(secrets, "sk_l... ... *");
+    assert_string_equal(secrets, "sk_l...7ca9e5 ...de *");
     assert_string_equal(clauses[1].attribute->header, "X-Key");
     ration_policy_free(policy);
 }

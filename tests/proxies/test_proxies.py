@@ -72,6 +72,17 @@ def test_the_end_user_gets_429_a_wait_and_the_message(proxy, app):
     assert proxy.ask("/address", client="127.0.1.2").status == 200
 
 
+def test_a_script_of_the_named_site_may_read_a_denial(proxy):
+    *allowed, own, other = [
+        proxy.ask("/address", {"Origin": f"https://{site}.example"}, client="127.0.1.3")
+        for site in ("app", "app", "app", "other")]
+    assert [reply.status for reply in (*allowed, own, other)] == [200, 200, 429, 429]
+    assert own.headers["Access-Control-Allow-Origin"] == "https://app.example"
+    assert "Retry-After" in own.headers["Access-Control-Expose-Headers"]
+    assert "Retry-After" in own.headers
+    assert not any("Access-Control-Allow-Origin" in reply.headers for reply in (*allowed, other))
+
+
 def test_an_allowed_reply_says_what_is_left(proxy):
     reply = proxy.ask("/", {"X-API-Key": "left"})
     assert "Retry-After" not in reply.headers
@@ -87,6 +98,7 @@ def test_a_client_cannot_forge_its_request(proxy, ration):
     statuses = [proxy.ask("/address", {
         "X-Forwarded-For": f"198.51.100.{number}", "X-Real-Ip": f"198.51.100.{number}",
         "Forwarded": f"for=198.51.100.{number}", "X-Forwarded-Uri": "/free",
+        "X-Original-URL": f"/free/{number}",
         "Connection": "X-Forwarded-For, X-Forwarded-Uri" if number % 2 else "keep-alive",
     }, client="127.0.2.1").status for number in range(4)]
     assert statuses == [200, 200, 429, 429]

@@ -47,7 +47,7 @@ def test_a_tenant_is_named_with_its_key_as_text_and_never_as_a_whole_secret(repl
     report = replay.under([FAIR | {"key": "model"}], log, "--html", "a.html",
                           attributes={"tenant": {"secret": True}})
     assert [(each["key"], each["requests"]) for each in report["rules"][0]["worst_tenants"]] == [
-        ("model=a tenant=<b>0...", 2), ("model=b tenant=<b>0...", 1)]
+        ("model=a tenant=<b>0...e038f8", 2), ("model=b tenant=<b>0...e038f8", 1)]
     page = (replay.folder / "a.html").read_text()
     assert "Busiest tenants" in page and "tenant=&lt;b&gt;0..." in page and "012345" not in page
 

@@ -56,8 +56,8 @@ def test_the_client_is_the_rightmost_untrusted_address(server, request, lists, c
 
 
 @pytest.mark.parametrize("query, lines, attributes", [
-    ("", ["x-api-key:  k ", "X-API-Key: second"], {"api_key": "k"}),
-    ("?x=%&a+%62=1+%32%z&a+b=second", [], {"term": "1 2%z"}),
+    ("", ["x-api-key:  k ", "X-API-Key: k"], {"api_key": "k"}),
+    ("?x=%&a+%62=1+%32%z&a+b=1%202%z", [], {"term": "1 2%z"}),
     ("?a+b=1#more", [], {"term": "1"}),
     ("?a+b", ["Cookie: ID=no; xid=no; id"], {}),
     ("", ["Cookie: a=1", 'Cookie: b=2; id="%61+b=" ; id=second'], {"session": "a+b="}),

@@ -43,8 +43,8 @@ BAD_REQUESTS = [
     (post(CHECK, {"user": "ann"}), 400, 'unknown field "user"'),
     (post(CHECK, {"op": "peek"}), 400, 'unknown field "op"'),
     (post(CHECK, {"attributes": []}), 400, "must be an object"),
-    *[(post(CHECK, {"attributes": {"a": value}}), 400, "string or an integer")
-      for value in (None, True, 1.5, [], {})],
+    *[(post(CHECK, {"attributes": {"a": value}}), 400, "must be a string, a number")
+      for value in ([], {})],
     *[(post(CHECK, {"cost": cost}), 400, '"cost" must be')
       for cost in (-1, 1.5, "1", None, True, 10**15 + 1, 1e300)],
     *[(post(CHECK, f"cost={cost}"), 400, '"cost" must be')

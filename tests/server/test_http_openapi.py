@@ -150,7 +150,8 @@ def test_it_accepts_the_bodies_that_the_server_does(api, server):
     assert listed.keys() == fields.keys() | {"op"}
     changes = [{name: value} for name, value in fields.items()] + [
         {}, {"unknown": 1}, {"cost": -1}, {"cost": 10**15 + 1}, {"cost": "1"}, {"rules": []},
-        {"attributes": {"a": None}}, {"attributes": {str(n): "" for n in range(65)}},
+        {"attributes": {"a": None, "b": True, "c": 0.5}}, {"attributes": {"a": []}},
+        {"attributes": {str(n): "" for n in range(65)}},
         {"latency": -1}, {"ok": "yes"}, {"ticket": ""}, {"idempotency_key": ""},
         {"duration": "0s"}, {"duration": ""}, {"duration": -1}, {"duration": True},
         {"duration": 31 * 86400 + 1}]

@@ -13,6 +13,7 @@ http:
       middlewares:
         - ration-token
         - ration-down  # Fail open. Remove this line to fail closed.
+        - ration-cors
       service: ration
 
   middlewares:
@@ -25,6 +26,10 @@ http:
     ration-token:
       headers:
         customRequestHeaders: {Ration-Token: ""}  # Ration's --token, if it has one
+    ration-cors:
+      headers:
+        accessControlAllowOriginList: [https://app.example]  # CORS: the sites whose scripts may read a denial.
+        accessControlExposeHeaders: [Retry-After, RateLimit, RateLimit-Policy]
     ration-down:
       errors:
         status: ["502", "504"]

@@ -26,14 +26,14 @@ static void append_patterns(GString *out, char **written)
         g_string_append_printf(out, " or %u more", count - MOST_PATTERNS_SHOWN);
 }
 
-/* The reading of the value that fits the clause, or NULL. A path with `..` has two. */
+/* The reading of the value that fits the clause, or NULL. A path may have several. */
 static const ration_text *fitting_text(const rn_clause *clause, const rn_value *value)
 {
-    if (rn_patterns_fit(clause->patterns, value, value->text))
-        return &value->text;
-    return value->unresolved.size && rn_patterns_fit(clause->patterns, value, value->unresolved)
-               ? &value->unresolved
-               : NULL;
+    for (size_t i = 0; i < rn_reading_count(value); i++) {
+        if (rn_patterns_fit(clause->patterns, value, rn_reading(value, i)))
+            return i ? &value->readings->texts[i] : &value->text;
+    }
+    return NULL;
 }
 
 static void append_clause(GString *out, const rn_clause *clause, const rn_value *value)

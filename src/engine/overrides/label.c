@@ -42,6 +42,8 @@ static size_t name_size_at(const char *word, const ration_policy *policy, const 
 static bool is_masked(ration_text value)
 {
     const char *at = value.data, *end = at + value.size;
+    for (int i = 0; i < RN_MOST_MASK_DIGITS && end > at && g_ascii_isxdigit(end[-1]); i++)
+        end--;
     for (int shown = 0; shown < RN_SECRET_PREFIX_BYTES && end - at > 3; shown++) {
         if (*at != '\\')
             at = g_utf8_next_char(at);

@@ -74,7 +74,8 @@ static const char *normalise(rn_row_name *name, ration_text *key)
 {
     if (!name->by)
         return NULL;
-    if (name->by->kind == RN_ATTRIBUTE_IP && memchr(key->data, '/', key->size))
+    if (name->by->kind == RN_ATTRIBUTE_IP &&
+        (memchr(key->data, '/', key->size) || memchr(key->data, ',', key->size)))
         return "a table takes single addresses; put a network in a rule's or tier's match";
     rn_value *value = &name->value;
     rn_value_set(value, name->by, *key);

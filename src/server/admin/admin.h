@@ -14,6 +14,7 @@ typedef struct admin_settings {
     monitor *monitor;
     event_logger *log;
     event_counts events;
+    proxy_gaps gaps;
     envoy_settings envoy; /* these two are for explaining */
     bool serves_resp;
 

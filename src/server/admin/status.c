@@ -88,6 +88,17 @@ static json_t *reload_json(const reload_reading *reload)
                      !reload->mistakes, "mistakes", mistakes);
 }
 
+static json_t *warnings_json(const proxy_gaps *gaps)
+{
+    json_t *list = json_array();
+    for (rn_attribute_kind kind = RN_ATTRIBUTE_IP; kind <= RN_ATTRIBUTE_HOST; kind++) {
+        const char *sentence = proxy_gaps_recent(gaps, kind);
+        if (sentence)
+            json_array_append_new(list, json_string(sentence));
+    }
+    return list;
+}
+
 json_t *admin_get_status(admin_call *call)
 {
     monitor_reading now;
@@ -103,6 +114,7 @@ json_t *admin_get_status(admin_call *call)
     json_object_set_new(status, "fallbacks", admin_count(now.statistics->fallbacks));
     json_object_set_new(status, "overrides", admin_count(now.statistics->override_count));
     json_object_set_new(status, "reload", reload_json(&now.reload));
+    json_object_set_new(status, "warnings", warnings_json(&call->admin->gaps));
     reading_clear(&now);
     return status;
 }

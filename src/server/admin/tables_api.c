@@ -158,9 +158,9 @@ static json_t *import_csv(admin_call *call)
     bool is_trial = rn_text_is(call->query, "dry_run=true");
     if (call->query.size && !is_trial)
         return admin_refuse(call, STATUS_BAD_REQUEST, "CSV takes no query but dry_run=true");
-    g_auto(row_sheet) sheet = {0};
+    g_auto(rn_sheet) sheet = {0};
     ration_row_report total = {0};
-    char *problem = sheet_take(&sheet, "CSV", call->body);
+    char *problem = rn_sheet_take(&sheet, "CSV", call->body);
     ration_status status = problem ? RATION_ERROR_REQUEST
                                    : preload_sheet(call->admin->engine, named.table, &sheet,
                                                    is_trial, &total, &problem);

@@ -86,7 +86,7 @@ static void append_record(listing *self, const ration_attribute *attributes, siz
         cells[i] = attributes[i].value;
     for (size_t i = 0; i < (self->shows_ids ? 5 : 4); i++)
         cells[count++] = ration_text_of(others[i]);
-    csv_append_record(self->csv, cells, count);
+    rn_csv_append_record(self->csv, cells, count);
 }
 
 static void append_header(listing *self, const rn_rule *rule)

@@ -6,7 +6,7 @@
 #include "server/http/route.h"
 
 /* Adds its check to the exchange's requests. False, with the message's problem set, if the caller
- * is no trusted proxy. */
+ * is no trusted proxy, or a header or parameter that the policy reads has two values. */
 bool forwarded_read(http_exchange *exchange, const ration_policy *policy);
 
 #endif

@@ -1,7 +1,6 @@
 #include "server/http/forwarded_ip.h"
 
-#include "policy/address.h"
-#include "util/text/append.h"
+#include "policy/hops.h"
 
 #include <arpa/inet.h>
 
@@ -45,24 +44,17 @@ ration_text forwarded_peer(const struct sockaddr *peer, ip_room *room)
     return write_address(&address, room);
 }
 
-static bool is_trusted(const ration_policy *policy, ration_text item)
+ration_text forwarded_client(const ration_policy *policy, const http_message *message,
+                             const char *header)
 {
-    rn_address address;
-    return rn_address_parse(item, &address) &&
-           rn_networks_contain(policy->trusted_proxies, &address);
-}
-
-ration_text forwarded_client(const ration_policy *policy, const http_message *message)
-{
+    bool is_rfc_7239 = g_ascii_strcasecmp(header, "Forwarded") == 0;
     ration_text client = {"", 0};
-    ration_text name = ration_text_of("X-Forwarded-For");
+    ration_text name = ration_text_of(header);
     ration_text list;
     for (size_t cursor = 0; (list = http_message_next_header(message, name, &cursor)).data;) {
-        while (list.size) {
-            ration_text item = rn_text_trim(text_cut(&list, ','));
-            if (item.size && (!client.size || !is_trusted(policy, item)))
-                client = item;
-        }
+        ration_text found = rn_client_among(list, policy->trusted_proxies, is_rfc_7239);
+        if (found.size && (!client.size || !rn_is_trusted_hop(found, policy->trusted_proxies)))
+            client = found;
     }
     return client;
 }
@@ -74,7 +66,7 @@ ration_text forwarded_key(ration_text ip, ip_room *room)
     bool is_plain = !memchr(ip.data, ':', ip.size) && !memchr(ip.data, '[', ip.size);
     if (is_plain || !rn_address_parse(ip, &address))
         return ip;
-    if (address.bytes[0] == RN_IPV4)
+    if (address.bytes[0] == RN_IPV4 || rn_address_unwrap(&address))
         return write_address(&address, room);
     rn_address_mask(&address, IPV6_KEY_PREFIX);
     write_address(&address, room);

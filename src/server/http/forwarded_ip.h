@@ -18,9 +18,9 @@ bool forwarded_trusts(const ration_policy *policy, const struct sockaddr *peer);
 /* Empty for a Unix socket. */
 ration_text forwarded_peer(const struct sockaddr *peer, ip_room *room);
 
-/* The rightmost item of X-Forwarded-For that is no trusted proxy, or the leftmost if all are.
- * Empty if there is none. */
-ration_text forwarded_client(const ration_policy *policy, const http_message *message);
+/* rn_client_among all lines of X-Forwarded-For or Forwarded. */
+ration_text forwarded_client(const ration_policy *policy, const http_message *message,
+                             const char *header);
 
 /* One text for all that the attribute `ip` would count together: an IPv4 address or an IPv6 /64. */
 ration_text forwarded_key(ration_text ip, ip_room *room);

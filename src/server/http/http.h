@@ -2,6 +2,7 @@
 #ifndef RATION_SERVER_HTTP_HTTP_H
 #define RATION_SERVER_HTTP_HTTP_H
 
+#include "server/http/proxy_gaps.h"
 #include "server/request/decider.h"
 
 typedef struct http_route http_route; /* see http_route.h */
@@ -26,6 +27,8 @@ typedef struct http_settings {
     http_route_table routes;
     void *route_context; /* for those routes; each thread's settings may have its own */
     bool without_api;
+
+    proxy_gaps *gaps; /* or NULL; it must outlast the context */
 
     const char *token_flag; /* the option that sets `token`, for errors; NULL means --token */
 } http_settings;

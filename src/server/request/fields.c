@@ -35,10 +35,11 @@ static bool store_cost(request_reader *reader, ration_text value)
 {
     double cost;
     if (!read_number(value, RATION_MAX_COUNT, &cost))
-        return false;
+        return request_refuse_value(reader, request_field_find(ration_text_of("cost")));
     reader->request->cost = (uint64_t)cost;
     reader->request->exact_cost = true;
-    return (double)reader->request->cost == cost;
+    return (double)reader->request->cost == cost ||
+           problem_bad_input(reader->problem, "\"cost\" must be a whole number; " RN_SMALLER_UNIT);
 }
 
 static bool store_rule(request_reader *reader, ration_text name)
@@ -110,7 +111,7 @@ static bool store_duration(request_reader *reader, ration_text value)
 
 static const request_field fields[] = {
     {"cost", FIELD_NUMBER, .expected = "a whole number from 0 to 10^15", .reserved = true,
-     .store = store_cost},
+     .explains = true, .store = store_cost},
     {"rules", FIELD_NAMES,
      .expected = "a list of one or more rule names; leave it out to use every rule",
      .reserved = true, .store = store_rule},

@@ -2,6 +2,8 @@
 #include "server/request/fields.h"
 #include "util/text/append.h"
 
+#include <math.h>
+
 bool request_looks_like_json(ration_text body)
 {
     body = rn_text_trim(body);
@@ -17,8 +19,11 @@ static ration_text as_text(request_reader *reader, const json_t *value)
         return ration_text_of(json_is_true(value) ? "true" : "false");
     if (json_is_real(value)) {
         char *room = g_string_set_size(reader->scratch, G_ASCII_DTOSTR_BUF_SIZE)->str;
-        return ration_text_of(
-            g_ascii_dtostr(room, G_ASCII_DTOSTR_BUF_SIZE, json_real_value(value)));
+        double real = json_real_value(value) + 0.0; /* -0 is 0 */
+        g_ascii_formatd(room, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", real);
+        if (real == floor(real) || g_ascii_strtod(room, NULL) != real)
+            g_ascii_dtostr(room, G_ASCII_DTOSTR_BUF_SIZE, real);
+        return ration_text_of(room);
     }
     json_int_t number = json_integer_value(value);
     g_string_assign(reader->scratch, number < 0 ? "-" : "");
@@ -34,10 +39,11 @@ static bool read_attributes(request_reader *reader, json_t *attributes)
     for (void *at = json_object_iter(attributes); at; at = json_object_iter_next(attributes, at)) {
         ration_text name = ration_text_of(json_object_iter_key(at));
         const json_t *value = json_object_iter_value(at);
-        if (!json_is_string(value) && !json_is_integer(value))
-            return problem_bad_input(reader->problem, "attribute %s must be a string or an integer",
+        if (json_is_object(value) || json_is_array(value))
+            return problem_bad_input(reader->problem,
+                                     "attribute %s must be a string, a number, true, false or null",
                                      rn_quote(name).text);
-        if (!request_add_attribute(reader, name, as_text(reader, value)))
+        if (!json_is_null(value) && !request_add_attribute(reader, name, as_text(reader, value)))
             return false;
     }
     return true;

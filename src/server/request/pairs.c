@@ -22,15 +22,40 @@ ration_text pairs_cookie_value(ration_text written, GString *scratch)
     return decoded(value, '+', scratch);
 }
 
+/* Takes the query up to the next such parameter, and gives its value as written. */
+static bool take_parameter(ration_text *query, const char *name, GString *scratch,
+                           ration_text *written)
+{
+    while (query->size) {
+        *written = text_cut(query, '&');
+        if (rn_text_is(pairs_parameter_value(text_cut(written, '='), scratch), name))
+            return true;
+    }
+    return false;
+}
+
 ration_text pairs_find_parameter(ration_text query, const char *name, GString *scratch)
 {
+    ration_text written;
     query = text_cut(&query, '#');
-    while (query.size) {
-        ration_text pair = text_cut(&query, '&');
-        if (rn_text_is(pairs_parameter_value(text_cut(&pair, '='), scratch), name))
-            return pairs_parameter_value(pair, scratch);
+    return take_parameter(&query, name, scratch, &written) ? pairs_parameter_value(written, scratch)
+                                                           : (ration_text){NULL, 0};
+}
+
+bool pairs_differ(ration_text query, const char *name, GString *scratch)
+{
+    ration_text earlier, later, first, second;
+    query = text_cut(&query, '#');
+    if (!take_parameter(&query, name, scratch, &earlier))
+        return false;
+    for (; take_parameter(&query, name, scratch, &later); earlier = later) {
+        char *cursor = g_string_set_size(scratch, earlier.size + later.size)->str;
+        text_percent_decode(earlier, ' ', &cursor, &first);
+        text_percent_decode(later, ' ', &cursor, &second);
+        if (!rn_text_equal(first, second))
+            return true;
     }
-    return (ration_text){NULL, 0};
+    return false;
 }
 
 ration_text pairs_find_cookie(ration_text list, const char *name, GString *scratch)

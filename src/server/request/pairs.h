@@ -7,6 +7,9 @@
 
 ration_text pairs_find_parameter(ration_text query, const char *name, GString *scratch);
 
+/* Whether the parameter is repeated with another value. */
+bool pairs_differ(ration_text query, const char *name, GString *scratch);
+
 /* In the value of one Cookie header. */
 ration_text pairs_find_cookie(ration_text list, const char *name, GString *scratch);
 

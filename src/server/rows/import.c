@@ -19,13 +19,13 @@ typedef union sighting {
 } sighting;
 
 /* After a problem the batch has the rows before it. */
-static char *fill(row_sheet *sheet, batch *next, GStringChunk *texts)
+static char *fill(rn_sheet *sheet, batch *next, GStringChunk *texts)
 {
     size_t size = 0;
     g_string_chunk_clear(texts);
     for (next->count = 0; next->count < RATION_MAX_ROW_PAGE && size < BATCH_BYTES; next->count++) {
         ration_row_change *row = &next->rows[next->count];
-        char *problem = sheet_next(sheet, row, next->columns[next->count], texts);
+        char *problem = rn_sheet_next(sheet, row, next->columns[next->count], texts);
         if (problem || !row->key.data)
             return problem;
         next->lines[next->count] = sheet->reader.line;
@@ -54,9 +54,9 @@ static char *note_keys(row_import *import, const batch *checked, char **keys)
             g_hash_table_insert(import->keys, g_string_chunk_insert(import->key_texts, keys[i]),
                                 seen.pointer);
         else if (earlier.content != seen.content)
-            return sheet_complain(import->sheet, seen.line,
-                                  "the key is the same as on line %u, with other values; keep one",
-                                  earlier.line);
+            return rn_sheet_complain(
+                import->sheet, seen.line,
+                "the key is the same as on line %u, with other values; keep one", earlier.line);
     }
     return NULL;
 }
@@ -68,7 +68,7 @@ static char *send_batch(row_import *import, const batch *next, bool is_trial)
     g_auto(GStrv) keys = (char **)report.keys;
     if (cause && report.refused < next->count) {
         g_autofree char *of_row = cause;
-        return sheet_complain(import->sheet, next->lines[report.refused], "%s", of_row);
+        return rn_sheet_complain(import->sheet, next->lines[report.refused], "%s", of_row);
     }
     if (cause)
         return cause;
@@ -84,7 +84,7 @@ static char *pass(row_import *import, bool is_trial)
     g_autofree batch *next = g_new(batch, 1);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(BATCH_BYTES);
     import->total = (ration_row_report){0};
-    sheet_rewind(import->sheet);
+    rn_sheet_rewind(import->sheet);
     for (;;) {
         g_autofree char *unreadable = fill(import->sheet, next, texts);
         char *refusal = next->count ? send_batch(import, next, is_trial) : NULL;
@@ -101,8 +101,8 @@ char *import_check(row_import *import)
     char *problem = pass(import, true);
     if (problem || import->total.added <= import->total.room)
         return problem;
-    return sheet_complain(import->sheet, 0, "it has %zu new rows, and there is room for %zu",
-                          import->total.added, import->total.room);
+    return rn_sheet_complain(import->sheet, 0, "it has %zu new rows, and there is room for %zu",
+                             import->total.added, import->total.room);
 }
 
 char *import_write(row_import *import)

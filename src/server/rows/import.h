@@ -2,7 +2,7 @@
 #ifndef RATION_SERVER_ROWS_IMPORT_H
 #define RATION_SERVER_ROWS_IMPORT_H
 
-#include "server/rows/sheet.h"
+#include "policy/sheet.h"
 
 /* Does as ration_engine_check_rows or _change_rows does, and fills in `report`. The `keys` of a
  * trial are to g_strfreev. NULL, or a sentence to g_free. */
@@ -11,7 +11,7 @@ typedef char *import_sink(void *context, const ration_row_change *changes, size_
 
 /* Start with the first three, and zero. */
 typedef struct row_import {
-    row_sheet *sheet;
+    rn_sheet *sheet;
     import_sink *sink;
     void *context;
 

@@ -25,18 +25,18 @@ static char *send_to_engine(void *context, const ration_row_change *changes, siz
     return error;
 }
 
-static char *load(destination *to, const ration_table *table, row_sheet *sheet, bool is_trial,
+static char *load(destination *to, const ration_table *table, rn_sheet *sheet, bool is_trial,
                   ration_row_report *total)
 {
     g_auto(row_import) import = {sheet, send_to_engine, .context = to};
-    char *problem = sheet_read_header(sheet, table);
+    char *problem = rn_sheet_read_header(sheet, table);
     problem = problem ? problem : import_check(&import);
     problem = problem || is_trial ? problem : import_write(&import);
     *total = import.total;
     return problem;
 }
 
-ration_status preload_sheet(ration_engine *engine, const char *table, row_sheet *sheet,
+ration_status preload_sheet(ration_engine *engine, const char *table, rn_sheet *sheet,
                             bool is_trial, ration_row_report *total, char **problem)
 {
     ration_table_list *list;
@@ -61,9 +61,9 @@ ration_status preload_sheet(ration_engine *engine, const char *table, row_sheet 
 
 char *preload_table(ration_engine *engine, const char *table, const char *path, GPtrArray *notes)
 {
-    g_auto(row_sheet) sheet = {0};
+    g_auto(rn_sheet) sheet = {0};
     ration_row_report total;
-    char *problem = sheet_load(&sheet, path);
+    char *problem = rn_sheet_load(&sheet, path);
     if (!problem && preload_sheet(engine, table, &sheet, false, &total, &problem) == RATION_OK &&
         notes)
         g_ptr_array_extend_and_steal(notes, g_steal_pointer(&sheet.notes));

@@ -2,10 +2,10 @@
 #ifndef RATION_SERVER_ROWS_PRELOAD_H
 #define RATION_SERVER_ROWS_PRELOAD_H
 
-#include "server/rows/sheet.h"
+#include "policy/sheet.h"
 
 /* For a sheet that has its text. A failure sets `problem` to a sentence to g_free. */
-ration_status preload_sheet(ration_engine *engine, const char *table, row_sheet *sheet,
+ration_status preload_sheet(ration_engine *engine, const char *table, rn_sheet *sheet,
                             bool is_trial, ration_row_report *total, char **problem);
 
 /* These two are for offline commands. They return NULL, or such a sentence. */

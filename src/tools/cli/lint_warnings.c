@@ -83,7 +83,9 @@ static ration_text find_in_key(const rn_rule *rule, const rn_attribute *attribut
 /* A secret's pattern is cut, and may have lost a star. */
 static bool is_pinned(const rn_condition *match, const rn_attribute *attribute)
 {
-    const char *wildcards = attribute->kind == RN_ATTRIBUTE_IP ? "*/" : "*";
+    const char *wildcards = attribute->kind == RN_ATTRIBUTE_IP     ? "*/"
+                            : attribute->kind == RN_ATTRIBUTE_PATH ? "*{<[:"
+                                                                   : "*";
     for (size_t i = 0; match && !attribute->secret && i < match->clause_count; i++) {
         char **patterns = match->clauses[i].written;
         if (match->clauses[i].attribute == attribute)
@@ -107,7 +109,7 @@ static bool has_proxy_source(const rn_attribute *attribute)
 
 static bool comes_by_proxy(const rn_attribute *attribute)
 {
-    return has_proxy_source(attribute) || root_of(attribute)->kind != RN_ATTRIBUTE_TEXT;
+    return has_proxy_source(attribute) || rn_is_request_part(root_of(attribute));
 }
 
 /* Proxy auth gives all that its key and its match need, and the policy says where for some. */

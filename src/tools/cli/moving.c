@@ -193,7 +193,7 @@ static char *read_file(const char *path, const char *name)
     }
     const char *problem;
     unsigned line;
-    char *text = csv_decode((ration_text){bytes, size}, &problem, &line);
+    char *text = rn_csv_decode((ration_text){bytes, size}, &problem, &line);
     if (!text)
         complain(name, line, "this is not UTF-8 text; give the file as \"ration export\" wrote it");
     return text;

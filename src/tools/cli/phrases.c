@@ -91,7 +91,7 @@ static void append_pattern(GString *out, const rn_attribute *attribute, const ch
         g_string_append(out, *pattern ? "given" : "missing");
         return;
     }
-    if (strchr(pattern, '*'))
+    if (strpbrk(pattern, attribute->kind == RN_ATTRIBUTE_PATH ? "*{<[:" : "*"))
         g_string_append(out, "like ");
     else if (attribute->kind == RN_ATTRIBUTE_IP && strchr(pattern, '/'))
         g_string_append(out, "in ");

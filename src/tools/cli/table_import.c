@@ -54,7 +54,7 @@ static int fail(char *problem, const char *outcome)
     return EXIT_USAGE;
 }
 
-static char *open_sheet(table_client *client, const char *path, row_sheet *sheet)
+static char *open_sheet(table_client *client, const char *path, rn_sheet *sheet)
 {
     g_autoptr(json_t) reply = table_client_list_tables(client);
     if (!reply)
@@ -69,8 +69,8 @@ static char *open_sheet(table_client *client, const char *path, row_sheet *sheet
     for (size_t i = 0; i < json_array_size(read); i++)
         columns[i] = json_string_value(json_array_get(read, i));
     ration_table table = {.by = text_at(found, "by"), .columns = columns};
-    char *problem = sheet_load(sheet, path);
-    problem = problem ? problem : sheet_read_header(sheet, columns[0] ? &table : NULL);
+    char *problem = rn_sheet_load(sheet, path);
+    problem = problem ? problem : rn_sheet_read_header(sheet, columns[0] ? &table : NULL);
     if (!problem && !columns[0])
         g_ptr_array_add(sheet->notes,
                         g_strdup_printf("the policy reads no table %s, so it has not checked these "
@@ -104,13 +104,13 @@ static void print_outcome(const table_client *client, const row_import *import, 
 
 int table_import(table_client *client, const char *path, import_flags flags)
 {
-    g_auto(row_sheet) sheet = {0};
+    g_auto(rn_sheet) sheet = {0};
     g_auto(row_import) import = {&sheet, table_client_send, .context = client};
     char *problem = open_sheet(client, path, &sheet);
     problem = problem ? problem : import_check(&import);
     if (!problem && flags.replaces && !g_hash_table_size(import.keys))
         problem =
-            sheet_complain(&sheet, 0, "there are no rows; to empty the table, use remove --all");
+            rn_sheet_complain(&sheet, 0, "there are no rows; to empty the table, use remove --all");
     if (problem)
         return fail(problem, "Nothing was changed.");
     problem = flags.is_trial ? NULL : import_write(&import);

@@ -2,9 +2,13 @@
 
 #include "util/csv/writer.h"
 
+#include <csv.h>
+
 #define UTF8_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define SAMPLED_RECORDS 50
+#define STRICTLY (CSV_STRICT | CSV_STRICT_FINI)
+#define GROWTH_STEP 65536 /* of libcsv's buffer for a cell */
 
 static bool starts_with(ration_text text, const char *start)
 {
@@ -16,7 +20,7 @@ static bool ends_line(const char *at)
     return *at == '\n' || (*at == '\r' && at[1] != '\n');
 }
 
-char *csv_decode(ration_text bytes, const char **problem, unsigned *line)
+char *rn_csv_decode(ration_text bytes, const char **problem, unsigned *line)
 {
     *line = 0;
     if (starts_with(bytes, "PK\3\4") || starts_with(bytes, "\xd0\xcf\x11\xe0")) {
@@ -42,19 +46,6 @@ char *csv_decode(ration_text bytes, const char **problem, unsigned *line)
     return NULL;
 }
 
-static size_t space_at(const char *at, char separator)
-{
-    if (*at == ' ' || (*at == '\t' && separator != '\t'))
-        return 1;
-    return at[0] == NO_BREAK_SPACE[0] && at[1] == NO_BREAK_SPACE[1] ? 2 : 0;
-}
-
-static void skip_space(csv_reader *reader)
-{
-    for (size_t size; (size = space_at(reader->next, reader->separator));)
-        reader->next += size;
-}
-
 static ration_text trim(ration_text text)
 {
     for (;;) {
@@ -68,40 +59,74 @@ static ration_text trim(ration_text text)
     }
 }
 
-static void read_quoted(csv_reader *reader)
+/* Adds the cell to the room, and its size to the cells. */
+static void on_cell(void *bytes, size_t size, void *context)
 {
-    const char *at = reader->next + 1;
-    for (; *at && (*at != '"' || at[1] == '"'); at += *at == '"' ? 2 : 1) {
-        g_string_append_c(reader->room, *at);
-        reader->next_line += ends_line(at);
+    rn_csv_reader *reader = context;
+    g_string_append_c(g_string_append_len(reader->room, bytes, (gssize)size), '\0');
+    g_array_append_vals(reader->cells, &(ration_text){NULL, size}, 1);
+}
+
+static void on_record(int ending G_GNUC_UNUSED, void *context)
+{
+    ((rn_csv_reader *)context)->has_record = true;
+}
+
+/* Strictly, but for a quote in a cell that does not start with one, as in 5" disk. */
+static void feed(rn_csv_reader *reader, ration_text text)
+{
+    struct csv_parser *parser = reader->parser;
+    for (;;) {
+        text = rn_text_after(text,
+                             csv_parse(parser, text.data, text.size, on_cell, on_record, reader));
+        if (!text.size || parser->quoted)
+            break;
+        csv_set_opts(parser, 0);
+        text = rn_text_after(text, csv_parse(parser, text.data, 1, on_cell, on_record, reader));
+        csv_set_opts(parser, STRICTLY);
     }
-    reader->next = *at ? at + 1 : at;
-    skip_space(reader);
-    if (!*at)
-        reader->problem = "a quote is never closed; close it, and write a quote in a cell as \"\"";
-    else if (*reader->next != reader->separator && !strchr("\r\n", *reader->next))
+    if (text.size)
         reader->problem = "text follows a closing quote; write a quote in a cell as \"\"";
 }
 
-/* Adds the cell to the room, and its size to the cells. */
-static void read_cell(csv_reader *reader)
+/* A no-break space beside a quote is a space like any other. */
+static void feed_line(rn_csv_reader *reader)
 {
-    size_t start = reader->room->len;
-    skip_space(reader);
-    if (*reader->next == '"') {
-        read_quoted(reader);
-    } else {
-        size_t size = strcspn(reader->next, (char[]){reader->separator, '\r', '\n', '\0'});
-        g_string_append_len(reader->room, reader->next, (gssize)size);
-        reader->next += size;
+    const char *start = reader->next, *end = start + strcspn(start, "\r\n"), *at = start;
+    end += *end == '\r';
+    end += *end == '\n';
+    for (; (at = memmem(at, (size_t)(end - at), NO_BREAK_SPACE, 2)) && !reader->problem; at += 2) {
+        if (at[2] != '"' && (at == start || at[-1] != '"'))
+            continue;
+        feed(reader, (ration_text){start, (size_t)(at - start)});
+        feed(reader, ration_text_of(" "));
+        start = at + 2;
     }
-    ration_text cell = {NULL, reader->room->len - start};
-    g_string_append_c(reader->room, '\0');
-    g_array_append_val(reader->cells, cell);
+    feed(reader, (ration_text){start, (size_t)(end - start)});
+    reader->next = end;
+    reader->next_line++;
+}
+
+static void read_record(rn_csv_reader *reader)
+{
+    g_array_set_size(reader->cells, 0);
+    g_string_truncate(reader->room, 0);
+    reader->line = reader->next_line;
+    reader->has_record = false;
+    do
+        feed_line(reader);
+    while (*reader->next && !reader->has_record && !reader->problem && reader->parser->quoted);
+    if (!reader->problem && csv_fini(reader->parser, on_cell, on_record, reader) != 0)
+        reader->problem = "a quote is never closed; close it, and write a quote in a cell as \"\"";
+    if (reader->problem) {
+        csv_set_opts(reader->parser, 0);
+        csv_fini(reader->parser, NULL, NULL, NULL);
+        csv_set_opts(reader->parser, STRICTLY);
+    }
 }
 
 /* Now that the room has stopped moving. False if all are blank. */
-static bool place_cells(csv_reader *reader)
+static bool place_cells(rn_csv_reader *reader)
 {
     bool has_text = false;
     char *at = reader->room->str;
@@ -109,7 +134,7 @@ static bool place_cells(csv_reader *reader)
         ration_text *cell = &g_array_index(reader->cells, ration_text, i);
         size_t whole_size = cell->size;
         *cell = trim((ration_text){at, whole_size});
-        if (starts_with(*cell, "'") && csv_needs_guard(*cell))
+        if (starts_with(*cell, "'") && rn_csv_needs_guard(*cell))
             *cell = rn_text_after(*cell, 1);
         at[cell->data - at + (ptrdiff_t)cell->size] = '\0';
         at += whole_size + 1;
@@ -118,48 +143,43 @@ static bool place_cells(csv_reader *reader)
     return has_text;
 }
 
-bool csv_reader_next(csv_reader *reader)
+bool rn_csv_next(rn_csv_reader *reader)
 {
     while (*reader->next && !reader->problem) {
-        reader->line = reader->next_line;
-        g_array_set_size(reader->cells, 0);
-        g_string_truncate(reader->room, 0);
-        for (read_cell(reader); !reader->problem && *reader->next == reader->separator;) {
-            reader->next++;
-            read_cell(reader);
-        }
-        reader->next += reader->next[0] == '\r';
-        reader->next += reader->next[0] == '\n';
-        reader->next_line++;
+        read_record(reader);
         if (place_cells(reader) && !reader->problem)
             return true;
     }
     return false;
 }
 
-static void start(csv_reader *reader, const char *text, char separator)
+static void start(rn_csv_reader *reader, const char *text, char separator)
 {
-    *reader = (csv_reader){.cells = g_array_new(FALSE, FALSE, sizeof(ration_text)),
-                           .separator = separator,
-                           .next = text,
-                           .next_line = 1,
-                           .room = g_string_new(NULL)};
+    *reader = (rn_csv_reader){.cells = g_array_new(FALSE, FALSE, sizeof(ration_text)),
+                              .parser = g_new(struct csv_parser, 1),
+                              .next = text,
+                              .next_line = 1,
+                              .room = g_string_new(NULL)};
+    csv_init(reader->parser, STRICTLY);
+    csv_set_delim(reader->parser, (unsigned char)separator);
+    csv_set_realloc_func(reader->parser, g_realloc);
+    csv_set_blk_size(reader->parser, GROWTH_STEP);
 }
 
 /* Greater if the separator splits more of the first records, and then if into more cells. */
 static uint64_t fitness(const char *text, char separator)
 {
-    g_auto(csv_reader) reader;
+    g_auto(rn_csv_reader) reader;
     start(&reader, text, separator);
     uint64_t split_count = 0, cell_count = 0;
-    for (size_t i = 0; i < SAMPLED_RECORDS && csv_reader_next(&reader); i++) {
+    for (size_t i = 0; i < SAMPLED_RECORDS && rn_csv_next(&reader); i++) {
         split_count += reader.cells->len > 1;
         cell_count += reader.cells->len - 1;
     }
     return split_count << 32 | cell_count;
 }
 
-void csv_reader_init(csv_reader *reader, const char *text)
+void rn_csv_reader_init(rn_csv_reader *reader, const char *text)
 {
     char best = ',';
     uint64_t best_fitness = 0;
@@ -173,11 +193,13 @@ void csv_reader_init(csv_reader *reader, const char *text)
     start(reader, text, best);
 }
 
-void csv_reader_clear(csv_reader *reader)
+void rn_csv_reader_clear(rn_csv_reader *reader)
 {
     if (reader->cells) {
         g_array_unref(reader->cells);
         g_string_free(reader->room, TRUE);
+        csv_free(reader->parser);
+        g_free(reader->parser);
     }
-    *reader = (csv_reader){0};
+    *reader = (rn_csv_reader){0};
 }

@@ -6,30 +6,31 @@
 
 /* A file's bytes as UTF-8 without a byte order mark, to g_free. They are UTF-8, or UTF-16 with such
  * a mark. Else NULL, with a static `problem` and its line, which is 0 for the file as a whole. */
-char *csv_decode(ration_text bytes, const char **problem, unsigned *line);
+char *rn_csv_decode(ration_text bytes, const char **problem, unsigned *line);
 
-typedef struct csv_reader {
+typedef struct rn_csv_reader {
     GArray *cells;       /* of ration_text, terminated and without the space around them */
     unsigned line;       /* on which that record starts, from 1 */
     const char *problem; /* static: why there is no next record, unless the text has ended */
 
-    char separator;
+    struct csv_parser *parser;
+    bool has_record;
     const char *next;
     unsigned next_line;
     GString *room;
-} csv_reader;
+} rn_csv_reader;
 
 /* Finds the separator. `text` is terminated, and must outlast the reader. */
-void csv_reader_init(csv_reader *reader, const char *text);
-void csv_reader_clear(csv_reader *reader);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(csv_reader, csv_reader_clear)
+void rn_csv_reader_init(rn_csv_reader *reader, const char *text);
+void rn_csv_reader_clear(rn_csv_reader *reader);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rn_csv_reader, rn_csv_reader_clear)
 
 /* Reads the next record that is not all blank, and takes off the guard that writer.h puts before a
  * formula. False at the end, or with a `problem`. */
-bool csv_reader_next(csv_reader *reader);
+bool rn_csv_next(rn_csv_reader *reader);
 
 /* Empty past the record's end. */
-static inline ration_text csv_cell(const csv_reader *reader, size_t index)
+static inline ration_text rn_csv_cell(const rn_csv_reader *reader, size_t index)
 {
     return index < reader->cells->len ? g_array_index(reader->cells, ration_text, index)
                                       : ration_text_of("");

@@ -5,7 +5,7 @@ static bool is_one_of(char byte, const char *bytes)
     return byte && strchr(bytes, byte);
 }
 
-bool csv_needs_guard(ration_text cell)
+bool rn_csv_needs_guard(ration_text cell)
 {
     size_t first = 0;
     while (first < cell.size && is_one_of(cell.data[first], "' "))
@@ -25,7 +25,7 @@ static void append_cell(GString *out, ration_text cell)
     for (size_t i = 0; i < cell.size; i++)
         is_quoted |= is_one_of(cell.data[i], ",;\t\"\r\n");
     g_string_append(out, is_quoted ? "\"" : "");
-    g_string_append(out, csv_needs_guard(cell) ? "'" : "");
+    g_string_append(out, rn_csv_needs_guard(cell) ? "'" : "");
     for (size_t i = 0; i < cell.size; i++) {
         if (cell.data[i] == '"')
             g_string_append_c(out, '"');
@@ -34,7 +34,7 @@ static void append_cell(GString *out, ration_text cell)
     g_string_append(out, is_quoted ? "\"" : "");
 }
 
-void csv_append_record(GString *out, const ration_text *cells, size_t count)
+void rn_csv_append_record(GString *out, const ration_text *cells, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         append_cell(g_string_append(out, i ? "," : ""), cells[i]);

@@ -5,9 +5,9 @@
 #include "util/text/text.h"
 
 /* Appends the cells and a line end. A cell that needs it gets an apostrophe before it. */
-void csv_append_record(GString *out, const ration_text *cells, size_t count);
+void rn_csv_append_record(GString *out, const ration_text *cells, size_t count);
 
 /* Whether the cell, after any apostrophes, starts as a formula does. A negative number does not. */
-bool csv_needs_guard(ration_text cell);
+bool rn_csv_needs_guard(ration_text cell);
 
 #endif

@@ -56,4 +56,7 @@ char *rn_parse_bucket_limit(ration_text text, const char *form, rn_rate *rate);
 /* A text that parses back to the same value, for the caller to g_free: "90s", "15min", "7d". */
 char *rn_duration_text(int64_t duration_us);
 
+/* The advice for a cost with a fraction. */
+#define RN_SMALLER_UNIT "count in a smaller unit, such as cents, and raise the limit to match"
+
 #endif

@@ -1,5 +1,7 @@
 #include "util/text/text.h"
 
+#include <sodium.h>
+
 #define LONGEST_ESCAPE sizeof "\\U0010ffff"
 #define QUOTED_BYTES 64
 
@@ -52,12 +54,31 @@ void rn_append_escaped(GString *out, ration_text text)
     }
 }
 
+static ration_text without_scheme(ration_text secret)
+{
+    ration_text scheme = {secret.data, MIN(secret.size, strlen("Bearer "))};
+    return rn_text_spells(scheme, "Bearer ") ? rn_text_after(secret, scheme.size) : secret;
+}
+
 ration_text rn_secret_prefix(ration_text secret)
 {
+    secret = without_scheme(secret);
     size_t size = MIN(secret.size / 4, RN_SECRET_PREFIX_BYTES);
     while (size > 0 && ((unsigned char)secret.data[size] & 0xc0) == 0x80)
         size--;
     return (ration_text){secret.data, size};
+}
+
+rn_mask rn_mask_of(ration_text secret)
+{
+    static const unsigned char key[crypto_shorthash_KEYBYTES];
+    rn_mask mask = {.start = rn_secret_prefix(secret)};
+    secret = without_scheme(secret);
+    unsigned char hash[crypto_shorthash_BYTES];
+    crypto_shorthash(hash, (const unsigned char *)secret.data, secret.size, key);
+    sodium_bin2hex(mask.digest, sizeof mask.digest, hash, RN_MOST_MASK_DIGITS / 2);
+    mask.digest[CLAMP(secret.size / 3, RN_LEAST_MASK_DIGITS, RN_MOST_MASK_DIGITS)] = '\0';
+    return mask;
 }
 
 static bool is_space(char byte)

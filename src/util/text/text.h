@@ -15,9 +15,21 @@ typedef struct rn_quoted {
 /* In double quotes, on one line, valid UTF-8, with anything unprintable escaped, and cut short. */
 rn_quoted rn_quote(ration_text text);
 
-/* How much of a secret may be shown: a few bytes from its start, and never all of it. */
+/* How much of a secret may be shown: a few bytes from its start, and never all of it. The start of
+ * a bearer token comes after its scheme. */
 #define RN_SECRET_PREFIX_BYTES 4 /* at most */
 ration_text rn_secret_prefix(ration_text secret);
+
+/* Shown as that start, "..." and a digest, which is the same on every node and tells two secrets
+ * apart. A short secret gets few hex digits, as more would be enough to work it out. */
+#define RN_LEAST_MASK_DIGITS 2
+#define RN_MOST_MASK_DIGITS 6
+typedef struct rn_mask {
+    ration_text start;
+    char digest[RN_MOST_MASK_DIGITS + 1];
+} rn_mask;
+
+rn_mask rn_mask_of(ration_text secret);
 
 /* Appends all of `text`, escaped as by rn_quote. */
 void rn_append_escaped(GString *out, ration_text text);

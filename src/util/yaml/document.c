@@ -52,30 +52,54 @@ static int read_stream(FILE *stream, GString *contents)
     return ferror(stream) ? errno : 0;
 }
 
-static rn_document *load(const char *path, const rn_node *lookup_name, rn_mistakes *mistakes)
+/* A name that is not plainly a file's may be an entry that lacks the space after its colon. */
+static rn_quoted quote_if_file(ration_text name)
 {
-    GString *contents = g_string_new(NULL);
+    static const char form[] = "^[^:=,]*[^:=, ]\\.(ya?ml|json|[ct]sv|txt)$";
+    if (g_regex_match_simple(form, name.data, G_REGEX_CASELESS, 0))
+        return rn_quote(name);
+    return (rn_quoted){"that is named here"};
+}
+
+static GString *read_file(const char *path, const rn_node *lookup_name, rn_mistakes *mistakes)
+{
+    g_autoptr(GString) contents = g_string_new(NULL);
     rn_sources *sources = rn_mistakes_sources(mistakes);
     rn_sources_add(sources, path);
     FILE *stream = fopen(path, "rbe");
     int error = stream ? read_stream(stream, contents) : errno;
     if (stream)
         fclose(stream);
-
-    rn_document *document = NULL;
     if (error == 0)
-        document = parse((ration_text){contents->str, contents->len}, path, lookup_name, mistakes);
-    else if (error == EFBIG)
+        return g_steal_pointer(&contents);
+    if (error == EFBIG)
         report_too_large(path, mistakes);
     else if (lookup_name)
         rn_mistake(mistakes, lookup_name->place,
                    "cannot read the lookup file %s: %s; give its path from this file's folder",
-                   rn_quote(lookup_name->text).text, rn_sources_note_error(sources, error));
+                   quote_if_file(lookup_name->text).text, rn_sources_note_error(sources, error));
     else
         rn_mistake(mistakes, (rn_place){.file = path}, "cannot read the file: %s",
                    rn_sources_note_error(sources, error));
-    g_string_free(contents, TRUE);
-    return document;
+    return NULL;
+}
+
+static rn_document *load(const char *path, const rn_node *lookup_name, rn_mistakes *mistakes)
+{
+    g_autoptr(GString) contents = read_file(path, lookup_name, mistakes);
+    return contents
+               ? parse((ration_text){contents->str, contents->len}, path, lookup_name, mistakes)
+               : NULL;
+}
+
+GString *rn_read_lookup_file(const rn_node *name, rn_mistakes *mistakes)
+{
+    g_autofree char *path = rn_node_path(name);
+    GString *contents = read_file(path, name, mistakes);
+    if (contents)
+        rn_sources_add_contents(rn_mistakes_sources(mistakes),
+                                (ration_text){contents->str, contents->len});
+    return contents;
 }
 
 rn_document *rn_document_parse(ration_text yaml, const char *path, rn_mistakes *mistakes)

@@ -26,6 +26,7 @@ struct rn_node {
     rn_node_kind kind;
     bool plain; /* a scalar written without quotes */
     bool is_run;
+    bool hides_keys; /* a map that a lookup's entry could be in, by right or by its indentation */
     union {
         ration_text text; /* a scalar: valid UTF-8, terminated, though it may hold a NUL too */
         struct {
@@ -54,6 +55,9 @@ rn_document *rn_document_parse(ration_text yaml, const char *path, rn_mistakes *
 
 /* Loads the lookup file that a scalar names. Mistakes never quote its keys. */
 rn_document *rn_document_load_lookup(const rn_node *name, rn_mistakes *mistakes);
+
+/* The bytes of one that is not YAML, or NULL after a mistake. */
+GString *rn_read_lookup_file(const rn_node *name, rn_mistakes *mistakes);
 
 const rn_node *rn_document_root(const rn_document *document);
 void rn_document_free(rn_document *document);

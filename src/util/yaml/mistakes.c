@@ -135,6 +135,14 @@ static const char *nearest(ration_text word, const char *const *known)
     return best;
 }
 
+static char *list_of(const char *const *words)
+{
+    GString *list = g_string_new(words[0]);
+    for (size_t i = 1; words[i]; i++)
+        g_string_append_printf(list, "%s%s", words[i + 1] ? ", " : " or ", words[i]);
+    return g_string_free(list, FALSE);
+}
+
 void rn_mistake_unknown(rn_mistakes *mistakes, rn_place place, const char *what, ration_text word,
                         const char *const *known)
 {
@@ -146,11 +154,23 @@ void rn_mistake_unknown(rn_mistakes *mistakes, rn_place place, const char *what,
                    rn_quote(word).text, best);
         return;
     }
-    GString *list = g_string_new(known[0]);
-    for (size_t i = 1; known[i]; i++)
-        g_string_append_printf(list, "%s%s", known[i + 1] ? ", " : " or ", known[i]);
-    rn_mistake(mistakes, place, "unknown %s %s; use %s", what, rn_quote(word).text, list->str);
-    g_string_free(list, TRUE);
+    g_autofree char *list = list_of(known);
+    rn_mistake(mistakes, place, "unknown %s %s; use %s", what, rn_quote(word).text, list);
+}
+
+void rn_mistake_stray(rn_mistakes *mistakes, rn_place place, ration_text word,
+                      const char *const *known)
+{
+    if (leaves_out(mistakes))
+        return;
+    g_autofree char *list = list_of(known);
+    if (nearest(word, known))
+        rn_mistake_unknown(mistakes, place, "field", word, known);
+    else
+        rn_mistake(mistakes, place,
+                   "unknown field; if it is an entry of a lookup, indent it under lookup:, and "
+                   "otherwise use %s",
+                   list);
 }
 
 size_t rn_mistakes_count(const rn_mistakes *mistakes)

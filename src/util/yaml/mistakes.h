@@ -33,6 +33,10 @@ bool rn_mistake_if(rn_mistakes *mistakes, rn_place place, char *problem);
 void rn_mistake_unknown(rn_mistakes *mistakes, rn_place place, const char *what, ration_text word,
                         const char *const *known);
 
+/* The same for a field that may be a lookup's key, which is quoted only if it is a near miss. */
+void rn_mistake_stray(rn_mistakes *mistakes, rn_place place, ration_text word,
+                      const char *const *known);
+
 /* Grows with each mistake that is recorded, so comparing two readings tells if a step failed. */
 size_t rn_mistakes_count(const rn_mistakes *mistakes);
 

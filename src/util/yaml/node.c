@@ -91,13 +91,16 @@ bool rn_node_algorithm(const rn_node *node, rn_algorithm_test test, ration_algor
     return true;
 }
 
-static void report_unknown_field(const rn_node *key, const rn_field *fields, size_t count,
-                                 rn_mistakes *mistakes)
+static void report_unknown_field(const rn_node *key, bool is_hidden, const rn_field *fields,
+                                 size_t count, rn_mistakes *mistakes)
 {
     const char **known = g_new0(const char *, count + 1);
     for (size_t i = 0; i < count; i++)
         known[i] = fields[i].name;
-    rn_mistake_unknown(mistakes, key->place, "field", key->text, known);
+    if (is_hidden)
+        rn_mistake_stray(mistakes, key->place, key->text, known);
+    else
+        rn_mistake_unknown(mistakes, key->place, "field", key->text, known);
     g_free(known);
 }
 
@@ -114,7 +117,7 @@ bool rn_node_fields(const rn_node *map, const char *what, const rn_field *fields
         while (field < count && !rn_text_is(key->text, fields[field].name))
             field++;
         if (field == count)
-            report_unknown_field(key, fields, count, mistakes);
+            report_unknown_field(key, map->hides_keys, fields, count, mistakes);
         else
             found[field] = &rn_map_pairs(map)[i];
     }

@@ -6,7 +6,7 @@ typedef struct map {
     rn_pair *pairs;
     size_t kept_count;
     GHashTable *keys; /* the texts of the kept pairs' keys */
-    bool is_lookup;
+    bool hides_keys;
     rn_mistakes *mistakes;
 } map;
 
@@ -15,10 +15,10 @@ static bool is_merge(const rn_pair *pair)
     return rn_is_merge_key(&pair->key);
 }
 
-static void report_repeat(const rn_node *key, uint32_t line, bool is_lookup, rn_mistakes *mistakes)
+static void report_repeat(const rn_node *key, uint32_t line, bool hides_keys, rn_mistakes *mistakes)
 {
     rn_mistake(mistakes, key->place, "%s is repeated from line %u; keep one of them",
-               is_lookup ? "this key" : rn_quote(key->text).text, line);
+               hides_keys ? "this key" : rn_quote(key->text).text, line);
 }
 
 static const rn_pair *find_merge(const rn_pair *pairs, size_t count, rn_mistakes *mistakes)
@@ -56,7 +56,7 @@ static void keep_written(map *self, const rn_pair *pair)
     }
     const rn_pair *first = keep_if_new(self, pair);
     if (first)
-        report_repeat(&pair->key, first->key.place.line, self->is_lookup, self->mistakes);
+        report_repeat(&pair->key, first->key.place.line, self->hides_keys, self->mistakes);
 }
 
 static void keep_merged(map *self, const rn_node *merged)
@@ -67,7 +67,7 @@ static void keep_merged(map *self, const rn_node *merged)
         keep_if_new(self, &rn_map_pairs(merged)[i]);
 }
 
-rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool is_lookup, rn_mistakes *mistakes)
+rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool hides_keys, rn_mistakes *mistakes)
 {
     if (*count == 0)
         return pairs;
@@ -79,7 +79,7 @@ rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool is_lookup, rn_mista
     for (size_t i = 0; i < merged_count; i++)
         room += merged_maps[i].kind == RN_NODE_MAP ? merged_maps[i].count : 0;
 
-    map self = {g_renew(rn_pair, pairs, room), 0, rn_text_table_new(NULL), is_lookup, mistakes};
+    map self = {g_renew(rn_pair, pairs, room), 0, rn_text_table_new(NULL), hides_keys, mistakes};
     for (size_t i = 0; i < *count; i++) {
         if (!is_merge(&self.pairs[i]))
             keep_written(&self, &self.pairs[i]);
@@ -91,7 +91,7 @@ rn_pair *rn_pairs_settle(rn_pair *pairs, size_t *count, bool is_lookup, rn_mista
     return g_renew(rn_pair, self.pairs, self.kept_count);
 }
 
-rn_run *rn_pairs_settle_run(rn_run *run, bool is_lookup, rn_mistakes *mistakes)
+rn_run *rn_pairs_settle_run(rn_run *run, bool hides_keys, rn_mistakes *mistakes)
 {
     rn_dictionary *keys = rn_dictionary_new(run->count / 2);
     rn_run *kept = rn_run_new(run->last.file);
@@ -102,7 +102,7 @@ rn_run *rn_pairs_settle_run(rn_run *run, bool is_lookup, rn_mistakes *mistakes)
             rn_run_add(kept, &key);
             rn_run_add(kept, &value);
         } else {
-            report_repeat(&key, first.line, is_lookup, mistakes);
+            report_repeat(&key, first.line, hides_keys, mistakes);
         }
     }
     rn_dictionary_free(keys);

@@ -29,7 +29,7 @@ typedef struct frame {
     GArray *children; /* of rn_node; in a map, keys and values take turns */
     rn_run *run;      /* or NULL; it holds the children instead */
     bool needs_nodes;
-    bool is_lookup;
+    bool is_private; /* all in it hide their keys */
     bool is_rules;
     bool is_tiers; /* it is a run from the start, whatever it holds */
 } frame;
@@ -186,6 +186,15 @@ static bool attach(rn_tree *tree, const subtree *child, anchor *named)
     return true;
 }
 
+/* An entry that is indented too little lands in one of the maps around its lookup. */
+static void hide_keys_around(rn_tree *tree)
+{
+    for (size_t i = 0; i < tree->depth; i++)
+        tree->frames[i].whole.node.hides_keys = true;
+    if (tree->depth)
+        tree->frames[tree->depth - 1].is_private = true;
+}
+
 static bool add_scalar(rn_tree *tree, const yaml_event_t *event, rn_place place)
 {
     check_tag(tree, event->data.scalar.tag, place);
@@ -194,6 +203,8 @@ static bool add_scalar(rn_tree *tree, const yaml_event_t *event, rn_place place)
         .node = {.place = place, .plain = event->data.scalar.plain_implicit, .text = text},
         .weight = NODE_WEIGHT + text.size,
     };
+    if (G_UNLIKELY(rn_text_spells(text, "lookup") || rn_text_spells(text, "lookups")))
+        hide_keys_around(tree);
     bool joins_run = tree->depth && tree->frames[tree->depth - 1].run && fits_run(&scalar.node);
     anchor *named = open_anchor(tree, event->data.scalar.anchor);
     if (!joins_run || named)
@@ -214,7 +225,11 @@ static bool add_alias(rn_tree *tree, ration_text name, rn_place place)
 {
     const anchor *named = g_hash_table_lookup(tree->anchors_by_name, &name);
     if (!named || !named->has_ended) {
-        rn_mistake(tree->mistakes, place, "the alias %s %s", rn_quote(name).text,
+        rn_mistake(tree->mistakes, place, "the alias %s %s",
+                   tree->document->is_lookup ||
+                           (tree->depth && tree->frames[tree->depth - 1].whole.node.hides_keys)
+                       ? "here"
+                       : rn_quote(name).text,
                    named ? "is inside its own anchor; refer to a node that has ended"
                          : "has no anchor above it; define one with &, or put text that starts "
                            "with * in quotes");
@@ -242,12 +257,12 @@ static bool begins_field(const rn_tree *tree, const char *name)
     return key->kind == RN_NODE_SCALAR && rn_text_is(key->text, name);
 }
 
-/* Whether it is part of a lookup, whose keys are often secrets. */
-static bool begins_in_lookup(const rn_tree *tree)
+/* Whether it is in a lookup, whose keys are often secrets, or where one is written. */
+static bool begins_private(const rn_tree *tree)
 {
     if (tree->depth == 0)
         return tree->document->is_lookup;
-    return tree->frames[tree->depth - 1].is_lookup || begins_field(tree, "lookup");
+    return tree->frames[tree->depth - 1].is_private || begins_field(tree, "attributes");
 }
 
 static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const yaml_char_t *tag)
@@ -261,10 +276,11 @@ static bool begin(rn_tree *tree, rn_node node, const yaml_char_t *name, const ya
         .whole = {.node = node, .weight = NODE_WEIGHT, .height = 1},
         .named = open_anchor(tree, name),
         .children = g_array_new(FALSE, FALSE, sizeof(rn_node)),
-        .is_lookup = begins_in_lookup(tree),
+        .is_private = begins_private(tree),
         .is_rules = node.kind == RN_NODE_LIST && tree->depth == 1 && begins_field(tree, "rules"),
         .is_tiers = node.kind == RN_NODE_LIST && !tree->is_in_tiers && begins_field(tree, "tiers"),
     };
+    begun.whole.node.hides_keys = begun.is_private;
     if (begun.is_tiers) {
         begun.run = rn_run_new(tree->document->path);
         tree->is_in_tiers = tree->is_passing = true;
@@ -280,7 +296,7 @@ static void end_run(rn_tree *tree, frame *ended)
     g_array_unref(ended->children);
     node->is_run = true;
     node->run =
-        is_map ? rn_pairs_settle_run(ended->run, ended->is_lookup, tree->mistakes) : ended->run;
+        is_map ? rn_pairs_settle_run(ended->run, node->hides_keys, tree->mistakes) : ended->run;
     rn_run_seal(node->run);
     node->count = node->run->count / (is_map ? 2 : 1);
     g_ptr_array_add(tree->document->runs, node->run);
@@ -294,7 +310,7 @@ static void end_nodes(rn_tree *tree, frame *ended)
     void *contents = g_renew(rn_node, g_array_free(ended->children, FALSE), node->count);
     if (node->kind == RN_NODE_MAP) {
         node->count /= 2;
-        contents = rn_pairs_settle(contents, &node->count, ended->is_lookup, tree->mistakes);
+        contents = rn_pairs_settle(contents, &node->count, node->hides_keys, tree->mistakes);
     }
     node->children = contents;
     if (contents)
