@@ -82,7 +82,8 @@ typedef struct rn_tier {
     rn_condition *match; /* NULL in the rule's own terms */
     bool unlimited;
     bool soft;
-    rn_limit limit; /* in microseconds */
+    bool sets_limit, sets_burst; /* itself, as a written tier */
+    rn_limit limit;              /* in microseconds */
     rn_cost cost;
     rn_cost weight; /* under `fair_by`; with neither field set, 1 */
 } rn_tier;

@@ -140,6 +140,8 @@ static void read_tier(rn_reader *reader, const rn_node *map, rn_rule *rule, rn_t
     if (found[BURST] && !rn_check_algorithm(reader, found[BURST], rn_is_bucket, rule->algorithm))
         found[BURST] = NULL;
 
+    tier->sets_limit = found[LIMIT] != NULL;
+    tier->sets_burst = found[BURST] != NULL;
     read_terms(reader,
                (rn_terms){found[LIMIT], found[BURST], found[COST], found[SOFT], found[WEIGHT]},
                rule, tier);

@@ -112,7 +112,8 @@ def test_a_steady_client_needs_no_burst_and_tiers_have_no_say(replay):
     rule = {"name": "r", "key": "ip", "limit": "5/min",
             "tiers": [{"match": {"ip": "10.0.0.1"}, "limit": "1000/min"}]}
     suggestion = replay.under([rule], log, "--suggest")["rules"][0]["suggestions"][0]
-    assert (suggestion["yaml"], suggestion["clients"]) == ("limit: 30/min\nburst: 1\n", 1)
+    assert suggestion["yaml"] == "limit: 30/min\nburst: 1\n"
+    assert (suggestion["clients"], suggestion["clients_at_stake"]) == (2, 1)
 
 
 def test_suggesting_without_room_for_its_file_is_an_error(replay):

@@ -78,7 +78,7 @@ def test_studies_that_would_be_false_are_left_out_with_a_note(replay):
     assert fair["worst_keys"][0]["peak"] == 5 and not fair.keys() & {"compare", "suggestions"}
     assert ["no comparison or suggestion" in note for note in notes(report, "not_studied")] == [
         True, True]
-    assert (replay.folder / "a.html").read_text().count("Clients by peak rate") == 1
+    assert (replay.folder / "a.html").read_text().count("Keys by peak rate") == 1
     text = replay.text("policy.yaml", "access.log", "--suggest")
     assert "3/min, distinct values of user, by ip" in text and "No suggestion" not in text
     assert replay.under(rules, log)["notes"] == []

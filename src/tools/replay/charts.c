@@ -66,25 +66,61 @@ static void write_time_labels(GString *out, const json_t *steps, int64_t step_s)
     g_string_append(out, "</div>\n");
 }
 
+typedef struct slice {
+    const char *kind; /* its class in the style sheet */
+    uint64_t count;
+} slice;
+
+static void write_swatch(GString *out, const char *kind, const char *label)
+{
+    markup(out, "<span><i class=%s></i>%s</span>", kind, label);
+}
+
 static void write_column(GString *out, const json_t *step, uint64_t top)
 {
-    uint64_t delayed = count_in(step, "delayed");
-    uint64_t denied = count_in(step, "denied");
-    markup(out, "<div title=\"%s: %s, %s delayed, %s denied\">",
-           view_time(text_in(step, "time")).text,
-           figure_of(count_in(step, "requests"), "request").text, figure_count(delayed).text,
-           figure_count(denied).text);
-    const struct {
-        const char *kind;
-        uint64_t count;
-    } parts[] = {
-        {"denied", denied}, {"delayed", delayed}, {"allowed", count_in(step, "allowed") - delayed}};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (parts[i].count)
-            markup(out, "<i class=%s style=\"height:%.2f%%\"></i>", parts[i].kind,
-                   percent(parts[i].count, top));
+    markup(
+        out, "<div title=\"%s: %s, %s delayed, %s denied\">", view_time(text_in(step, "time")).text,
+        figure_of(count_in(step, "requests"), "request").text,
+        figure_count(count_in(step, "delayed")).text, figure_count(count_in(step, "denied")).text);
+    uint64_t shadow = count_in(step, "shadow_denied");
+    /* A request may be both, and the column must not outgrow its requests. */
+    uint64_t delayed = MIN(count_in(step, "delayed"), count_in(step, "allowed") - shadow);
+    const slice parts[] = {{"denied", count_in(step, "denied")},
+                           {"shadow", shadow},
+                           {"delayed", delayed},
+                           {"allowed", count_in(step, "allowed") - shadow - delayed}};
+    for (const slice *one = parts; one < parts + G_N_ELEMENTS(parts); one++) {
+        if (one->count)
+            markup(out, "<i class=%s style=\"height:%.2f%%\"></i>", one->kind,
+                   percent(one->count, top));
     }
     g_string_append(out, "</div>\n");
+}
+
+static void write_traffic_legend(GString *out, const json_t *results, const json_t *timeline)
+{
+    markup(out, "<p class=legend><span>Requests in each %s, UTC",
+           view_length(json_object_get(timeline, "seconds")).text);
+    if (count_in(timeline, "left_out"))
+        markup(out, ", without %s dated far from the rest",
+               figure_count(count_in(timeline, "left_out")).text);
+    g_string_append(out, "</span>");
+    write_swatch(out, "allowed", count_in(results, "delayed") ? "Allowed at once" : "Allowed");
+    if (count_in(results, "delayed"))
+        write_swatch(out, "delayed", "Delayed");
+    if (count_in(results, "shadow_denied"))
+        write_swatch(out, "shadow", "Shadow denied");
+    write_swatch(out, "denied", "Denied");
+    g_string_append(out, "</p>\n");
+}
+
+/* A finger and a sheet of paper have no hover. */
+static void write_numbers(GString *out, const json_t *results)
+{
+    view_table table = view_timeline(results);
+    markup(out, "<details><summary>%s</summary><div class=numbers>", table.title);
+    markup_table(out, &table, true);
+    g_string_append(out, "</div></details>");
 }
 
 void chart_traffic(GString *out, const json_t *results)
@@ -92,15 +128,9 @@ void chart_traffic(GString *out, const json_t *results)
     const json_t *timeline = json_object_get(results, "timeline");
     const json_t *steps = json_object_get(timeline, "steps");
     uint64_t grid = grid_step(largest(steps, "requests"));
-    markup(out,
-           "<section class=card><h3>Traffic and denials</h3>"
-           "<p class=legend><span>Requests in each %s, UTC</span>"
-           "<span><i class=allowed></i>Allowed</span>",
-           view_length(json_object_get(timeline, "seconds")).text);
-    if (count_in(results, "delayed"))
-        g_string_append(out, "<span><i class=delayed></i>Delayed</span>");
-    g_string_append(out, "<span><i class=denied></i>Denied</span></p>\n"
-                         "<div class=traffic role=img aria-label=\"Requests and denials over "
+    g_string_append(out, "<section class=\"card long\"><h3>Traffic and denials</h3>");
+    write_traffic_legend(out, results, timeline);
+    g_string_append(out, "<div class=traffic role=img aria-label=\"Requests and denials over "
                          "time\"><div class=scale>");
     for (int line = GRID_LINES; line >= 0; line--)
         markup(out, "<span>%s</span>", figure_count(grid * (uint64_t)line).text);
@@ -109,37 +139,65 @@ void chart_traffic(GString *out, const json_t *results)
         write_column(out, json_array_get(steps, i), grid * GRID_LINES);
     g_string_append(out, "</div>");
     write_time_labels(out, steps, (int64_t)count_in(timeline, "seconds"));
-    g_string_append(out, "</div></section>\n");
+    g_string_append(out, "</div>");
+    write_numbers(out, results);
+    g_string_append(out, "</section>\n");
 }
 
-static void write_range(GString *out, const json_t *range, uint64_t most, bool is_over)
+static void write_range(GString *out, const json_t *range, uint64_t most)
 {
     uint64_t from = count_in(range, "from");
     uint64_t to = count_in(range, "to");
     uint64_t clients = count_in(range, "clients");
+    uint64_t denied = count_in(range, "clients_denied");
+    uint64_t delayed = count_in(range, "others_delayed");
+    const slice parts[] = {
+        {"allowed", clients - denied - delayed}, {"delayed", delayed}, {"denied", denied}};
     markup(out, "<span>%s%s%s</span><div>", figure_count(from).text, from < to ? "–" : "",
            from < to ? figure_count(to).text : "");
-    if (clients)
-        markup(out, "<i class=%s style=\"width:%.2f%%\"></i>", is_over ? "denied" : "allowed",
-               percent(clients, most));
-    markup(out, "</div><b>%s</b>\n", figure_count(clients).text);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i].count)
+            markup(out, "<i class=%s style=\"width:%.2f%%\"></i>", parts[i].kind,
+                   percent(parts[i].count, most));
+    }
+    markup(out, "</div><p><b>%s</b>", figure_count(clients).text);
+    for (size_t i = 1; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i].count)
+            markup(out, " <small>%s %s</small>", figure_count(parts[i].count).text, parts[i].kind);
+    }
+    g_string_append(out, "</p>\n");
+}
+
+static void write_limit(GString *out, const json_t *rule)
+{
+    markup(out, "<p class=limit>Limit %s", text_in(rule, "limit"));
+    if (count_in(rule, "burst"))
+        markup(out, ", plus a burst of %s", figure_count(count_in(rule, "burst")).text);
+    if (count_in(rule, "tier_count") || text_in(rule, "limit_from") || text_in(rule, "burst_from"))
+        g_string_append(out, "; some have their own");
+    g_string_append(out, "</p>\n");
 }
 
 void chart_peaks(GString *out, const json_t *rule)
 {
     const json_t *ranges = json_object_get(rule, "peaks");
-    bool has_limit = json_object_get(rule, "count") != NULL;
+    g_autofree char *noun = g_strdup(view_noun(rule));
+    noun[0] = g_ascii_toupper(noun[0]);
     markup(out,
-           "<section class=card><h3>Clients by peak rate</h3><p class=legend>The most that each "
-           "asked for in any %s</p><div class=peaks>\n",
-           view_length(json_object_get(rule, "period")).text);
+           "<section class=card><h3>%ss by peak rate</h3><p class=legend><span>The most that each "
+           "asked for in any %s</span>",
+           noun, view_length(json_object_get(rule, "period")).text);
+    bool has_delayed = largest(ranges, "others_delayed");
+    write_swatch(out, "allowed", has_delayed ? "Untouched" : "Never denied");
+    if (has_delayed)
+        write_swatch(out, "delayed", "Only delayed");
+    write_swatch(out, "denied", "Denied at least once");
+    g_string_append(out, "</p><div class=peaks>\n");
     for (size_t i = 0; i < json_array_size(ranges); i++) {
         const json_t *range = json_array_get(ranges, i);
-        write_range(out, range, largest(ranges, "clients"),
-                    has_limit && count_in(range, "to") > count_in(rule, "count"));
-        if (has_limit && count_in(range, "to") == count_in(rule, "count"))
-            markup(out, "<p class=limit>Limit %s%s</p>\n", text_in(rule, "limit"),
-                   count_in(rule, "tier_count") ? ", outside tiers" : "");
+        write_range(out, range, largest(ranges, "clients"));
+        if (json_object_get(rule, "count") && count_in(range, "to") == count_in(rule, "count"))
+            write_limit(out, rule);
     }
     g_string_append(out, "</div></section>\n");
 }

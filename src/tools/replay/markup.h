@@ -2,16 +2,12 @@
 #ifndef RATION_TOOLS_REPLAY_MARKUP_H
 #define RATION_TOOLS_REPLAY_MARKUP_H
 
-#include <glib.h>
+#include "tools/replay/view.h"
 
 /* Appends the format as markup and its arguments as text. */
-G_GNUC_PRINTF(2, 3) static inline void markup(GString *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *escaped = g_markup_vprintf_escaped(format, arguments);
-    va_end(arguments);
-    g_string_append(out, escaped);
-}
+G_GNUC_PRINTF(2, 3) void markup(GString *out, const char *format, ...);
+
+/* With `skips_idle`, it leaves out the rows that have no requests. */
+void markup_table(GString *out, const view_table *table, bool skips_idle);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tools/replay/results.h"
 
 #include "policy/key_text.h"
+#include "tools/replay/figure_notes.h"
 #include "tools/replay/notes.h"
 #include "tools/replay/study_results.h"
 #include "util/quantity/quantity.h"
@@ -29,6 +30,8 @@ static json_t *with_counts(json_t *object, counts sum)
     set_count(object, "allowed", sum.requests - sum.denied);
     set_count(object, "delayed", sum.delayed);
     set_count(object, "denied", sum.denied);
+    if (sum.shadow_denied)
+        set_count(object, "shadow_denied", sum.shadow_denied);
     return object;
 }
 
@@ -39,11 +42,13 @@ static void add_clients(json_t *object, const tally *sum)
     g_hash_table_iter_init(&keys, sum->keys);
     for (void *key; g_hash_table_iter_next(&keys, NULL, &key);) {
         counts own = ((const key_tally *)key)->counts;
-        counts_add(&clients, (counts){1, own.denied > 0, own.delayed > 0});
+        counts_add(&clients, (counts){1, own.denied > 0, own.delayed > 0, own.shadow_denied > 0});
     }
     set_count(object, "clients", clients.requests);
     set_count(object, "clients_delayed", clients.delayed);
     set_count(object, "clients_denied", clients.denied);
+    if (clients.shadow_denied)
+        set_count(object, "clients_shadow_denied", clients.shadow_denied);
 }
 
 /* Without a rule, the keys are labels already. */
@@ -97,6 +102,28 @@ static json_t *name_json(const rn_attribute *attribute)
     return json_string(name->str);
 }
 
+/* Those of the rule's fields that change what its limit means. */
+static void add_options(json_t *object, const rn_rule *rule)
+{
+    const rn_tier *own = rn_own_terms(rule);
+    if (rule->block_for_us)
+        set_seconds(object, "block_for", rule->block_for_us);
+    if (rule->growth)
+        json_object_set_new(object, "blocks_grow", json_true());
+    if (own->limit.max_delay)
+        set_seconds(object, "max_delay", own->limit.max_delay);
+    if (own->soft)
+        json_object_set_new(object, "soft", json_true());
+    if (own->cost.attribute)
+        json_object_set_new(object, "cost_from", name_json(own->cost.attribute));
+    else if (own->cost.fixed && own->cost.amount != 1)
+        set_count(object, "cost", own->cost.amount);
+    if (rule->limit_from)
+        json_object_set_new(object, "limit_from", name_json(rule->limit_from));
+    if (rule->burst_from)
+        json_object_set_new(object, "burst_from", name_json(rule->burst_from));
+}
+
 static json_t *rule_json(const rn_rule *rule, const rule_result *result,
                          const replay_options *options)
 {
@@ -116,14 +143,16 @@ static json_t *rule_json(const rn_rule *rule, const rule_result *result,
         set_count(object, "burst", own->limit.burst);
     set_seconds(object, "period", rule->period_us);
     set_count(object, "tier_count", rule->tier_count - 1);
+    add_options(object, rule);
     add_tally(object, &result->tally, rule, options->top_count);
+    set_count(object, "denied_by_others", result->vetoed_count);
     if (result->tenants.keys) {
         set_count(object, "tenants", g_hash_table_size(result->tenants.keys));
         json_object_set_new(object, "worst_tenants",
                             worst_keys_json(&result->tenants, NULL, options->top_count));
     }
     if (result->study)
-        study_results_add(object, result->study, options);
+        study_results_add(object, result, options);
     return object;
 }
 
@@ -132,10 +161,11 @@ static json_t *timeline_json(const timeline *line)
     json_t *steps = json_array();
     for (size_t i = 0; i < line->count; i++) {
         json_t *step = json_object();
-        set_text(step, "time", rn_timestamp_text(line->start_us + (int64_t)i * line->step_us));
-        json_array_append_new(steps, with_counts(step, line->steps[i]));
+        set_text(step, "time", rn_timestamp_text(line->steps[i].start_us));
+        json_array_append_new(steps, with_counts(step, line->steps[i].counts));
     }
-    return json_pack("{s:I, s:o}", "seconds", (json_int_t)(line->step_us / RN_SECOND_US), "steps",
+    return json_pack("{s:I, s:I, s:o}", "seconds", (json_int_t)(line->step_us / RN_SECOND_US),
+                     "left_out", (json_int_t)(line->early_count + line->late_count), "steps",
                      steps);
 }
 
@@ -169,9 +199,9 @@ json_t *results_json(const simulation *run, const merge *logs, const skipped *lo
     set_count(results, "skipped", lost->count);
     set_count(results, "late", run->late_count);
     set_text(results, "start", rn_timestamp_text(run->first_us));
-    set_text(results, "end", rn_timestamp_text(run->now_us));
+    set_text(results, "end", rn_timestamp_text(run->last_us));
     set_count(results, "seconds",
-              (uint64_t)(run->now_us / RN_SECOND_US - run->first_us / RN_SECOND_US));
+              (uint64_t)(run->last_us / RN_SECOND_US - run->first_us / RN_SECOND_US));
 
     const rn_attribute *ip = run->words->attributes->pdata[0];
     rn_rule by_ip = {.key_names = (char *[]){"ip", NULL}, .key = &ip, .key_count = 1};
@@ -181,7 +211,9 @@ json_t *results_json(const simulation *run, const merge *logs, const skipped *lo
     for (size_t i = 0; i < run->policy->rule_count; i++)
         json_array_append_new(rules, rule_json(&run->policy->rules[i], &run->rules[i], options));
     json_object_set_new(results, "rules", rules);
-    json_object_set_new(results, "notes", notes_json(run, logs, options));
+    json_t *notes = notes_json(run, logs, options);
+    figure_notes_add(notes, run, logs);
+    json_object_set_new(results, "notes", notes);
     json_object_set_new(results, "skipped_lines", skipped_json(lost));
     json_object_set_new(results, "logs", logs_json(logs));
     json_object_set_new(results, "timeline", timeline_json(&run->timeline));

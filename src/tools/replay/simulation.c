@@ -4,19 +4,21 @@
 #include "server/rows/preload.h"
 #include "util/quantity/quantity.h"
 
+/* The engine forgets an event that nobody takes for long, as a log may span. */
+#define EVENTS_EVERY_US (30 * RN_DAY_US)
+
 static int64_t read_clock_ns(void *context)
 {
     return ((const simulation *)context)->now_us * 1000;
 }
 
-static char *start_engine(simulation *run, ration_policy *policy, size_t memory_bytes,
-                          ration_engine **engine)
+static char *start_engine(simulation *run, const replay_options *options)
 {
-    ration_engine_options options = {.memory_bytes = memory_bytes,
-                                     .clock = {.now_ns = read_clock_ns, .context = run}};
+    ration_engine_options settings = {.memory_bytes = options->memory_bytes,
+                                      .clock = {.now_ns = read_clock_ns, .context = run}};
     char *error = NULL;
-    ration_engine_new(policy, &options, engine, &error);
-    return error;
+    ration_engine_new(options->policy, &settings, &run->engine, &error);
+    return error ? error : preload_tables(run->engine, options->tables);
 }
 
 static void init_rule(simulation *run, const replay_options *options, const rn_rule *rule)
@@ -32,8 +34,10 @@ static void init_rule(simulation *run, const replay_options *options, const rn_r
         tally_init(&result->tenants, result->tally.moment_us);
     bool tries_others = simulation_tries_others(rule);
     if ((options->compares || options->suggests) && rn_is_rate(rule->algorithm))
-        result->study = study_new(rule, tries_others ? run->study_engine : NULL,
+        result->study = study_new(rule, tries_others && options->compares, options->memory_bytes,
                                   tries_others && options->suggests ? &run->spool : NULL);
+    if (tries_others && options->suggests && basis_varies(rule) && !run->selection)
+        run->selection = rn_selection_new();
 }
 
 /* A log settles nothing. The verdicts are the same without tickets, which would only fill memory.
@@ -58,11 +62,7 @@ char *simulation_init(simulation *run, const replay_options *options, const voca
     tally_init(&run->overall, RN_SECOND_US);
     crypto_shorthash_keygen(run->hash_key);
     drop_reservations(run, options->policy);
-    char *error = start_engine(run, options->policy, options->memory_bytes, &run->engine);
-    error = error ? error : preload_tables(run->engine, options->tables);
-    if (!error && options->compares)
-        error = start_engine(run, options->policy, options->memory_bytes * study_contender_count(),
-                             &run->study_engine);
+    char *error = start_engine(run, options);
     if (error)
         return error;
     run->decision = ration_decision_new(run->engine);
@@ -86,7 +86,7 @@ void simulation_clear(simulation *run)
     tally_clear(&run->overall);
     ration_decision_free(run->decision);
     ration_engine_free(run->engine);
-    ration_engine_free(run->study_engine);
+    rn_selection_free(run->selection);
     g_clear_pointer(&run->replayed_names, g_array_unref);
     rn_value_clear(&run->ip);
     if (run->label)
@@ -130,34 +130,53 @@ static key_tally *find_tenant(simulation *run, size_t index, const ration_rule_d
     return tally_key(tenants, detail->tenant_hash, (ration_text){label->str, label->len});
 }
 
+static bool has_company(const ration_decision *decision, size_t index)
+{
+    for (size_t i = 0; i < decision->rule_count; i++) {
+        if (i != index && !ration_decision_rule(decision, i)->shadow)
+            return true;
+    }
+    return false;
+}
+
+static void study_rule(simulation *run, rule_result *result, key_tally *key, size_t index,
+                       uint64_t cost, counts own)
+{
+    result->has_company = result->has_company || has_company(run->decision, index);
+    study_add(result->study, key,
+              &(sample){.time_us = run->now_us,
+                        .cost = cost,
+                        .answer = ration_decision_rule(run->decision, index),
+                        .was_granted = !own.denied && run->decision->allowed,
+                        .was_delayed = own.delayed,
+                        .selection = run->selection});
+}
+
 /* Returns the request's client if the rule's key leads to it, which saves a search. */
-static key_tally *count_rule(simulation *run, const entry *request, size_t index)
+static key_tally *count_rule(simulation *run, const entry *request, size_t index, counts *overall)
 {
     ration_rule_detail detail;
     ration_decision_detail(run->decision, index, &detail);
     const ration_rule_decision *answer = ration_decision_rule(run->decision, index);
-    ration_reason reason = answer->reason;
     const rn_rule *rule = &run->policy->rules[detail.rule_index];
     rule_result *result = &run->rules[detail.rule_index];
     key_tally *key = tally_key(&result->tally, detail.key_hash, detail.key);
-    bool denied = reason != RATION_REASON_NONE;
-    bool delayed = !denied && run->decision->allowed && detail.delay_us > 0;
-    tally_add(&result->tally, key, run->now_us, (counts){1, denied, delayed});
+    bool allowed = run->decision->allowed;
+    bool denied = answer->reason != RATION_REASON_NONE;
+    counts own = {
+        .requests = 1, .denied = denied, .delayed = !denied && allowed && detail.delay_us > 0};
+    tally_add(&result->tally, key, run->now_us, own);
     if (detail.weight)
-        counts_add(&find_tenant(run, index, &detail)->counts, (counts){1, denied, delayed});
-    result->tally.capacity_denied += reason == RATION_REASON_CAPACITY;
+        counts_add(&find_tenant(run, index, &detail)->counts, own);
+    overall->shadow_denied |= denied && allowed;
+    result->vetoed_count += !denied && !allowed;
+    result->tally.capacity_denied += answer->reason == RATION_REASON_CAPACITY;
     result->uncounted += detail.uncounted;
-    const rn_tier *tier = &rule->tiers[detail.tier_index];
-    uint64_t size = rn_is_bucket(rule->algorithm) ? answer->burst : answer->limit;
-    result->overage_count += tier->soft && run->decision->allowed && answer->used > size;
-    if (result->study) {
-        rn_tier terms = *tier; /* as the key has them, after limit_from and burst_from */
-        terms.limit.count = answer->limit;
-        terms.limit.burst = size;
-        terms.limit.period = answer->period_us;
-        study_add(result->study, key, &(rn_selected){rule, &terms, detail.cost, .key = detail.key},
-                  run->now_us);
-    }
+    if (rule->tiers[detail.tier_index].soft && allowed)
+        result->overage_count +=
+            answer->used > (rn_is_bucket(rule->algorithm) ? answer->burst : answer->limit);
+    if (result->study)
+        study_rule(run, result, key, index, detail.cost, own);
     if (result->keys_by_ip && !key->client)
         key->client = find_client(run, request);
     return key->client;
@@ -166,14 +185,21 @@ static key_tally *count_rule(simulation *run, const entry *request, size_t index
 static void count_answer(simulation *run, const entry *request)
 {
     const ration_decision *decision = run->decision;
+    counts answer = {
+        .requests = 1, .denied = !decision->allowed, .delayed = decision->delay_us > 0};
     key_tally *client = NULL;
     for (size_t i = 0; i < decision->rule_count; i++) {
-        key_tally *known = count_rule(run, request, i);
+        key_tally *known = count_rule(run, request, i, &answer);
         client = known ? known : client;
     }
-    if (run->overall.counts.requests == 0)
+    if (run->now_us > run->last_us || run->overall.counts.requests == 0) {
+        run->last_us = run->now_us;
+        run->last_place = (log_place){request->log_index, request->line_number};
+    }
+    if (run->overall.counts.requests == 0) {
         run->first_us = run->now_us;
-    counts answer = {1, !decision->allowed, decision->delay_us > 0};
+        run->first_place = run->last_place;
+    }
     client = client ? client : find_client(run, request);
     run->addressless_count += !client;
     tally_add(&run->overall, client, run->now_us, answer);
@@ -181,8 +207,23 @@ static void count_answer(simulation *run, const entry *request)
     timeline_add(&run->timeline, run->now_us, answer);
 }
 
+static void count_events(simulation *run)
+{
+    ration_event *event;
+    while (ration_engine_take_event(run->engine, 0, &event, NULL) == RATION_OK && event) {
+        run->rules[rn_policy_find_rule(run->policy, ration_text_of(event->rule))->index]
+            .event_count++;
+        ration_engine_confirm_event(run->engine, event, NULL);
+        ration_event_free(event);
+    }
+}
+
 const char *simulation_decide(simulation *run, const entry *request)
 {
+    if (request->time_us >= run->events_due_us) {
+        count_events(run);
+        run->events_due_us = request->time_us + EVENTS_EVERY_US;
+    }
     if (request->time_us >= run->now_us) {
         run->now_us = request->time_us;
     } else {
@@ -197,24 +238,16 @@ const char *simulation_decide(simulation *run, const entry *request)
     }
     if (ration_engine_decide(run->engine, &check, run->decision) != RATION_OK)
         return ration_decision_message(run->decision);
+    if (run->selection && run->decision->rule_count)
+        rn_select(ration_decision_policy(run->decision), &check, run->selection);
     count_answer(run, request);
     return NULL;
-}
-
-static void count_events(simulation *run)
-{
-    ration_event *event;
-    while (ration_engine_take_event(run->engine, 0, &event, NULL) == RATION_OK && event) {
-        run->rules[rn_policy_find_rule(run->policy, ration_text_of(event->rule))->index]
-            .event_count++;
-        ration_engine_confirm_event(run->engine, event, NULL);
-        ration_event_free(event);
-    }
 }
 
 void simulation_finish(simulation *run)
 {
     count_events(run);
+    timeline_finish(&run->timeline);
     tally_turn(&run->overall, run->now_us);
     for (size_t i = 0; i < run->policy->rule_count; i++)
         tally_turn(&run->rules[i].tally, run->now_us);

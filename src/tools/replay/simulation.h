@@ -15,17 +15,26 @@ typedef struct rule_result {
     tally tenants; /* under `fair_by`; its keys are labels */
     bool keys_by_ip;
     bool reserves;          /* as written: see simulation_init */
+    bool has_company;       /* with a study: another rule had a say in one of its requests */
+    uint64_t vetoed_count;  /* requests that it allowed and another rule denied */
     uint64_t uncounted;     /* requests that it let pass for want of memory */
     uint64_t overage_count; /* requests that it allowed past a soft limit */
     uint64_t event_count;
     study *study; /* or NULL */
 } rule_result;
 
+typedef struct log_place {
+    uint32_t log_index;
+    uint64_t line_number;
+} log_place;
+
 typedef struct simulation {
     const ration_policy *policy;
     const vocabulary *words;
-    int64_t first_us;
+    int64_t first_us, last_us; /* of the requests that were decided */
+    log_place first_place, last_place;
     int64_t now_us;
+    int64_t events_due_us;
 
     tally overall; /* its keys are values of `ip` */
     timeline timeline;
@@ -35,8 +44,8 @@ typedef struct simulation {
     int64_t latest_by_us;
 
     ration_engine *engine;
-    ration_engine *study_engine; /* or NULL */
     ration_decision *decision;
+    rn_selection *selection; /* NULL unless a study needs one */
     ration_attribute *attributes;
     GArray *replayed_names; /* of rules; NULL if that is all of them */
     rn_value ip;

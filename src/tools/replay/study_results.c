@@ -16,50 +16,100 @@ static uint64_t next_bound(uint64_t bound, uint64_t limit)
     return limit > bound ? MIN(round, limit) : round;
 }
 
-static uint64_t shown_peak(const study *look, guint index)
+typedef struct range {
+    uint64_t keys, denied, others_delayed;
+} range;
+
+static range count_range(const tally *sum, uint64_t from, uint64_t to)
 {
-    return MIN(((const key_study *)look->keys->pdata[index])->peak, 2 * RATION_MAX_COUNT);
+    range found = {0};
+    GHashTableIter keys;
+    g_hash_table_iter_init(&keys, sum->keys);
+    for (void *item; g_hash_table_iter_next(&keys, NULL, &item);) {
+        const key_tally *key = item;
+        uint64_t peak = MIN(key->study->peak, 2 * RATION_MAX_COUNT);
+        if (peak < from || peak > to)
+            continue;
+        found.keys++;
+        found.denied += key->counts.denied > 0;
+        found.others_delayed += !key->counts.denied && key->counts.delayed;
+    }
+    return found;
 }
 
 /* The ranges run from the lowest peak to the highest or to the limit, at which one ends. */
-static json_t *peaks_json(const study *look)
+static json_t *peaks_json(const rule_result *result)
 {
+    const study *look = result->study;
     const rn_tier *own = rn_own_terms(look->rule);
     uint64_t limit = own->unlimited ? 0 : own->limit.count;
     json_t *ranges = json_array();
     uint64_t left = look->keys->len;
     for (uint64_t from = 0, to = 0; left || (look->keys->len && from <= limit);
          from = to + 1, to = next_bound(to, limit)) {
-        uint64_t count = 0;
-        for (guint i = 0; i < look->keys->len; i++)
-            count += shown_peak(look, i) >= from && shown_peak(look, i) <= to;
-        left -= count;
-        if (count || json_array_size(ranges) || (to && to == limit))
+        range found = count_range(&result->tally, from, to);
+        left -= found.keys;
+        if (found.keys || json_array_size(ranges) || (to && to == limit))
             json_array_append_new(ranges,
-                                  json_pack("{s:I, s:I, s:I}", "from", (json_int_t)from, "to",
-                                            (json_int_t)to, "clients", (json_int_t)count));
+                                  json_pack("{s:I, s:I, s:I, s:I, s:I}", "from", (json_int_t)from,
+                                            "to", (json_int_t)to, "clients", (json_int_t)found.keys,
+                                            "clients_denied", (json_int_t)found.denied,
+                                            "others_delayed", (json_int_t)found.others_delayed));
     }
     return ranges;
 }
 
-static json_t *compare_json(const study *look)
+static json_t *contender_json(const study *look, const contender *one)
 {
+    return json_pack(
+        "{s:s, s:I, s:I, s:I, s:I, s:I, s:I}", "algorithm",
+        one->algorithm ? one->algorithm->name : ration_algorithm_name(look->rule->algorithm),
+        "allowed", (json_int_t)(one->counts.requests - one->counts.denied), "delayed",
+        (json_int_t)one->counts.delayed, "denied", (json_int_t)one->counts.denied, "clients_denied",
+        (json_int_t)one->keys_denied, "most_in_period", (json_int_t)one->most_granted,
+        "differs_from_sliding_log", (json_int_t)one->differences);
+}
+
+static bool has_soft_tier(const rn_rule *rule)
+{
+    for (size_t i = 0; i < rule->tier_count; i++) {
+        if (rule->tiers[i].soft)
+            return true;
+    }
+    return false;
+}
+
+/* What sets the rule as written apart from the contender with its algorithm. */
+static json_t *left_out_json(const rule_result *result)
+{
+    const rn_rule *rule = result->study->rule;
+    const rn_limit *own = &rn_own_terms(rule)->limit;
+    const struct {
+        const char *name;
+        bool is_left_out;
+    } parts[] = {{"block_for", rule->block_for_us > 0},
+                 {"max_delay", own->max_delay > 0},
+                 {"soft", has_soft_tier(rule)},
+                 {"anchor", own->has_anchor || rule->anchor_from},
+                 {"other rules", result->vetoed_count > 0},
+                 {"--memory", result->tally.capacity_denied || result->uncounted}};
     json_t *list = json_array();
-    for (int algorithm = 0; algorithm < RN_ALGORITHM_COUNT; algorithm++) {
-        if (!rn_is_rate(algorithm))
-            continue;
-        const contender *one = &look->contenders[algorithm];
-        json_array_append_new(list,
-                              json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I}", "algorithm",
-                                        ration_algorithm_name(algorithm), "allowed",
-                                        (json_int_t)(one->counts.requests - one->counts.denied),
-                                        "delayed", (json_int_t)one->counts.delayed, "denied",
-                                        (json_int_t)one->counts.denied, "clients_denied",
-                                        (json_int_t)one->keys_denied, "most_in_period",
-                                        (json_int_t)one->most_admitted, "differs_from_sliding_log",
-                                        (json_int_t)one->differences));
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i].is_left_out)
+            json_array_append_new(list, json_string(parts[i].name));
     }
     return list;
+}
+
+static void add_comparison(json_t *object, const rule_result *result)
+{
+    const study *look = result->study;
+    json_t *list = json_array();
+    for (size_t i = 1; i < look->contender_count; i++)
+        json_array_append_new(list, contender_json(look, &look->contenders[i]));
+    json_object_set_new(object, "compare", list);
+    json_object_set_new(object, "compare_leaves_out", left_out_json(result));
+    json_object_set_new(object, "as_written", contender_json(look, &look->contenders[0]));
 }
 
 static json_t *yaml_json(const rn_rule *rule, const char *limit, uint64_t burst,
@@ -83,7 +133,23 @@ static json_t *yaml_json(const rn_rule *rule, const char *limit, uint64_t burst,
     return json_string(yaml->str);
 }
 
-static json_t *suggestions_json(const study *look, const replay_options *options)
+static json_t *suggestion_json(const rule_result *result, const char *untouched,
+                               const suggestion *found, const replay_options *options)
+{
+    const rn_rule *rule = result->study->rule;
+    g_autofree char *limit = rn_limit_text(rule, &(rn_tier){.limit.count = found->count});
+    json_t *burst = rn_is_bucket(rule->algorithm) ? json_integer((json_int_t)found->burst) : NULL;
+    return json_pack("{s:s, s:s, s:o*, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:o}", "untouched",
+                     untouched, "limit", limit, "burst", burst, "clients", (json_int_t)found->keys,
+                     "clients_at_stake", (json_int_t)found->keys_at_stake, "clients_denied",
+                     (json_int_t)found->keys_denied, "clients_denied_anyway",
+                     (json_int_t)found->keys_denied_anyway, "others_delayed",
+                     (json_int_t)found->others_delayed, "others_past_soft",
+                     (json_int_t)found->others_past_soft, "other_rules_apply", result->has_company,
+                     "yaml", yaml_json(rule, limit, found->burst, options));
+}
+
+static json_t *suggestions_json(const rule_result *result, const replay_options *options)
 {
     static const struct {
         uint64_t one_in;
@@ -91,24 +157,19 @@ static json_t *suggestions_json(const study *look, const replay_options *options
     } goals[] = {{100, "99%"}, {1000, "99.9%"}};
     json_t *list = json_array();
     suggestion found;
-    for (size_t i = 0; i < G_N_ELEMENTS(goals) && suggest(look, goals[i].one_in, &found); i++) {
-        g_autofree char *limit = rn_limit_text(look->rule, &(rn_tier){.limit.count = found.count});
-        json_t *burst =
-            rn_is_bucket(look->rule->algorithm) ? json_integer((json_int_t)found.burst) : NULL;
-        json_array_append_new(list, json_pack("{s:s, s:s, s:o*, s:I, s:I, s:o}", "untouched",
-                                              goals[i].untouched, "limit", limit, "burst", burst,
-                                              "clients", (json_int_t)found.keys, "clients_denied",
-                                              (json_int_t)found.keys_denied, "yaml",
-                                              yaml_json(look->rule, limit, found.burst, options)));
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(goals) &&
+                       suggest(result->study, goals[i].one_in, options->memory_bytes, &found);
+         i++)
+        json_array_append_new(list, suggestion_json(result, goals[i].untouched, &found, options));
     return list;
 }
 
-void study_results_add(json_t *rule, const study *look, const replay_options *options)
+void study_results_add(json_t *rule, const rule_result *result, const replay_options *options)
 {
-    json_object_set_new(rule, "peaks", peaks_json(look));
-    if (look->engine && !look->ran_out_of_memory)
-        json_object_set_new(rule, "compare", compare_json(look));
+    const study *look = result->study;
+    json_object_set_new(rule, "peaks", peaks_json(result));
+    if (look->contender_count && !look->ran_out_of_memory)
+        add_comparison(rule, result);
     if (look->keeps_trace)
-        json_object_set_new(rule, "suggestions", suggestions_json(look, options));
+        json_object_set_new(rule, "suggestions", suggestions_json(result, options));
 }

@@ -2,12 +2,11 @@
 #ifndef RATION_TOOLS_REPLAY_STUDY_RESULTS_H
 #define RATION_TOOLS_REPLAY_STUDY_RESULTS_H
 
-#include "tools/replay/options.h"
-#include "tools/replay/study.h"
+#include "tools/replay/simulation.h"
 
 #include <jansson.h>
 
-/* Adds `peaks`, and `compare` and `suggestions` if they were studied, to a rule's object. */
-void study_results_add(json_t *rule, const study *look, const replay_options *options);
+/* Adds the peaks, and the comparison and suggestions if they were studied, to a rule's object. */
+void study_results_add(json_t *rule, const rule_result *result, const replay_options *options);
 
 #endif

@@ -1,59 +1,17 @@
 #include "tools/replay/suggest.h"
 
-#include "core/algorithm/algorithm.h"
+#include "tools/replay/trial.h"
 
-/* A run of the trace under one limit. A key's first denial settles it, so it is dropped there. */
-typedef struct trial {
-    const study *look;
-    uint64_t most_denied;
-    rn_limit limit;
-    rn_state *states;
-    bool *is_settled;
-    uint64_t denied;
-} trial;
-
-static bool run_requests(void *context, const traced *run, size_t count)
+/* The least value above `too_low` and up to `enough` that will do, for whichever of the count and
+ * the burst are given as 0. It doubles before it halves, as a limit that is far too low fails at
+ * once. */
+static uint64_t least(const trial *plan, uint64_t count, uint64_t burst, uint64_t too_low,
+                      uint64_t enough)
 {
-    trial *attempt = context;
-    const rn_algorithm *algorithm = rn_algorithm_of(attempt->look->rule->algorithm);
-    for (const traced *request = run; request < run + count; request++) {
-        if (attempt->is_settled[request->key_index])
-            continue;
-        rn_ask ask = {.op = RATION_CHECK, .now = request->time_us, .cost = request->cost};
-        rn_outcome outcome;
-        algorithm->decide(&attempt->limit, &attempt->states[request->key_index], &ask, &outcome);
-        attempt->is_settled[request->key_index] = outcome.retry_after != 0;
-        attempt->denied += outcome.retry_after != 0;
-    }
-    return attempt->denied <= attempt->most_denied;
-}
-
-/* An exact algorithm denies just the keys whose peak is above its count, so needs no run. */
-static bool spares_enough(trial *attempt, uint64_t count, uint64_t burst)
-{
-    const study *look = attempt->look;
-    bool is_exact = rn_algorithm_of(look->rule->algorithm)->is_exact;
-    attempt->limit.count = count;
-    attempt->limit.burst = burst;
-    attempt->denied = 0;
-    for (guint i = 0; i < look->keys->len; i++) {
-        const key_study *key = look->keys->pdata[i];
-        attempt->states[i] = (rn_state){0};
-        attempt->is_settled[i] = key->is_tiered;
-        attempt->denied += is_exact && !key->is_tiered && key->peak > count;
-    }
-    if (!is_exact)
-        trace_walk(&look->trace, run_requests, attempt);
-    return attempt->denied <= attempt->most_denied;
-}
-
-/* The least value up to `enough` that will do, for whichever of the count and the burst are given
- * as 0. It doubles before it halves, as a limit that is far too low fails at once. */
-static uint64_t least(trial *attempt, uint64_t count, uint64_t burst, uint64_t enough)
-{
-    for (uint64_t too_low = 0; too_low + 1 < enough;) {
+    g_autofree uint8_t *fates = g_malloc(plan->look->keys->len);
+    while (too_low + 1 < enough) {
         uint64_t value = MIN(2 * too_low + 1, too_low + (enough - too_low) / 2);
-        if (spares_enough(attempt, count ? count : value, burst ? burst : value))
+        if (trial_run(plan, count ? count : value, burst ? burst : value, false, fates))
             enough = value;
         else
             too_low = value;
@@ -61,29 +19,46 @@ static uint64_t least(trial *attempt, uint64_t count, uint64_t burst, uint64_t e
     return enough;
 }
 
-bool suggest(const study *look, uint64_t one_in, suggestion *found)
+static void count_fates(const trial *plan, suggestion *found)
 {
+    g_autofree uint8_t *fates = g_malloc(plan->look->keys->len);
+    trial_run(plan, found->count, found->burst, true, fates);
+    for (size_t i = 0; i < plan->look->keys->len; i++) {
+        found->keys += fates[i] != 0;
+        if (fates[i] & FATE_DENIED) {
+            found->keys_denied++;
+            found->keys_denied_anyway += (plan->excused[i] & FATE_DENIED) != 0;
+        } else if (fates[i] & (FATE_QUEUED | FATE_DELAYED)) {
+            found->others_delayed++;
+        } else {
+            found->others_past_soft += (fates[i] & FATE_PAST_SOFT) != 0;
+        }
+    }
+}
+
+bool suggest(const study *look, uint64_t one_in, size_t memory_bytes, suggestion *found)
+{
+    const rn_rule *rule = look->rule;
     *found = (suggestion){0};
-    for (guint i = 0; i < look->keys->len; i++)
-        found->keys += !((const key_study *)look->keys->pdata[i])->is_tiered;
-    if (found->keys == 0)
+    if (look->keys->len == 0 || rn_own_terms(rule)->unlimited)
         return false;
 
-    trial attempt = {.look = look,
-                     .most_denied = found->keys / one_in,
-                     .limit = rn_own_terms(look->rule)->limit,
-                     .states = g_new(rn_state, look->keys->len),
-                     .is_settled = g_new(bool, look->keys->len)};
-    attempt.limit.max_delay = 0;
-    attempt.limit.period = look->rule->period_us;
-    found->count = found->burst = least(&attempt, 0, 0, RATION_MAX_COUNT);
-    if (rn_is_bucket(look->rule->algorithm)) {
-        found->burst = least(&attempt, found->count, 0, found->burst);
-        found->count = least(&attempt, 0, found->burst, found->count);
+    trial plan = {.look = look, .memory_bytes = memory_bytes, .most_over = UINT64_MAX};
+    g_autofree uint8_t *at_best = g_malloc(look->keys->len);
+    trial_run(&plan, RATION_MAX_COUNT, RATION_MAX_COUNT, true, at_best);
+    for (size_t i = 0; i < look->keys->len; i++)
+        found->keys_at_stake += (at_best[i] & (FATE_UNDER_RULE | FATE_OVER)) == FATE_UNDER_RULE;
+    if (found->keys_at_stake == 0)
+        return false;
+
+    plan.excused = at_best;
+    plan.most_over = found->keys_at_stake / one_in;
+    uint64_t too_low = rn_is_adaptive(rule) ? rule->adaptive.min_count - 1 : 0;
+    found->count = found->burst = least(&plan, 0, 0, too_low, RATION_MAX_COUNT);
+    if (rn_is_bucket(rule->algorithm)) {
+        found->burst = least(&plan, found->count, 0, 0, found->burst);
+        found->count = least(&plan, 0, found->burst, too_low, found->count);
     }
-    bool will_do = spares_enough(&attempt, found->count, found->burst);
-    found->keys_denied = attempt.denied;
-    g_free(attempt.states);
-    g_free(attempt.is_settled);
-    return will_do;
+    count_fates(&plan, found);
+    return true;
 }

@@ -52,6 +52,8 @@ static bool is_worse(const key_tally *a, const key_tally *b)
 {
     if (a->counts.denied != b->counts.denied)
         return a->counts.denied > b->counts.denied;
+    if (a->counts.shadow_denied != b->counts.shadow_denied)
+        return a->counts.shadow_denied > b->counts.shadow_denied;
     if (a->counts.delayed != b->counts.delayed)
         return a->counts.delayed > b->counts.delayed;
     if (a->counts.requests != b->counts.requests)

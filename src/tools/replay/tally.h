@@ -11,6 +11,7 @@ typedef struct counts {
     uint64_t requests;
     uint64_t denied;
     uint64_t delayed;
+    uint64_t shadow_denied; /* of the allowed, those that a shadow rule would have denied */
 } counts;
 
 static inline void counts_add(counts *sum, counts more)
@@ -18,6 +19,7 @@ static inline void counts_add(counts *sum, counts more)
     sum->requests += more.requests;
     sum->denied += more.denied;
     sum->delayed += more.delayed;
+    sum->shadow_denied += more.shadow_denied;
 }
 
 typedef struct key_tally {
@@ -70,7 +72,8 @@ static inline void tally_add(tally *sum, key_tally *key, int64_t time_us, counts
         counts_add(&key->counts, answer);
 }
 
-/* Up to `most` key_tally: the most denied first, then the most delayed, then the busiest. */
+/* Up to `most` key_tally: the most denied first, then by a shadow, then the most delayed, then the
+ * busiest. */
 GPtrArray *tally_worst_keys(const tally *sum, size_t most);
 
 #endif

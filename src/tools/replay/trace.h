@@ -9,7 +9,8 @@
 typedef struct traced {
     int64_t time_us;
     uint64_t cost;
-    uint64_t key_index;
+    uint32_t key_index;
+    uint32_t basis_index;
 } traced;
 
 /* The file that all traces share. It has no name, and is made when first needed. Start from zero.

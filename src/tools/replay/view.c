@@ -2,12 +2,29 @@
 
 #include <string.h>
 
-#define DATE_SIZE (sizeof "2027-03-01")
-#define SOURCES_NAMED 3
-
 static const view_column requests = {"requests", "Requests"}, allowed = {"allowed", "Allowed"},
                          delayed = {"delayed", "Delayed"}, denied = {"denied", "Denied"},
-                         clients_denied = {"clients_denied", "Clients denied"};
+                         shadow = {"shadow_denied", "Shadow denied"}, from = {"time", "From (UTC)"},
+                         clients_denied = {"clients_denied", "Clients denied"},
+                         keys_denied = {"clients_denied", "Keys denied"};
+
+static bool counts_addresses(const json_t *part)
+{
+    const json_t *key = json_object_get(part, "key");
+    return !key || (json_array_size(key) == 1 &&
+                    strcmp(json_string_value(json_array_get(key, 0)), "ip") == 0);
+}
+
+const char *view_noun(const json_t *part)
+{
+    return counts_addresses(part) ? "client" : "key";
+}
+
+bool view_counts_clients(const json_t *part)
+{
+    const json_t *key = json_object_get(part, "key");
+    return count_in(part, "clients") && (!key || json_array_size(key));
+}
 
 static bool has_any(const json_t *rows, const char *field)
 {
@@ -18,14 +35,15 @@ static bool has_any(const json_t *rows, const char *field)
     return false;
 }
 
-/* Most policies delay nothing, and a peak is known only from a study. */
+/* Most policies delay nothing and have no shadow, and a peak is known only from a study. */
 static view_table make_table(const char *title, const json_t *rows,
                              const view_column *const *columns)
 {
     view_table table = {.rows = rows};
     g_strlcpy(table.title, title, sizeof table.title);
     for (; *columns; columns++) {
-        bool is_optional = *columns == &delayed || strcmp((*columns)->field, "peak") == 0;
+        bool is_optional =
+            *columns == &delayed || *columns == &shadow || strcmp((*columns)->field, "peak") == 0;
         if (!is_optional || has_any(rows, (*columns)->field))
             table.columns[table.column_count++] = *columns;
     }
@@ -37,12 +55,13 @@ view_table view_worst_keys(const json_t *part)
     static const view_column key = {"key", "Key"}, peak = {"peak", "Peak"};
     const json_t *key_names = json_object_get(part, "key");
     bool has_keys = !key_names || json_array_size(key_names);
-    bool is_hit = count_in(part, "denied") || count_in(part, "delayed");
+    bool is_hit =
+        count_in(part, "denied") || count_in(part, "delayed") || count_in(part, "shadow_denied");
     const char *titles[][2] = {{"Busiest clients", "Worst clients"},
                                {"Busiest keys", "Worst keys"}};
-    return make_table(titles[key_names != NULL][is_hit],
-                      has_keys ? json_object_get(part, "worst_keys") : NULL,
-                      (const view_column *[]){&key, &requests, &delayed, &denied, &peak, NULL});
+    return make_table(
+        titles[key_names != NULL][is_hit], has_keys ? json_object_get(part, "worst_keys") : NULL,
+        (const view_column *[]){&key, &requests, &delayed, &denied, &shadow, &peak, NULL});
 }
 
 view_table view_worst_tenants(const json_t *rule)
@@ -55,13 +74,44 @@ view_table view_worst_tenants(const json_t *rule)
 
 view_table view_busiest(const json_t *part)
 {
-    static const view_column time = {"time", "From (UTC)"};
     const json_t *rows = json_object_get(part, "busiest");
     g_autofree char *title =
         g_strdup_printf("Busiest moments, %s each",
                         view_length(json_object_get(json_array_get(rows, 0), "seconds")).text);
     return make_table(title, rows,
-                      (const view_column *[]){&time, &requests, &delayed, &denied, NULL});
+                      (const view_column *[]){&from, &requests, &delayed, &denied, &shadow, NULL});
+}
+
+view_table view_timeline(const json_t *results)
+{
+    return make_table("The chart's numbers",
+                      json_object_get(json_object_get(results, "timeline"), "steps"),
+                      (const view_column *[]){&from, &requests, &delayed, &denied, &shadow, NULL});
+}
+
+/* The row with the rule's algorithm has its figures only if it leaves nothing out. */
+static void find_own_row(view_table *table, const json_t *rule)
+{
+    const json_t *written = json_object_get(rule, "as_written");
+    const json_t *left_out = json_object_get(rule, "compare_leaves_out");
+    size_t count = json_array_size(left_out);
+    for (size_t i = 0; !count && i < json_array_size(table->rows); i++) {
+        if (json_equal(json_array_get(table->rows, i), written))
+            table->own_row = json_array_get(table->rows, i);
+    }
+    if (!table->own_row)
+        table->own_row = table->top_row = written;
+
+    g_autoptr(GString) legend =
+        g_string_new(count ? "The rows under \"as written\" leave out " : "");
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(legend, "%s%s", json_string_value(json_array_get(left_out, i)),
+                               i + 1 == count   ? ". "
+                               : i + 2 == count ? " and "
+                                                : ", ");
+    g_snprintf(table->legend, sizeof table->legend,
+               "%sMost granted: to a key in any one period. Differs: from sliding_log's answers.",
+               legend->str);
 }
 
 view_table view_comparison(const json_t *rule)
@@ -72,98 +122,59 @@ view_table view_comparison(const json_t *rule)
     view_table table =
         make_table("The algorithms on the same requests, each on its own",
                    count_in(rule, "requests") ? json_object_get(rule, "compare") : NULL,
-                   (const view_column *[]){&algorithm, &denied, &clients_denied, &most, &differs,
-                                           &allowed, &delayed, NULL});
-    table.legend = "Most granted: to a key in any one period. Differs: from sliding_log's answers.";
+                   (const view_column *[]){&algorithm, &denied,
+                                           counts_addresses(rule) ? &clients_denied : &keys_denied,
+                                           &most, &differs, &allowed, NULL});
+    if (!table.rows)
+        return table;
+    find_own_row(&table, rule);
+    if (has_any(table.rows, "delayed") || count_in(rule, "delayed"))
+        table.columns[table.column_count++] = &delayed;
     return table;
 }
 
 view_table view_rules(const json_t *results)
 {
-    static const view_column name = {"name", "Rule"}, clients = {"clients", "Clients"};
+    static const view_column name = {"name", "Rule"}, clients = {"clients", "Clients"},
+                             keys = {"clients", "Keys"};
     const json_t *rules = json_object_get(results, "rules");
-    return make_table("Rules", json_array_size(rules) > 1 ? rules : NULL,
-                      (const view_column *[]){&name, &requests, &denied, &allowed, &delayed,
-                                              &clients, &clients_denied, NULL});
+    bool are_clients = true;
+    for (size_t i = 0; i < json_array_size(rules); i++)
+        are_clients &= counts_addresses(json_array_get(rules, i));
+    view_table table =
+        make_table("Rules", json_array_size(rules) > 1 ? rules : NULL,
+                   (const view_column *[]){&name, &requests, &denied, &allowed, &delayed,
+                                           are_clients ? &clients : &keys,
+                                           are_clients ? &clients_denied : &keys_denied, NULL});
+    if (has_any(rules, "denied_by_others"))
+        g_strlcpy(table.legend,
+                  "Each rule's own answers: what one allowed, another may have denied.",
+                  sizeof table.legend);
+    return table;
 }
 
 bool view_rule_says_it_all(const json_t *results)
 {
     const json_t *rules = json_object_get(results, "rules");
     const json_t *rule = json_array_get(rules, 0);
-    const json_t *key = json_object_get(rule, "key");
-    return json_array_size(rules) == 1 && !json_is_true(json_object_get(rule, "shadow")) &&
-           json_array_size(key) == 1 &&
-           strcmp(json_string_value(json_array_get(key, 0)), "ip") == 0 &&
+    return json_array_size(rules) == 1 && !is_set_in(rule, "shadow") && counts_addresses(rule) &&
            count_in(rule, "requests") == count_in(results, "requests");
 }
 
 char *view_cell(const view_table *table, size_t row, size_t column)
 {
-    const json_t *item = json_array_get(table->rows, row);
+    const json_t *item = view_row(table, row);
     const char *field = table->columns[column]->field;
     if (column)
         return g_strdup(json_is_false(json_object_get(item, "replayed"))
                             ? "-"
                             : figure_count(count_in(item, field)).text);
-    if (json_is_true(json_object_get(item, "shadow")))
+    if (item == table->top_row)
+        return g_strdup("as written");
+    if (is_set_in(item, "shadow"))
         return g_strconcat(text_in(item, field), " (shadow)", NULL);
     return g_strdup(strcmp(field, "time") == 0 ? view_time(text_in(item, field)).text
                                                : text_in(item, field));
-}
-
-char *view_terms(const json_t *rule)
-{
-    GString *terms = g_string_new(text_in(rule, "limit"));
-    if (count_in(rule, "burst"))
-        g_string_append_printf(terms, ", burst %s", figure_count(count_in(rule, "burst")).text);
-    if (count_in(rule, "tier_count"))
-        g_string_append_printf(terms, ", %s", figure_of(count_in(rule, "tier_count"), "tier").text);
-    g_string_append_printf(terms, ", %s", text_in(rule, "algorithm"));
-    if (text_in(rule, "of"))
-        g_string_append_printf(terms, " values of %s", text_in(rule, "of"));
-    const json_t *key = json_object_get(rule, "key");
-    for (size_t i = 0; i < json_array_size(key); i++)
-        g_string_append_printf(terms, "%s%s", i ? " and " : ", by ",
-                               json_string_value(json_array_get(key, i)));
-    if (json_array_size(key) == 0)
-        g_string_append(terms, ", one counter");
-    if (text_in(rule, "fair_by"))
-        g_string_append_printf(terms, ", shared fairly by %s", text_in(rule, "fair_by"));
-    if (json_is_true(json_object_get(rule, "shadow")))
-        g_string_append(terms, "; a shadow, so only what it would have done");
-    return g_string_free(terms, FALSE);
-}
-
-char *view_sources(const json_t *results)
-{
-    GString *sources = g_string_new(NULL);
-    const json_t *logs = json_object_get(results, "logs");
-    for (size_t i = 0; i < MIN(json_array_size(logs), SOURCES_NAMED); i++) {
-        const char *format = text_in(json_array_get(logs, i), "format");
-        g_string_append_printf(sources, "%s%s (%s)", i ? ", " : "",
-                               text_in(json_array_get(logs, i), "file"), format ? format : "empty");
-    }
-    if (json_array_size(logs) > SOURCES_NAMED)
-        g_string_append_printf(sources, " and %zu more", json_array_size(logs) - SOURCES_NAMED);
-    return g_string_free(sources, FALSE);
-}
-
-char *view_span(const json_t *results)
-{
-    figure start = view_time(text_in(results, "start"));
-    figure end = view_time(text_in(results, "end"));
-    bool is_one_day = strncmp(start.text, end.text, DATE_SIZE) == 0;
-    return g_strdup_printf("%s to %s UTC (%s)", start.text, end.text + (is_one_day ? DATE_SIZE : 0),
-                           figure_span((int64_t)count_in(results, "seconds")).text);
-}
-
-char *view_promise(const json_t *suggestion)
-{
-    return g_strdup_printf("Leaves %s of clients untouched: denies %s of %s",
-                           text_in(suggestion, "untouched"),
-                           figure_count(count_in(suggestion, "clients_denied")).text,
-                           figure_count(count_in(suggestion, "clients")).text);
 }
 
 figure view_time(const char *time)
