@@ -61,7 +61,7 @@ def test_only_clients_that_were_denied_are_red(replay):
     chart = (replay.folder / "a.html").read_text().split("<div class=peaks>")[1].split("</sec")[0]
     assert [re.findall(r"<i class=(\w+)", row) for row in chart.splitlines() if "<i" in row] == [
         ["allowed", "denied"], ["allowed"], ["denied"]]
-    assert "Limit 2/min, plus a burst of 10; some have their own" in page
+    assert "The rule's own limit: 2/min, burst 10" in page
 
 
 @pytest.mark.parametrize("rules, headline", [
@@ -97,7 +97,7 @@ def test_keys_are_not_called_clients_and_a_rules_terms_are_named(replay):
         assert "client" not in (site + by_path).lower()
     report, text, page = forms(replay, [RULE, rules[0]], [line(0, f"10.0.0.{i}") for i in range(5)])
     assert report["rules"][0]["denied_by_others"] == 2
-    assert "with 2 that other rules denied" in text and "with 2 that other rules denied" in page
+    assert all("including 2 that other rules denied" in shown for shown in (text, page))
 
 
 def test_a_stray_date_is_noted_and_does_not_squeeze_the_chart(replay):

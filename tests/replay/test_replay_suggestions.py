@@ -87,6 +87,9 @@ def test_suggestions_for_random_tiered_policies_hold(replay, algorithm):
             if "max_delay" not in rule and not any("soft" in tier for tier in rule["tiers"]):
                 assert len(denied - lost) <= one["clients_at_stake"] // one_in, rule
             tried += 1
+        if before["suggestions"]:
+            beside = replayed(replay, [rule | terms_of(one), {"name": "site", "limit": "1/s"}])
+            assert keys_with(beside, "denied") <= denied, rule
     assert tried > SEEDS
 
 

@@ -170,11 +170,12 @@ static void write_range(GString *out, const json_t *range, uint64_t most)
 
 static void write_limit(GString *out, const json_t *rule)
 {
-    markup(out, "<p class=limit>Limit %s", text_in(rule, "limit"));
+    bool has_others =
+        count_in(rule, "tier_count") || text_in(rule, "limit_from") || text_in(rule, "burst_from");
+    markup(out, "<p class=limit>%s %s", has_others ? "The rule's own limit:" : "Limit",
+           text_in(rule, "limit"));
     if (count_in(rule, "burst"))
-        markup(out, ", plus a burst of %s", figure_count(count_in(rule, "burst")).text);
-    if (count_in(rule, "tier_count") || text_in(rule, "limit_from") || text_in(rule, "burst_from"))
-        g_string_append(out, "; some have their own");
+        markup(out, ", burst %s", figure_count(count_in(rule, "burst")).text);
     g_string_append(out, "</p>\n");
 }
 

@@ -115,8 +115,8 @@ char *phrase_allowed(const json_t *part)
             ? g_strdup_printf("%s that other rules denied", count_of(part, "denied_by_others").text)
             : NULL;
     if (delayed && vetoed)
-        return g_strdup_printf("with %s, and %s", delayed, vetoed);
-    return delayed || vetoed ? g_strconcat("with ", delayed ? delayed : vetoed, NULL) : NULL;
+        return g_strdup_printf("including %s, and %s", delayed, vetoed);
+    return delayed || vetoed ? g_strconcat("including ", delayed ? delayed : vetoed, NULL) : NULL;
 }
 
 /* Only those are untouched whom nothing delays, and a leaky bucket delays within its limit. */

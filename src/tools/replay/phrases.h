@@ -10,7 +10,8 @@ char *phrase_sources(const json_t *results);  /* "access.log (combined)" */
 char *phrase_span(const json_t *results);     /* "2027-03-01 10:00:00 to 10:05:00 UTC (5 min)" */
 char *phrase_headline(const json_t *results); /* "This policy would have denied 5 of 9 requests" */
 
-/* What else counts as allowed in the results or a rule: "with the delayed". NULL if nothing. */
+/* What else counts as allowed in the results or a rule: "including the delayed". NULL if nothing.
+ */
 char *phrase_allowed(const json_t *part);
 
 /* "Leaves 99% of clients untouched: denies 11 of 1,202", and a line more for each caveat. */
