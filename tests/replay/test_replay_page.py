@@ -60,7 +60,8 @@ def test_every_number_can_be_read_without_scrolling_or_hovering(replay, page):
         "media": "print", "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
     assert page.run(CUT_OFF) == []
     assert page.texts(".numbers tbody tr") == steps
-    assert page.run("return getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+    background = page.run("return getComputedStyle(document.body).backgroundColor")
+    assert background == "rgb(255, 255, 255)"
 
     page.emulate(PHONE)
     page.click("summary")

@@ -47,7 +47,8 @@ def test_a_plain_rule_is_one_of_the_rows_also_with_a_tier_in_another_period(repl
     assert f"token_bucket this rule {report['denied']} " in page
     assert "as written" not in text + page and len(notes(report, "scaled_tiers")) == 1
     window = {"algorithm": "sliding_log", "tiers": [rule["tiers"][0] | {"limit": "2/min"}]}
-    assert report["rules"][0]["compare"][3]["denied"] == replay.under([rule | window], log)["denied"]
+    scaled = replay.under([rule | window], log)
+    assert report["rules"][0]["compare"][3]["denied"] == scaled["denied"]
 
 
 def test_only_clients_that_were_denied_are_red(replay):

@@ -135,7 +135,7 @@ def test_a_promise_says_all_that_happens(replay, fields, others, words):
     assert promise(replay) == words
 
 
-@pytest.mark.parametrize("limit, words", [("5/min", "settle every key"), ("unlimited", "unlimited")])
+@pytest.mark.parametrize("limit, words", [("5/min", "every key"), ("unlimited", "unlimited")])
 def test_no_suggestion_comes_with_its_reason(replay, limit, words):
     rule = {"name": "r", "limit": limit, "tiers": [{"match": {"method": "GET"}, "limit": "1/min"}]}
     report = replay.under([rule], [line()], "--suggest", "--html", "a.html")

@@ -158,6 +158,7 @@ static json_t *rule_json(const rn_rule *rule, const rule_result *result,
 
 static json_t *timeline_json(const timeline *line)
 {
+    uint64_t left_out = line->early_count + line->late_count;
     json_t *steps = json_array();
     for (size_t i = 0; i < line->count; i++) {
         json_t *step = json_object();
@@ -165,8 +166,7 @@ static json_t *timeline_json(const timeline *line)
         json_array_append_new(steps, with_counts(step, line->steps[i].counts));
     }
     return json_pack("{s:I, s:I, s:o}", "seconds", (json_int_t)(line->step_us / RN_SECOND_US),
-                     "left_out", (json_int_t)(line->early_count + line->late_count), "steps",
-                     steps);
+                     "left_out", (json_int_t)left_out, "steps", steps);
 }
 
 static json_t *logs_json(const merge *logs)

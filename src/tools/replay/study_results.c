@@ -157,8 +157,7 @@ static json_t *suggestions_json(const rule_result *result, const replay_options 
     } goals[] = {{100, "99%"}, {1000, "99.9%"}};
     json_t *list = json_array();
     suggestion found;
-    for (size_t i = 0; i < G_N_ELEMENTS(goals) &&
-                       suggest(result->study, goals[i].one_in, options->memory_bytes, &found);
+    for (size_t i = 0; i < G_N_ELEMENTS(goals) && suggest(result->study, goals[i].one_in, &found);
          i++)
         json_array_append_new(list, suggestion_json(result, goals[i].untouched, &found, options));
     return list;

@@ -19,6 +19,6 @@ typedef struct suggestion {
 /* Keeps all of the rule but its count and burst, and puts at most one in `one_in` of the keys at
  * stake over a limit. It finds the least count that does so with its default burst, then the least
  * burst for that, then the least count for that burst. False if no key is at stake. */
-bool suggest(const study *look, uint64_t one_in, size_t memory_bytes, suggestion *found);
+bool suggest(const study *look, uint64_t one_in, suggestion *found);
 
 #endif

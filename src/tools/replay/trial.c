@@ -4,6 +4,7 @@ typedef struct run {
     const trial *plan;
     const rn_algorithm *algorithm;
     basis_terms *terms; /* for each of the study's bases */
+    rn_limit *limits;   /* likewise, as the algorithm gets them */
     rn_state *states;
     rn_account account;
     uint8_t *fates;
@@ -25,15 +26,15 @@ static unsigned decide(run *self, const traced *request)
     const basis_terms *terms = &self->terms[request->basis_index];
     if (terms->is_unlimited)
         return 0;
-    rn_limit limit = terms->is_soft ? softened(terms->limit, self->algorithm) : terms->limit;
+    const rn_limit *limit = &self->limits[request->basis_index];
     rn_state *state = &self->states[request->key_index];
     rn_ask ask = {.op = RATION_CHECK,
                   .now = request->time_us,
                   .cost = terms->cost ? *terms->cost : request->cost};
     if (self->algorithm->reserve)
-        self->algorithm->reserve(&limit, state, ask.now, &self->account);
+        self->algorithm->reserve(limit, state, ask.now, &self->account);
     rn_outcome outcome;
-    self->algorithm->decide(&limit, state, &ask, &outcome);
+    self->algorithm->decide(limit, state, &ask, &outcome);
 
     unsigned fate = FATE_COUNTED | (terms->has_rules_count ? FATE_UNDER_RULE : 0);
     if (outcome.retry_after)
@@ -62,17 +63,22 @@ bool trial_run(const trial *plan, uint64_t count, uint64_t burst, bool is_thorou
 {
     const study *look = plan->look;
     g_autofree basis_terms *terms = g_new(basis_terms, look->bases->len);
-    for (guint i = 0; i < look->bases->len; i++)
+    g_autofree rn_limit *limits = g_new(rn_limit, look->bases->len);
+    const rn_algorithm *algorithm = rn_algorithm_of(look->rule->algorithm);
+    for (guint i = 0; i < look->bases->len; i++) {
         terms[i] = basis_under(look->bases->pdata[i], look->rule, count, burst);
+        limits[i] = terms[i].is_soft ? softened(terms[i].limit, algorithm) : terms[i].limit;
+    }
     g_autofree rn_state *states = g_new0(rn_state, look->keys->len);
     run self = {.plan = plan,
-                .algorithm = rn_algorithm_of(look->rule->algorithm),
+                .algorithm = algorithm,
                 .terms = terms,
+                .limits = limits,
                 .states = states,
                 .fates = memset(fates, 0, look->keys->len),
                 .last_fates = is_thorough ? FATE_DENIED : FATE_OVER};
     rn_pool pool;
-    rn_pool_init(&pool, plan->memory_bytes);
+    rn_pool_init(&pool, SIZE_MAX / 4); /* a log that could not grow would deny early */
     rn_account_open(&self.account, &pool);
 
     trace_walk(&look->trace, run_requests, &self);

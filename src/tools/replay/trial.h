@@ -18,7 +18,6 @@ enum {
 
 typedef struct trial {
     const study *look;
-    size_t memory_bytes; /* for states that grow */
     uint64_t most_over;
     const uint8_t *excused; /* fates, or NULL: a key that is over in these does not count as over */
 } trial;
