@@ -49,7 +49,7 @@ RATION_API void ration_calendar_free(ration_calendar *calendar);
 
 typedef struct ration_direct_limit {
     ration_counter *counter;
-    ration_text key; /* use under one period means nothing under another, except in a bucket */
+    ration_text key; /* give it one period; under another, only a bucket keeps its time to fill */
     uint64_t count;  /* units per period; 0 denies everything */
     uint64_t burst;  /* the size of a bucket; default: count */
     int64_t period_us;

@@ -69,6 +69,19 @@ const rn_tier *rn_strictest_tier(const rn_rule *rule, rn_values *values, rn_rule
     return tier;
 }
 
+void rn_find_rivals(const rn_rule *rule, rn_values *values, rn_rule_set **room,
+                    const rn_tier *rivals[2])
+{
+    unsigned most = 0;
+    rivals[0] = rivals[1] = first_tier(rule, values, 0, &most, room);
+    for (size_t reading = 1; reading < most; reading++) {
+        const rn_tier *other = first_tier(rule, values, reading, &most, room);
+        size_t kind = other->sets_limit != rivals[0]->sets_limit;
+        if (rivals[kind]->sets_limit != other->sets_limit || rn_is_stricter(other, rivals[kind]))
+            rivals[kind] = other;
+    }
+}
+
 static bool may_hold(const rn_condition *condition, rn_values *values, size_t reading,
                      bool if_unknown)
 {

@@ -46,6 +46,12 @@ static inline const rn_tier *rn_find_tier(const rn_rule *rule, rn_values *values
     return rule->tiers->match ? rn_strictest_tier(rule, values, room) : rule->tiers;
 }
 
+/* The two that could be the strictest if the rule's own limit changed: of those that have a limit
+ * of their own, and of the others. They are mostly the same, and else in the order of their
+ * readings. */
+void rn_find_rivals(const rn_rule *rule, rn_values *values, rn_rule_set **room,
+                    const rn_tier *rivals[2]);
+
 /* Whether any rows in the tables could make it apply. */
 bool rn_may_apply(const rn_rule *rule, rn_values *values);
 

@@ -75,7 +75,10 @@ static void read_csv(rn_reader *reader, const rn_node *name, const rn_node *colu
     g_auto(rn_sheet) sheet = {.needs_headings = column};
     ration_table table = {.by = attribute->by->name.data,
                           .columns = (const char *const[]){wanted, NULL}};
-    g_autofree char *problem = rn_sheet_take(&sheet, path, (ration_text){bytes->str, bytes->len});
+    g_autoptr(GString) shown = g_string_new(NULL);
+    rn_append_escaped(shown, ration_text_of(path));
+    g_autofree char *problem =
+        rn_sheet_take(&sheet, shown->str, (ration_text){bytes->str, bytes->len});
     if (problem || (problem = rn_sheet_read_header(&sheet, &table)) ||
         (problem = read_rows(reader, &sheet, wanted, attribute)))
         rn_mistake(reader->mistakes, name->place, "%s", problem);

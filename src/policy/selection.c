@@ -365,14 +365,8 @@ bool rn_select_terms(rn_selection *selection, const rn_selected *item, rn_key_te
 
 void rn_select_rivals(rn_selection *selection, const rn_rule *rule, const rn_tier *rivals[2])
 {
-    bool ambiguous = false;
-    rivals[0] = first_tier((workspace *)selection, rule, RESOLVED, &ambiguous);
-    rivals[1] = first_tier((workspace *)selection, rule, UNRESOLVED, &ambiguous);
-}
-
-bool rn_second_rival_wins(const rn_tier *first, const rn_tier *second)
-{
-    return is_stricter(second, first);
+    workspace *work = (workspace *)selection;
+    rn_find_rivals(rule, &work->values, &work->tiers, rivals);
 }
 
 bool rn_select_key(const ration_policy *policy, const rn_rule *rule, const ration_request *request,

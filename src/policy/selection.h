@@ -50,10 +50,8 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
 ration_text rn_select_value(rn_selection *selection, const rn_attribute *attribute,
                             rn_address *room);
 
-/* The tiers that the two readings of the request's path lead to, which are mostly the same, while
- * the request lasts; and which of them applies. For tools that try a rule under other limits. */
+/* rn_find_rivals, while the request lasts. For tools that try a rule under other limits. */
 void rn_select_rivals(rn_selection *selection, const rn_rule *rule, const rn_tier *rivals[2]);
-bool rn_second_rival_wins(const rn_tier *first, const rn_tier *second);
 
 /* These fail as rn_select does. */
 

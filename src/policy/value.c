@@ -43,10 +43,9 @@ static void normalise_host(rn_value *value)
 static void read_in_any_case(rn_value *value)
 {
     ration_text own = value->text;
-    rn_spelling_ignore_case(value);
-    if (value->text.data == own.data)
-        return;
-    rn_spelling_readings(value)->texts[value->reading_count++] = value->text;
+    rn_spelling_fold(value);
+    if (!rn_text_equal(value->text, own))
+        rn_spelling_readings(value)->texts[value->reading_count++] = value->text;
     value->text = own;
 }
 

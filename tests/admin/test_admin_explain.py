@@ -126,7 +126,7 @@ def test_a_key_that_becomes_secret_is_no_longer_shown(serve, tmp_path):
     for user in "+3725550002", "\t\"\x01ä" * 9, "ab", "":
         admin.override(rule="user", attributes={"user": user}, kind="ban")
     assert {each["key"] for each in admin.get("/v1/overrides")["overrides"]} == {
-        "(holds a secret)", "user=+3...aa0", r"user=\t\"\x01...", "user=...", "user="}
+        "(holds a secret)", "user=+3...88e", r"user=\t\"\x01...570a32", "user=...be", "user="}
 
 
 @pytest.mark.parametrize("value", [f'"{FREE}', f'"a" "{FREE}"', f'"{FREE}\\q"', f'"{FREE}\n"'])

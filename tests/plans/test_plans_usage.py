@@ -69,7 +69,7 @@ def test_a_secret_key_is_masked_and_still_told_from_others(start):
     for token, cost in ("sk_live_0123456789", 1), ("sk_live_9876543210", 2):
         node.server.post("/v1/check", f"token={token}&cost={cost}")
     rows = node.usage(rule="tokens")
-    assert {row["attributes"]["token"] for row in rows} == {"sk_l...7ca9e5", "sk_l...448857"}
+    assert {row["attributes"]["token"] for row in rows} == {"sk_l...7ca9e5", "sk_l...c4fe94"}
     assert rows[0]["id"] != rows[1]["id"]
     assert node.usage("&token=sk_live_9876543210", "tokens") == [
         row for row in rows if row["used"] == 2]

@@ -3,7 +3,8 @@
 
 #define ATTRIBUTES                                                                                 \
     "attributes: {user: {fold: true}, mail: {format: email}, phone: {format: phone},\n"            \
-    "  auth: {header: authorization}, plan: {by: a, lookup: {1: ' Pro ', 2: \u00c9, 3: free}}}\n"
+    "  auth: {header: authorization}, plan: {by: a, lookup: {1: ' Pro ', 2: \u00c9, 3: "           \
+    "\uff46ree}}}\n"
 
 static GBytes *key_of(const char *attributes, const char *name, ration_text value)
 {

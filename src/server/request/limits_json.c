@@ -17,12 +17,24 @@ static json_t *texts_json(char *const *texts)
 
 /* These give NULL for an option that is off, which leaves its field out. */
 
+/* Callers who are no admins can read these, and could test guesses against a mask's digest. */
+static json_t *patterns_json(const rn_clause *clause)
+{
+    json_t *list = json_array();
+    for (char **pattern = clause->written; *pattern; pattern++) {
+        const char *dot = clause->attribute->secret ? strrchr(*pattern, '.') : NULL;
+        json_array_append_new(list, dot ? json_stringn(*pattern, (size_t)(dot + 1 - *pattern))
+                                        : json_of_text(*pattern));
+    }
+    return list;
+}
+
 static json_t *condition_json(const rn_condition *condition)
 {
     json_t *object = condition ? json_object() : NULL;
     for (size_t i = 0; condition && i < condition->clause_count; i++)
         json_object_set_new(object, condition->clauses[i].attribute->name.data,
-                            texts_json(condition->clauses[i].written));
+                            patterns_json(&condition->clauses[i]));
     return object;
 }
 

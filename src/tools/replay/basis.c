@@ -1,11 +1,13 @@
 #include "tools/replay/basis.h"
 
+#include "policy/matching.h"
+
 basis basis_of(const rn_rule *rule, rn_selection *selection)
 {
     basis parts = {.tiers = {rn_own_terms(rule), rn_own_terms(rule)}};
     if (!basis_varies(rule))
         return parts;
-    rn_select_terms(selection, rule, &parts.key);
+    rn_select_terms(selection, &(rn_selected){.rule = rule}, &parts.key);
     rn_select_rivals(selection, rule, parts.tiers);
     for (size_t i = 0; i < 2 && parts.tiers[0] != parts.tiers[1]; i++) {
         rn_selected item = {.rule = rule, .tier = parts.tiers[i]};
@@ -70,7 +72,7 @@ basis_terms basis_under(const basis *parts, const rn_rule *rule, uint64_t count,
 {
     rn_tier rivals[] = {inherit(*parts->tiers[0], count, burst),
                         inherit(*parts->tiers[1], count, burst)};
-    size_t winner = rn_second_rival_wins(&rivals[0], &rivals[1]);
+    size_t winner = rn_is_stricter(&rivals[1], &rivals[0]);
     const rn_tier *tier = &rivals[winner];
     const rn_key_terms *key = &parts->key;
     bool takes_key_limit = key->has_limit && (tier->unlimited || tier->limit.count > 0);
