@@ -2,7 +2,8 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 
 ration_part(client STATIC client ration-net ration-curl)
 ration_part(scenario STATIC scenario ration-request ration-rows)
-ration_part(replay STATIC replay ration-figures ration-request ration-rows PkgConfig::zlib)
+ration_part(replay-log STATIC replay/log ration-request ration-rows PkgConfig::zlib)
+ration_part(replay STATIC replay ration-figures ration-replay-log)
 ration_embed(ration-replay replay_style replay/page.css)
 ration_part(pace STATIC pace ration-figures ration-request)
 

@@ -1,7 +1,7 @@
 /* Access logs. The input is a log in any known format, or an nginx log_format string, a NUL and a
  * log in that format. */
 #include "fuzz/files.h"
-#include "tools/replay/log_file.h"
+#include "tools/replay/log/log_file.h"
 #include "util/quantity/quantity.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #ifndef RATION_TOOLS_REPLAY_MERGE_H
 #define RATION_TOOLS_REPLAY_MERGE_H
 
-#include "tools/replay/log_file.h"
+#include "tools/replay/log/log_file.h"
 
 typedef struct source {
     log_file log;

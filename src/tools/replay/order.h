@@ -3,7 +3,7 @@
 #ifndef RATION_TOOLS_REPLAY_ORDER_H
 #define RATION_TOOLS_REPLAY_ORDER_H
 
-#include "tools/replay/entry.h"
+#include "tools/replay/log/entry.h"
 
 typedef struct held {
     int64_t time_us;

@@ -3,7 +3,7 @@
 #define RATION_TOOLS_REPLAY_SIMULATION_H
 
 #include "policy/value.h"
-#include "tools/replay/entry.h"
+#include "tools/replay/log/entry.h"
 #include "tools/replay/options.h"
 #include "tools/replay/study.h"
 #include "tools/replay/timeline.h"

@@ -1,8 +1,8 @@
 /* One request of a log, cut down to its time and the attributes that the policy wants. */
-#ifndef RATION_TOOLS_REPLAY_ENTRY_H
-#define RATION_TOOLS_REPLAY_ENTRY_H
+#ifndef RATION_TOOLS_REPLAY_LOG_ENTRY_H
+#define RATION_TOOLS_REPLAY_LOG_ENTRY_H
 
-#include "tools/replay/fields.h"
+#include "tools/replay/log/fields.h"
 
 typedef struct entry {
     int64_t time_us;

@@ -1,4 +1,4 @@
-#include "tools/replay/fields.h"
+#include "tools/replay/log/fields.h"
 
 /* A field that goes by several names, the best first. One that is a `header` also goes by that
  * name behind each of the header prefixes. */

@@ -1,4 +1,4 @@
-#include "tools/replay/lines.h"
+#include "tools/replay/log/lines.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* One log: recognises its format and hands out its requests as they were written. */
-#ifndef RATION_TOOLS_REPLAY_LOG_FILE_H
-#define RATION_TOOLS_REPLAY_LOG_FILE_H
+#ifndef RATION_TOOLS_REPLAY_LOG_LOG_FILE_H
+#define RATION_TOOLS_REPLAY_LOG_LOG_FILE_H
 
-#include "tools/replay/entry.h"
-#include "tools/replay/formats.h"
-#include "tools/replay/lines.h"
-#include "tools/replay/skipped.h"
+#include "tools/replay/log/entry.h"
+#include "tools/replay/log/formats.h"
+#include "tools/replay/log/lines.h"
+#include "tools/replay/log/skipped.h"
 
 typedef struct log_file {
     const char *path;

@@ -1,6 +1,6 @@
-#include "tools/replay/formats.h"
+#include "tools/replay/log/formats.h"
 
-#include "tools/replay/json_line.h"
+#include "tools/replay/log/json_line.h"
 
 /* The patterns are nginx's log_format. Nothing reads $_ or $word; pattern.c says what some names
  * must look like, and fields.c what they mean. */

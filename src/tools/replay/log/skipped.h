@@ -1,6 +1,6 @@
 /* The lines that gave no decision: how many, and the first few. */
-#ifndef RATION_TOOLS_REPLAY_SKIPPED_H
-#define RATION_TOOLS_REPLAY_SKIPPED_H
+#ifndef RATION_TOOLS_REPLAY_LOG_SKIPPED_H
+#define RATION_TOOLS_REPLAY_LOG_SKIPPED_H
 
 #include "util/text/text.h"
 

@@ -1,4 +1,4 @@
-#include "tools/replay/pattern.h"
+#include "tools/replay/log/pattern.h"
 
 #include "policy/address.h"
 

@@ -1,4 +1,4 @@
-#include "tools/replay/json_line.h"
+#include "tools/replay/log/json_line.h"
 
 #include <jansson.h>
 

@@ -1,4 +1,4 @@
-#include "tools/replay/entry.h"
+#include "tools/replay/log/entry.h"
 
 #include "policy/address.h"
 #include "server/request/pairs.h"

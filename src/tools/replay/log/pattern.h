@@ -1,8 +1,8 @@
 /* Reads lines of text by a pattern in the syntax of nginx's log_format. */
-#ifndef RATION_TOOLS_REPLAY_PATTERN_H
-#define RATION_TOOLS_REPLAY_PATTERN_H
+#ifndef RATION_TOOLS_REPLAY_LOG_PATTERN_H
+#define RATION_TOOLS_REPLAY_LOG_PATTERN_H
 
-#include "tools/replay/fields.h"
+#include "tools/replay/log/fields.h"
 
 /* How a server writes awkward bytes in a value. */
 typedef enum escaping {

@@ -1,7 +1,7 @@
 /* What a replay wants from a line, and the names under which logs write it. Every format hands its
  * fields over by name, and they fill roles. */
-#ifndef RATION_TOOLS_REPLAY_FIELDS_H
-#define RATION_TOOLS_REPLAY_FIELDS_H
+#ifndef RATION_TOOLS_REPLAY_LOG_FIELDS_H
+#define RATION_TOOLS_REPLAY_LOG_FIELDS_H
 
 #include "policy/policy.h"
 

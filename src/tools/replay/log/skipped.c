@@ -1,4 +1,4 @@
-#include "tools/replay/skipped.h"
+#include "tools/replay/log/skipped.h"
 
 void skipped_add(skipped *list, const char *log_name, uint64_t line_number, const char *problem,
                  ration_text text)

@@ -1,8 +1,8 @@
 /* The log formats, ready to read lines with. */
-#ifndef RATION_TOOLS_REPLAY_FORMATS_H
-#define RATION_TOOLS_REPLAY_FORMATS_H
+#ifndef RATION_TOOLS_REPLAY_LOG_FORMATS_H
+#define RATION_TOOLS_REPLAY_LOG_FORMATS_H
 
-#include "tools/replay/pattern.h"
+#include "tools/replay/log/pattern.h"
 #include "util/quantity/timestamp.h"
 
 typedef struct format {

@@ -1,4 +1,4 @@
-#include "tools/replay/log_file.h"
+#include "tools/replay/log/log_file.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* The lines of a file that may be gzipped, in bounded memory. */
-#ifndef RATION_TOOLS_REPLAY_LINES_H
-#define RATION_TOOLS_REPLAY_LINES_H
+#ifndef RATION_TOOLS_REPLAY_LOG_LINES_H
+#define RATION_TOOLS_REPLAY_LOG_LINES_H
 
 #include "util/text/text.h"
 
