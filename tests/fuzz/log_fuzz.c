@@ -1,5 +1,5 @@
-/* Access logs. The input is a log in any known format, or an nginx log_format string, a NUL and a
- * log in that format. */
+/* Access logs. The input is a log in any known format and carriers, or an nginx log_format string,
+ * a NUL and a log in that format. */
 #include "fuzz/files.h"
 #include "tools/replay/log/log_file.h"
 #include "util/quantity/quantity.h"
@@ -20,7 +20,10 @@ static void start(void)
     static ration_policy *policy;
     ration_policy_parse(policy_yaml, strlen(policy_yaml), NULL, &policy, NULL);
     require(policy);
-    words = vocabulary_new(policy);
+    static const char *const mappings[] = {"user=who.0.name", "user=remote_user", NULL};
+    char *mistake;
+    words = vocabulary_new(policy, mappings, &mistake);
+    require(!mistake);
     require(!formats_init(&known, NULL, words));
 }
 
@@ -55,7 +58,7 @@ static void append_entry(GString *out, const entry *request)
 static GString *read_log(const formats *all, ration_text contents)
 {
     bool has_attribute[RATION_MAX_ATTRIBUTES] = {0};
-    sightings seen = {.has_attribute = has_attribute};
+    sightings seen = {has_attribute, (bool[2]){0}, 0};
     g_autoptr(GString) requests = g_string_new(NULL);
     g_autofree entry *request = NULL;
     log_file log;
@@ -65,6 +68,8 @@ static GString *read_log(const formats *all, ration_text contents)
         append_entry(requests, request);
     for (size_t i = 0; i < MIN(log.skipped.count, G_N_ELEMENTS(log.skipped.first)); i++)
         require(is_printable(log.skipped.first[i].problem, ""));
+    require(!log.ip_advice || is_printable(log.ip_advice, ""));
+    require(!log.doubt || all->is_given || is_printable(log.doubt, "\n"));
     bool has_error = log.error;
     require(!has_error || all->is_given || is_printable(log.error, "\n"));
     log_file_clear(&log);
@@ -73,7 +78,7 @@ static GString *read_log(const formats *all, ration_text contents)
 
 static void check_as_saved_on_windows(const formats *all, ration_text log, const GString *requests)
 {
-    if (!requests || !requests->len || *log.data == '\x1f' || *log.data == '\xef' ||
+    if (!requests || !requests->len || *log.data == '\x1f' || (uint8_t)*log.data >= 0xef ||
         !memchr(log.data, '\n', log.size)) /* gzip, or a BOM already */
         return;
     g_autoptr(GString) saved = g_string_new("\ufeff");
@@ -90,18 +95,16 @@ static void check_alone(const formats *all, ration_text line)
     g_autofree char *copy = exact_copy(line);
     line.data = copy;
     check_time(line);
-    fields found;
-    fields_init(&found, words);
+    recogniser reader;
+    recogniser_init(&reader, all);
     timestamp stamp;
-    for (const format *one = all->items; one < all->items + all->count; one++) {
-        if (formats_read(all, one, line, &found, &stamp)) {
-            bool has_attribute[RATION_MAX_ATTRIBUTES] = {0};
-            check_time(fields_get(&found, ROLE_TIME));
-            g_free(entry_pack(NULL, words, &found, &(sightings){has_attribute, 0}));
-            break;
-        }
+    if (recogniser_read(&reader, line, false, NULL, &stamp) == READ_REQUEST) {
+        bool has_attribute[RATION_MAX_ATTRIBUTES] = {0};
+        check_time(fields_get(&reader.fields, ROLE_TIME));
+        g_free(
+            entry_pack(NULL, words, &reader.fields, &(sightings){has_attribute, (bool[2]){0}, 0}));
     }
-    fields_clear(&found);
+    recogniser_clear(&reader);
 }
 
 static void check_log(const formats *all, ration_text log)

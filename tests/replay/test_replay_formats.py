@@ -16,6 +16,11 @@ ENVOY = '[2027-03-01T10:00:05.123Z] "POST /a/b?x=1 HTTP/2" 201 - '
 W3C_FIELDS = ("#Fields: date time s-ip cs-method cs-uri-stem cs-uri-query s-port cs-username c-ip "
               "cs(User-Agent) cs(Referer) sc-status sc-substatus sc-win32-status time-taken")
 W3C = f"2027-03-01 10:00:05 10.0.0.1 POST /a/b x=1 443 CORP\\ted {IP} an+agent - 201 0 0 15"
+S3 = (f"0a1b shop [01/Mar/2027:10:00:05 +0000] {IP} - 1A2B REST.POST.OBJECT a/b "
+      '"POST /a/b?x=1 HTTP/1.1" 201 - 12 12 7 6 ')
+PROXY_MANAGER = ('[01/Mar/2027:10:00:05 +0000] {}201 - POST https example.org "/a/b?x=1" '
+                 f'[Client {IP}] [Length 12] [Gzip -]{{}} "an agent" "-"')
+TIME = "2027-03-01T10:00:05Z"
 
 # The name of the format, what it has beyond the first four of NAMES, and a log.
 SAMPLES = [
@@ -75,6 +80,62 @@ SAMPLES = [
     ("json", "", json.dumps({  # Traefik behind two proxies
         "ClientAddr": "10.0.0.1:4711", "ClientHost": f"{IP}, 127.0.0.2", "DownstreamStatus": 201,
         "RequestMethod": "POST", "RequestPath": "/a/b", "StartUTC": "2027-03-01T10:00:05Z"})),
+    ("common", "", COMMON + " 1234"),
+    ("common", "", COMMON.replace(IP, "::1") + f' 0.012 "{IP}"'),
+    ("combined", "agent", COMMON + ' 0.012 "-" "an agent"'),
+    ("combined", "agent", BEHIND + f' 0.012 - 10.0.0.9:80 "192.0.2.1, {IP}"'),
+    ("combined", "agent", BEHIND + f' "0.012" "{IP}"'),
+    ("combined", "host agent", BEHIND + f' rt=0.012 host=example.org xff="{IP}"'),
+    ("combined", "agent", COMBINED + ' "-" 10.0.0.9'),
+    *(("combined", "agent", COMBINED.replace(f"{IP} -", start)) for start in (
+        f"{IP} ::1 -", f"{IP}, 127.0.0.2 127.0.0.1 -", f'"{IP}" 127.0.0.1 -', f"- {IP} -",
+        f"127.0.0.1 ({IP}) -", f"127.0.0.1 (192.0.2.1, {IP}) -", f"{IP} (-) -", f"{IP} - -",
+        f'127.0.0.1 "{IP}" -', f"127.0.0.1 {IP} -", f"127.0.0.1 192.0.2.1, {IP} -",
+        f"127.0.0.1 - [{IP}] -", f"127.0.0.1 - {IP} -")),
+    ("elb", "host agent", f"2027-03-01T10:00:05.123456Z web {IP}:4711 10.0.0.9:80 0.00004 0.012 "
+                          '0.00002 201 201 5 12 "POST https://example.org:443/a/b?x=1 HTTP/1.1" '
+                          '"an agent" - -'),
+    ("s3", "agent", S3 + '"-" "an agent" -'),
+    ("s3", "host agent", S3 + '"-" "an agent" - a1= SigV4 AES128 AuthHeader example.org TLSv1.2 -'),
+    ("s3", "host", S3 + "- - - a1= - - - example.org - -"),
+    ("nginx-proxy-manager", "host agent", PROXY_MANAGER.format("- 502, 201 ", " [Sent-to app]")),
+    ("nginx-proxy-manager", "host agent", PROXY_MANAGER.format("", "")),
+    ("cloudfront", "host agent",
+     "#Version: 1.0\n#Fields: date time x-edge-location c-ip cs-method cs(Host) cs-uri-stem "
+     "sc-status cs(User-Agent) x-host-header\n2027-03-01\t10:00:05\tHEL51\t"
+     f"{IP}\tPOST\td1.cloudfront.net\t/a/%2562\t201\tan%20agent\texample.org"),
+    ("w3c", "agent", f"{W3C_FIELDS}\n" + W3C.replace("an+agent", '"an agent"')),
+    ("logfmt", "host agent", f'time={TIME} method=POST path="/a/b?x=1" host=example.org '
+                             f'fwd="{IP}" status=201 connect= user_agent="an agent"'),
+    *(("json", "host agent", json.dumps(record)) for record in [
+        {"ClientIP": IP, "ClientRequestHost": "example.org", "ClientRequestMethod": "POST",
+         "ClientRequestURI": "/a/b?x=1", "ClientRequestUserAgent": "an agent",  # Cloudflare
+         "EdgeStartTimestamp": 1803895205123456789, "EdgeResponseStatus": 201},
+        {"httpRequest": {"requestMethod": "POST", "requestUrl": "https://example.org/a/b?x=1",
+                         "status": 201, "remoteIp": IP, "userAgent": "an agent"},  # Google Cloud
+         "jsonPayload": {"timestamp": 1}, "timestamp": TIME},
+        {"timeStamp": TIME, "properties": {  # Azure Application Gateway
+            "clientIP": IP, "httpMethod": "POST", "originalRequestUriWithArgs": "/a/b?x=1",
+            "requestUri": "/new", "httpStatus": 201, "host": "example.org",
+            "userAgent": "an agent"}},
+        {"request": {"method": "POST", "uri": "/a/b?x=1", "size": 5,  # Kong
+                     "headers": {"host": "example.org", "user-agent": "an agent"}},
+         "response": {"status": 201}, "client_ip": IP, "started_at": 1803895205123},
+        {"time": 1803895205123, "pid": 1, "hostname": "web1", "res": {"statusCode": 201},  # pino
+         "req": {"id": 1, "method": "POST", "url": "/a/b?x=1", "remoteAddress": "::1", "headers": {
+             "host": "example.org", "user-agent": "an agent", "x-forwarded-for": IP}},
+         "msg": "request completed"},
+        {"@timestamp": TIME, "client": {"ip": IP}, "host": {"name": "web1"},  # ECS
+         "url": {"path": "/a/b", "domain": "example.org"}, "user_agent": {"original": "an agent"},
+         "http": {"request": {"method": "POST"}, "response": {"status_code": 201}},
+         "message": "# done"},
+        {"timeUnixNano": "1803895205123456789", "attributes": {  # OpenTelemetry
+            "client.address": IP, "http.request.method": "POST", "url.path": "/a/b",
+            "http.response.status_code": 201, "server.address": "example.org",
+            "user_agent.original": "an agent"}},
+        {"date": TIME, "attributes": {"network": {"client": {"ip": IP}}, "http": {  # Datadog
+            "method": "POST", "url": "https://example.org/a/b", "status_code": 201,
+            "useragent": "an agent"}}}]),
 ]
 
 
@@ -94,6 +155,45 @@ def test_a_format_is_recognised(replay, name, extras, log):
 
 def test_formats_may_change_within_a_file(replay):
     assert replay.values(["ip"], [log for _, _, log in SAMPLES])[1]["ip"] == {IP: len(SAMPLES)}
+
+
+@pytest.mark.parametrize("prefix", [
+    f"{TIME} stdout F ", "access.log:", "web-1  | ", "Mar  1 10:00:05 web app[7]: ", f"{TIME} "])
+def test_any_format_may_come_in_a_carrier(replay, prefix):
+    log = "\n".join(log for _, _, log in SAMPLES).splitlines()
+    bare = replay.values(NAMES, log)[1]
+    assert replay.values(NAMES, [prefix + text for text in log])[1] == bare
+
+
+def test_a_duration_is_found_in_its_usual_places(replay):
+    log = [COMMON + " 1234", COMBINED + " 1234", COMBINED + ' "-" 1234', COMBINED + " 85 512",
+           COMMON + ' 0.012 "-" "-"', COMBINED + " 85 0.012 0.011", COMBINED + " a=1.5 rt=0.012",
+           COMBINED + ' 7 "web@file" "-" 3ms', S3 + '"-" "-" -']
+    assert replay.values(["duration"], log)[1]["duration"] == {
+        "1234": 3, "0.012": 3, "3ms": 1, "7": 1, "": 1}
+
+
+def test_an_address_before_the_peer_is_a_host_where_most_lines_have_a_name_there(replay):
+    hosts = ["192.0.2.80", "example.org", "example.org", "192.0.2.80"]
+    values = replay.values(["host", "ip"], [f"{host} {COMBINED}" for host in hosts])[1]
+    assert (values["ip"], values["host"]["192.0.2.80"]) == ({IP: 4}, 1)
+
+
+def test_w3c_values_may_be_quoted(replay):
+    log = ["#Fields: date time cs(User-Agent) cs(Cookie) cs(Referer) c-ip",
+           f'2027-03-01 10:00:05 "a+""b""" "a=1; sid=s1" - {IP}',
+           f'2027-03-01 10:00:05 "stray sid=s2 quotes" {IP}']
+    assert value_sets(replay, ["ip", "sid"], log,
+                      attributes={"sid": {"cookie": "sid"}}) == [{IP}, {"s1", "s2"}]
+    rule = {"name": "r", "match": {"user_agent": 'a+"b"'}, "limit": "0/h"}
+    assert replay.under([rule], log)["denied"] == 1
+
+
+def test_what_pino_logs_during_a_request_is_no_second_request(replay):
+    during = {"time": TIME, "pid": 1, "req": {"id": 1, "remoteAddress": IP}, "msg": "paying"}
+    log = [json.dumps(during), json.dumps({**during, "res": {}, "msg": "request completed"})]
+    report = replay.json("--limit", "1/h", replay.save("a.log", log))
+    assert (report["requests"], report["skipped"]) == (1, 1)
 
 
 def test_one_odd_line_does_not_change_how_the_rest_are_read(replay):
@@ -124,8 +224,8 @@ def test_odd_but_ordinary_lines_are_read(replay):
     assert replay.under([rule], log)["denied"] == 1
 
 
-@pytest.mark.parametrize("prefix", ["Mar  1 10:00:00 web nginx: ", "web-1  | "])
-def test_a_prefix_is_never_taken_for_the_client(replay, prefix):
+@pytest.mark.parametrize("prefix", ["INFO web nginx: ", "[web 1] ", "web/1 ", "nginx: "])
+def test_an_unknown_prefix_is_never_taken_for_the_client(replay, prefix):
     log = replay.save("a.log", [prefix + line()])
     assert "no readable line" in replay.error("--limit", "1/h", log)
 
@@ -216,6 +316,11 @@ def test_x_forwarded_for_counts_only_from_trusted_proxies(replay):
     (1803895205123456789, "2027-03-01T10:00:05Z"), (0, "1970-01-01T00:00:00Z"),
     ("2028-02-29 23:30:00,5-01:00", "2028-03-01T00:30:00Z"),
     ("31/DEC/2099:23:59:59 -0001", "2100-01-01T00:00:59Z"),
+    *((shown, "2027-03-01T22:00:05Z") for shown in (
+        "Mar 1, 2027 @ 22:00:05.123", "2027-03-01 22:00:05.1 UTC", "2027/03/01 22:00:05",
+        "Mon, 01 Mar 2027 22:00:05 GMT", "1.3.2027 22:00:05", "March 1, 2027, 10:00:05 PM",
+        "2027-03-01 23:00:05 +0100 CET")),
+    ("3/1/2027 10:00:05", None), ("2027-03-01 10:00:05 CST", None),
     ("2027-02-29T00:00:00Z", None), ("2027-03-01T24:00:00Z", None), ("9999-01-01T00:00:00Z", None),
     ("01/Mrz/2027:10:00:00 +0000", None), ("1969-12-31T23:59:59Z", None), (-1, None), ("", None)])
 def test_times(replay, time, start):

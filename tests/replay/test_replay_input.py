@@ -37,6 +37,10 @@ FORMS = {
     "cut in the time": CLEAN + line(2000)[:25].encode(),
     "cut where Common would end": CLEAN + line(2000).partition(' "-"')[0].encode(),
     "zeros from copytruncate": bytes(300_000) + CLEAN,
+    "cr": CLEAN.replace(b"\n", b"\r"),
+    "utf-16": (("#" + "\U0001f600é" * 999 + "\n") * 50 + CLEAN.decode()).encode("utf-16"),
+    "big-endian utf-16": ("\ufeff" + CLEAN.decode()).encode("utf-16-be"),
+    "headings of tail": b"==> a.log <==\n" + CLEAN,
     "gzip": gzip.compress(CLEAN),
     "joined gzip": gzip.compress(CLEAN[:HALF]) + gzip.compress(CLEAN[HALF:]),
 }
@@ -115,9 +119,8 @@ def test_a_truncated_gzip_is_read_and_reported(replay):
 
 
 BAD_FILES = {
-    "has no readable line\n  Line 1 is unreadable: \"hello\"\n  Expected Common": b"hello\nyou\n",
-    "it is in UTF-16": CLEAN.decode().encode("utf-16"),
-    "end in CR alone": CLEAN.replace(b"\n", b"\r"),
+    "has no readable line\n  Line 1 is unreadable:\n    hello\n  Expected Common": b"hello\nyou\n",
+    "begins as UTF-16, but is damaged": CLEAN.decode().encode("utf-16") + b"\0\xdc\0\xdc",
     'pipe it through "xzcat"': b"\xfd7zXZ\0",
     "its gzip data is damaged": gzip.compress(CLEAN)[:-8] + bytes(8),
 }
@@ -144,6 +147,8 @@ def test_a_file_that_is_no_log_is_an_error(replay, message):
     ([*LIMIT, "--reorder", "5s", "a.log"], "give a number of requests"),
     ([*LIMIT, "--nginx-format", "%h %t", "a.log"], "--nginx-format has no time"),
     ([*LIMIT, "--nginx-format", "$msec|$a", "a.log"], "Expected the --nginx-format\n    $msec|$a"),
+    ([*LIMIT, "--field", "ip", "a.log"], "write NAME=PATH"),
+    ([*LIMIT, "--field", "client=a", "a.log"], '--field names "client"; give time, date, ip'),
     ([*LIMIT, "--html", "a.log"], "looks like a log"),
     ([*LIMIT, "--html", "absent/a.html", "a.log"], "No such file"),
     ([*LIMIT, "--html", ".", "a.log"], "name a file"),

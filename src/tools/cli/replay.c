@@ -229,6 +229,8 @@ int replay_command(int argc, char **argv)
          .value = &flags.trusted_proxies, "NETS"},
         {"nginx-format", "An nginx log_format string, for other formats",
          .value = &options.log_format, "FORMAT"},
+        {"field", "Where JSON or CSV has a field, as in ip=req.addr; may be repeated",
+         .values = &options.fields, .value_name = "NAME=PATH"},
         PRELOAD_FLAG(options.tables),
         {"compare", "Show the five rate algorithms side by side", .on = &flags.compare},
         {"suggest", "Find limits that spare 99% and 99.9% of clients", .on = &options.suggests},
@@ -246,8 +248,10 @@ int replay_command(int argc, char **argv)
         .about =
             "Shows what a policy would have done to the requests in access logs, on the logs'\n"
             "own clock. It recognises the logs of nginx, Apache, Caddy, Traefik, HAProxy,\n"
-            "Envoy, AWS ALB and IIS. They may be gzipped and in any order; with none, or \"-\",\n"
-            "it reads standard input.",
+            "Envoy, Kong, IIS, Nginx Proxy Manager, AWS (ALB, ELB, CloudFront, S3), Azure,\n"
+            "Google Cloud, Cloudflare and Heroku, and JSON, CSV and logfmt, also as Docker,\n"
+            "Kubernetes or syslog pass them on. They may be gzipped and in any order; with\n"
+            "none, or \"-\", it reads standard input.",
         .example = "ration replay --limit 30/min --suggest /var/log/nginx/access.log*",
         .flags = table,
     };

@@ -59,7 +59,8 @@ void merge_init(merge *logs, char *const *paths, size_t count, const formats *al
 {
     *logs = (merge){.sources = g_new0(source *, count),
                     .running = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                    .seen.has_attribute = g_new0(bool, all->words->attributes->len)};
+                    .seen.has_attribute = g_new0(bool, all->words->attributes->len),
+                    .seen.has_mapping = g_new0(bool, all->words->mappings->len)};
     bool knows_size = true;
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count && !logs->error; i++) {
@@ -83,6 +84,7 @@ void merge_clear(merge *logs)
     g_free(logs->sources);
     g_clear_pointer(&logs->running, g_array_unref);
     g_free(logs->seen.has_attribute);
+    g_free(logs->seen.has_mapping);
 }
 
 static source *running_source(const merge *logs, guint place)

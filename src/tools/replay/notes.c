@@ -1,5 +1,6 @@
 #include "tools/replay/notes.h"
 
+#include "tools/replay/clients.h"
 #include "util/figures/figures.h"
 #include "util/quantity/quantity.h"
 
@@ -33,6 +34,17 @@ static void note_input(json_t *notes, const simulation *run, const merge *logs,
         if (log->ends_early)
             add(notes, "truncated", "The gzip data of %s ends early; it was read up to there.",
                 log->name);
+        if (log->mixed[1])
+            add(notes, "mixed_formats",
+                "%s has requests in two formats, %s and %s. If two programs logged the same "
+                "request, it counted twice; keep the lines of one.",
+                log->name, log->mixed[0], log->mixed[1]);
+    }
+    for (guint i = 0; i < run->words->mappings->len; i++) {
+        if (!logs->seen.has_mapping[i])
+            add(notes, "missing_field", "No request has the field that --field %s names.",
+                rn_quote(ration_text_of(g_array_index(run->words->mappings, mapping, i).text))
+                    .text);
     }
 }
 
@@ -74,6 +86,45 @@ static GPtrArray *needed_attributes(const rn_rule *rule)
         add_sources(needed, rule->tiers[i].weight.attribute);
     }
     return needed;
+}
+
+static bool needs_ip(const simulation *run)
+{
+    for (size_t i = 0; i < run->policy->rule_count; i++) {
+        g_autoptr(GPtrArray) needed = needed_attributes(&run->policy->rules[i]);
+        if (g_ptr_array_find(needed, run->words->attributes->pdata[0], NULL))
+            return true;
+    }
+    return false;
+}
+
+static void note_clients(json_t *notes, const simulation *run, const merge *logs)
+{
+    if (!needs_ip(run))
+        return;
+    ration_text example;
+    uint64_t count = clients_without_address(run, &example);
+    bool shows_example = !logs->sources[0]->log.hides_text;
+    if (count)
+        add(notes, "not_an_address",
+            "In %s, ip is not an address%s%s. Each such text counted as one client. If the address "
+            "is elsewhere in the line, name it with --field or --nginx-format.",
+            figure_of(count, "request").text, shows_example ? ", but a text such as " : "",
+            shows_example ? rn_quote(example).text : "");
+    if (clients_are_proxies(run))
+        add(notes, "only_proxies",
+            "Every client is a trusted proxy, so the log does not show who was behind them. Log "
+            "X-Forwarded-For, or name its place with --field forwarded_for=PATH or "
+            "--nginx-format.");
+    for (size_t i = 0; i < logs->count && run->addressless_count; i++) {
+        const log_file *log = &logs->sources[i]->log;
+        if (log->ip_advice) {
+            add(notes, "unknown_field",
+                "%s has an address in a field of no known name. If that is the client's, add %s.",
+                log->name, log->ip_advice);
+            break;
+        }
+    }
 }
 
 static const char *effect_of_lacking(const rn_rule *rule, const rn_attribute *attribute)
@@ -159,6 +210,16 @@ static void note_study(json_t *notes, const rn_rule *rule, const replay_options 
                  : "whom it denies depends on the tenants' shares");
 }
 
+static void note_lacking_key(json_t *notes, const rn_rule *rule, const simulation *run,
+                             const sightings *seen)
+{
+    const rn_attribute *lacking = clients_lacking_key(rule, run, seen);
+    if (lacking && simulation_tries_others(rule))
+        add(notes, "no_suggestion",
+            "The rule %s has no suggestion: its key needs each client's %s, which the log lacks.",
+            rule->name, rn_quote(lacking->name).text);
+}
+
 static void note_empty_tables(json_t *notes, ration_engine *engine)
 {
     ration_table_list *list;
@@ -189,6 +250,7 @@ json_t *notes_json(const simulation *run, const merge *logs, const replay_option
 {
     json_t *notes = json_array();
     note_input(notes, run, logs, options);
+    note_clients(notes, run, logs);
     note_empty_tables(notes, run->engine);
     int64_t resolution_us = coarsest_resolution_us(logs);
     for (size_t i = 0; i < run->policy->rule_count; i++) {
@@ -211,6 +273,8 @@ json_t *notes_json(const simulation *run, const merge *logs, const replay_option
                 rule->name);
         note_study(notes, rule, options);
         note_missing(notes, rule, run, &logs->seen);
+        if (options->suggests)
+            note_lacking_key(notes, rule, run, &logs->seen);
         note_coarseness(notes, rule, resolution_us);
         note_memory(notes, rule, &run->rules[i]);
         note_plan(notes, rule, &run->rules[i]);

@@ -11,10 +11,11 @@ typedef struct replay_options {
     const char *const *tables; /* "NAME=FILE", or NULL for none */
     char *const *paths;        /* "-" is standard input */
     size_t path_count;
-    const char *log_format; /* NULL to recognise it */
-    size_t reorder_count;   /* how many requests are held back to be put in order */
-    size_t memory_bytes;    /* the engine's cap */
-    size_t top_count;       /* how many keys to list */
+    const char *log_format;    /* NULL to recognise it */
+    const char *const *fields; /* "NAME=PATH", or NULL for none */
+    size_t reorder_count;      /* how many requests are held back to be put in order */
+    size_t memory_bytes;       /* the engine's cap */
+    size_t top_count;          /* how many keys to list */
     bool compares;
     bool suggests;
     bool shows_progress; /* on standard error */

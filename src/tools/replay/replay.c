@@ -1,6 +1,7 @@
 #include "tools/replay/replay.h"
 
 #include "server/request/json_arena.h"
+#include "tools/replay/clients.h"
 #include "tools/replay/order.h"
 #include "tools/replay/progress.h"
 #include "tools/replay/results.h"
@@ -79,8 +80,21 @@ static char *check_for_requests(const replay *job)
     if (job->refused.count)
         return g_strdup_printf("no request could be decided\n  %s:%" PRIu64 ": %s", first->log_name,
                                first->line_number, first->problem);
+    for (size_t i = 0; i < job->logs.count; i++) {
+        if (job->logs.sources[i]->log.doubt)
+            return g_strdup(job->logs.sources[i]->log.doubt);
+    }
     return g_strdup_printf("%s has no readable line: it holds no requests\n  Expected %s",
                            job->logs.sources[0]->log.name, job->formats.expected);
+}
+
+/* A limit for everybody together would be far too loose for each. A note says why there is none. */
+static void withhold_suggestions(const replay *job, json_t *results)
+{
+    for (size_t i = 0; i < job->run.policy->rule_count; i++) {
+        if (clients_lacking_key(&job->run.policy->rules[i], &job->run, &job->logs.seen))
+            json_object_del(json_array_get(json_object_get(results, "rules"), i), "suggestions");
+    }
 }
 
 static json_t *sum_up(replay *job, char **error)
@@ -91,6 +105,7 @@ static json_t *sum_up(replay *job, char **error)
     skipped_take(&lost, &job->refused);
     progress_say(&job->bar, job->options->suggests ? "Trying limits..." : "Summing up...");
     json_t *results = results_json(&job->run, &job->logs, &lost, job->options);
+    withhold_suggestions(job, results);
     skipped_clear(&lost);
     if ((*error = g_strdup(job->run.spool.error)))
         g_clear_pointer(&results, json_decref);
@@ -99,12 +114,13 @@ static json_t *sum_up(replay *job, char **error)
 
 json_t *replay_run(const replay_options *options, char **error)
 {
-    replay job = {
-        .options = options, .words = vocabulary_new(options->policy), .bar = progress_start()};
+    replay job = {.options = options,
+                  .words = vocabulary_new(options->policy, options->fields, error),
+                  .bar = progress_start()};
     json_t *results = NULL;
     json_arena_install(); /* for the lines of a JSON log */
     json_arena_open();
-    if (!(*error = start(&job)))
+    if (!*error && !(*error = start(&job)))
         *error = decide_all(&job);
     json_arena_close();
     if (!*error && !(*error = check_for_requests(&job)))

@@ -29,6 +29,16 @@ static bool is_trusted(const vocabulary *words, ration_text peer)
     return peer.size == 0 || rn_text_is(rn_text_before(peer, ':'), "unix");
 }
 
+/* Whether believing the header would change the client. Envoy adds the peer itself to it. */
+static bool names_another(const vocabulary *words, ration_text peer, const rn_address *last_hop,
+                          ration_text earlier_hops)
+{
+    rn_address address;
+    if (rn_networks_contain(words->trusted_proxies, last_hop))
+        return earlier_hops.size > 0;
+    return !rn_address_parse(peer, &address) || memcmp(&address, last_hop, sizeof address) != 0;
+}
+
 /* As proxy auth finds it: the rightmost address that is not a trusted proxy's. Traefik, and
  * many an Apache, log the whole of X-Forwarded-For in the peer's place. */
 static ration_text client_of(const vocabulary *words, const fields *found, sightings *seen)
@@ -45,7 +55,7 @@ static ration_text client_of(const vocabulary *words, const fields *found, sight
         if (!rn_address_parse(hop, &address))
             break;
         if (!is_trusted(words, client)) {
-            seen->untrusted_count += is_peer && !rn_text_equal(hop, client);
+            seen->untrusted_count += is_peer && names_another(words, client, &address, hops);
             break;
         }
         client = hop;
@@ -145,6 +155,9 @@ entry *entry_pack(entry *spare, const vocabulary *words, fields *found, sighting
     size_t count = words->attributes->len;
     ration_text *values = found->values + ROLE_ATTRIBUTES;
     size_t total = 0;
+    for (guint i = 0; i < words->mappings->len; i++)
+        seen->has_mapping[i] |=
+            found->ranks[g_array_index(words->mappings, mapping, i).role] != FIELD_MISSING;
     for (size_t i = 0; i < count; i++) {
         const rn_attribute *attribute = words->attributes->pdata[i];
         uint8_t rank = found->ranks[ROLE_ATTRIBUTES + i];

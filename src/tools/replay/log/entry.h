@@ -15,6 +15,7 @@ typedef struct entry {
 /* What the lines so far have shown. */
 typedef struct sightings {
     bool *has_attribute;      /* for each of the vocabulary's */
+    bool *has_mapping;        /* for each of its mappings */
     uint64_t untrusted_count; /* of X-Forwarded-For headers that were not believed */
 } sightings;
 

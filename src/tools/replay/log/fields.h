@@ -1,47 +1,9 @@
-/* What a replay wants from a line, and the names under which logs write it. Every format hands its
- * fields over by name, and they fill roles. */
+/* What fills the vocabulary's roles in one line. */
 #ifndef RATION_TOOLS_REPLAY_LOG_FIELDS_H
 #define RATION_TOOLS_REPLAY_LOG_FIELDS_H
 
-#include "policy/policy.h"
+#include "tools/replay/log/vocabulary.h"
 
-enum {
-    ROLE_TIME,
-    ROLE_DATE, /* where the time is only the time of day */
-    ROLE_PEER,
-    ROLE_FORWARDED,
-    ROLE_REQUEST, /* the request line */
-    ROLE_TARGET,  /* the path, perhaps with a query or as a whole URL */
-    ROLE_QUERY,
-    ROLE_COOKIES,
-    ROLE_ATTRIBUTES /* then one for each of the vocabulary's attributes */
-};
-
-/* One place to which a field goes. Where several fields could fill a role, the lowest rank does. */
-typedef struct field_use {
-    size_t role;
-    uint8_t rank;
-    bool dash_is_zero; /* otherwise "-" stands for a missing value */
-    struct field_use *next;
-} field_use;
-
-typedef struct vocabulary {
-    GPtrArray *attributes; /* the rn_attribute that a log should supply; `ip` is always the first */
-    const GArray *trusted_proxies;
-    GHashTable *uses; /* by the normal form of a field's name */
-} vocabulary;
-
-/* The policy must outlive it. */
-vocabulary *vocabulary_new(const ration_policy *policy);
-void vocabulary_free(vocabulary *words);
-
-/* NULL if nothing wants the field. Names ignore letter case and the kind of punctuation. */
-const field_use *vocabulary_find(const vocabulary *words, const char *name);
-
-/* Appends the form under which `uses` has a name. A name may be appended in parts. */
-void vocabulary_append_normal(GString *out, const char *name);
-
-/* What fills the roles in one line. */
 typedef struct fields {
     ration_text *values; /* use fields_get */
     uint8_t *ranks;
@@ -52,7 +14,6 @@ typedef struct fields {
 } fields;
 
 #define FIELD_MISSING UINT8_MAX
-#define FIELD_RANK_OF_PAIR 0 /* arg_NAME or cookie_NAME, for an attribute that comes from there */
 
 void fields_init(fields *line, const vocabulary *words);
 void fields_clear(fields *line);
@@ -62,6 +23,13 @@ void fields_reset(fields *line);
 
 /* A copy that may be changed, and lasts until the next reset. */
 char *fields_keep(fields *line, ration_text text);
+
+/* The best that the filled roles give. */
+evidence fields_evidence(const fields *line, const vocabulary *words);
+
+/* Puts the value only in those roles of `use` that no field with a place of its own fills. */
+void fields_offer_one(fields *line, const field_use *use, ration_text value);
+void fields_offer(fields *line, const field_use *use, ration_text value);
 
 static inline void fields_put_one(fields *line, const field_use *use, ration_text value)
 {

@@ -1,68 +1,94 @@
 #include "tools/replay/log/formats.h"
 
 #include "tools/replay/log/json_line.h"
+#include "tools/replay/log/words.h"
 
 /* The patterns are nginx's log_format. Nothing reads $_ or $word; pattern.c says what some names
- * must look like, and fields.c what they mean. */
-#define AFTER_IDENT "$remote_user [$time_local] \"$request\" $status $body_bytes_sent"
-#define COMMON "$remote_addr $remote_ident " AFTER_IDENT
-#define VHOST "$host $remote_addr - " AFTER_IDENT
+ * must look like, and vocabulary.c what they mean. */
+#define AFTER_IDENT " $remote_user [$time_local] \"$request\" $status $body_bytes_sent"
 #define AGENT " \"$http_referer\" \"$http_user_agent\""
 #define FORWARDED " \"$http_x_forwarded_for\""
 #define HAPROXY "$prefixed_client [$time] $word $word $word "
 #define HAPROXY_HTTP HAPROXY "$status $bytes_sent $_ \"$request"
 #define ENVOY "[$start_time] \"$request\" $status "
-#define ENVOY_END "$word $word" FORWARDED " \"$http_user_agent\" \"$x_request_id\" \"$authority\" "
+#define ENVOY_END                                                                                  \
+    "$time_spent $word" FORWARDED " \"$http_user_agent\" \"$x_request_id\" \"$authority\" "
+#define ELB                                                                                        \
+    "$time $elb $client_and_port $word $word $time_spent $word $status $word $request_length "     \
+    "$bytes_sent \"$request\""
+#define S3                                                                                         \
+    "$bucket_owner $bucket [$time_local] $remote_addr $remote_user $word $operation $object_key "  \
+    "\"$request\" $status $word $body_bytes_sent $word $time_spent $word"
+#define PROXY_MANAGER                                                                              \
+    "$status - $request_method $scheme $host \"$request_uri\" [Client $remote_addr] "              \
+    "[Length $body_bytes_sent] $_] \"$http_user_agent\" \"$http_referer\""
 
-/* The first row that fits a line wins, so one that ends in $_ follows those that it would hide. */
+// clang-format off
+
+/* Common and Combined format behind a `start`, with whatever a site has put after them. */
+#define ENDINGS(prefix, start)                                                                     \
+    {prefix "combined", start AFTER_IDENT AGENT, ESCAPE_BACKSLASH, NULL},                          \
+    {prefix "combined", start AFTER_IDENT AGENT " $other_fields", ESCAPE_BACKSLASH, NULL},         \
+    {prefix "combined", start AFTER_IDENT " $time_spent" AGENT, ESCAPE_BACKSLASH, NULL},           \
+    {prefix "combined", start AFTER_IDENT " $time_spent" AGENT " $other_fields",                   \
+     ESCAPE_BACKSLASH, NULL},                                                                      \
+    {prefix "common", start AFTER_IDENT, ESCAPE_BACKSLASH, NULL},                                  \
+    {prefix "common", start AFTER_IDENT " $fields_after_common", ESCAPE_BACKSLASH, NULL}
+
+/* The first row that fits a line wins, so a loose one follows those that it would hide. */
 static const struct {
     const char *name;
     const char *pattern;
     escaping escapes;
+    line_reader *read; /* in place of a pattern */
 } known[] = {
-    {"vhost_combined", VHOST AGENT, ESCAPE_BACKSLASH},
-    {"vhost_combined", VHOST AGENT FORWARDED, ESCAPE_BACKSLASH},
-    {"vhost_combined", VHOST AGENT FORWARDED " $_", ESCAPE_BACKSLASH},
-    {"vhost_combined", VHOST AGENT " $forwarded_addresses", ESCAPE_BACKSLASH},
-    {"vhost_combined", VHOST AGENT " $other_fields", ESCAPE_BACKSLASH},
-    {"vhost_common", VHOST, ESCAPE_BACKSLASH},
-    {"vhost_common", VHOST FORWARDED, ESCAPE_BACKSLASH},
-    {"vhost_common", VHOST " $forwarded_addresses", ESCAPE_BACKSLASH},
-    {"combined", COMMON AGENT, ESCAPE_BACKSLASH},
-    {"combined", COMMON AGENT FORWARDED, ESCAPE_BACKSLASH},
+    {"json", NULL, ESCAPE_NONE, json_line_read},
+    {"combined", "$remote_addr $remote_ident" AFTER_IDENT AGENT " \"$forwarded_addresses\"",
+     ESCAPE_BACKSLASH, NULL},
     {"ingress-nginx",
-     COMMON AGENT " $request_length $request_time [$proxy_upstream_name] "
-                  "[$proxy_alternative_upstream_name] $_",
-     ESCAPE_BACKSLASH},
-    {"combined", COMMON AGENT FORWARDED " $_", ESCAPE_BACKSLASH},
-    {"combined", COMMON AGENT " $forwarded_addresses", ESCAPE_BACKSLASH},
-    {"combined", COMMON AGENT " $other_fields", ESCAPE_BACKSLASH},
-    {"common", COMMON, ESCAPE_BACKSLASH},
-    {"common", COMMON FORWARDED, ESCAPE_BACKSLASH},
-    {"common", COMMON " $forwarded_addresses", ESCAPE_BACKSLASH},
-    {"json", NULL, ESCAPE_NONE},
-    {"haproxy", HAPROXY_HTTP "\"", ESCAPE_NONE},
-    {"haproxy", HAPROXY_HTTP "\" $_", ESCAPE_NONE},
-    {"haproxy", HAPROXY_HTTP, ESCAPE_NONE}, /* it cuts a long line short */
-    {"haproxy", HAPROXY "$bytes_sent $word $word $word", ESCAPE_NONE},
+     "$remote_addr $remote_ident" AFTER_IDENT AGENT " $request_length $request_time "
+     "[$proxy_upstream_name] [$proxy_alternative_upstream_name] $_", ESCAPE_BACKSLASH, NULL},
+    ENDINGS("", "\"$http_x_forwarded_for\" $remote_addr -"),
+    ENDINGS("", "$remote_addr ($http_x_forwarded_for) -"),
+    ENDINGS("", "$remote_addr \"$http_x_forwarded_for\" -"),
+    ENDINGS("", "$forwarded_addresses $remote_addr -"),
+    ENDINGS("vhost_", "$host $remote_addr -"),
+    ENDINGS("", "$remote_addr $remote_ident"),
+    ENDINGS("", "$remote_addr - -"),
+    ENDINGS("", "$remote_addr - [$http_x_forwarded_for] -"),
+    ENDINGS("", "$remote_addr - $forwarded_addresses -"),
+    {"haproxy", HAPROXY_HTTP "\"", ESCAPE_NONE, NULL},
+    {"haproxy", HAPROXY_HTTP "\" $_", ESCAPE_NONE, NULL},
+    {"haproxy", HAPROXY_HTTP, ESCAPE_NONE, NULL}, /* it cuts a long line short */
+    {"haproxy", HAPROXY "$bytes_sent $word $word $word", ESCAPE_NONE, NULL},
     {"envoy", ENVOY "$word $request_length $bytes_sent " ENVOY_END "\"$upstream_host\"",
-     ESCAPE_NONE},
+     ESCAPE_NONE, NULL},
     {"istio",
      ENVOY "$_ \"$_\" $request_length $bytes_sent " ENVOY_END
-           "\"$upstream_host\" $upstream_cluster $word $word $downstream_remote_address $_",
-     ESCAPE_NONE},
-    {"alb",
-     "$type $time $elb $client_and_port $word $word $word $word $status $word $request_length "
-     "$bytes_sent \"$request\" \"$http_user_agent\" $_",
-     ESCAPE_BACKSLASH},
+     "\"$upstream_host\" $upstream_cluster $word $word $downstream_remote_address $_",
+     ESCAPE_NONE, NULL},
+    {"alb", "$type " ELB " \"$http_user_agent\" $_", ESCAPE_BACKSLASH, NULL},
+    {"elb", ELB " \"$http_user_agent\" $_", ESCAPE_BACKSLASH, NULL},
+    {"elb", ELB, ESCAPE_BACKSLASH, NULL},
+    {"s3", S3 AGENT " $word", ESCAPE_BACKSLASH, NULL},
+    {"s3", S3 AGENT " $word $word $word $word $word $host $_", ESCAPE_BACKSLASH, NULL},
+    {"s3", S3 " - \"$http_user_agent\" $word $word $word $word $word $host $_", ESCAPE_BACKSLASH,
+     NULL},
+    {"s3", S3 " $word - $word $word $word $word $word $host $_", ESCAPE_BACKSLASH, NULL},
+    {"nginx-proxy-manager",
+     "[$time_local] $upstream_cache_status $upstream_status " PROXY_MANAGER, ESCAPE_BACKSLASH, NULL},
+    {"nginx-proxy-manager", "[$time_local] " PROXY_MANAGER, ESCAPE_BACKSLASH, NULL},
+    {"logfmt", NULL, ESCAPE_NONE, words_read_logfmt},
 };
 
+// clang-format on
+
 static const char known_lines[] =
-    "Common or Combined format, ingress-nginx, HAProxy, Envoy, AWS ALB, W3C, or JSON with a time, "
-    "such as\n"
+    "Common or Combined format, JSON or CSV with a time, or another format that\n"
+    "  \"ration replay --help\" lists, such as\n"
     "    203.0.113.7 - - [01/Mar/2027:10:00:00 +0000] \"GET / HTTP/1.1\" 200 512\n"
     "    {\"time\": \"2027-03-01T10:00:00Z\", \"ip\": \"203.0.113.7\", \"path\": \"/\"}\n"
-    "  For another format, give its nginx log_format string to --nginx-format.";
+    "  Name other JSON or CSV fields with --field, and describe other text with --nginx-format.";
 
 /* Takes the string alone, or the directive as it stands in nginx.conf, in quoted pieces. */
 static char *unquoted(const char *log_format)
@@ -85,7 +111,8 @@ static char *unquoted(const char *log_format)
 static char *init_given(formats *all, const char *log_format)
 {
     g_autofree char *text = unquoted(log_format);
-    all->items[all->count++] = (format){"custom", pattern_new(text, ESCAPE_BACKSLASH, all->words)};
+    all->items[all->count++] =
+        (format){.name = "custom", .pattern = pattern_new(text, ESCAPE_BACKSLASH, all->words)};
     all->expected = g_strconcat("the --nginx-format\n    ", text, NULL);
     if (pattern_fills(all->items->pattern, ROLE_TIME))
         return NULL;
@@ -103,7 +130,9 @@ char *formats_init(formats *all, const char *log_format, const vocabulary *words
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
         const char *text = known[i].pattern;
         all->items[all->count++] =
-            (format){known[i].name, text ? pattern_new(text, known[i].escapes, words) : NULL};
+            (format){.name = known[i].name,
+                     .pattern = text ? pattern_new(text, known[i].escapes, words) : NULL,
+                     .read = known[i].read};
     }
     all->expected = g_strdup(known_lines);
     return NULL;
@@ -117,39 +146,15 @@ void formats_clear(formats *all)
     g_free(all->expected);
 }
 
-pattern *formats_from_directive(const formats *all, ration_text line)
-{
-    static const char directive[] = "#Fields:";
-    g_autofree char *copy = g_strndup(line.data, line.size);
-    if (all->is_given || !g_str_has_prefix(copy, directive))
-        return NULL;
-    g_auto(GStrv) names = g_strsplit_set(copy + strlen(directive), " \t", -1);
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (char **name = names; *name; name++) {
-        if (**name)
-            g_string_append_printf(text, "${%s} ", *name);
-    }
-    return pattern_new(text->str, ESCAPE_PLUS, all->words);
-}
-
-static bool read_time(const fields *found, timestamp *stamp)
-{
-    ration_text time = fields_get(found, ROLE_TIME);
-    if (rn_timestamp_read(time, stamp))
-        return true;
-    ration_text date = fields_get(found, ROLE_DATE);
-    char both[64];
-    int size = g_snprintf(both, sizeof both, "%.*s %.*s", (int)date.size, date.data, (int)time.size,
-                          time.data);
-    return (size_t)size < sizeof both &&
-           rn_timestamp_read(rn_text_trim(ration_text_of(both)), stamp);
-}
-
-bool formats_read(const formats *all, const format *one, ration_text line, fields *found,
-                  timestamp *stamp)
+bool formats_read(const formats *all, const format *one, ration_text line, fields *found)
 {
     fields_reset(found);
-    bool fits = one->pattern ? pattern_read(one->pattern, line, found)
-                             : json_line_read(all->words, line, found);
-    return fits && read_time(found, stamp);
+    if (!one->pattern)
+        return one->columns ? columns_read_w3c(one->columns, line, found)
+                            : one->read(all->words, line, found);
+    if (!pattern_read(one->pattern, line, found))
+        return false;
+    if (found->ranks[ROLE_TRAILING] != FIELD_MISSING)
+        words_read_trailing(all->words, found->values[ROLE_TRAILING], found);
+    return true;
 }

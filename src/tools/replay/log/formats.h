@@ -2,12 +2,17 @@
 #ifndef RATION_TOOLS_REPLAY_LOG_FORMATS_H
 #define RATION_TOOLS_REPLAY_LOG_FORMATS_H
 
+#include "tools/replay/log/columns.h"
 #include "tools/replay/log/pattern.h"
-#include "util/quantity/timestamp.h"
 
+typedef bool line_reader(const vocabulary *words, ration_text line, fields *found);
+
+/* It has one of the three ways to read a line. */
 typedef struct format {
     const char *name;
-    pattern *pattern; /* NULL for JSON */
+    pattern *pattern;
+    line_reader *read;
+    columns *columns; /* as a W3C directive declared them */
 } format;
 
 typedef struct formats {
@@ -23,11 +28,7 @@ typedef struct formats {
 char *formats_init(formats *all, const char *log_format, const vocabulary *words);
 void formats_clear(formats *all);
 
-/* If the line is the "#Fields:" of a W3C log, the pattern of the lines after it. Otherwise NULL. */
-pattern *formats_from_directive(const formats *all, ration_text line);
-
-/* Whether the line is in that format and has a time. */
-bool formats_read(const formats *all, const format *one, ration_text line, fields *found,
-                  timestamp *stamp);
+/* Whether the line is in that format. The values may point into it. */
+bool formats_read(const formats *all, const format *one, ration_text line, fields *found);
 
 #endif

@@ -1,7 +1,5 @@
 #include "tools/replay/log/json_line.h"
 
-#include <jansson.h>
-
 #define LOAD_FLAGS JSON_ALLOW_NUL
 #define LONG_DIGITS 19
 
@@ -89,30 +87,73 @@ static ration_text text_of(const json_t *value, const char *separator, fields *f
     return (ration_text){fields_keep(found, (ration_text){text->str, text->len}), text->len};
 }
 
-static void put_value(const vocabulary *words, const char *name, const json_t *value, fields *found)
+typedef struct walk {
+    const vocabulary *words;
+    fields *found; /* whose `name` is the path so far */
+    bool is_wrapped;
+} walk;
+
+static void put_value(const walk *way, const json_t *value)
 {
-    for (const field_use *use = g_hash_table_lookup(words->uses, name); use; use = use->next)
-        fields_put_one(found, use, text_of(value, list_separator(words, use->role), found));
+    for (const field_use *use = g_hash_table_lookup(way->words->uses, way->found->name->str); use;
+         use = use->next) {
+        ration_text text = text_of(value, list_separator(way->words, use->role), way->found);
+        if (way->is_wrapped)
+            fields_offer_one(way->found, use, text);
+        else
+            fields_put_one(way->found, use, text);
+    }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
-static void put_object(const vocabulary *words, json_t *object, GString *path, fields *found)
+static void put_all(const walk *way, json_t *whole)
 {
+    GString *path = way->found->name;
     size_t start = path->len;
+    const char *name;
+    json_t *value;
+    if (json_is_object(whole)) {
+        json_object_foreach(whole, name, value)
+        {
+            vocabulary_append_normal(g_string_truncate(path, start), ration_text_of(name));
+            put_all(way, value);
+        }
+        return;
+    }
+    put_value(way, whole);
+    for (size_t i = 0; way->words->mappings->len && i < json_array_size(whole); i++) {
+        g_string_append_printf(g_string_truncate(path, start), "%zu", i);
+        put_all(way, json_array_get(whole, i));
+    }
+}
+
+/* Clouds, log stores and logging libraries keep a program's own fields in one of these, and some in
+ * two. Those fields count as if they stood at the top, behind any that do. */
+// NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
+static void put_wrapped(const walk *way, json_t *object)
+{
+    static const char *const wrappers[] = {
+        "properties", "Properties", "jsonPayload", "attributes", "Attributes",
+        "_source",    "result",     "fields",      "meta",       "log_processed",
+        "content",    "message",    "@message"};
     const char *name;
     json_t *value;
     json_object_foreach(object, name, value)
     {
-        vocabulary_append_normal(g_string_truncate(path, start), name);
-        if (json_is_object(value))
-            put_object(words, value, g_string_append_c(path, '_'), found);
-        else
-            put_value(words, path->str, value, found);
+        for (size_t i = 0; json_is_object(value) && i < G_N_ELEMENTS(wrappers); i++) {
+            if (strcmp(name, wrappers[i]) != 0)
+                continue;
+            g_string_truncate(way->found->name, 0);
+            put_all(way, value);
+            put_wrapped(way, value);
+        }
     }
 }
 
-/* Caddy describes a request in its warnings and errors too, and logs calls to its own API. */
-static bool is_own_message(const json_t *object, const fields *found)
+/* Caddy describes a request in its warnings and errors too, and logs calls to its own API.
+ * pino-http adds the request to whatever is logged while it runs, and the response only at its end.
+ */
+static bool is_own_message(const vocabulary *words, const json_t *object, const fields *found)
 {
     static const char *const own_loggers[] = {"http.log.error", "http.handlers.", "admin.api"};
     const char *logger = json_string_value(json_object_get(object, "logger"));
@@ -120,22 +161,39 @@ static bool is_own_message(const json_t *object, const fields *found)
         if (g_str_has_prefix(logger, own_loggers[i]))
             return true;
     }
-    for (size_t role = 0; role < found->count; role++) {
-        if (role != ROLE_TIME && role != ROLE_DATE && fields_get(found, role).size)
-            return false;
-    }
-    return json_object_get(object, "msg") || json_object_get(object, "message");
+    if (json_object_get(json_object_get(object, "req"), "id") && json_object_get(object, "pid"))
+        return !json_object_get(object, "res");
+    return fields_evidence(found, words) == EVIDENCE_NONE &&
+           (json_object_get(object, "msg") || json_object_get(object, "message"));
+}
+
+json_t *json_line_load(ration_text line)
+{
+    if (line.size == 0 || line.data[0] != '{')
+        return NULL;
+    json_t *object = json_loadb(line.data, line.size, LOAD_FLAGS, NULL);
+    return object ? object : load_mended(line);
+}
+
+ration_text json_line_text(const json_t *value, fields *found)
+{
+    return text_of(value, ", ", found);
+}
+
+void json_line_put(const vocabulary *words, json_t *object, fields *found)
+{
+    g_string_truncate(found->name, 0);
+    put_all(&(walk){words, found, false}, object);
+    put_wrapped(&(walk){words, found, true}, object);
 }
 
 bool json_line_read(const vocabulary *words, ration_text line, fields *found)
 {
-    if (line.size == 0 || line.data[0] != '{')
+    json_t *object = json_line_load(line);
+    if (!object)
         return false;
-    json_t *object = json_loadb(line.data, line.size, LOAD_FLAGS, NULL);
-    if (!object && !(object = load_mended(line)))
-        return false;
-    put_object(words, object, g_string_truncate(found->name, 0), found);
-    bool is_request = !is_own_message(object, found);
+    json_line_put(words, object, found);
+    bool is_request = !is_own_message(words, object, found);
     json_decref(object);
     return is_request;
 }

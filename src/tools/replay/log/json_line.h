@@ -4,6 +4,15 @@
 
 #include "tools/replay/log/fields.h"
 
+#include <jansson.h>
+
+/* NULL if the line is no object. It mends what servers write that is not quite JSON. */
+json_t *json_line_load(ration_text line);
+void json_line_put(const vocabulary *words, json_t *object, fields *found);
+
+/* A value, or a list of them, as a field would hold it. It lasts as the fields do. */
+ration_text json_line_text(const json_t *value, fields *found);
+
 /* False also for a server's own messages, which share a stream with its access log. */
 bool json_line_read(const vocabulary *words, ration_text line, fields *found);
 

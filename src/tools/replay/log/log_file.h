@@ -1,10 +1,12 @@
-/* One log: recognises its format and hands out its requests as they were written. */
+/* One log: finds its records, which are lines, JSON objects or rows of CSV, and hands out its
+ * requests as they were written. */
 #ifndef RATION_TOOLS_REPLAY_LOG_LOG_FILE_H
 #define RATION_TOOLS_REPLAY_LOG_LOG_FILE_H
 
+#include "tools/replay/log/csv_rows.h"
+#include "tools/replay/log/documents.h"
 #include "tools/replay/log/entry.h"
-#include "tools/replay/log/formats.h"
-#include "tools/replay/log/lines.h"
+#include "tools/replay/log/recogniser.h"
 #include "tools/replay/log/skipped.h"
 
 typedef struct log_file {
@@ -16,17 +18,23 @@ typedef struct log_file {
     /* While it is open. */
     bool is_open;
     lines lines;
-    fields fields;
-    const format *format; /* of the first request or the latest directive; the first to try */
-    const format *other;  /* the latest other one that fitted; the second to try */
-    format declared;      /* by a W3C directive */
+    recogniser reader;
+    document json;
+    bool has_documents;
+    csv_rows *rows;     /* NULL unless the log is CSV */
+    columns *headings;  /* of those rows */
+    GPtrArray *samples; /* its first lines, until one is a request */
+    char *first_line;   /* that was unreadable; safe to print */
 
     /* What it has held so far, which outlasts closing. */
     const char *format_name; /* of its first request; NULL if it has none */
     int64_t resolution_us;   /* of its finest timestamp */
+    const char *mixed[2];    /* two formats that came in its carriers; the second may be NULL */
+    char *ip_advice;         /* a --field, if its first request had no client; or NULL */
     skipped skipped;
     bool ends_early;
     char *error; /* why it cannot be replayed, as a whole message */
+    char *doubt; /* the same, if its only line may be cut off, which does not stop other logs */
 } log_file;
 
 void log_file_init(log_file *log, const char *path, const formats *all, bool hides_text);

@@ -1,20 +1,20 @@
 #include "tools/replay/log/pattern.h"
 
-#include "policy/address.h"
+#include "tools/replay/log/words.h"
 
 /* What a field must look like. It is what tells formats apart that have the same punctuation. */
 typedef enum shape {
     ANY,
     WORD,
     NUMBER,      /* or a dash */
-    HOST,        /* a word, and not the start of a list */
-    PEER,        /* a word or a list, and not a dash */
+    HOST,        /* a name, perhaps with a port; not the start of a list, nor a carrier's prefix */
+    PEER,        /* a name, an address or a list, and not a dash */
     IDENTITY,    /* a word, and not an address */
     USER,        /* it may have spaces, but not the " - " of a Common line that has slipped */
     LOCAL_TIME,  /* it has one space of its own */
     LIST,        /* a space after a comma does not end it */
-    ADDRESSES,   /* a list that starts with an address that has no port, or a dash */
-    OTHERS,      /* neither quoted nor such a list, so not an X-Forwarded-For */
+    ADDRESSES,   /* a list, an address that has no port, or a dash */
+    NO_AGENT,    /* anything but the end of a Combined line, whole or cut off */
     WITH_PORT,   /* it ends in a port, even after an IPv6 address with no brackets */
     AFTER_PREFIX /* the same, as the last of any number of words */
 } shape;
@@ -40,7 +40,8 @@ static const struct {
     {"upstream_response_length", LIST},
     {"upstream_response_time", LIST},
     {"forwarded_addresses", ADDRESSES},
-    {"other_fields", OTHERS},
+    {"fields_after_common", NO_AGENT},
+    {"time_spent", WORD},
     {"client_and_port", WITH_PORT},
     {"prefixed_client", AFTER_PREFIX},
 };
@@ -92,33 +93,18 @@ static char *take_name(const char **at)
     return g_strndup(start, (size_t)(end - start));
 }
 
-static bool has_role(const field_use *use, size_t role)
-{
-    while (use && use->role != role)
-        use = use->next;
-    return use != NULL;
-}
-
-/* IIS writes a plus for a space. Elsewhere, as in a path, a plus is more likely to be one. */
-static bool has_spaces(const char *name, const field_use *use)
-{
-    return g_ascii_strcasecmp(name, "cs(User-Agent)") == 0 || has_role(use, ROLE_FORWARDED) ||
-           has_role(use, ROLE_COOKIES);
-}
-
 static step make_step(const char *name, ration_text ending, escaping escapes,
                       const vocabulary *words)
 {
-    step made = {.use = vocabulary_find(words, name), .escapes = escapes, .ending = ending};
+    step made = {
+        .use = vocabulary_find(words, ration_text_of(name)), .escapes = escapes, .ending = ending};
     made.is_quoted = escapes == ESCAPE_BACKSLASH && ending.size && ending.data[0] == '"';
-    if (escapes == ESCAPE_PLUS) /* or a column too many would shift the rest unseen */
-        made.shape = WORD;
-    if (escapes == ESCAPE_PLUS && !has_spaces(name, made.use))
-        made.escapes = ESCAPE_NONE;
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
         if (strcmp(name, shapes[i].name) == 0)
             made.shape = shapes[i].shape;
     }
+    if (field_has_role(made.use, ROLE_TRAILING))
+        made.escapes = ESCAPE_NONE;
     return made;
 }
 
@@ -127,7 +113,7 @@ static step make_step(const char *name, ration_text ending, escaping escapes,
 static void add_step(GArray *steps, step next)
 {
     step *last = steps->len ? &g_array_index(steps, step, steps->len - 1) : NULL;
-    if (last && last->ending.size == 0 && !has_role(next.use, ROLE_TARGET)) {
+    if (last && last->ending.size == 0 && !field_has_role(next.use, ROLE_TARGET)) {
         last->ending = next.ending;
         last->is_quoted = next.is_quoted;
         return;
@@ -165,7 +151,7 @@ void pattern_free(pattern *form)
 bool pattern_fills(const pattern *form, size_t role)
 {
     for (guint i = 0; i < form->steps->len; i++) {
-        if (has_role(g_array_index(form->steps, step, i).use, role))
+        if (field_has_role(g_array_index(form->steps, step, i).use, role))
             return true;
     }
     return false;
@@ -195,8 +181,8 @@ static inline bool belongs_to_value(const step *field, const char *start, const 
     }
     if (field->shape == LOCAL_TIME)
         return *at == ' ' && at - start == (ptrdiff_t)strlen("01/Mar/2027:10:00:00");
-    return (field->shape == LIST || field->shape == PEER) && *at == ' ' && at > start &&
-           at[-1] == ',';
+    return *at == ' ' && at > start && at[-1] == ',' &&
+           (field->shape == LIST || field->shape == PEER || field->shape == ADDRESSES);
 }
 
 static inline const char *find_ending(const step *field, const char *start, const char *end)
@@ -235,16 +221,55 @@ static inline bool is_number(ration_text text)
     return text.size > 0;
 }
 
-static bool is_address(ration_text text)
+/* Whether the colon is not that of a prefix, as in "access.log:203.0.113.7" or "nginx:". */
+static bool has_own_colon(ration_text text, const char *colon)
 {
-    rn_address address;
-    return rn_address_parse(text, &address);
+    ration_text before = {text.data, (size_t)(colon - text.data)};
+    ration_text after = rn_text_after(text, before.size + 1);
+    if (is_number(after) || rn_text_is(before, "unix") || *text.data == '[')
+        return true;
+    bool is_group = before.size <= strlen("2001");
+    for (size_t i = 0; is_group && i < before.size; i++)
+        is_group = g_ascii_isxdigit(before.data[i]);
+    return is_group && memchr(after.data, ':', after.size);
 }
 
-static bool is_bare_address(ration_text text)
+static inline bool has_no_prefix(ration_text text)
 {
-    return is_address(text) && !(memchr(text.data, '.', text.size) && *text.data != ':' &&
-                                 memchr(text.data, ':', text.size));
+    const char *colon = memchr(text.data, ':', text.size);
+    return !colon || has_own_colon(text, colon);
+}
+
+static bool is_list(ration_text text)
+{
+    ration_text first = rn_text_before(text, ',');
+    return first.size < text.size && is_word(first) && has_no_prefix(first);
+}
+
+static inline bool is_peer(ration_text text)
+{
+    if (text.size == 0 || is_dash(text) || *text.data == '(' || *text.data == '"')
+        return false;
+    return is_word(text) ? has_no_prefix(text) : is_list(text);
+}
+
+static bool is_host(ration_text text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.data[i];
+        if (byte == ' ' || byte == ',' || byte == '/' || byte == '=' || byte == '"')
+            return false;
+    }
+    return has_no_prefix(text);
+}
+
+static bool ends_like_combined(ration_text text)
+{
+    size_t quote_count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        quote_count += text.data[i] == '"';
+    return quote_count % 2 || (quote_count && *text.data == '"' &&
+                               memmem(text.data, text.size, "\" \"", strlen("\" \"")));
 }
 
 static bool drop_port(ration_text *text)
@@ -264,18 +289,19 @@ static inline bool take_shape(shape wanted, ration_text *value)
     case NUMBER:
         return is_number(*value);
     case HOST:
-        return is_word(*value) && !(value->size && value->data[value->size - 1] == ',');
+        return is_host(*value);
     case PEER:
-        return value->size && !is_dash(*value) &&
-               (is_word(*value) || memmem(value->data, value->size, ", ", strlen(", ")));
+        return is_peer(*value);
     case IDENTITY:
-        return is_dash(*value) || (is_word(*value) && !is_address(*value));
+        return is_dash(*value) || (is_word(*value) && !word_is_address(*value));
     case USER:
-        return is_dash(*value) || !memmem(value->data, value->size, " - ", strlen(" - "));
+        return is_dash(*value) ||
+               (!memmem(value->data, value->size, " - ", strlen(" - ")) &&
+                !starts_with(value->data, value->data + value->size, ration_text_of("- ")));
     case ADDRESSES:
-        return is_dash(*value) || is_bare_address(rn_text_before(*value, ','));
-    case OTHERS:
-        return value->size && *value->data != '"' && !is_bare_address(rn_text_before(*value, ','));
+        return is_dash(*value) || is_list(*value) || word_is_bare_address(*value);
+    case NO_AGENT:
+        return !ends_like_combined(*value);
     case AFTER_PREFIX:
         if ((space = memrchr(value->data, ' ', value->size)))
             *value = rn_text_after(*value, (size_t)(space + 1 - value->data));
@@ -287,33 +313,10 @@ static inline bool take_shape(shape wanted, ration_text *value)
     }
 }
 
-static ration_text unescaped(ration_text value, fields *found)
-{
-    static const char letters[] = "\"\\bnrtv", bytes[] = "\"\\\b\n\r\t\v";
-    char *text = fields_keep(found, value);
-    size_t size = 0;
-    for (const char *at = text; at < text + value.size; at++) {
-        const char *letter = at[0] == '\\' && at[1] ? strchr(letters, at[1]) : NULL;
-        if (letter) {
-            text[size++] = bytes[letter - letters];
-            at++;
-        } else if (at[0] == '\\' && at[1] == 'x' && g_ascii_isxdigit(at[2]) &&
-                   g_ascii_isxdigit(at[3])) {
-            text[size++] = (char)(g_ascii_xdigit_value(at[2]) << 4 | g_ascii_xdigit_value(at[3]));
-            at += 3;
-        } else {
-            text[size++] = *at;
-        }
-    }
-    return (ration_text){text, size};
-}
-
 static inline ration_text decoded(const step *field, ration_text value, fields *found)
 {
     if (field->escapes == ESCAPE_BACKSLASH && memchr(value.data, '\\', value.size))
-        return unescaped(value, found);
-    if (field->escapes == ESCAPE_PLUS)
-        value.data = g_strdelimit(fields_keep(found, value), "+", ' ');
+        return word_unescaped(value, found);
     return value;
 }
 

@@ -7,8 +7,7 @@
 /* How a server writes awkward bytes in a value. */
 typedef enum escaping {
     ESCAPE_BACKSLASH, /* \" and \x22 */
-    ESCAPE_NONE,
-    ESCAPE_PLUS /* a user agent has + for a space */
+    ESCAPE_NONE
 } escaping;
 
 typedef struct pattern pattern;

@@ -1,0 +1,85 @@
+"""--field, the flags that a refusal offers, and the notes on doubtful clients."""
+
+import json
+import shlex
+
+import pytest
+from replay_logs import START, line, notes
+
+IP = "203.0.113.7"
+TIME = "2027-03-01T10:00:00Z"
+RULES = [{"name": "r", "key": ["ip", "path"], "match": {"method": "GET"}, "limit": "9/h"}]
+
+
+def test_field_names_any_place_and_wins_over_known_names(replay):
+    log = [json.dumps({"at": START, "time": 5, "ip": "192.0.2.1", "hops": [{"addr": "::1"}],
+                       "via": IP, "org": {"slug": "acme"}, "tenant": "other"})]
+    flags = ["--field", "time=at", "--field", "ip=.hops[0].addr", "--field", "forwarded_for=via",
+             "--field", "tenant=absent", "--field", "tenant=org.slug", "--field", "method=verb"]
+    report, values = replay.values(["ip", "tenant"], log, *flags)
+    assert values == {"ip": {IP: 1}, "tenant": {"acme": 1}}
+    assert (report["start"], report["notes"]) == (TIME, [])
+
+
+def test_a_field_that_no_line_has_is_noted(replay):
+    log = [json.dumps({"time": START, "ip": IP})]
+    report = replay.under(RULES, log, "--field", "ip=typo")
+    assert report["clients"] == 0 and '"ip=typo"' in notes(report, "missing_field")[0]
+
+
+@pytest.mark.parametrize("log, flag", [
+    ([json.dumps({"n": 5, "when": TIME, "who": {"addr": IP}, "how": "GET", "what": "/a"})],
+     "--field time=when --field ip=who.addr --field method=how --field path=what"),
+    (["Seen at,Visitor's address,method,path", f"{TIME},{IP},GET,/a"], "--field 'time=Seen at'"),
+    ([f"when={START} who={IP} method=GET path=/a"], "--field time=when --field ip=who"),
+    (["starting", f'{IP} [01/Mar/2027:10:00:00 +0000] "GET /a HTTP/1.1" 200 "an agent"'],
+     """--nginx-format '$remote_addr [$time_local] "$request" $_'"""),
+    ([f"2027-03-01 10:00:00 | INFO | {IP} | GET /a | 3ms"], "--nginx-format '$date $time | $_ |")])
+def test_a_refusal_shows_the_first_line_and_flags_that_read_it(replay, log, flag):
+    error = replay.error("--limit", "1/h", replay.save("a.log", log))
+    assert f"Line 1 is unreadable:\n    {log[0]}\n" in error and flag in error
+    report = replay.under(RULES, log, *shlex.split(error.splitlines()[-1]))
+    assert report["rules"][0]["worst_keys"][0]["key"] == f"ip={IP} path=/a"
+    assert (report["start"], report["notes"]) == (TIME, [])
+
+
+def test_an_ambiguous_date_is_named(replay):
+    log = replay.save("a.csv", ["time,ip", f"3/1/2027 10:00:00,{IP}"])
+    assert 'Its time "3/1/2027 10:00:00" is' in replay.error("--limit", "1/h", log)
+
+
+def test_a_refusal_shows_no_secret_and_no_control_character(replay):
+    policy = replay.save("policy.yaml", {"rules": [{"name": "r", "key": "key", "limit": "1/h"}],
+                                         "attributes": {"key": {"secret": True}}})
+    error = replay.error(policy, replay.save("a.log", [f'{START} hunter2 "hunter2" {IP}']))
+    assert "--nginx-format" in error and "hunter2" not in error
+    log = replay.save("a.log", [json.dumps({"a\x1b[2J": TIME}), f"{START} (\x1b) {IP}"])
+    assert "\x1b" not in replay.error("--limit", "1/h", log)
+
+
+def test_an_address_under_an_unknown_name_is_pointed_out(replay):
+    for log in ([json.dumps({"time": TIME, "who": IP})], ["time,who", f"{TIME},{IP}"]):
+        assert "add --field ip=who." in notes(replay.under(RULES, log), "unknown_field")[0]
+
+
+def test_an_ip_that_is_no_address_is_noted(replay):
+    log = [line(ip=ip) for ip in (IP, "b.example", "a.example", "b.example")]
+    (note,) = notes(replay.under(RULES, log), "not_an_address")
+    assert "In 3 requests" in note and '"b.example"' in note
+    assert replay.under([{"name": "all", "limit": "1/h"}], log)["notes"] == []
+
+
+def test_a_log_of_trusted_proxies_alone_is_noted(replay):
+    log = [line(ip="127.0.0.1"), line(ip="::1")]
+    report = replay.under(RULES, log, "--suggest")
+    assert [note["kind"] for note in report["notes"]] == ["only_proxies", "no_suggestion"]
+    assert replay.under(RULES, [*log, line(ip=IP)])["notes"] == []
+    assert replay.under(RULES, log, trusted_proxies=[])["notes"] == []
+
+
+def test_a_log_that_lacks_the_key_gives_no_suggestion(replay):
+    rules = [{"name": "keyed", "key": ["ip", "api_key"], "limit": "1/h"}, *RULES]
+    report = replay.under(rules, [line()], "--suggest")
+    assert ["suggestions" in rule for rule in report["rules"]] == [False, True]
+    (note,) = notes(report, "no_suggestion")
+    assert "rule keyed" in note and '"api_key"' in note
