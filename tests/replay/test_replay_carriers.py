@@ -24,7 +24,7 @@ PREFIXES = [
     f'212 <190>1 {TIME} web1 nginx - - [meta a="\\]"][b@1 c="d e"] ',
     f"<190>1 {TIME} host app web.1 - ", f"{TIME} app[web.1]: ", f"{TIME} app[0a1b] ams [info]",
     f"   {TIME} [APP/PROC/WEB/0] OUT ", "[web] [2027-03-01 10:00:09] ", f"web {TIME} ",
-    f"{TIME} ecs/web/0a1b ", "access.log.1:", "/var/log/nginx/access.log.2.gz:1234:", "12:",
+    f"{TIME} ecs/web/0a1b ", "access.log.1:", "/var/log/nginx/access.log.2.gz:",
     "(standard input):", "\x1b[35m\x1b[Kaccess.log\x1b[m\x1b[K:", f"web/0.log:{TIME} stdout F ",
     "syslog.1:Mar  1 10:00:09 web1 nginx: "]
 
@@ -57,15 +57,18 @@ def test_each_carrier_comes_off(replay, text):
 
 
 def test_carriers_come_off_a_format_that_was_given(replay):
-    text = f"{IP} [{START}] /a"
+    text = f'{IP} [{START}] "/a"'
     logs = [[prefix + text] for prefix in PREFIXES] + [[json.dumps(ENVELOPES[0](text))]]
-    assert check(replay, logs, "--nginx-format", "$remote_addr [$msec] $uri") == {
+    assert check(replay, logs, "--nginx-format", '$remote_addr [$msec] "$uri"') == {
         f"ip={IP} path=/a": len(logs)}
 
 
 def test_a_line_number_is_told_from_the_start_of_an_address(replay):
-    numbered = ["7:" + INSIDE[1], "2345:" + INSIDE[1]]
-    assert check(replay, [numbered, ["a.log:" + INSIDE[1]]]) == {f"ip={IPV6}/64 path=/a": 3}
+    logs = [[f"{name}{number}:{text}" for number in (7, 2345) for text in INSIDE]
+            for name in ("", "a.log:")]
+    assert check(replay, logs) == {f"ip={IP} path=/a": 12, f"ip={IPV6}/64 path=/a": 4}
+    report = replay.json("--limit", "1/h", replay.save("a.log", ["10:00 starting", INSIDE[1]]))
+    assert report["worst_keys"][0]["key"] == f"ip={IPV6}/64"
     assert check(replay, [[line(0, "1234:5::1")]]) == {"ip=1234:5::/64 path=/": 1}
 
 

@@ -337,6 +337,11 @@ def test_json_fields_become_attributes(replay):
     assert value_sets(replay, ["tenant.id", "plan", "beta"], log) == [{"42"}, {"pro"}, {"true"}]
 
 
+def test_json_may_have_nan_and_a_last_comma(replay):
+    log = ['{"ts": 5, "a": NaN, "b": [-Infinity, ], "plan": "NaN,}",}']
+    assert value_sets(replay, ["a", "plan"], log) == [{""}, {"NaN,}"}]
+
+
 def test_a_json_integer_may_be_of_any_size(replay):
     log = [json.dumps({"ts": 1803895205.25, "id": 2**64 - 1, "low": -2**70, "plan": 'a"' + "1" * 20,
                        "beta": False})]

@@ -162,7 +162,7 @@ def test_coarse_times_and_missing_attributes_are_noted(replay):
     assert [note["kind"] for note in report["notes"]] == ["coarse_time", "missing_attribute"]
     assert "coarser than the 100ms period of the rule fast" in report["notes"][0]["message"]
     assert 'keyed needs the attribute "api_key"' in report["notes"][1]["message"]
-    log = [json.dumps({"time": f"{START}.{ms}", "ip": "::1", "api_key": "a"})
+    log = [json.dumps({"time": f"{START}.{ms}", "ip": "192.0.2.1", "api_key": "a"})
            for ms in ("000", "099", "100")]
     report = replay.under(rules, log, attributes=attributes)
     assert (report["notes"], report["rules"][0]["denied"]) == ([], 1)

@@ -171,14 +171,15 @@ static bool take_prefix(ration_text text, layers *found, cargo *inside)
     return true;
 }
 
-static bool take_grep_prefix(carriers *state, ration_text text, cargo *inside)
+static bool take_grep_prefix(const carriers *state, ration_text text, layers *found, cargo *inside)
 {
     g_autoptr(GMatchInfo) match = NULL;
     size_t size = match_start(compiled.grep, text, &match);
     if (size == 0)
         return false;
     ration_text doubtful = group_of(match, text, "doubtful");
-    state->is_numbered |= group_of(match, text, "number").size > 0;
+    found->is_numbered =
+        doubtful.size ? state->is_numbered : group_of(match, text, "number").size > 0;
     if (doubtful.size && !state->is_numbered)
         size -= doubtful.size + 1;
     *inside = (cargo){.text = rn_text_after(text, size)};
@@ -280,7 +281,7 @@ static bool take_one(carriers *state, ration_text text, layers *found, cargo *in
     if (*text.data == '{')
         return take_envelope(state, text, found, inside);
     return take_prefix(text, found, inside) ||
-           (found->innermost == 0 && take_grep_prefix(state, text, inside));
+           (found->innermost == 0 && take_grep_prefix(state, text, found, inside));
 }
 
 bool carriers_take_off(carriers *state, ration_text line, layers *found)

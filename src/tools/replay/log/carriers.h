@@ -17,6 +17,7 @@ typedef struct layers {
     bool has_time; /* a carrier's, for a line that has none of its own */
     timestamp time;
     bool is_enveloped; /* it was a JSON object's message */
+    bool is_numbered;  /* by grep -n */
     bool is_too_long;  /* its parts together were */
 } layers;
 
@@ -28,7 +29,7 @@ typedef struct carriers {
         GString *text;
         bool is_too_long;
     } parts[2];       /* of an unfinished line on standard output, and on standard error */
-    bool is_numbered; /* by grep -n */
+    bool is_numbered; /* the latest request was, which the caller keeps up */
 } carriers;
 
 void carriers_init(carriers *state, const vocabulary *words);

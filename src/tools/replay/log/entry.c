@@ -20,23 +20,21 @@ static ration_text take_last_hop(ration_text *list)
     return hop;
 }
 
-/* Envoy logs no peer, and one on a Unix socket has no address. */
-static bool is_trusted(const vocabulary *words, ration_text peer)
+/* Envoy logs no peer, and one on a Unix socket has no address, which leaves `address` empty. */
+static bool is_trusted(const vocabulary *words, ration_text peer, rn_address *address)
 {
-    rn_address address;
-    if (rn_address_parse(peer, &address))
-        return rn_networks_contain(words->trusted_proxies, &address);
+    if (rn_address_parse(peer, address))
+        return rn_networks_contain(words->trusted_proxies, address);
+    *address = (rn_address){0};
     return peer.size == 0 || rn_text_is(rn_text_before(peer, ':'), "unix");
 }
 
 /* Whether believing the header would change the client. Envoy adds the peer itself to it. */
-static bool names_another(const vocabulary *words, ration_text peer, const rn_address *last_hop,
-                          ration_text earlier_hops)
+static bool names_another(const vocabulary *words, const rn_address *peer,
+                          const rn_address *last_hop, ration_text earlier_hops)
 {
-    rn_address address;
-    if (rn_networks_contain(words->trusted_proxies, last_hop))
-        return earlier_hops.size > 0;
-    return !rn_address_parse(peer, &address) || memcmp(&address, last_hop, sizeof address) != 0;
+    return memcmp(peer, last_hop, sizeof *peer) != 0 &&
+           (earlier_hops.size || !rn_networks_contain(words->trusted_proxies, last_hop));
 }
 
 /* As proxy auth finds it: the rightmost address that is not a trusted proxy's. Traefik, and
@@ -51,11 +49,11 @@ static ration_text client_of(const vocabulary *words, const fields *found, sight
     }
     for (bool is_peer = true; hops.size; is_peer = false) {
         ration_text hop = take_last_hop(&hops);
-        rn_address address;
+        rn_address address, peer;
         if (!rn_address_parse(hop, &address))
             break;
-        if (!is_trusted(words, client)) {
-            seen->untrusted_count += is_peer && names_another(words, client, &address, hops);
+        if (!is_trusted(words, client, &peer)) {
+            seen->untrusted_count += is_peer && names_another(words, &peer, &address, hops);
             break;
         }
         client = hop;

@@ -28,6 +28,7 @@
 /* Common and Combined format behind a `start`, with whatever a site has put after them. */
 #define ENDINGS(prefix, start)                                                                     \
     {prefix "combined", start AFTER_IDENT AGENT, ESCAPE_BACKSLASH, NULL},                          \
+    {prefix "combined", start AFTER_IDENT AGENT FORWARDED, ESCAPE_BACKSLASH, NULL},                \
     {prefix "combined", start AFTER_IDENT AGENT " $other_fields", ESCAPE_BACKSLASH, NULL},         \
     {prefix "combined", start AFTER_IDENT " $time_spent" AGENT, ESCAPE_BACKSLASH, NULL},           \
     {prefix "combined", start AFTER_IDENT " $time_spent" AGENT " $other_fields",                   \
@@ -43,8 +44,6 @@ static const struct {
     line_reader *read; /* in place of a pattern */
 } known[] = {
     {"json", NULL, ESCAPE_NONE, json_line_read},
-    {"combined", "$remote_addr $remote_ident" AFTER_IDENT AGENT " \"$forwarded_addresses\"",
-     ESCAPE_BACKSLASH, NULL},
     {"ingress-nginx",
      "$remote_addr $remote_ident" AFTER_IDENT AGENT " $request_length $request_time "
      "[$proxy_upstream_name] [$proxy_alternative_upstream_name] $_", ESCAPE_BACKSLASH, NULL},

@@ -29,8 +29,15 @@ static const char *mend_number(GString *mended, const char *at)
     return at + size;
 }
 
+static const char *mend_not_a_number(GString *mended, const char *at)
+{
+    g_string_append(mended, "null");
+    return at + strspn(at, "-NaInfity");
+}
+
 /* nginx leaves bytes that are not UTF-8 as they are, and without escape=json writes \x22. A trace's
- * unsigned 64-bit id is too large for jansson, so it becomes a string. */
+ * unsigned 64-bit id is too large for jansson, so it becomes a string. Python writes NaN,
+ * and a format typed by hand may end in a comma. */
 static json_t *load_mended(ration_text line)
 {
     g_autofree char *valid = g_utf8_make_valid(line.data, (gssize)line.size);
@@ -38,6 +45,10 @@ static json_t *load_mended(ration_text line)
     for (const char *at = valid; *at;) {
         if (*at == '"')
             at = mend_string(mended, at);
+        else if (*at == ',' && strchr("}]", at[1 + strspn(at + 1, " \t\r\n")]))
+            at++;
+        else if (g_str_has_prefix(at, "NaN") || g_str_has_prefix(at + (*at == '-'), "Infinity"))
+            at = mend_not_a_number(mended, at);
         else if (g_ascii_isdigit(*at) || *at == '-')
             at = mend_number(mended, at);
         else

@@ -100,7 +100,7 @@ static step make_step(const char *name, ration_text ending, escaping escapes,
         .use = vocabulary_find(words, ration_text_of(name)), .escapes = escapes, .ending = ending};
     made.is_quoted = escapes == ESCAPE_BACKSLASH && ending.size && ending.data[0] == '"';
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
-        if (strcmp(name, shapes[i].name) == 0)
+        if (*name == *shapes[i].name && strcmp(name, shapes[i].name) == 0)
             made.shape = shapes[i].shape;
     }
     if (field_has_role(made.use, ROLE_TRAILING))
@@ -189,6 +189,10 @@ static inline const char *find_ending(const step *field, const char *start, cons
 {
     if (field->ending.size == 0)
         return end;
+    /* Many fields are a dash, for which a call to memchr costs more than the work. */
+    if (start < end && *start == '-' && *field->ending.data != '-' &&
+        starts_with(start + 1, end, field->ending))
+        return start + 1;
     for (const char *at = start; (at = memchr(at, field->ending.data[0], (size_t)(end - at)));
          at++) {
         if (belongs_to_value(field, start, at))
@@ -240,10 +244,15 @@ static inline bool has_no_prefix(ration_text text)
     return !colon || has_own_colon(text, colon);
 }
 
+/* It has spaces only after its commas. */
 static bool is_list(ration_text text)
 {
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == ' ' && (i == 0 || text.data[i - 1] != ','))
+            return false;
+    }
     ration_text first = rn_text_before(text, ',');
-    return first.size < text.size && is_word(first) && has_no_prefix(first);
+    return first.size < text.size && has_no_prefix(first);
 }
 
 static inline bool is_peer(ration_text text)
@@ -255,9 +264,10 @@ static inline bool is_peer(ration_text text)
 
 static bool is_host(ration_text text)
 {
+    static const bool is_foreign[256] = {
+        [' '] = true, [','] = true, ['/'] = true, ['='] = true, ['"'] = true};
     for (size_t i = 0; i < text.size; i++) {
-        char byte = text.data[i];
-        if (byte == ' ' || byte == ',' || byte == '/' || byte == '=' || byte == '"')
+        if (is_foreign[(unsigned char)text.data[i]])
             return false;
     }
     return has_no_prefix(text);
@@ -332,7 +342,7 @@ bool pattern_read(const pattern *form, ration_text line, fields *found)
         if (!stop)
             return false;
         ration_text value = {at, (size_t)(stop - at)};
-        if (!take_shape(field->shape, &value))
+        if (field->shape != ANY && !take_shape(field->shape, &value))
             return false;
         if (field->use)
             fields_put(found, field->use, decoded(field, value, found));

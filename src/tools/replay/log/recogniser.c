@@ -110,6 +110,7 @@ static reading read_layers(recogniser *reader, const layers *all, attempt with, 
             continue;
         reader->inner = with.line;
         reader->is_carried = depth > 0;
+        reader->carriers.is_numbered = depth > 0 && all->is_numbered;
         reader->has_envelopes |= depth > 0 && all->is_enveloped;
         if (depth > 0)
             note_carried(reader, one);

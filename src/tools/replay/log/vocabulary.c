@@ -274,6 +274,8 @@ vocabulary *vocabulary_new(const ration_policy *policy, const char *const *mappi
     /* A --field for `ip` also wins over the header that the policy names for it. */
     for (size_t i = is_ip_mapped; i < words->attributes->len; i++)
         name_attribute(words, i);
+    words->unnamed_duration = vocabulary_find(words, ration_text_of("time_spent"));
+    words->unnamed_forwarded = vocabulary_find(words, ration_text_of("forwarded_addresses"));
     return words;
 }
 

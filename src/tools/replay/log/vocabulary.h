@@ -48,6 +48,7 @@ typedef struct vocabulary {
     GHashTable *uses;   /* by the normal form of a field's name */
     GArray *mappings;   /* a role that has one goes by no other name */
     evidence *evidence; /* by role */
+    const field_use *unnamed_duration, *unnamed_forwarded; /* for values told by their looks */
 } vocabulary;
 
 /* `mappings` are "NAME=PATH" and end with NULL, or are NULL. They and the policy must outlive the

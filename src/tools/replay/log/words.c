@@ -148,9 +148,9 @@ void words_read_trailing(const vocabulary *words, ration_text rest, fields *foun
             duration.size = 0; /* several are more likely sizes, as in Apache's combinedio */
         } else if (!kind && !has_forwarded && is_forwarded_for(&next, is_first)) {
             has_forwarded = true;
-            offer(words, ration_text_of("forwarded_addresses"), next.value, found);
+            fields_offer(found, words->unnamed_forwarded, next.value);
         }
     }
     if (duration.size)
-        offer(words, ration_text_of("time_spent"), duration, found);
+        fields_offer(found, words->unnamed_duration, duration);
 }
