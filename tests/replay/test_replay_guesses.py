@@ -43,6 +43,11 @@ def test_a_refusal_shows_the_first_line_and_flags_that_read_it(replay, log, flag
     assert (report["start"], report["notes"]) == (TIME, [])
 
 
+def test_a_list_deep_in_a_document_is_pointed_out(replay):
+    log = replay.save("a.json", [json.dumps({"took": 1, "hits": {"hits": [{"time": TIME}]}})])
+    assert "jq -c '.hits.hits[]'" in replay.error("--limit", "1/h", log)
+
+
 def test_an_ambiguous_date_is_named(replay):
     log = replay.save("a.csv", ["time,ip", f"3/1/2027 10:00:00,{IP}"])
     assert 'Its time "3/1/2027 10:00:00" is' in replay.error("--limit", "1/h", log)

@@ -91,6 +91,7 @@ typedef struct survey {
     char *names[KIND_COUNT]; /* of the first field of each kind */
     bool is_known[KIND_COUNT];
     char *odd_time; /* the value of a field that is named like a time, and is none */
+    char *list;     /* the path of an array whose items have times */
 } survey;
 
 static void survey_clear(survey *seen)
@@ -98,6 +99,7 @@ static void survey_clear(survey *seen)
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         g_free(seen->names[kind]);
     g_free(seen->odd_time);
+    g_free(seen->list);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey, survey_clear)
@@ -117,17 +119,26 @@ static void see(survey *seen, const char *name, const char *value)
     }
 }
 
+static void see_json(survey *seen, const char *path, json_t *whole, fields *room);
+
+// NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
+static void see_list(survey *seen, const char *path, json_t *first, fields *room)
+{
+    g_auto(survey) item = {.words = seen->words};
+    see_json(&item, "", first, room);
+    if (item.names[KIND_TIME] && !seen->list && has_form("^[\\w.]+\\z", path))
+        seen->list = g_strdup(path);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
 static void see_json(survey *seen, const char *path, json_t *whole, fields *room)
 {
     const char *name;
     json_t *value;
-    if (json_is_object(json_array_get(whole, 0))) {
-        g_autofree char *first = g_strconcat(path, ".0", NULL);
-        see_json(seen, first, json_array_get(whole, 0), room);
-    } else if (!json_is_object(whole)) {
+    if (json_is_object(json_array_get(whole, 0)))
+        see_list(seen, path, json_array_get(whole, 0), room);
+    else if (!json_is_object(whole))
         see(seen, path, json_line_text(whole, room).data);
-    }
     json_object_foreach(whole, name, value)
     {
         g_autofree char *inner = g_strconcat(path, *path ? "." : "", name, NULL);
@@ -277,6 +288,10 @@ char *advice_on_refusal(const vocabulary *words, const GPtrArray *samples, bool 
         g_autoptr(GString) flags = g_string_new(NULL);
         if (!survey_sample(&seen, samples, i))
             append_format(flags, words, samples->pdata[i]);
+        if (seen.list && !seen.names[KIND_IP])
+            return g_strdup_printf("Its requests seem to be in a list; pipe it through\n"
+                                   "    jq -c '.%s[]'",
+                                   seen.list);
         for (size_t kind = 0; seen.names[KIND_TIME] && kind < KIND_COUNT; kind++)
             append_field(flags, &seen, kind);
         if (flags->len)
