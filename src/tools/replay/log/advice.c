@@ -178,17 +178,17 @@ static bool survey_logfmt(survey *seen, const char *line)
 static bool survey_csv(survey *seen, const char *headings, const char *row)
 {
     g_autofree char *both = g_strconcat(headings, "\n", row, NULL);
-    g_auto(csv_reader) reader;
-    csv_reader_init(&reader, both);
+    g_auto(rn_csv_reader) reader;
+    rn_csv_reader_init(&reader, both);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    if (has_form("\\d{3}|\\d[.:]\\d", headings) || !csv_reader_next(&reader))
+    if (has_form("\\d{3}|\\d[.:]\\d", headings) || !rn_csv_next(&reader))
         return false;
     for (guint i = 0; i < reader.cells->len; i++)
-        g_ptr_array_add(names, g_strdup(csv_cell(&reader, i).data));
-    if (names->len < 2 || !csv_reader_next(&reader) || reader.cells->len != names->len)
+        g_ptr_array_add(names, g_strdup(rn_csv_cell(&reader, i).data));
+    if (names->len < 2 || !rn_csv_next(&reader) || reader.cells->len != names->len)
         return false;
     for (guint i = 0; i < names->len; i++)
-        see(seen, names->pdata[i], csv_cell(&reader, i).data);
+        see(seen, names->pdata[i], rn_csv_cell(&reader, i).data);
     return true;
 }
 

@@ -14,9 +14,9 @@ static void append_line(GString *piece, ration_text line)
 
 static void start_reader(csv_rows *rows)
 {
-    csv_reader_clear(&rows->reader);
-    csv_reader_init(&rows->reader, rows->piece->str);
-    csv_reader_next(&rows->reader);
+    rn_csv_reader_clear(&rows->reader);
+    rn_csv_reader_init(&rows->reader, rows->piece->str);
+    rn_csv_next(&rows->reader);
 }
 
 csv_rows *csv_rows_new(const lines *in)
@@ -34,7 +34,7 @@ void csv_rows_free(csv_rows *rows)
 {
     if (!rows)
         return;
-    csv_reader_clear(&rows->reader);
+    rn_csv_reader_clear(&rows->reader);
     g_string_free(rows->piece, TRUE);
     g_free(rows);
 }
@@ -78,7 +78,7 @@ bool csv_rows_next(csv_rows *rows, lines *in)
     if (!rows->cells && rows->line_number)
         has_rows = move_piece(rows, in, rows->line_number + 1);
     rows->cells = NULL;
-    while (has_rows && !csv_reader_next(&rows->reader)) {
+    while (has_rows && !rn_csv_next(&rows->reader)) {
         rows->line_number = reader_line_number(rows);
         rows->is_too_long = false;
         if (rows->reader.problem && rows->line_number == rows->first_number)

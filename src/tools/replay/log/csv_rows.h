@@ -11,7 +11,7 @@ typedef struct csv_rows {
     size_t headings_size;
     uint64_t first_number; /* of the piece's first line after the headings */
     bool holds_too_long;   /* the line after the piece is */
-    csv_reader reader;
+    rn_csv_reader reader;
 
     /* The latest row. */
     const GArray *cells; /* of ration_text; NULL if its line is broken */

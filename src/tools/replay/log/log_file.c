@@ -141,9 +141,9 @@ static bool start_csv(log_file *log)
         return false;
     ration_text line = lines_untrimmed(&log->lines);
     g_autofree char *text = g_strndup(line.data, line.size);
-    g_auto(csv_reader) reader;
-    csv_reader_init(&reader, text);
-    if (strchr(text, '\r') || !csv_reader_next(&reader) ||
+    g_auto(rn_csv_reader) reader;
+    rn_csv_reader_init(&reader, text);
+    if (strchr(text, '\r') || !rn_csv_next(&reader) ||
         !(log->headings = columns_from_headings(log->formats->words, reader.cells)))
         return false;
     log->rows = csv_rows_new(&log->lines);
