@@ -45,7 +45,8 @@ typedef struct attempt {
 static bool fits(recogniser *reader, const format *one, const attempt *with, timestamp *stamp)
 {
     fields *found = &reader->fields;
-    if (!one || !formats_read(reader->formats, one, with->line, found))
+    bool is_object = with->line.size && *with->line.data == '{' && !reader->formats->is_given;
+    if (!one || (is_object && !one->read) || !formats_read(reader->formats, one, with->line, found))
         return false;
     if (times_of_line(found, stamp))
         return true;
