@@ -19,7 +19,8 @@ def test_a_denial_is_explained(admin):
         {"name": "path", "value": "/api/items", "source": "request"},
         {"name": "apikey", "value": None, "source": "unused"}]
     rule = reply["rules"]["api"]
-    assert (rule["status"], rule["key"], rule["limit"]) == ("denies", "api_key=sk_l...62201", "2/day")
+    assert (rule["status"], rule["key"], rule["limit"]) == (
+        "denies", "api_key=sk_l...62201", "2/day")
     assert rule["why"] == [
         'path is "/api/items", which matches /api/*', 'not excepted: plan is "free", not anonymous',
         'not tier 1: path is "/api/items", not /api/free/*', 'not tier 2: plan is "free", not pro']

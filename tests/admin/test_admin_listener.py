@@ -134,5 +134,6 @@ def test_a_json_log_needs_no_admin_listener(program, tmp_path):
     assert all(list(event)[:3] == ["time", "level", "message"] for event in events)
     assert {(event["message"], event["rule"], event["key"], event["count"], event["reason"])
             for event in events if "rule" in event} == {
-        ("denied", "api", "api_key=sk_l...62201", 3, "limit"), ("would deny", "watch", "", 4, "limit"),
+        ("denied", "api", "api_key=sk_l...62201", 3, "limit"),
+        ("would deny", "watch", "", 4, "limit"),
         ("denied", "user", r'user=a\"\n\u2028', 3, "limit")}

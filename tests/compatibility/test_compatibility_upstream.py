@@ -2,8 +2,9 @@
 
 format-1-upstream/ was written as format-1/ was, at 2200-01-01T12:00Z. `tokens` has an open ticket
 of 30, and one of 40 that was settled for 10. hog took 60 of `shares`. Tenant a holds both `slots`,
-and b has been denied twice. ann is counted in `values`, `paused` is so for a day, and `grows` is used
-up and has had one block. tickets.txt has, for each store, those two tickets and one of the slots.
+and b has been denied twice. ann is counted in `values`, `paused` is so for a day, and `grows` is
+used up and has had one block. tickets.txt has, for each store, those two tickets and one of the
+slots.
 """
 
 import shutil
