@@ -33,7 +33,8 @@ typedef struct ration_finding {
     bool key_is_whole; /* the NAME=VALUE words of `key` name it: nothing is masked or escaped */
     const char *key;
     const char *key_id;
-    const struct ration_override *override; /* or NULL; in force, but for a direct limit */
+    const struct ration_override
+        *override; /* or NULL: the key's or its network's; in force, but for a direct limit */
 
     /* For a rule that allows or denies. Else NULL and 0. */
     const ration_rule_decision *decision;
@@ -41,6 +42,7 @@ typedef struct ration_finding {
     uint64_t size; /* the burst, or the count */
     int64_t used;  /* perhaps above `size`; -1 if it is not known, as under a block or a ban */
     int64_t window_end_us; /* of a fixed window, by the system clock; else 0 */
+    bool fell_back;        /* its store gave no answer, so the figures are on_store_error's */
 } ration_finding;
 
 /* An attribute as the policy sees it. */
@@ -73,6 +75,16 @@ RATION_API ration_status ration_engine_explain_direct(ration_engine *engine,
                                                       const struct ration_direct *direct,
                                                       ration_explanation **explanation,
                                                       char **error);
+
+/* `value` is for people, and lasts until this returns. If it `is_whole`, it is neither masked nor
+ * cut, though it may have backslash escapes. */
+typedef void ration_ground_fn(void *context, const char *name, const char *value, bool is_whole);
+
+/* Visits what a rule of a decision read of the request besides its key: the attributes of its
+ * conditions, tiers, cost and terms. With the key, they make a request that is explained alike.
+ * Call it only while the request lasts. It allocates nothing once the decision has grown to fit. */
+RATION_API void ration_decision_visit_grounds(ration_decision *decision, size_t index,
+                                              ration_ground_fn *visit, void *context);
 
 /* Before its engine is freed. */
 RATION_API void ration_explanation_free(ration_explanation *explanation);

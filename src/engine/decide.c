@@ -191,10 +191,6 @@ ration_status ration_engine_decide(ration_engine *engine, const ration_request *
     }
     begin(decision, request, rn_engine_now_us(engine));
     plan_rules(request, decision);
-    rn_waiting *waiting = NULL;
-    if (answer->status == RATION_OK)
-        rn_coordinate(decision, &waiting);
-    if (waiting)
-        rn_coordinate_rest(waiting, NULL, NULL);
+    rn_decide_now(decision);
     return answer->status;
 }

@@ -17,7 +17,8 @@ typedef struct rn_item {
     const rn_tier *tier;
     rn_place place;
     bool is_banned;
-    bool is_free; /* its key is not counted, but has a history */
+    bool has_network_limit; /* from an override that a ticket could not find by the key's digest */
+    bool is_free;           /* its key is not counted, but has a history */
     bool is_soft; /* while it is being decided, its claim has a limit that nothing reaches */
 
     /* The coordinator's. */
@@ -121,6 +122,7 @@ static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *co
     item->tier = NULL;
     item->place = place;
     item->is_open = true;
+    item->has_network_limit = false;
     item->is_banned = item->is_free = item->is_soft = item->is_asked = item->fell_back = false;
     return item;
 }
@@ -167,6 +169,16 @@ static inline void rn_item_answer(rn_item *item, rn_answer answer)
 {
     item->claim.answer = answer;
     item->is_open = false;
+}
+
+/* Completes a decision that has been planned, and waits for its stores. */
+static inline void rn_decide_now(rn_decision *decision)
+{
+    rn_waiting *waiting = NULL;
+    if (decision->answer.status == RATION_OK)
+        rn_coordinate(decision, &waiting);
+    if (waiting)
+        rn_coordinate_rest(waiting, NULL, NULL);
 }
 
 /* Not for the items of a ticket, which have no keys. */

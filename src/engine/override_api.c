@@ -1,6 +1,7 @@
 /* The functions of ration/overrides.h. */
 #include "engine/engine.h"
 #include "engine/overrides/label.h"
+#include "engine/overrides/network.h"
 #include "engine/overrides/order.h"
 
 #include <inttypes.h>
@@ -41,6 +42,10 @@ static ration_override *show(ration_engine *engine, rn_override *source,
     const char *name = rn_override_text_of(source, RN_TEXT_RULE);
     const rn_rule *rule = rn_override_rule(policy, name, source->id.scope);
     bool is_direct = !rule && source->id.scope == rn_direct_scope(name);
+    unsigned slot;
+    bool is_network = rule ? source->id.scope != rn_override_scope(rule)
+                           : !is_direct && rn_network_slot_of(&source->id, &slot);
+    bool suits_rule = rule && (!is_network || rn_network_suits(rule, &source->id));
     bool has_limit = effect->kind == RATION_OVERRIDE_LIMIT;
     shown_override *self = g_new(shown_override, 1);
     self->id = rn_override_id_write(&source->id);
@@ -51,25 +56,24 @@ static ration_override *show(ration_engine *engine, rn_override *source,
         .key =
             rn_safe_label(policy, name, source->id.scope, rn_override_text_of(source, RN_TEXT_KEY)),
         .kind = effect->kind,
-        .in_force = is_direct
-                        ? holds_for_direct(engine, source, now_us)
-                        : rule && rn_override_applies(effect, rn_override_period(rule), now_us),
+        .in_force =
+            is_direct ? holds_for_direct(engine, source, now_us)
+                      : suits_rule && rn_override_applies(effect, rn_override_period(rule), now_us),
         .limit = has_limit ? rn_override_text_of(source, RN_TEXT_LIMIT) : NULL,
         .burst = is_direct || (rule && rn_is_bucket(rule->algorithm)) ? effect->burst : 0,
         .created_us = effect->created_us,
         .expires_us = effect->expires_us,
         .note = rn_override_text_of(source, RN_TEXT_NOTE),
-        .is_direct = is_direct};
+        .is_direct = is_direct,
+        .is_network = is_network};
     return &self->shown;
 }
 
 static ration_status begin(override_call *call, ration_engine *engine,
                            const ration_override_key *key)
 {
-    static const ration_override_key zero;
     *call = (override_call){.engine = engine};
-    if (!engine || !key || (key->attribute_count && !key->attributes) ||
-        memcmp(key->reserved, zero.reserved, sizeof zero.reserved) != 0)
+    if (!engine || !rn_order_key_is_sound(key))
         return RATION_ERROR_ARGUMENT;
     if (rn_engine_is_inherited(engine))
         return RATION_ERROR_FORK;
@@ -87,7 +91,7 @@ static ration_status end(override_call *call, ration_status status, ration_overr
                                              call->policy, call->now_us)
                                       : NULL;
     g_free(call->override);
-    g_free(call->key.label);
+    rn_named_key_clear(&call->key);
     ration_policy_free(call->policy);
     return rn_report(status, call->cause, error);
 }

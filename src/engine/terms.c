@@ -131,10 +131,11 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
     const rn_rule *rule = selected->rule;
     const rn_tier *tier = selected->tier;
     uint64_t scope = decision->generation->counters[rule->index]->override_scope;
+    rn_override_id id;
     rn_override_effect found;
-    bool has_override = decision->has_overrides &&
-                        rn_override_find(&decision->engine->overrides.index, scope, selected->key,
-                                         rn_override_period(rule), decision->now_us, &found);
+    bool has_override =
+        decision->has_overrides && rn_override_find(&decision->engine->overrides.index, rule, scope,
+                                                    selected->key, decision->now_us, &id, &found);
     const rn_override_effect *override = has_override ? &found : NULL;
     bool is_banned = has_override && found.kind == RATION_OVERRIDE_BAN && rn_may_deny(decision->op);
     rn_key_terms terms = {0};
@@ -156,12 +157,14 @@ rn_item *rn_terms_add_changed(rn_decision *decision, rn_selected *selected)
     set_anchor(item, &terms);
     if (has_own_limit && !is_unlimited)
         set_key_limit(item, &terms);
-    if (is_banned)
+    if (is_banned) {
         ban(item, found.expires_us - decision->now_us);
-    else if (has_override && found.kind == RATION_OVERRIDE_LIMIT)
+    } else if (has_override && found.kind == RATION_OVERRIDE_LIMIT) {
         override_limit(item, override);
-    else if (rn_is_adaptive(rule))
+        item->has_network_limit = id.scope != scope;
+    } else if (rn_is_adaptive(rule)) {
         adapt(item);
+    }
     if (tier->soft && !is_banned)
         soften(decision, item);
     return item;
@@ -195,7 +198,8 @@ void rn_terms_change_returned(rn_decision *decision, rn_item *item)
     rn_override_effect override;
     if (rn_terms_find_limit(decision, item->rule, &item->claim.digest, &override))
         override_limit(item, &override);
-    else if (rn_is_adaptive(item->rule) && !rn_has_key_terms(item->rule))
+    else if (rn_is_adaptive(item->rule) && !rn_has_key_terms(item->rule) &&
+             !item->has_network_limit)
         adapt(item);
     if (item->tier->soft && item->rule->reserve_for_us)
         soften(decision, item);

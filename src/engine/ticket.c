@@ -55,14 +55,15 @@ static void add_terms(const rn_item *item, GString *bytes)
 {
     const rn_limit *limit = &item->claim.limit;
     bool is_free = !rn_claim_has_counter(&item->claim);
-    if (!is_free && !rn_has_key_terms(item->rule))
+    if (!is_free && !rn_has_key_terms(item->rule) && !item->has_network_limit)
         return;
     rn_unit *unit = add_unit(bytes, RN_UNIT_TERMS);
     unit->terms.count = GUINT64_TO_LE(limit->count);
     unit->terms.burst = GUINT64_TO_LE(limit->burst);
     unit->terms.period_or_anchor = GUINT64_TO_LE(limit->has_anchor ? limit->anchor : limit->period);
     unit->terms.flags =
-        GUINT32_TO_LE((limit->has_anchor ? RN_TERMS_ANCHORED : 0) | (is_free ? RN_TERMS_FREE : 0));
+        GUINT32_TO_LE((limit->has_anchor ? RN_TERMS_ANCHORED : 0) | (is_free ? RN_TERMS_FREE : 0) |
+                      (item->has_network_limit ? RN_TERMS_OF_NETWORK : 0));
 }
 
 static void add_call(const rn_item *item, GString *bytes)

@@ -18,7 +18,8 @@ enum {
 
 enum {
     RN_TERMS_ANCHORED = 1,
-    RN_TERMS_FREE = 2 /* the key is not counted, but has a history */
+    RN_TERMS_FREE = 2, /* the key is not counted, but has a history */
+    RN_TERMS_OF_NETWORK = 4
 };
 
 typedef struct __attribute__((packed)) rn_unit {
@@ -30,7 +31,7 @@ typedef struct __attribute__((packed)) rn_unit {
             rn_digest
                 digest; /* for overrides, and for a shared store, where any node may be asked */
         } place;
-        struct __attribute__((packed)) { /* as the check's attributes set them */
+        struct __attribute__((packed)) { /* as the check's attributes or network set them */
             uint64_t count, burst, period_or_anchor;
             uint32_t flags;
         } terms;

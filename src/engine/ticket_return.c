@@ -79,6 +79,7 @@ static bool set_terms(rn_item *item, const rn_unit *unit)
     limit->burst = GUINT64_FROM_LE(unit->terms.burst);
     bool is_bucket = rn_is_bucket(item->rule->algorithm);
     bool is_anchored = GUINT32_FROM_LE(unit->terms.flags) & RN_TERMS_ANCHORED;
+    item->has_network_limit = GUINT32_FROM_LE(unit->terms.flags) & RN_TERMS_OF_NETWORK;
     if (limit->count > RATION_MAX_COUNT || limit->burst > RATION_MAX_COUNT ||
         (!is_bucket && limit->burst != limit->count) ||
         (is_bucket && (time_us < 1000 || time_us > RATION_MAX_PERIOD / 1000)) ||

@@ -247,7 +247,7 @@ TEST(arguments_that_no_version_takes_are_refused)
     start(POLICY);
     assert_int_equal(make("user", "user=1", (ration_override_terms){.kind = 3}),
                      RATION_ERROR_ARGUMENT);
-    assert_int_equal(make("user", "user=1", (ration_override_terms){.reserved[3] = 1}),
+    assert_int_equal(make("user", "user=1", (ration_override_terms){.reserved[2] = 1}),
                      RATION_ERROR_ARGUMENT);
     assert_int_equal(set_key((ration_override_key){"all", .reserved[0] = 1}, ban),
                      RATION_ERROR_ARGUMENT);

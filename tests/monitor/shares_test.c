@@ -308,7 +308,11 @@ TEST(recording_allocates_nothing_once_warm)
     ask(99999, 1);
     long made = 0;
     for (uint64_t tenant = 0; tenant < 5000; tenant++, now_ns += RATION_SECOND / 500) {
-        check("tenant", tenant);
+        char name[24];
+        snprintf(name, sizeof name, "%llu", (unsigned long long)tenant);
+        ration_attribute given = {ration_text_of("tenant"), ration_text_of(name)};
+        ration_request request = {.attributes = &given, .attribute_count = 1};
+        ration_engine_decide(engine, &request, decision);
         long before = allocations;
         monitor_observe(probes[0], &decision, 1, 0, -1);
         made += allocations - before;

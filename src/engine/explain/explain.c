@@ -3,6 +3,7 @@
 #include "engine/explain/attributes.h"
 #include "engine/explain/reasons.h"
 #include "engine/explain/standing.h"
+#include "engine/overrides/reach.h"
 #include "engine/reason.h"
 #include "engine/terms.h"
 #include "policy/key_text.h"
@@ -47,16 +48,32 @@ static bool has_override(const ration_finding *found, ration_override_kind kind)
     return found->override && found->override->kind == kind;
 }
 
-/* Returns the key's override, in force or not. */
-static ration_override *name_key(inquiry *self, ration_finding *found, const char *label,
-                                 rn_override_id id)
+static void name_key(inquiry *self, ration_finding *found, const char *label, rn_override_id id)
 {
     found->key = g_string_chunk_insert(self->texts, label);
     found->key_id = g_string_chunk_insert(self->texts, rn_override_id_write(&id).text);
-    ration_override_key key = {.rule = found->name, .id = found->key_id};
+}
+
+/* In force or not. */
+static ration_override *get_override(const inquiry *self, const char *name, rn_override_id id)
+{
+    rn_override_id_text text = rn_override_id_write(&id);
     ration_override *override;
-    ration_engine_get_override(self->peek->engine, &key, &override, NULL);
+    ration_engine_get_override(self->peek->engine, &(ration_override_key){name, .id = text.text},
+                               &override, NULL);
     return override;
+}
+
+static void add_rule_key(inquiry *self, ration_finding *found, const rn_rule *rule, ration_text key)
+{
+    g_autoptr(GString) label = g_string_new(NULL);
+    g_autofree char *futility = rn_reach_of_key(rule, key);
+    found->key_is_whole = rn_key_append_text(label, rule, key) && !futility;
+    rn_override_id id = {rn_override_scope(rule), rn_digest_of(key)};
+    name_key(self, found, label->str, id);
+    if (rn_override_find(&self->peek->engine->overrides.index, rule, id.scope, key,
+                         self->peek->now_us, &id, &(rn_override_effect){0}))
+        found->override = get_override(self, rule->name, id);
 }
 
 static void note_use(const inquiry *self, ration_finding *found, const rn_item *item)
@@ -64,6 +81,7 @@ static void note_use(const inquiry *self, ration_finding *found, const rn_item *
     const ration_rule_decision *answer = found->decision = &item->answer;
     found->kind = answer->allowed ? RATION_FINDING_ALLOWS : RATION_FINDING_DENIES;
     found->cost = item->claim.cost;
+    found->fell_back = item->fell_back;
     found->size = rn_is_bucket(answer->algorithm) ? answer->burst : answer->limit;
     bool knows_use = !rn_reasons[answer->reason].hides_use && !item->claim.answer.uncounted;
     found->used = knows_use ? (int64_t)answer->used : -1;
@@ -89,16 +107,8 @@ static void add_rule(inquiry *self, const rn_rule *rule, const rn_tier *tier,
                      const ration_text *key, const rn_item *item, rn_values *values)
 {
     ration_finding *found = add_finding(self, rule->name, rule->algorithm, rule->shadow);
-    if (key) {
-        g_autoptr(GString) label = g_string_new(NULL);
-        found->key_is_whole = rn_key_append_text(label, rule, *key);
-        ration_override *override = name_key(
-            self, found, label->str, (rn_override_id){rn_override_scope(rule), rn_digest_of(*key)});
-        if (override && override->in_force)
-            found->override = override;
-        else
-            ration_override_free(override);
-    }
+    if (key)
+        add_rule_key(self, found, rule, *key);
     if (item)
         note_use(self, found, item);
     else if (tier)
@@ -162,7 +172,8 @@ static void add_direct(inquiry *self, const ration_direct_limit *limit, const rn
     found->key_is_whole =
         rn_parts_append_text(label, policy, parts, rn_read_direct_key(&item->claim, parts)) &&
         !rn_policy_find_rule(policy, ration_text_of(found->name));
-    ration_override *override = name_key(self, found, label->str, rn_item_key_id(item));
+    name_key(self, found, label->str, rn_item_key_id(item));
+    ration_override *override = get_override(self, found->name, rn_item_key_id(item));
     if ((found->override = override))
         override->in_force = rn_terms_find_direct(self->peek, item, &(rn_override_effect){0});
 

@@ -53,10 +53,7 @@ static ration_rule_decision peek_at_no_cost(const rn_decision *peek, const rn_it
     rn_item *again = rn_decision_add(probe, rn_counter_of(claim), item->place, 0, options);
     again->claim.limit = claim->limit;
     rn_item_set_key(again, claim->key, claim->fingerprint);
-    rn_waiting *waiting = NULL;
-    rn_coordinate(probe, &waiting);
-    if (waiting)
-        rn_coordinate_rest(waiting, NULL, NULL);
+    rn_decide_now(probe);
     ration_rule_decision answer = again->answer;
     ration_decision_free(&probe->answer);
     return answer;

@@ -1,7 +1,5 @@
 #include "engine/overrides/direct_names.h"
 
-#include <sodium/crypto_generichash.h>
-
 void rn_direct_names_init(rn_direct_names *names)
 {
     *names = (rn_direct_names){PTHREAD_MUTEX_INITIALIZER,
@@ -81,13 +79,6 @@ static int compare_texts(ration_text a, ration_text b)
     return a.size ? memcmp(a.data, b.data, a.size) : 0;
 }
 
-static void hash_text(crypto_generichash_state *hash, ration_text text)
-{
-    uint64_t size = GUINT64_TO_LE(text.size);
-    crypto_generichash_update(hash, (const unsigned char *)&size, sizeof size);
-    crypto_generichash_update(hash, (const unsigned char *)text.data, text.size);
-}
-
 /* Values of one name keep their order, as to swap them is to name another key. */
 rn_override_id rn_direct_key_id(uint64_t scope, ration_attribute *parts, size_t count)
 {
@@ -102,8 +93,8 @@ rn_override_id rn_direct_key_id(uint64_t scope, ration_attribute *parts, size_t 
     crypto_generichash_state hash;
     crypto_generichash_init(&hash, NULL, 0, sizeof id.key.bytes);
     for (size_t i = 0; i < count; i++) {
-        hash_text(&hash, parts[i].name);
-        hash_text(&hash, parts[i].value);
+        rn_hash_text(&hash, parts[i].name);
+        rn_hash_text(&hash, parts[i].value);
     }
     crypto_generichash_final(&hash, id.key.bytes, sizeof id.key.bytes);
     return id;

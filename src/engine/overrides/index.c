@@ -1,5 +1,7 @@
 #include "engine/overrides/index.h"
 
+#include "engine/overrides/network.h"
+
 /* The table has room for a chain for each override that there can be, so it never moves. Only as
  * many chains are used as the overrides need, one more at a time, since a page takes memory from
  * the first write on. A hash keeps its stripe as chains split. */
@@ -12,6 +14,8 @@
 typedef struct rn_scope_count {
     uint64_t scope;
     atomic_size_t count;
+    atomic_size_t network_count;        /* of the rule with this scope */
+    atomic_uint *_Atomic prefix_counts; /* the same by slot; NULL until there has been one */
     struct rn_scope_count *next;
 } rn_scope_count;
 
@@ -53,6 +57,7 @@ void rn_override_index_destroy(rn_override_index *index)
     for (size_t i = 0; i < RN_INDEX_SCOPE_CHAINS; i++) {
         for (rn_scope_count *each = index->scopes[i], *next; each; each = next) {
             next = each->next;
+            g_free((void *)each->prefix_counts);
             g_free(each);
         }
     }
@@ -111,27 +116,68 @@ bool rn_override_find_id(rn_override_index *index, const rn_override_id *id, int
     return applies;
 }
 
-bool rn_override_find(rn_override_index *index, uint64_t scope, ration_text key, int64_t period,
-                      int64_t now_us, rn_override_effect *effect)
+static G_GNUC_NO_INLINE bool find_network(rn_override_index *index, const rn_rule *rule,
+                                          const rn_scope_count *in_scope, ration_text key,
+                                          int64_t now_us, rn_override_id *id,
+                                          rn_override_effect *effect)
 {
-    const rn_scope_count *in_scope = find_scope(index, scope);
-    return in_scope && in_scope->count &&
-           rn_override_find_id(index, &(rn_override_id){scope, rn_digest_of(key)}, period, now_us,
-                               effect);
+    rn_address address;
+    if (!rn_key_address(rule, key, &address))
+        return false;
+    const atomic_uint *counts = in_scope->prefix_counts + rn_prefix_slot(&address, 0);
+    const rn_digest others[] = {rn_other_values(rule, key), {{0}}};
+    size_t tries = rule->key_count > 1 ? 2 : 1;
+    for (unsigned prefix = rn_key_prefix(rule, &address) + 1; prefix-- > 0;) {
+        for (size_t i = 0; counts[prefix] && i < tries; i++) {
+            *id = rn_network_id(in_scope->scope, &others[i], address, prefix);
+            if (rn_override_find_id(index, id, rn_override_period(rule), now_us, effect))
+                return true;
+        }
+    }
+    return false;
 }
 
-/* These five are for the holder of the mutex. */
+bool rn_override_find(rn_override_index *index, const rn_rule *rule, uint64_t scope,
+                      ration_text key, int64_t now_us, rn_override_id *id,
+                      rn_override_effect *effect)
+{
+    const rn_scope_count *in_scope = find_scope(index, scope);
+    if (!in_scope)
+        return false;
+    if (in_scope->count) {
+        *id = (rn_override_id){scope, rn_digest_of(key)};
+        if (rn_override_find_id(index, id, rn_override_period(rule), now_us, effect))
+            return true;
+    }
+    return in_scope->network_count && find_network(index, rule, in_scope, key, now_us, id, effect);
+}
 
-static void count_change(rn_override_index *index, uint64_t scope, int change)
+/* These are for the holder of the mutex. */
+
+static rn_scope_count *add_scope(rn_override_index *index, uint64_t scope)
 {
     rn_scope_count *in_scope = find_scope(index, scope);
     if (!in_scope) {
         in_scope = g_new(rn_scope_count, 1);
-        *in_scope = (rn_scope_count){scope, 0, index->scopes[scope % RN_INDEX_SCOPE_CHAINS]};
+        *in_scope = (rn_scope_count){scope, .next = index->scopes[scope % RN_INDEX_SCOPE_CHAINS]};
         index->scopes[scope % RN_INDEX_SCOPE_CHAINS] = in_scope;
     }
-    in_scope->count += (size_t)change;
+    return in_scope;
+}
+
+/* A key's id that looks like a network's adds to the prefixes of a scope that no rule has. */
+static void count_change(rn_override_index *index, const rn_override_id *id, int change)
+{
+    add_scope(index, id->scope)->count += (size_t)change;
     index->count += (size_t)change;
+    unsigned slot;
+    if (!rn_network_slot_of(id, &slot))
+        return;
+    rn_scope_count *of_rule = add_scope(index, rn_network_scope(id->scope));
+    if (!of_rule->prefix_counts)
+        of_rule->prefix_counts = g_new0(atomic_uint, RN_PREFIX_SLOTS);
+    of_rule->prefix_counts[slot] += (unsigned)change;
+    of_rule->network_count += (size_t)change;
 }
 
 /* In one step, so that a key whose override is replaced is never without one. */
@@ -178,7 +224,7 @@ static void replace(rn_override_index *index, const rn_override_id *id, rn_overr
 {
     rn_override *old = relink(index, id, added);
     if (!old != !added)
-        count_change(index, id->scope, added ? 1 : -1);
+        count_change(index, id, added ? 1 : -1);
     if (old) {
         g_tree_remove(index->by_age, old);
         g_tree_remove(index->by_expiry, old);
@@ -206,9 +252,9 @@ static void drop_expired(rn_override_index *index, int64_t now_us, size_t most)
 const atomic_size_t *rn_override_scope_count(rn_override_index *index, uint64_t scope)
 {
     pthread_mutex_lock(&index->lock);
-    count_change(index, scope, 0);
+    const rn_scope_count *in_scope = add_scope(index, scope);
     pthread_mutex_unlock(&index->lock);
-    return &find_scope(index, scope)->count;
+    return &in_scope->count;
 }
 
 void rn_override_index_set(rn_override_index *index, const rn_override_id *id,

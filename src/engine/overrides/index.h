@@ -31,15 +31,20 @@ void rn_override_index_init(rn_override_index *index);
 void rn_override_index_destroy(rn_override_index *index);
 
 /* These three are for decisions, and allocate nothing. The last two say whether an override applies
- * to a key of a counter with this period, and copy its effect if so. */
+ * to a key, and copy its effect if so. */
 
 static inline bool rn_has_overrides(const rn_override_index *index)
 {
     return atomic_load_explicit(&index->count, memory_order_relaxed) != 0;
 }
 
-bool rn_override_find(rn_override_index *index, uint64_t scope, ration_text key, int64_t period,
-                      int64_t now_us, rn_override_effect *effect);
+/* The key's own, or else that of the smallest network that holds it; `id` gets which. That takes a
+ * probe, or two for a key of several parts, for each length of prefix that the rule has in use. */
+bool rn_override_find(rn_override_index *index, const rn_rule *rule, uint64_t scope,
+                      ration_text key, int64_t now_us, rn_override_id *id,
+                      rn_override_effect *effect);
+
+/* For a counter with this period. */
 bool rn_override_find_id(rn_override_index *index, const rn_override_id *id, int64_t period,
                          int64_t now_us, rn_override_effect *effect);
 

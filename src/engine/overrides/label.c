@@ -6,11 +6,22 @@
 #include "engine/overrides/label.h"
 
 #include "engine/overrides/direct_names.h"
+#include "engine/overrides/network.h"
+
+static bool scope_fits(uint64_t scope, uint64_t of_keys)
+{
+    return scope == of_keys || scope == rn_network_scope(of_keys);
+}
+
+bool rn_scope_is_of(const rn_rule *rule, uint64_t scope)
+{
+    return scope_fits(scope, rn_override_scope(rule));
+}
 
 const rn_rule *rn_override_rule(const ration_policy *policy, const char *name, uint64_t scope)
 {
     const rn_rule *rule = rn_policy_find_rule(policy, ration_text_of(name));
-    return rule && rn_override_scope(rule) == scope ? rule : NULL;
+    return rule && rn_scope_is_of(rule, scope) ? rule : NULL;
 }
 
 static const rn_attribute *find_attribute(const ration_policy *policy, ration_text name)
@@ -53,6 +64,11 @@ static bool is_masked(ration_text value)
     return value.size == 0 || rn_text_is((ration_text){at, (size_t)(end - at)}, "...");
 }
 
+static bool tells_nothing(ration_text value)
+{
+    return is_masked(value) || rn_text_is(value, RN_ANY_VALUE);
+}
+
 const char *rn_safe_label(const ration_policy *policy, const char *rule_name, uint64_t scope,
                           const char *label)
 {
@@ -68,7 +84,7 @@ const char *rn_safe_label(const ration_policy *policy, const char *rule_name, ui
         size_t size = name_size_at(pair, policy, rule);
         const rn_attribute *attribute = find_attribute(policy, (ration_text){pair, size});
         if (attribute && attribute->secret &&
-            !is_masked(rn_text_after((ration_text){pair, (size_t)(end - pair)}, size + 1)))
+            !tells_nothing(rn_text_after((ration_text){pair, (size_t)(end - pair)}, size + 1)))
             return hidden;
         g_ptr_array_add(names,
                         size ? g_strndup(pair, size) : g_strdup("=")); /* no key has that name */
@@ -77,5 +93,7 @@ const char *rn_safe_label(const ration_policy *policy, const char *rule_name, ui
         return names->len && strcmp(names->pdata[0], "=") == 0 ? hidden : label;
     g_ptr_array_add(names, NULL);
     bool needs_proof = !rule || has_secret(rule->key, rule->key_count);
-    return !needs_proof || rn_scope_of(rule_name, (char **)names->pdata) == scope ? label : hidden;
+    return !needs_proof || scope_fits(scope, rn_scope_of(rule_name, (char **)names->pdata))
+               ? label
+               : hidden;
 }

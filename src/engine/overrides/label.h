@@ -7,6 +7,9 @@
 
 #define RN_NO_LABEL "(named by its id)"
 
+/* Whether the scope is that of the rule's keys or of its networks. */
+bool rn_scope_is_of(const rn_rule *rule, uint64_t scope);
+
 /* The override's rule, or NULL if that is gone or has another key now. */
 const rn_rule *rn_override_rule(const ration_policy *policy, const char *name, uint64_t scope);
 

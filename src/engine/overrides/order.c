@@ -1,8 +1,10 @@
 #include "engine/overrides/order.h"
 
 #include "engine/overrides/label.h"
+#include "engine/overrides/reach.h"
+#include "engine/overrides/rule_key.h"
+#include "policy/key_terms.h"
 #include "policy/key_text.h"
-#include "policy/selection.h"
 
 #define LONGEST_LABEL 255 /* of a caller's, in bytes */
 #define MOST_RULES_LISTED 20
@@ -13,44 +15,19 @@ static const char *name_of(const rn_named_key *key)
     return key->rule ? key->rule->name : key->direct.name;
 }
 
-static bool is_source_of_key(const rn_rule *rule, ration_text name)
+void rn_named_key_clear(rn_named_key *named)
 {
-    for (size_t i = 0; i < rule->key_count; i++) {
-        for (const rn_attribute *source = rule->key[i]; source; source = source->by) {
-            if (rn_text_equal(source->name, name))
-                return true;
-        }
-    }
-    return false;
+    g_clear_pointer(&named->label, g_free);
+    g_clear_pointer(&named->futility, g_free);
+    if (named->bytes)
+        g_string_free(g_steal_pointer(&named->bytes), TRUE);
 }
 
-static char *read_attributes(const ration_policy *policy, const ration_override_key *key,
-                             rn_named_key *named)
+bool rn_order_key_is_sound(const ration_override_key *key)
 {
-    const rn_rule *rule = named->rule;
-    /* To pass over an attribute would be to change the terms of more clients than were named. */
-    for (size_t i = 0; i < key->attribute_count; i++) {
-        if (is_source_of_key(rule, key->attributes[i].name))
-            continue;
-        g_autofree char *names = g_strjoinv(" and ", rule->key_names);
-        return g_strdup_printf("the rule \"%s\" does not count by %s; it %s%s", rule->name,
-                               rn_quote(key->attributes[i].name).text,
-                               *names ? "counts by " : "has one counter for everybody", names);
-    }
-    ration_request request = {.attributes = key->attributes,
-                              .attribute_count = key->attribute_count};
-    rn_selection *selection = rn_selection_new();
-    char *mistake =
-        rn_select_key(policy, rule, &request, selection) ? NULL : g_strdup(selection->error);
-    if (!mistake) {
-        GString *label = g_string_new(NULL);
-        rn_key_append_text(label, rule, selection->items[0].key);
-        named->label = g_string_free(label, FALSE);
-        named->id =
-            (rn_override_id){rn_override_scope(rule), rn_digest_of(selection->items[0].key)};
-    }
-    rn_selection_free(selection);
-    return mistake;
+    static const ration_override_key zero;
+    return key && (!key->attribute_count || key->attributes) &&
+           memcmp(key->reserved, zero.reserved, sizeof zero.reserved) == 0;
 }
 
 static char *read_direct_values(const ration_policy *policy, const ration_override_key *key,
@@ -69,6 +46,8 @@ static char *read_direct_values(const ration_policy *policy, const ration_overri
     char *mistake = rn_direct_name_check(&named->direct, parts, count, &named->period_us);
     if (mistake)
         return mistake;
+    for (size_t i = 0; !named->futility && i < count; i++)
+        named->futility = rn_reach_of_blank(parts[i].name, parts[i].value);
     GString *label = g_string_new(NULL);
     rn_parts_append_text(label, policy, parts, count);
     named->label = g_string_free(label, FALSE);
@@ -80,10 +59,12 @@ static char *read_direct_values(const ration_policy *policy, const ration_overri
 static char *read_values(const ration_policy *policy, const ration_override_key *key,
                          rn_named_key *named)
 {
-    g_autofree char *of_rule = named->rule ? read_attributes(policy, key, named) : NULL;
+    g_autofree char *of_rule =
+        named->rule ? rn_rule_key_read(policy, key->attributes, key->attribute_count, named) : NULL;
     if (named->rule && (!of_rule || !named->direct.name))
         return g_steal_pointer(&of_rule);
     named->rule = NULL;
+    rn_named_key_clear(named);
     g_autofree char *of_direct = read_direct_values(policy, key, named);
     return of_direct && of_rule ? g_strconcat(of_rule, "; and ", of_direct, NULL)
                                 : g_steal_pointer(&of_direct);
@@ -122,10 +103,10 @@ static char *read_id(const ration_policy *policy, rn_direct_names *names,
     named->direct = rn_direct_names_find(names, named->id.scope);
     if (key->rule && is_direct_id(key))
         named->rule = NULL;
-    else if (key->rule && !(named->rule && rn_override_scope(named->rule) == named->id.scope))
+    else if (key->rule && !(named->rule && rn_scope_is_of(named->rule, named->id.scope)))
         return g_strdup_printf("the key id is not of the rule \"%s\" as that is now", key->rule);
     for (size_t i = 0; !named->rule && i < policy->rule_count; i++) {
-        if (rn_override_scope(&policy->rules[i]) == named->id.scope)
+        if (rn_scope_is_of(&policy->rules[i], named->id.scope))
             named->rule = &policy->rules[i];
     }
     if (key->label && name_of(named)) {
@@ -225,6 +206,8 @@ char *rn_order_read_terms(const rn_named_key *key, const ration_override_terms *
     if (!name_of(key))
         return g_strdup("the key id fits no rule; its rule is gone or counts by another key, or "
                         "this node does not serve its direct limit");
+    if (key->futility)
+        return g_strdup(key->futility);
     const char *note = terms->note ? terms->note : "";
     rn_override made = {.id = key->id, .effect = {terms->kind, .created_us = now_us}};
     g_autofree char *limit = NULL;
@@ -233,12 +216,16 @@ char *rn_order_read_terms(const rn_named_key *key, const ration_override_terms *
         key->rule || period_us ? NULL : rn_direct_name_check(&key->direct, NULL, 0, &period_us);
     if (mistake || (mistake = read_limit(key, period_us, terms, &made.effect, &limit)))
         return mistake;
-    if (terms->duration_us <= 0 || terms->duration_us > RN_LONGEST_WAIT_US)
+    if (terms->expires_us && (terms->duration_us || terms->expires_us <= now_us))
+        return g_strdup(terms->duration_us ? "give how long it lasts or when it expires, not both"
+                                           : "the time at which it was to expire has passed");
+    int64_t duration_us = terms->expires_us ? terms->expires_us - now_us : terms->duration_us;
+    if (duration_us <= 0 || duration_us > RN_LONGEST_WAIT_US)
         return g_strdup("an override needs a time of up to 100 years after which it expires, like "
                         "1h or 30d");
     if (strlen(note) > RATION_MAX_NOTE_SIZE || !g_utf8_validate(note, -1, NULL))
         return g_strdup_printf("a note must be UTF-8 of at most %d bytes", RATION_MAX_NOTE_SIZE);
-    made.effect.expires_us = now_us + terms->duration_us;
+    made.effect.expires_us = now_us + duration_us;
     *override = rn_override_new(
         &made, (const char *[]){name_of(key), key->label, limit ? limit : "", note});
     return NULL;

@@ -10,8 +10,15 @@ typedef struct rn_named_key {
     rn_direct_name direct; /* or without a name; an id may fit neither */
     int64_t period_us;     /* of a direct limit, if its counter knows it for these values */
     rn_override_id id;
-    char *label; /* to g_free; NULL for an id that came without one */
+    char *label;    /* NULL for an id that came without one */
+    GString *bytes; /* of one key of a rule, if its values are known; else NULL */
+    char *futility; /* why those values are not what any client has, or NULL */
 } rn_named_key;
+
+void rn_named_key_clear(rn_named_key *named);
+
+/* False for one that no version takes. */
+bool rn_order_key_is_sound(const ration_override_key *key);
 
 char *rn_order_read_key(const ration_policy *policy, rn_direct_names *names,
                         const ration_override_key *key, rn_named_key *named);

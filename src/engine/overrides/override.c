@@ -19,6 +19,13 @@ uint64_t rn_scope_of(const char *name, char **key_names)
     return scope;
 }
 
+void rn_hash_text(crypto_generichash_state *hash, ration_text text)
+{
+    uint64_t size = GUINT64_TO_LE(text.size);
+    crypto_generichash_update(hash, (const unsigned char *)&size, sizeof size);
+    crypto_generichash_update(hash, (const unsigned char *)text.data, text.size);
+}
+
 rn_override *rn_override_new(const rn_override *figures, const char *const texts[RN_TEXT_COUNT])
 {
     size_t size = sizeof *figures;

@@ -6,6 +6,8 @@
 #include "policy/policy.h"
 #include "store/digest.h"
 
+#include <sodium/crypto_generichash.h>
+
 typedef struct rn_override_id {
     uint64_t scope; /* from rn_scope_of */
     rn_digest key;
@@ -51,6 +53,9 @@ static inline uint64_t rn_override_scope(const rn_rule *rule)
 {
     return rn_scope_of(rule->name, rule->key_names);
 }
+
+/* Adds a text after its size, so that no two run together. */
+void rn_hash_text(crypto_generichash_state *hash, ration_text text);
 
 rn_override *rn_override_new(const rn_override *figures, const char *const texts[RN_TEXT_COUNT]);
 const char *rn_override_text_of(const rn_override *override, rn_override_text which);

@@ -26,6 +26,7 @@ static const http_route routes[] = {
     {"/v1/overrides", .methods = METHOD_POST, CALL(admin_set_override)},
     {"/v1/overrides", .methods = METHOD_DELETE, CALL(admin_remove_override)},
     {"/v1/overrides/", .is_prefix = true, .methods = METHOD_DELETE, CALL(admin_remove_override)},
+    {"/v1/unblock", .methods = METHOD_POST, CALL(admin_unblock)},
     {"/v1/tables", .methods = METHOD_GET, CALL(admin_list_tables)},
     {"/v1/tables/", .is_prefix = true, .methods = METHOD_ANY, .serve = admin_serve_table,
      .finish = admin_call_finish},

@@ -8,18 +8,32 @@ typedef struct run_of_key {
     const denial_run *run;
 } run_of_key;
 
-static json_t *item_json(const admin_call *call, const key_identity *key, uint64_t count,
+static json_t *request_json(const denied_request *request)
+{
+    json_t *attributes = json_array();
+    denied_attribute each;
+    for (size_t at = 0; denied_request_next(request, &at, &each);)
+        json_array_append_new(attributes, json_pack("{s:s, s:s, s:b}", "name", each.name, "value",
+                                                    each.value, "is_whole", each.is_whole));
+    return json_pack("{s:o, s:o, s:o}", "tier",
+                     request->tier ? admin_count(request->tier) : json_null(), "cost",
+                     admin_count(request->cost), "attributes", attributes);
+}
+
+static json_t *item_json(const admin_call *call, const denied_key *denied, uint64_t count,
                          int64_t first_us, int64_t last_us)
 {
-    return json_pack("{s:s, s:s, s:s, s:b, s:b, s:o, s:o, s:o}", "rule", key->rule, "key",
+    const key_identity *key = &denied->identity;
+    return json_pack("{s:s, s:s, s:s, s:b, s:b, s:o, s:o, s:o, s:o}", "rule", key->rule, "key",
                      key->label, "key_id", key->id, "direct", key->is_direct, "shadow",
                      key->is_shadow, "count", admin_count(count), "since",
-                     admin_engine_time(call, first_us), "time", admin_engine_time(call, last_us));
+                     admin_engine_time(call, first_us), "time", admin_engine_time(call, last_us),
+                     "request", request_json(&denied->request));
 }
 
 static json_t *run_json(const admin_call *call, const denied_key *key, const denial_run *run)
 {
-    json_t *item = item_json(call, &key->identity, run->count, run->first_us, run->last_us);
+    json_t *item = item_json(call, key, run->count, run->first_us, run->last_us);
     json_object_set_new(item, "reason", json_string(ration_reason_name(run->reason)));
     json_object_set_new(item, "retry_after", admin_wait(run->retry_after_us));
     return item;
@@ -55,15 +69,20 @@ json_t *recent_denials_json(const admin_call *call, const GPtrArray *keys, const
     return list;
 }
 
-char *denied_key_label(monitor *watching, const char *id)
+bool denied_key_recall(admin_call *call, ration_override_key *key)
 {
-    g_autoptr(GPtrArray) keys = denials_read(watching);
+    g_autoptr(GPtrArray) keys = denials_read(call->admin->monitor);
+    const denied_key *last = NULL;
     for (guint i = 0; i < keys->len; i++) {
-        const denied_key *key = keys->pdata[i];
-        if (denied_key_is(key, id))
-            return g_strdup(key->identity.label);
+        const denied_key *each = keys->pdata[i];
+        if (denied_key_is(each, key->id) && (!last || each->last_us > last->last_us))
+            last = each;
     }
-    return NULL;
+    if (last) {
+        key->label = g_string_chunk_insert(call->texts, last->identity.label);
+        key->key_hash = last->identity.hash;
+    }
+    return last != NULL;
 }
 
 static json_t *top_json(const admin_call *call, const GPtrArray *keys, size_t limit)
@@ -72,8 +91,8 @@ static json_t *top_json(const admin_call *call, const GPtrArray *keys, size_t li
     for (guint i = 0; i < MIN(keys->len, limit); i++) {
         const denied_key *key = keys->pdata[i];
         if (key->count)
-            json_array_append_new(list, item_json(call, &key->identity, key->count, key->first_us,
-                                                  denied_key_run(key, 0)->last_us));
+            json_array_append_new(list,
+                                  item_json(call, key, key->count, key->first_us, key->last_us));
     }
     return list;
 }
@@ -84,8 +103,15 @@ json_t *admin_get_denials(admin_call *call)
     if (!limit)
         return NULL;
     g_autoptr(GPtrArray) keys = denials_read(call->admin->monitor);
-    return json_pack("{s:o, s:o, s:o}", "time",
+    size_t top_count = 0, recent_count = 0;
+    for (guint i = 0; i < keys->len; i++) {
+        const denied_key *key = keys->pdata[i];
+        top_count += key->count > 0;
+        recent_count += key->runs->len;
+    }
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "time",
                      admin_engine_time(call, ration_engine_now_ns(call->admin->engine) / 1000),
                      "top", top_json(call, keys, limit), "recent",
-                     recent_denials_json(call, keys, NULL, limit));
+                     recent_denials_json(call, keys, NULL, limit), "top_count",
+                     admin_count(top_count), "recent_count", admin_count(recent_count));
 }

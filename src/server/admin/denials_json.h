@@ -11,7 +11,8 @@ admin_handler admin_get_denials;
 json_t *recent_denials_json(const admin_call *call, const GPtrArray *keys, const char *id,
                             size_t limit);
 
-/* The label of the key with this id, to g_free, or NULL if the record lacks it. */
-char *denied_key_label(monitor *watching, const char *id);
+/* Gives a key that is named by its id the label and the hash that the record has of it. False if
+ * the record lacks it. */
+bool denied_key_recall(admin_call *call, ration_override_key *key);
 
 #endif

@@ -3,10 +3,15 @@
 #include "policy/policy.h"
 #include "server/request/json_input.h"
 
+#include <math.h>
+
 #define REFUSE(call, ...) (admin_refuse(call, STATUS_BAD_REQUEST, __VA_ARGS__), false)
 
+#define LATEST_SECONDS 1e11
+
 static const char *const key_fields[] = {"rule", "attributes", "key_id", "key", NULL};
-static const char *const term_fields[] = {"kind", "limit", "burst", "duration", "note", NULL};
+static const char *const term_fields[] = {"kind",    "limit", "burst",   "duration",
+                                          "expires", "note",  "dry_run", NULL};
 
 /* A whole number stands for its digits. NULL for any other kind of value. */
 static const char *as_text(admin_call *call, const json_t *value)
@@ -27,9 +32,15 @@ static bool check_field(admin_call *call, const char *name, const json_t *value,
     if (!g_strv_contains(key_fields, name) && !(has_terms && g_strv_contains(term_fields, name)))
         return REFUSE(call, "unknown field %s; use rule, attributes, key_id%s",
                       rn_quote(ration_text_of(name)).text,
-                      has_terms ? ", key, kind, limit, burst, duration or note" : " or key");
+                      has_terms ? ", key, kind, limit, burst, duration, expires, note or dry_run"
+                                : " or key");
     if (json_is_null(value))
         return true;
+    if (strcmp(name, "dry_run") == 0)
+        return json_is_boolean(value) || REFUSE(call, "\"dry_run\" must be true or false");
+    if (strcmp(name, "expires") == 0)
+        return (json_number_value(value) >= 1 && json_number_value(value) < LATEST_SECONDS) ||
+               REFUSE(call, "\"expires\" must be a number of Unix seconds");
     if (strcmp(name, "attributes") != 0)
         return as_text(call, value) || REFUSE(call, "\"%s\" must be a string", name);
     return json_is_object(value) ||
@@ -78,11 +89,21 @@ static bool read_key(admin_call *call, override_order *order)
     return true;
 }
 
+/* To the millisecond, as admin_engine_time gives it, so that one which is sent back stays. */
+static int64_t engine_time_us(const admin_call *call, const json_t *seconds)
+{
+    return llround(json_number_value(seconds) * 1000) * RN_MILLISECOND_US -
+           ration_engine_skew_ns(call->admin->engine) / 1000;
+}
+
 static bool read_terms(admin_call *call, override_order *order)
 {
     ration_override_terms *terms = &order->terms;
     terms->limit = field(call, order, "limit");
     terms->note = field(call, order, "note");
+    terms->only_checks = json_is_true(json_object_get(order->body, "dry_run"));
+    const json_t *expires = json_object_get(order->body, "expires");
+    terms->expires_us = json_is_number(expires) ? engine_time_us(call, expires) : 0;
     const char *kind = field(call, order, "kind");
     for (; kind && strcmp(kind, ration_override_kind_name(terms->kind)) != 0; terms->kind++) {
         if (!ration_override_kind_name(terms->kind + 1))

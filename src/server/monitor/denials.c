@@ -19,7 +19,8 @@ static void free_key(void *data)
     g_free(key);
 }
 
-static void add(gathering *self, uint64_t tag, const recorded_key *recorded)
+static void add(gathering *self, uint64_t tag, const recorded_key *recorded,
+                const denied_request *request)
 {
     denied_key *key = g_hash_table_lookup(self->by_tag, &tag);
     if (!key) {
@@ -30,6 +31,10 @@ static void add(gathering *self, uint64_t tag, const recorded_key *recorded)
         g_atomic_rc_box_acquire(key->identity.rule);
         g_hash_table_insert(self->by_tag, g_memdup2(&tag, sizeof tag), key);
         g_ptr_array_add(self->keys, key);
+    }
+    if (!key->runs->len || recorded->runs[0].last_us > key->last_us) {
+        key->request = *request;
+        key->last_us = recorded->runs[0].last_us;
     }
     for (size_t i = 0; i < RECORD_RUNS && recorded->runs[i].count; i++)
         g_array_append_val(key->runs, recorded->runs[i]);
@@ -44,6 +49,7 @@ static void gather_set(gathering *self, monitor_probe *probe, size_t set)
 {
     denial_record *record = &probe->record;
     recorded_key copies[RECORD_WAYS];
+    denied_request requests[RECORD_WAYS];
     uint64_t tags[RECORD_WAYS];
     size_t count = 0;
     rn_lock(&probe->lock);
@@ -56,6 +62,7 @@ static void gather_set(gathering *self, monitor_probe *probe, size_t set)
             continue;
         }
         tags[count] = record->tips[set][way].tag;
+        requests[count] = record->requests[set][way];
         copies[count++] = *key;
         g_atomic_rc_box_acquire(key->identity.rule);
         if (self->takes_unlogged)
@@ -67,7 +74,7 @@ static void gather_set(gathering *self, monitor_probe *probe, size_t set)
     }
     rn_unlock(&probe->lock);
     for (size_t i = 0; i < count; i++) {
-        add(self, tags[i], &copies[i]);
+        add(self, tags[i], &copies[i], &requests[i]);
         shared_name_release(copies[i].identity.rule);
     }
 }

@@ -7,9 +7,11 @@
 
 typedef struct denied_key {
     key_identity identity;
-    uint64_t count;   /* since `first_us`; 0 after RECORD_QUIET_US with no denial */
-    int64_t first_us; /* if there is a count */
-    GArray *runs;     /* of denial_run, newest first; never empty */
+    denied_request request; /* a late one that was denied in the tier and at the cost of the last */
+    uint64_t count;         /* since `first_us`; 0 after RECORD_QUIET_US with no denial */
+    int64_t first_us;       /* if there is a count */
+    int64_t last_us;
+    GArray *runs; /* of denial_run, newest first; never empty */
 } denied_key;
 
 /* An array of denied_key to unref, most denied first. */

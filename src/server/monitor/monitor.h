@@ -15,7 +15,8 @@ void monitor_free(monitor *self);
 /* A probe, which lasts as long as the monitor. Add them all before any other thread calls. */
 void *monitor_add_probe(monitor *self);
 
-/* A decider_observer whose context is a probe, which serves one thread at a time. */
+/* A decider_observer whose context is a probe, which serves one thread at a time. The decisions'
+ * requests must still be there. */
 void monitor_observe(void *context, ration_decision *const *decisions, size_t count,
                      int64_t latency_ns, int64_t store_ns);
 

@@ -15,7 +15,9 @@ void record_init(denial_record *record)
     *record =
         (denial_record){.tips = g_aligned_alloc0(RECORD_SETS, sizeof *record->tips, RN_CACHE_LINE),
                         .keys = g_malloc0(RECORD_SETS * sizeof *record->keys),
+                        .requests = g_malloc0(RECORD_SETS * sizeof *record->requests),
                         .intake_at_us = INT64_MIN,
+                        .reading_at_us = INT64_MIN,
                         .names = g_hash_table_new_full(g_str_hash, g_str_equal,
                                                        (GDestroyNotify)shared_name_release, NULL)};
 }
@@ -27,6 +29,7 @@ void record_destroy(denial_record *record)
             record_forget(record, set, way);
     }
     g_hash_table_destroy(record->names);
+    g_free(record->requests);
     g_free(record->keys);
     g_aligned_free(record->tips);
 }
@@ -137,11 +140,20 @@ uint64_t record_secrecy(const ration_policy *policy)
     return sum;
 }
 
+static void use_turn(int64_t *next_at_us, int64_t now_us)
+{
+    int64_t saved_up_us = now_us - (INTAKE_BURST - 1) * INTAKE_INTERVAL_US;
+    *next_at_us = MAX(*next_at_us, saved_up_us) + INTAKE_INTERVAL_US;
+}
+
+static uint16_t terms_of(const ration_rule_detail *detail)
+{
+    return (uint16_t)((detail->cost * 0x9e37 + detail->tier_index) % UINT16_MAX + 1);
+}
+
 static record_tip *take_in(denial_record *record, uint64_t tag, const ration_denial *denial)
 {
-    int64_t saved_up_us = denial->time_us - (INTAKE_BURST - 1) * INTAKE_INTERVAL_US;
-    record->intake_at_us = MAX(record->intake_at_us, saved_up_us) + INTAKE_INTERVAL_US;
-
+    use_turn(&record->intake_at_us, denial->time_us);
     size_t set = set_of(tag);
     for (size_t each = 0; each < RECORD_WAYS; each++)
         record_settle(record, set, each);
@@ -160,6 +172,9 @@ static record_tip *take_in(denial_record *record, uint64_t tag, const ration_den
     ration_rule_detail detail;
     ration_decision_detail(denial->decision, denial->index, &detail);
     key->identity.is_direct = detail.rule_index == RATION_DIRECT;
+    key->identity.hash = denial->key_hash;
+    denied_request_write(&record->requests[set][way], denial, &detail);
+    record->tips[set][way].terms = terms_of(&detail);
     g_strlcpy(key->identity.id, ration_decision_key_id(denial->decision, denial->index),
               RECORD_ID_SIZE);
     record_copy_label(key->identity.label,
@@ -174,16 +189,38 @@ static void extend_run(record_tip *tip, const ration_denial *denial)
     tip->retry_after_us = denial->retry_after_us;
 }
 
+/* Under other secrets than the key's, a value might be written that must not be shown with it. */
+static G_GNUC_NO_INLINE void read_request(denial_record *record, record_tip *tip,
+                                          const ration_denial *denial,
+                                          const ration_rule_detail *detail)
+{
+    use_turn(&record->reading_at_us, denial->time_us);
+    size_t set = set_of(tip->tag), way = (size_t)(tip - record->tips[set]);
+    if (record->keys[set][way].secrecy == record_secrecy(ration_decision_policy(denial->decision)))
+        denied_request_write(&record->requests[set][way], denial, detail);
+    tip->terms = terms_of(detail);
+}
+
+static void follow_terms(denial_record *record, record_tip *tip, const ration_denial *denial)
+{
+    ration_rule_detail detail;
+    ration_decision_detail(denial->decision, denial->index, &detail);
+    if (G_UNLIKELY(tip->terms != terms_of(&detail)) && denial->time_us >= record->reading_at_us)
+        read_request(record, tip, denial, &detail);
+}
+
 /* A key with no `tip` is taken in first. */
 static G_GNUC_NO_INLINE void begin_run(denial_record *record, uint64_t tag, record_tip *tip,
                                        const ration_denial *denial)
 {
     int64_t now_us = denial->time_us;
-    if (!tip)
+    if (tip)
+        tip->terms = 0;
+    else
         tip = take_in(record, tag, denial);
     size_t set = set_of(tag);
     recorded_key *key = record_settle(record, set, (size_t)(tip - record->tips[set]));
-    tip->reason = denial->reason;
+    tip->reason = (uint16_t)denial->reason;
     if (weight_of(key, now_us) == 0) {
         key->count = 0;
         key->first_us = now_us;
@@ -210,4 +247,6 @@ void record_denial(void *context, const ration_denial *denial)
         begin_run(record, tag, tip, denial);
     else
         record->unlogged++;
+    if (tip)
+        follow_terms(record, tip, denial);
 }

@@ -2,10 +2,12 @@
  *
  * It samples and holds: new keys are taken in at a capped rate, and every denial of a key that is
  * held is counted. So a flood of keys costs one word's comparison a denial, and the more often a
- * key is denied, the sooner it is taken in. Only taking one in reads the key's bytes. */
+ * key is denied, the sooner it is taken in. Only taking one in reads the key's bytes. The
+ * rest of a request is read when a run begins or its tier or cost changes, at a capped rate too. */
 #ifndef RATION_SERVER_MONITOR_RECORD_H
 #define RATION_SERVER_MONITOR_RECORD_H
 
+#include "server/monitor/denied_request.h"
 #include "server/monitor/shared_name.h"
 #include "util/quantity/quantity.h"
 
@@ -32,6 +34,7 @@ typedef struct key_identity {
     shared_name *rule; /* each copy holds it */
     bool is_shadow;
     bool is_direct;
+    uint64_t hash; /* as in ration_rule_detail */
     char id[RECORD_ID_SIZE];
     char label[RECORD_LABEL_SIZE];
 } key_identity;
@@ -52,16 +55,19 @@ typedef struct record_tip {
     int64_t last_us;
     int64_t retry_after_us;
     uint32_t unsettled;
-    ration_reason reason;
+    uint16_t reason;
+    uint16_t terms; /* a mark of the tier and cost of the key's recorded request; 0 for none */
 } record_tip;
 
 typedef struct denial_record {
     uint64_t marks[RECORD_SETS]; /* a byte of each way's tag */
     record_tip (*tips)[RECORD_WAYS];
     recorded_key (*keys)[RECORD_WAYS];
-    int64_t intake_at_us; /* no key is taken in before this */
-    uint64_t unlogged;    /* denials of keys that are not held, or no longer */
-    GHashTable *names;    /* a set of shared_name, so that taking a key in allocates nothing */
+    denied_request (*requests)[RECORD_WAYS];
+    int64_t intake_at_us;  /* no key is taken in before this */
+    int64_t reading_at_us; /* likewise for a further request of a key */
+    uint64_t unlogged;     /* denials of keys that are not held, or no longer */
+    GHashTable *names;     /* a set of shared_name, so that taking a key in allocates nothing */
 } denial_record;
 
 void record_init(denial_record *record);

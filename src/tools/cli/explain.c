@@ -122,6 +122,8 @@ static void print_rule(const json_t *rule, double now)
         const json_t *override = json_object_get(rule, "override");
         g_autofree char *terms = override_text(override, now);
         print_item("override", "%s%s", terms, is_set(override, "in_force") ? "" : "; NOT IN FORCE");
+        if (is_set(override, "network"))
+            print_item("", "set on %s", key_at(override));
         if (*text_at(override, "note"))
             print_item("note", "%s", text_at(override, "note"));
     }

@@ -27,6 +27,26 @@ static void print_override(const char *opening, const json_t *override, double n
     print_item("key id", "%s", text_at(override, "id"));
 }
 
+static void print_set(const json_t *override)
+{
+    double now = number_at(override, "created");
+    print_override("Set an override on rule", override, now);
+    const json_t *old = json_object_get(override, "replaces");
+    const json_t *block = json_object_get(override, "block");
+    if (old) {
+        g_autofree char *terms = override_text(old, now);
+        print_item("REPLACES", "%s%s%s", terms, *text_at(old, "note") ? ": " : "",
+                   text_at(old, "note"));
+    }
+    if (is_set(override, "warning"))
+        print_item("WARNING", "%s", text_at(override, "warning"));
+    if (!block)
+        return;
+    print_safely(stdout, "\nThe key stays %s for %s. To end that and forget its use so far",
+                 text_at(block, "reason"), span_of(number_at(block, "retry_after")).text);
+    print_safely(stdout, "  ration override unblock --key-id %s", text_at(block, "key_id"));
+}
+
 /* These two return false after reporting a mistake. */
 
 static bool add_text(const admin_client *client, json_t *object, const char *name, const char *text)
@@ -61,11 +81,12 @@ static bool add_key(const override_flags *flags, char **words, size_t count, jso
            add_text(client, body, "key_id", flags->key_id);
 }
 
-static json_t *send_body(admin_client *client, const char *method, const json_t *body)
+static json_t *send_body(admin_client *client, const char *method, const char *target,
+                         const json_t *body)
 {
     g_autofree char *text = json_dumps(body, JSON_COMPACT);
-    http_request request = {method, "/v1/overrides", "application/json", text};
-    return admin_client_ask(client, &request, "id");
+    http_request request = {method, target, "application/json", text};
+    return admin_client_ask(client, &request, "rule");
 }
 
 static int set(override_flags *flags, char **words, size_t count)
@@ -82,9 +103,9 @@ static int set(override_flags *flags, char **words, size_t count)
         !add_text(client, body, "duration", flags->duration) ||
         !add_text(client, body, "note", flags->note))
         return EXIT_USAGE;
-    g_autoptr(json_t) override = send_body(client, "POST", body);
+    g_autoptr(json_t) override = send_body(client, "POST", "/v1/overrides", body);
     if (override && !client->json)
-        print_override("Set an override on rule", override, number_at(override, "created"));
+        print_set(override);
     return override ? EXIT_YES : EXIT_USAGE;
 }
 
@@ -93,11 +114,23 @@ static int remove_override(override_flags *flags, char **words, size_t count)
     g_autoptr(json_t) body = json_object();
     if (!add_key(flags, words, count, body))
         return EXIT_USAGE;
-    g_autoptr(json_t) override = send_body(&flags->client, "DELETE", body);
+    g_autoptr(json_t) override = send_body(&flags->client, "DELETE", "/v1/overrides", body);
     if (override && !flags->client.json)
         print_safely(stdout, "Removed the override on rule %s, %s", text_at(override, "rule"),
                      key_at(override));
     return override ? EXIT_YES : EXIT_USAGE;
+}
+
+static int unblock(override_flags *flags, char **words, size_t count)
+{
+    g_autoptr(json_t) body = json_object();
+    if (!add_key(flags, words, count, body))
+        return EXIT_USAGE;
+    g_autoptr(json_t) block = send_body(&flags->client, "POST", "/v1/unblock", body);
+    if (block && !flags->client.json)
+        print_safely(stdout, "No longer %s by rule %s, and its use is forgotten: %s",
+                     text_at(block, "reason"), text_at(block, "rule"), key_at(block));
+    return block ? EXIT_YES : EXIT_USAGE;
 }
 
 static void print_listed(const json_t *override, double now, bool is_first, bool as_json)
@@ -143,8 +176,8 @@ static int list(override_flags *flags, size_t count)
 static int run(override_flags *flags, const cli_line *line)
 {
     const char *action = line->argument_count ? line->arguments[0] : "";
-    if (!g_strv_contains((const char *[]){"set", "list", "remove", NULL}, action))
-        return options_error(flags->client.syntax, "begin with set, list or remove");
+    if (!g_strv_contains((const char *[]){"set", "list", "remove", "unblock", NULL}, action))
+        return options_error(flags->client.syntax, "begin with set, list, remove or unblock");
     char **words = line->arguments + 1;
     size_t count = line->argument_count - 1;
     if (strcmp(action, "set") == 0)
@@ -154,6 +187,8 @@ static int run(override_flags *flags, const cli_line *line)
         return options_error(
             flags->client.syntax,
             "--limit, --burst, --exempt, --ban, --for and --note go only with set");
+    if (strcmp(action, "unblock") == 0)
+        return unblock(flags, words, count);
     return strcmp(action, "list") == 0 ? list(flags, count) : remove_override(flags, words, count);
 }
 
@@ -161,9 +196,11 @@ int override_command(int argc, char **argv)
 {
     cli_syntax syntax = {
         .name = "override",
-        .arguments = "set|list|remove [RULE NAME=VALUE ...]",
+        .arguments = "set|list|remove|unblock [RULE NAME=VALUE ...]",
         .about = "Raises or lowers the limit of one key of one rule, exempts it or bans it, for a\n"
                  "time. Name the key by a value for each of its attributes, or by --key-id.\n"
+                 "An ip may be a network, and the key's other values may then be *, for any.\n"
+                 "unblock ends a key's block or pause, which a new limit does not.\n"
                  "RULE may also be CL.THROTTLE, RATION.TAKE or the name of an Envoy limit.",
         .example =
             "ration override set api user=ann --limit 500/min --for 1h --note \"Ticket 4711\"",

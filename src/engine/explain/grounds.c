@@ -1,0 +1,84 @@
+/* ration_decision_visit_grounds. The values are those that the decision has worked out already. */
+#include "engine/decision.h"
+#include "policy/key_text.h"
+
+/* Of thousands of tiers only these and the chosen one are read, so that the work is bounded. */
+#define MOST_TIERS_READ 64
+
+typedef struct grounds {
+    const rn_rule *rule;
+    const rn_attribute *attributes[RATION_MAX_ATTRIBUTES];
+    size_t count;
+} grounds;
+
+static bool is_among(const rn_attribute *attribute, const rn_attribute *const *list, size_t count)
+{
+    while (count > 0 && list[count - 1] != attribute)
+        count--;
+    return count > 0;
+}
+
+/* A key holds only the start of an IPv6 address, so `ip` is wanted even if it is in the key. */
+static void add(grounds *self, const rn_attribute *attribute)
+{
+    if (attribute && self->count < G_N_ELEMENTS(self->attributes) &&
+        !is_among(attribute, self->attributes, self->count) &&
+        (attribute->kind == RN_ATTRIBUTE_IP ||
+         !is_among(attribute, self->rule->key, self->rule->key_count)))
+        self->attributes[self->count++] = attribute;
+}
+
+static void add_condition(grounds *self, const rn_condition *condition)
+{
+    for (size_t i = 0; condition && i < condition->clause_count; i++)
+        add(self, condition->clauses[i].attribute);
+}
+
+static void gather(grounds *self, const rn_tier *chosen)
+{
+    const rn_rule *rule = self->rule;
+    add_condition(self, rule->match);
+    add_condition(self, chosen->match);
+    const rn_attribute *sources[] = {
+        chosen->cost.attribute, rule->limit_from, rule->burst_from,         rule->anchor_from,
+        rule->fair_by,          rule->of,         chosen->weight.attribute,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        add(self, sources[i]);
+    add_condition(self, rule->except);
+    for (size_t i = 0; i < MOST_TIERS_READ && rule->tiers + i < chosen; i++)
+        add_condition(self, rule->tiers[i].match);
+}
+
+/* Whoever asks again gives its source, from which the policy finds it anew. */
+static bool follows_from_another(const grounds *self, const rn_attribute *attribute)
+{
+    for (const rn_attribute *source = attribute->by; source; source = source->by) {
+        if (is_among(source, self->rule->key, self->rule->key_count) ||
+            is_among(source, self->attributes, self->count))
+            return true;
+    }
+    return false;
+}
+
+void ration_decision_visit_grounds(ration_decision *answer, size_t index, ration_ground_fn *visit,
+                                   void *context)
+{
+    rn_decision *decision = rn_decision_of(answer);
+    if (!answer || !visit || index >= answer->rule_count || !decision->items[index].rule ||
+        rn_takes_ticket(decision->op))
+        return;
+    grounds self = {.rule = decision->items[index].rule};
+    gather(&self, decision->items[index].tier);
+    for (size_t i = 0; i < self.count; i++) {
+        if (follows_from_another(&self, self.attributes[i]))
+            continue;
+        rn_attribute whole = *self.attributes[i];
+        whole.ipv6_prefix = 128;
+        rn_address room;
+        ration_text value = rn_select_value(decision->selection, &whole, &room);
+        rn_value_append_text(g_string_truncate(decision->label, 0), &whole, value);
+        visit(context, whole.name.data, decision->label->str,
+              !value.size || (!whole.secret && value.size <= RN_LONGEST_SHOWN));
+    }
+}

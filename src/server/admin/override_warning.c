@@ -1,0 +1,54 @@
+#include "server/admin/override_warning.h"
+
+#include "policy/address.h"
+#include "policy/policy.h"
+
+static bool is_shadow(const admin_call *call, const ration_override *override)
+{
+    ration_policy *policy = ration_engine_policy(call->admin->engine);
+    const rn_rule *rule =
+        override->is_direct ? NULL : rn_policy_find_rule(policy, ration_text_of(override->rule));
+    bool denies_nobody = call->admin->shadow || (rule && rule->shadow);
+    ration_policy_free(policy);
+    return denies_nobody;
+}
+
+static bool has_older_nodes(ration_engine *engine)
+{
+    ration_store_health health;
+    for (size_t i = 0; ration_engine_store_health(engine, i, &health); i++) {
+        if (health.has_older_nodes)
+            return true;
+    }
+    return false;
+}
+
+/* Clients may really send such a text, as Envoy does for a masked address. */
+static const char *warning_of_value(const ration_attribute *given, bool takes_networks)
+{
+    ration_text value = given->value;
+    if (!value.size || (takes_networks && rn_text_is(given->name, "ip")))
+        return NULL;
+    if (memchr(value.data, '/', value.size) && rn_network_parse(value, &(rn_network){0}))
+        return "Only a rule's ip takes a network. This holds for requests that send that very "
+               "text, and not for the addresses in it.";
+    if (memchr(value.data, '*', value.size) && !(takes_networks && value.size == 1))
+        return "A key is no pattern. This holds only for requests that send that very text, with "
+               "its *.";
+    return NULL;
+}
+
+const char *override_warning(const admin_call *call, const ration_override_key *key,
+                             const ration_override *override)
+{
+    for (size_t i = 0; i < key->attribute_count; i++) {
+        const char *warning = warning_of_value(&key->attributes[i], !override->is_direct);
+        if (warning)
+            return warning;
+    }
+    if (override->kind != RATION_OVERRIDE_EXEMPT && is_shadow(call, override))
+        return "The rule is a shadow, so it denies nobody.";
+    if (override->is_network && has_older_nodes(call->admin->engine))
+        return "A node of Ration 1.0 shares the store, and applies no override of a network.";
+    return NULL;
+}
