@@ -2,11 +2,11 @@
 
 import {call, pages} from "./api.js";
 import {element, fact} from "./dom.js";
-import {attributeFact} from "./explanation.js";
+import {attributeFact, FALLBACK_NOTE} from "./explanation.js";
 import {policy} from "./feed.js";
 import * as format from "./format.js";
 import {periodChart, useMeter} from "./periods.js";
-import {sampleRequest} from "./sample-request.js";
+import {neededBy} from "./sample-request.js";
 
 /** @typedef {import("./types.js").Explanation} Explanation */
 /** @typedef {import("./types.js").Rule} Rule */
@@ -30,7 +30,7 @@ function explain(attributes) {
 async function findingOf(rule, key, plain) {
   const first = plain.rules.find(it => it.name === rule.name);
   if (!first || first.status !== "unmatched") return first;
-  const needed = sampleRequest(rule, "").filter(it => it.source === "rule").map(it => [it.name, it.value]);
+  const needed = neededBy(rule).map(it => [it.name, it.value]);
   const second = (await explain({...Object.fromEntries(needed), ...key})).rules.find(it => it.name === rule.name);
   return second && second.key_id === first.key_id ? second : first;
 }
@@ -64,7 +64,8 @@ async function ruleCard(rule, value, plain) {
   return element("section", "card padded stack", element("h3", "", rule.name), element("dl", "facts fixed",
     ...fact("Limit", applies && found && found.limit),
     ...fact("Override", found && found.override && format.effect(found.override)),
-    ...use ? fact("Used", format.useOf(use.used, use.limit), useMeter(use)) : [],
+    ...use ? fact("Used", format.useOf(use.used, use.limit), live && live.fell_back && FALLBACK_NOTE,
+      useMeter(use)) : [],
     ...fact("Renews", renews ? `${format.moment(renews)}, in ${format.span(renews - plain.time)}` : null)),
   periods.length > 0 && periodChart(periods));
 }

@@ -4,6 +4,7 @@ import {badge, button, element, fill, find, part} from "./dom.js";
 import {explainKey} from "./explain.js";
 import {feed, policy, refresh} from "./feed.js";
 import * as format from "./format.js";
+import {overrideFor} from "./key-overrides.js";
 import {fits, List} from "./list.js";
 import {overrideKey} from "./override-form.js";
 
@@ -11,7 +12,7 @@ import {overrideKey} from "./override-form.js";
 
 const PAGE_SIZE = 5;
 const USUAL_LIMIT = feed.denialLimit;
-const SEARCH_LIMIT = 1000;
+const HIGHEST_LIMIT = 1000;
 
 const filter = find("denial-filter", HTMLInputElement);
 const mostDenied = new List(part("top"), PAGE_SIZE, (/** @type {Denial} */ denial) => denial.key_id, makeRow);
@@ -26,15 +27,16 @@ function runOf(denial) {
  * @param {Denial} denial
  * @param {import("./feed.js").Reading} reading
  */
-function describe(denial, {status, overrides, rules}) {
-  const override = overrides.get(denial.key_id);
+function describe(denial, {status, rules}) {
+  const override = overrideFor(denial);
   const details = [denial.rule, format.counted(denial.count, "time"),
     denial.reason && format.reason(denial.reason, denial.direct ? undefined : rules.get(denial.rule)),
     format.ago(denial.time, status.time)];
   return [
     element("div", "line", element("span", "key", format.key(denial.key)),
       denial.shadow && badge("shadow", "shadow"), denial.direct && badge("direct"),
-      override && override.in_force && badge(format.effect(override), override.kind === "ban" ? "bad" : "info")),
+      override && badge(format.effect(override) + (override.network ? " by its network" : ""),
+        override.kind === "ban" ? "bad" : "info")),
     element("p", "hint", details.filter(Boolean).join(" · ")),
   ];
 }
@@ -75,16 +77,29 @@ export function drawDenials({denials, status}) {
   const idle = Object.values(status.checks).every(count => count === 0);
   const nothing = filter.value.trim() ? "No denial fits. If a key is secret, try Explain with all of it." :
     idle ? "No checks have arrived yet." : "Nothing has been denied lately.";
+  const isSearch = Boolean(filter.value.trim());
+  const mayFetchMore = feed.denialLimit < HIGHEST_LIMIT;
   // A shadow rule hurts nobody, so its keys come after those that are really denied.
-  mostDenied.show(denials.top.filter(wanted).sort((a, b) => Number(a.shadow) - Number(b.shadow)), nothing);
-  recent.show(denials.recent.filter(wanted), nothing);
+  mostDenied.show(denials.top.filter(wanted).sort((a, b) => Number(a.shadow) - Number(b.shadow)), nothing,
+    isSearch ? undefined : denials.top_count, mayFetchMore);
+  recent.show(denials.recent.filter(wanted), nothing, isSearch ? undefined : denials.recent_count, mayFetchMore);
+  fill(part("denial-note"), isSearch && denials.top_count > HIGHEST_LIMIT &&
+    `The search covers the ${format.whole(HIGHEST_LIMIT)} most denied of ${format.whole(denials.top_count)} keys. ` +
+    "Explain finds any key's denials.");
+}
+
+/** Asks for enough to fill the lists once they have grown again, or for all that can be searched. */
+function adjustLimit() {
+  const before = feed.denialLimit;
+  const enough = Math.max(USUAL_LIMIT, 2 * mostDenied.size, 2 * recent.size);
+  feed.denialLimit = filter.value ? HIGHEST_LIMIT : Math.min(enough, HIGHEST_LIMIT);
+  if (feed.denialLimit > before) refresh();
 }
 
 export function startDenials() {
+  mostDenied.onGrow = recent.onGrow = adjustLimit;
   filter.addEventListener("input", () => {
-    const before = feed.denialLimit;
-    feed.denialLimit = filter.value ? SEARCH_LIMIT : USUAL_LIMIT;
-    if (feed.denialLimit > before) refresh();
+    adjustLimit();
     feed.onChange();
   });
 }

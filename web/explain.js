@@ -91,9 +91,11 @@ function warnings({rules, attributes}, denial) {
   const ignored = attributes.flatMap(({name, ignored_for: source}) =>
     source ? element("p", "", `The policy finds ${name} from ${source}.`) : []);
   if (ignored.length) return [banner("warn", "An attribute is ignored", ...ignored)];
-  if (!denial || rules.some(rule => rule.key_id === denial.key_id)) return [];
-  return [banner("warn", "This is not the denied key",
-    element("p", "", "Give the attributes as the client sends them."))];
+  const found = denial && rules.find(rule => rule.key_id === denial.key_id);
+  if (!denial || found && found.tier === denial.request.tier) return [];
+  return [banner("warn", found ? "This is not the tier that denied" : "This is not the denied key",
+    element("p", "", "Give the attributes as the client sends them.",
+      found && " The policy or a table may also have changed since."))];
 }
 
 /**
@@ -127,11 +129,10 @@ function sampleHint(sampled) {
   /** @param {string} source */
   const names = source => sampled.filter(it => it.source === source).map(it => it.name).join(", ");
   return [
-    "Filled in from the denied key.",
+    names("denial") ? "Filled in from a denied request." : "Filled in from the denied key.",
     names("shortened") && `Only the start of ${names("shortened")} is recorded: type all of it.`,
     names("rule") && `Taken from the rule, not the client: ${names("rule")}.`,
-    names("unrecorded") && `A denial does not record ${names("unrecorded")}: type it, as the answer depends on it.`,
-    "Add any other attribute that the client sends.",
+    "Other rules may read more: add any other attribute that the client sends.",
   ].filter(Boolean).join(" ");
 }
 
@@ -153,7 +154,7 @@ function startCommand(name, [key, ...rest]) {
 export function explainKey(denial) {
   const rule = denial.direct ? undefined : policy().get(denial.rule);
   if (!rule && !denial.direct) return;
-  const sampled = rule ? sampleRequest(rule, denial.key) : directKeyParts(denial.key);
+  const sampled = rule ? sampleRequest(rule, denial) : directKeyParts(denial.key);
   kind.value = rule ? "check" : COMMANDS.includes(denial.rule) ? "command" : "envoy";
   drawKind();
   goTo("explain");
@@ -165,7 +166,8 @@ export function explainKey(denial) {
     return;
   }
   rows.replaceChildren();
-  cost.value = "";
+  const isOwnCost = !rule || (rule.tiers[(denial.request.tier || 0) - 1] || rule).cost === undefined;
+  cost.value = isOwnCost && denial.request.cost > 1 ? String(denial.request.cost) : "";
   fill(part("explain-hint"), sampleHint(sampled));
   const unknown = sampled.flatMap(({name, value, source}) => {
     const {valueField} = addRow(name, source === "shortened" ? "" : value);

@@ -9,6 +9,8 @@ import {overrideKey} from "./override-form.js";
 /** @typedef {import("./types.js").Explanation} Explanation */
 /** @typedef {import("./types.js").ExplainedRule} ExplainedRule */
 
+export const FALLBACK_NOTE = " (this node's fallback, as the store is down)";
+
 /** @type {Record<string, [string, string]>} The words and tone of each status, in the order shown */
 const STATUSES = {
   denies: ["denies", "bad"], exempt: ["exempt", "info"], allows: ["allows", "good"],
@@ -37,18 +39,27 @@ function verdict({decision, rules, time}) {
   return banner(decision.delay || decision.degraded ? "warn" : "good", title, when);
 }
 
+/** @param {Explanation} explanation */
+function fallbackBanners({decision, rules}) {
+  const names = rules.filter(({use}) => use && use.fell_back).map(rule => rule.name).join(", ");
+  return decision.fell_back ? [banner("warn", "These are a fallback's numbers", element("p", "",
+    `The store gave no answer, so on_store_error decided${names && ` for ${names}`}. ` +
+    "This is what this node does now, and not the use that all nodes share."))] : [];
+}
+
 /**
  * @param {import("./types.js").Use} use
  * @param {import("./types.js").Rule} [rule] None for a direct limit
  */
-function useFacts({size, used, cost, reason, retry_after: wait, reset_after: reset}, rule) {
+function useFacts({size, used, cost, reason, retry_after: wait, reset_after: reset, fell_back: fellBack}, rule) {
   const isEstimate = rule && rule.fair_by && reason === "limit";
   const outlook = wait === null ? `a cost of ${format.whole(cost)} cannot pass` :
     `${isEstimate ? "may pass in about" : "passes in"} ${format.span(wait)}`;
   return [
     ...used === null ? [] : fact("Used", `${format.whole(used)} of ${format.whole(size)}`,
       rule && rule.of && ` values of ${rule.of}`, rule && rule.fair_by && " by all tenants",
-      reset > 0 && `, all free again in ${format.span(reset)}`, meter(size ? used / size : 1, reason ? "bad" : "info")),
+      reset > 0 && `, all free again in ${format.span(reset)}`, fellBack && FALLBACK_NOTE,
+      meter(size ? used / size : 1, reason ? "bad" : "info")),
     ...fact("Cause", reason && `${format.reason(reason, rule)}; ${outlook}`),
   ];
 }
@@ -66,6 +77,7 @@ function ruleFacts({name, key, limit, tier, use, override, why, denials}, {time:
     ...fact("Limit", limit, tier !== null && ` (tier ${tier})`),
     ...use ? useFacts(use, written) : [],
     ...fact("Override", override && `${format.effect(override)} for another ${format.span(override.expires - now)}`,
+      override && override.network && `, set on ${override.key}`,
       override && !override.in_force && ", not in force",
       override && override.note && `: ${override.note}`),
     ...fact("Why", ...why.map(line)),
@@ -136,7 +148,8 @@ export function explanationParts(explanation, onOverride) {
     Number(deniedLately(b)) - Number(deniedLately(a)) || Number(a.shadow) - Number(b.shadow));
   const others = rules.filter(rule => !matters(rule));
   /** @type {HTMLElement[]} */
-  const parts = [verdict(explanation), element("div", "card", ruleList(main, explanation, onOverride))];
+  const parts = [...fallbackBanners(explanation), verdict(explanation),
+    element("div", "card", ruleList(main, explanation, onOverride))];
   if (attributes.length) {
     parts.push(element("section", "card padded stack tight", element("h2", "", "As the policy sees it"),
       element("dl", "facts", ...attributes.flatMap(attributeFact))));

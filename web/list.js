@@ -2,6 +2,7 @@
 
 import {button, element, fill} from "./dom.js";
 import * as format from "./format.js";
+import {networkOf, networksIn} from "./networks.js";
 
 const HOLD_MS = 2000;
 
@@ -11,13 +12,17 @@ const HOLD_MS = 2000;
  */
 
 /**
- * Whether any of the texts holds what is typed in a search field.
+ * Whether any of the texts holds what is typed in a search field. An address or a network also
+ * finds those that hold it or lie in it, however they are spelled.
  * @param {HTMLInputElement} field
  * @param {string[]} texts
  */
 export function fits(field, texts) {
   const query = field.value.trim().toLowerCase();
-  return !query || texts.some(text => text.toLowerCase().includes(query));
+  const wanted = networkOf(query.replace(/^[^\s=]+=/, ""));
+  /** @param {string} network */
+  const overlaps = network => network.startsWith(wanted) || wanted.startsWith(network);
+  return !query || texts.some(text => text.toLowerCase().includes(query) || wanted && networksIn(text).some(overlaps));
 }
 
 /** @template Item */
@@ -34,13 +39,17 @@ export class List {
     this.size = pageSize;
     /** @type {Item[]} */
     this.items = [];
+    this.total = 0;
+    this.mayFetchMore = false;
+    this.onGrow = () => {};
     /** @type {Map<string, Row<Item>>} */
     this.rows = new Map();
     this.heldUntilMs = 0;
     this.list = element("ul", "list");
     this.empty = element("p", "empty");
     this.count = element("span", "hint");
-    this.more = element("div", "more", this.count, button("Show more", "", () => this.grow()));
+    this.grower = button("Show more", "", () => this.grow());
+    this.more = element("div", "more", this.count, this.grower);
     this.empty.hidden = this.more.hidden = true;
     parent.append(this.list, this.empty, this.more);
     // Rows keep their places while the pointer is on its way to one.
@@ -52,9 +61,13 @@ export class List {
   /**
    * @param {Item[]} items
    * @param {string} emptyText
+   * @param {number} total With those that the server has left out
+   * @param {boolean} mayFetchMore Whether `onGrow` would get some of those
    */
-  show(items, emptyText) {
+  show(items, emptyText, total = items.length, mayFetchMore = false) {
     this.items = items;
+    this.total = total;
+    this.mayFetchMore = mayFetchMore;
     fill(this.empty, emptyText);
     this.draw();
   }
@@ -63,6 +76,7 @@ export class List {
   grow() {
     const shown = this.list.children.length;
     this.size *= 2;
+    this.onGrow();
     this.draw();
     const next = this.list.children[shown];
     if (next instanceof HTMLElement) {
@@ -92,8 +106,10 @@ export class List {
     }
     this.arrange(nodes);
     this.empty.hidden = this.rows.size > 0;
-    this.more.hidden = this.items.length <= this.size && !this.more.contains(document.activeElement);
-    fill(this.count, `${format.whole(page.size)} of ${format.whole(this.items.length)}`);
+    const hasMore = this.items.length > this.size || this.mayFetchMore && this.total > this.items.length;
+    this.grower.hidden = !hasMore && this.grower !== document.activeElement;
+    this.more.hidden = this.grower.hidden && this.total <= page.size;
+    fill(this.count, `${format.whole(page.size)} of ${format.whole(this.total)}`);
   }
 
   /**

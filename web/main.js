@@ -4,6 +4,7 @@ import {drawBanners} from "./banners.js";
 import {drawCustomers, startCustomers} from "./customers.js";
 import {drawDenials, startDenials} from "./denials.js";
 import {fill, part} from "./dom.js";
+import {screenDoubleClicks} from "./double-click.js";
 import {offerAttributes, startExplain} from "./explain.js";
 import {feed, refresh} from "./feed.js";
 import * as format from "./format.js";
@@ -35,6 +36,7 @@ function draw() {
 }
 
 feed.onChange = draw;
+screenDoubleClicks();
 startSession();
 startDenials();
 startRules();

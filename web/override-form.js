@@ -1,10 +1,10 @@
 /** @file The dialog that sets an override. */
 
-import {call, messageOf} from "./api.js";
+import {messageOf} from "./api.js";
 import {element, fill, find, part, showFields} from "./dom.js";
 import {feed, policy, refresh} from "./feed.js";
 import * as format from "./format.js";
-import {toast} from "./toast.js";
+import {reportSaved, saveOverride, standing} from "./override-save.js";
 import {focusView} from "./views.js";
 
 /** @typedef {import("./types.js").Rule} Rule */
@@ -18,7 +18,10 @@ const [limit, burst, duration, note] = ["limit", "burst", "duration", "note"].ma
 
 /** @type {?Target} Null while the user names the key */
 let target = null;
+/** @type {import("./types.js").Override | undefined} The target's override, which the form started from */
+let existing;
 let onSaved = () => {};
+let isSaving = false;
 
 function chosenRule() {
   if (target && target.direct) return undefined;
@@ -43,7 +46,7 @@ function hint(rule) {
   const tiers = [...new Set(rule.tiers.map(tier => format.limit(tier.limit, rule)))];
   return `The rule gives ${format.limit(rule.limit, rule)}` +
     (tiers.length ? `, or by tier ${tiers.slice(0, 5).join(", ")}` : "") + ". Use so far is kept." +
-    (rule.block_for ? " A higher limit does not end a block; an exemption passes it." : "");
+    (rule.block_for ? " A higher limit does not end a block, which you can lift next." : "");
 }
 
 function drawTerms() {
@@ -62,6 +65,9 @@ function drawKeyFields() {
     input.dataset.attribute = name;
     return element("label", "", name, input);
   }));
+  fill(part("override-key-hint"), rule && rule.key.includes("ip") &&
+    "The ip may be a network, like 198.51.100.0/24. Each of its keys then gets these terms." +
+    (rule.key.length > 1 ? " Beside a network, write * for every other value to cover them all." : ""));
 }
 
 /**
@@ -71,7 +77,11 @@ function drawKeyFields() {
 function prepare(chosen, saved) {
   target = chosen;
   onSaved = saved;
+  existing = undefined;
   form.reset();
+  duration.required = true;
+  duration.placeholder = "15min, 1h, 30d";
+  fill(part("override-standing"));
   fill(part("override-error"));
   showFields("override-target", !chosen);
   part("override-subject").hidden = !chosen;
@@ -79,12 +89,20 @@ function prepare(chosen, saved) {
     chosen && element("span", "hint", ` of rule ${chosen.rule}`));
 }
 
-/** @param {import("./types.js").Override} override */
-function startFrom(override) {
+/**
+ * Its end stays unless another is typed.
+ * @param {import("./types.js").Override} override
+ * @param {number} now
+ */
+function startFrom(override, now) {
+  existing = override;
+  fill(part("override-standing"), `Now ${standing(override, now)}`);
   kindField(override.kind).checked = true;
   limit.value = override.limit || "";
   burst.value = String(override.burst || "");
-  duration.value = format.duration(Math.round(override.expires - override.created) || 1);
+  duration.value = "";
+  duration.required = false;
+  duration.placeholder = `As before, in ${format.span(override.expires - now)}`;
   note.value = override.note || "";
 }
 
@@ -94,8 +112,8 @@ function startFrom(override) {
  */
 export function overrideKey(chosen, saved = () => {}) {
   prepare(chosen, saved);
-  const existing = feed.reading && feed.reading.overrides.get(chosen.key_id || "");
-  if (existing) startFrom(existing);
+  const known = feed.reading && feed.reading.overrides.get(chosen.key_id || "");
+  if (feed.reading && known) startFrom(known, feed.reading.status.time);
   else if (chosen.reason === "blocked" || chosen.reason === "paused") kindField("exempt").checked = true;
   drawTerms();
   dialog.showModal();
@@ -114,7 +132,7 @@ export function overrideAnyKey() {
 function keyContent() {
   if (target) return {rule: target.rule, key_id: target.key_id, key: target.key};
   const inputs = [...part("override-key").querySelectorAll("input")];
-  const attributes = Object.fromEntries(inputs.map(input => [input.dataset.attribute, input.value]));
+  const attributes = Object.fromEntries(inputs.map(input => [input.dataset.attribute, input.value.trim()]));
   return {rule: ruleField.value, attributes};
 }
 
@@ -128,22 +146,24 @@ function limitContent() {
   };
 }
 
+function content() {
+  const kind = chosenKind();
+  const typed = duration.value.trim();
+  return {...keyContent(), kind, ...kind === "limit" ? limitContent() : {},
+    ...existing && !typed ? {expires: existing.expires} : {duration: typed}, note: note.value};
+}
+
 /** @param {Event} event */
 async function save(event) {
   event.preventDefault();
+  if (isSaving) return;
+  isSaving = true;
   fill(part("override-error"));
-  const kind = chosenKind();
-  try {
-    /** @type {import("./types.js").Override} */
-    const saved = await call("POST", "overrides", {...keyContent(), kind,
-      ...kind === "limit" ? limitContent() : {}, duration: duration.value.trim(), note: note.value});
-    dialog.close();
-    toast("good", `${format.key(saved.key)}: ${format.effect(saved)} in rule ${saved.rule} ` +
-      `for ${format.span(saved.expires - saved.created)}.`);
-  } catch (error) {
-    fill(part("override-error"), messageOf(error));
-    return;
-  }
+  const saved = await saveOverride(content(), existing).catch(error => fill(part("override-error"), messageOf(error)))
+    .finally(() => { isSaving = false; });
+  if (!saved) return;
+  dialog.close();
+  await reportSaved(saved);
   onSaved();
   await refresh();
 }
@@ -156,6 +176,6 @@ export function startOverrideForm() {
   // The browser gives the focus back to the button that opened the dialog, if that is still there.
   dialog.addEventListener("close", () => {
     const focused = document.activeElement;
-    if (!dialog.open && (focused === document.body || dialog.contains(focused))) focusView();
+    if (!document.querySelector("dialog[open]") && (focused === document.body || dialog.contains(focused))) focusView();
   });
 }

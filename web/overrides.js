@@ -6,7 +6,8 @@ import {feed, policy, refresh} from "./feed.js";
 import * as format from "./format.js";
 import {fits, List} from "./list.js";
 import {overrideAnyKey, overrideKey} from "./override-form.js";
-import {toast} from "./toast.js";
+import {restoreOverride} from "./override-save.js";
+import {toast, toastWithUndo} from "./toast.js";
 import {focusView} from "./views.js";
 
 /** @typedef {import("./types.js").Override} Override */
@@ -31,17 +32,36 @@ function describe(override, now) {
   ];
 }
 
-/** @param {Override} override */
-async function remove(override) {
+/** @param {Override} removed */
+async function restore(removed) {
   try {
-    await call("DELETE", `overrides/${encodeURIComponent(override.id)}`);
-    toast("good", `Removed the override of ${format.key(override.key)}.`);
+    if (await restoreOverride(removed)) toast("good", `The override of ${format.key(removed.key)} is back.`);
   } catch (error) {
     toast("bad", messageOf(error));
   }
+  await refresh();
+}
+
+/**
+ * @param {Override} override
+ * @param {HTMLButtonElement} pressed
+ */
+async function remove(override, pressed) {
   // A row stays for as long as it has the focus.
   focusView();
+  pressed.disabled = true;
+  try {
+    /** @type {Override} */
+    const removed = await call("DELETE", `overrides/${encodeURIComponent(override.id)}`);
+    const subject = `the ${removed.kind === "ban" ? "ban" : "override"} of ${format.key(removed.key)}`;
+    // One that no longer suits its rule could not be set again.
+    if (override.in_force) toastWithUndo(`Removed ${subject}.`, `removing ${subject}`, () => restore(removed));
+    else toast("good", `Removed ${subject}.`);
+  } catch (error) {
+    toast("bad", messageOf(error));
+  }
   await refresh();
+  pressed.disabled = false;
 }
 
 /**
@@ -53,9 +73,9 @@ function makeRow(first) {
   const subject = `the override of ${format.key(first.key)} of rule ${first.rule}`;
   const text = element("div");
   const edit = button("Edit", subject, () => overrideKey({...override, key_id: override.id}));
+  const removal = button("Remove", subject, () => remove(override, removal));
   return {
-    node: element("li", "row", text,
-      element("div", "actions", edit, button("Remove", subject, () => remove(override)))),
+    node: element("li", "row", text, element("div", "actions", edit, removal)),
     update(latest) {
       override = latest;
       edit.hidden = !override.direct && !policy().has(override.rule);
@@ -76,7 +96,7 @@ export function drawOverrides({page, rules}) {
     `${format.whole(page.total)} overrides. The search covers this page; Explain finds any key's.`);
   list.show(page.overrides.filter(it => fits(filter, [it.key, it.rule, it.note || ""])),
     isPaged ? "No override on this page fits." : page.overrides.length ? "No override fits." :
-      "No overrides. One raises or lowers the limit of a key, exempts it or bans it, for a time.");
+      "No overrides. One raises or lowers the limit of a key or a network, exempts it or bans it, for a time.");
 }
 
 function showOlder() {

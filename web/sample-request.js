@@ -1,7 +1,7 @@
-/** @file Makes up a request from a denial, whose record holds the key but no other attribute. */
+/** @file Makes up a request from a denial, whose record holds the key and what else the rule read. */
 
 /** @typedef {import("./types.js").Rule} Rule */
-/** @typedef {{name: string, value: string, source: "key" | "shortened" | "rule" | "unrecorded"}} Sampled */
+/** @typedef {{name: string, value: string, source: "key" | "denial" | "shortened" | "rule"}} Sampled */
 
 /**
  * Undoes the backslashes with which the server writes quotes and unprintable characters.
@@ -21,7 +21,7 @@ function unescaped(text) {
  * @param {string} text
  * @returns {Sampled[]}
  */
-function keyParts(names, text) {
+export function keyParts(names, text) {
   let rest = text;
   return names.map((name, i) => {
     if (!rest.startsWith(`${name}=`)) return {name, value: "", source: "shortened"};
@@ -50,21 +50,33 @@ function example(name, pattern) {
 }
 
 /**
- * The key's attributes, and then those that the rule needs in order to apply, and last its tenant or
- * the attribute whose values it counts, which only the user knows.
+ * The attributes that make the rule apply.
  * @param {Rule} rule
- * @param {string} keyText
+ * @returns {Sampled[]}
  */
-export function sampleRequest(rule, keyText) {
-  const sampled = keyParts(rule.key, keyText);
+export function neededBy(rule) {
   const needed = Object.entries(rule.match || {}).map(
     ([name, patterns]) => [name, example(name, patterns[0] || "")]);
   if (typeof rule.cost === "string") needed.push([rule.cost, "1"]);
-  for (const [name, value] of needed) {
-    if (!sampled.some(it => it.name === name)) sampled.push({name, value, source: "rule"});
-  }
-  const apart = rule.fair_by || rule.of;
-  if (apart && !sampled.some(it => it.name === apart)) sampled.push({name: apart, value: "", source: "unrecorded"});
+  return needed.map(([name, value]) => ({name, value, source: "rule"}));
+}
+
+/**
+ * The key's attributes, and then the others that the rule read. For a secret that only has to match,
+ * the rule's own pattern will do.
+ * @param {Rule} rule
+ * @param {import("./types.js").Denial} denial
+ */
+export function sampleRequest(rule, {key, request}) {
   // In a key an IPv6 address stands for its network, which a request names by any address in it.
-  return sampled.map(it => it.source === "key" ? {...it, value: example(it.name, it.value)} : it);
+  const sampled = new Map(keyParts(rule.key, key).map(
+    it => [it.name, it.source === "key" ? {...it, value: example(it.name, it.value)} : it]));
+  const hasOneLimit = !rule.tiers.length && !rule.limit_from && !rule.burst_from && !rule.anchor &&
+    !rule.except && !rule.fair_by && !rule.of;
+  for (const {name, value, is_whole: isWhole} of request.attributes) {
+    const standIn = hasOneLimit && neededBy(rule).find(it => it.name === name && !it.value.includes("..."));
+    if (isWhole) sampled.set(name, {name, value: unescaped(value), source: "denial"});
+    else if (!sampled.has(name)) sampled.set(name, standIn || {name, value, source: "shortened"});
+  }
+  return [...sampled.values()];
 }

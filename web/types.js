@@ -63,9 +63,10 @@
  * @property {number} since
  * @property {number} time
  * @property {string} [reason]
+ * @property {{tier: ?number, cost: number, attributes: {name: string, value: string, is_whole: boolean}[]}} request
  */
 
-/** @typedef {{top: Denial[], recent: Denial[]}} Denials */
+/** @typedef {{top: Denial[], recent: Denial[], top_count: number, recent_count: number}} Denials */
 
 /** @typedef {{tenant: string, weight: number, granted: number, denied: number}} Tenant */
 
@@ -102,7 +103,11 @@
  * @property {?string} note
  * @property {boolean} in_force
  * @property {boolean} direct
+ * @property {boolean} network
  */
+
+/** @typedef {{rule: string, key: string, key_id: string, reason: string, retry_after: ?number}} Block */
+/** @typedef {Override & {replaces?: Override, block?: Block, warning?: string}} SavedOverride */
 
 /**
  * @typedef {object} Use
@@ -112,6 +117,7 @@
  * @property {?number} retry_after
  * @property {number} reset_after
  * @property {?string} reason
+ * @property {boolean} [fell_back]
  * @property {number} [window_end]
  */
 
@@ -134,7 +140,9 @@
  * @typedef {object} Explanation
  * @property {boolean} direct
  * @property {number} time
- * @property {{allowed: boolean, delay: number, degraded: boolean, denied_by: string[], message?: string}} decision
+ * @property {{
+ *   allowed: boolean, delay: number, degraded: boolean, denied_by: string[], message?: string, fell_back?: boolean
+ * }} decision
  * @property {{name: string, value: ?string, source: string, by?: string, ignored_for?: string}[]} attributes
  * @property {ExplainedRule[]} rules
  */

@@ -34,7 +34,11 @@ def test_raise_ban_exempt_and_remove(admin):
     rule = admin.explain(user="ann")["rules"]["user"]
     assert (rule["override"], rule["limit"], rule["use"]["size"]) == (raised, "9/day", 3)
 
-    assert admin.override(**key, kind="exempt").json["id"] == raised["id"]
+    assert admin.override(**key, kind="ban", dry_run=True).json["replaces"] == raised
+    assert raised in admin.get("/v1/overrides")["overrides"]
+    exempt = admin.override(**key, kind="exempt", duration=None, expires=raised["expires"]).json
+    assert [exempt[name] for name in ("id", "expires", "replaces")] == [
+        raised["id"], raised["expires"], raised]
     assert admin.explain(user="ann")["rules"]["user"]["status"] == "exempt"
     assert all(admin.check(20, user="ann"))
     admin.override(**key, kind="ban")
@@ -78,6 +82,13 @@ def test_a_secret_key_is_overridden_from_the_list(admin):
     ({"burst": 0}, "above 0"),
     ({"duration": True}, '"duration" must be a string'),
     ({"note": "x" * 501}, "500 bytes"),
+    ({"attributes": {"user": " "}}, '"user" is blank'),
+    ({"rule": "login", "attributes": {"who": "a", "ip": "192.0.2.300"}}, "is no address"),
+    ({"expires": 4e9}, "not both"),
+    ({"expires": 1e9, "duration": None}, "has passed"),
+    ({"expires": "soon", "duration": None}, "Unix seconds"),
+    ({"expires": 1e300, "duration": None}, "Unix seconds"),
+    ({"dry_run": "no"}, "true or false"),
     ({"expiry": "1h"}, 'unknown field "expiry"'),
 ])
 def test_a_wrong_override_changes_nothing(admin, fields, cause):
@@ -90,6 +101,57 @@ def test_a_wrong_override_changes_nothing(admin, fields, cause):
 @pytest.mark.parametrize("body", ["", "[]", "rule=api", f'{{"attributes": {{"api_key": "{FREE}'])
 def test_a_body_that_is_no_object(admin, body):
     assert FREE not in admin.post("/v1/overrides", body).problem(400)
+
+
+def test_a_network_is_banned_by_a_command_and_outlasts_a_restart_and_a_move(serve, run, tmp_path):
+    def allowed(admin):
+        return [admin.check(action="login", who="ann", ip=ip)[0]
+                for ip in ("198.51.100.7", "2001:db8:1::1", "198.51.101.7")]
+
+    first = serve("--state", tmp_path / "state.db")
+    terms = "--ban", "--for", "1d", "--note", "Botnet"
+    for network in "198.51.100.0/24", "2001:db8::/32":
+        assert f"who=* ip={network}" in run(first, "override", "set", "login", "who=*",
+                                            f"ip={network}", *terms)
+    assert "is blank" in run(first, "override", "set", "login", "who=", "ip=::1", *terms, code=2)
+    assert re.search(r"banned by an override(.|\n)*set on who=\* ip=198.51.100.0/24",
+                     run(first, "explain", "action=login", "who=a", "ip=198.51.100.7"))
+    items = first.get("/v1/export")["items"]
+    first.server.stop()
+
+    restarted, other = serve("--state", tmp_path / "state.db"), serve()
+    assert other.post("/v1/import", {"items": items}).status == 200
+    for admin in restarted, other:
+        assert allowed(admin) == [False, False, True]
+        assert [(each["network"], each["in_force"])
+                for each in admin.get("/v1/overrides")["overrides"]] == [(True, True)] * 2
+    assert re.search("REPLACES +banned .*: Botnet", run(
+        other, "override", "set", "login", "who=*", "ip=2001:db8::/32", "--exempt", "--for", "1h"))
+    run(other, "override", "remove", "login", "who=*", "ip=198.51.100.0/24")
+    assert allowed(other)[:2] == [True, True]
+
+
+def test_a_raised_limit_tells_how_to_lift_a_block(admin, run):
+    attempt = {"action": "login", "who": "cy", "ip": "192.0.2.1"}
+    key = {"rule": "login", "attributes": {"who": "cy", "ip": "192.0.2.1"}}
+    assert "neither blocked nor paused" in admin.post("/v1/unblock", key).problem(404)
+    assert admin.check(2, **attempt) == [True, False]
+    text = run(admin, "override", "set", "login", "who=cy", "ip=192.0.2.1", "--limit", "3/day",
+               "--for", "1h")
+    assert "The key stays blocked for 2d" in text
+    assert admin.check(**attempt) == [False]
+    assert "No longer blocked by rule login" in run(admin, *shlex.split(text.splitlines()[-1])[1:])
+    assert admin.check(4, **attempt) == [True, True, True, False]
+    assert 'block lifted rule="login" key="who=cy ip=192.0.2.1"' in admin.server.log
+
+
+@pytest.mark.parametrize("key, warning", [
+    ({"rule": "user", "attributes": {"user": "10.0.0.0/8"}}, "Only a rule's ip takes a network"),
+    ({"rule": "user", "attributes": {"user": "bot-*"}}, "no pattern"),
+    ({"rule": "watch"}, "is a shadow"),
+])
+def test_a_ban_that_stops_fewer_than_it_seems_to_has_a_warning(admin, key, warning):
+    assert warning in admin.override(**key, kind="ban", dry_run=True).json["warning"]
 
 
 def test_the_way_from_a_denial_to_an_override_by_commands(serve, run, tmp_path):
@@ -165,7 +227,7 @@ def test_the_suggested_command_lifts_the_denial(admin, run, who, is_spelt_out):
 
 
 @pytest.mark.parametrize("line, cause", [
-    ("override", "set, list or remove"),
+    ("override", "set, list, remove or unblock"),
     ("override set user user=a --for 1h", "one of --limit, --exempt and --ban"),
     ("override set user user=a --ban", "--for 1h"),
     ("override set user=a --ban --for 1h", "name the rule"),

@@ -96,6 +96,12 @@ class Page:
         self.wait(lambda: self.texts(selector))
         self.find(selector).click()
 
+    def click_twice(self, selector, gap_seconds):
+        """At one place on the screen, whatever has come to lie there by the second."""
+        self.wait(lambda: self.texts(selector))
+        ActionChains(self.driver, duration=0).click(self.find(selector)).pause(
+            gap_seconds).click().perform()
+
     def type(self, selector, *keys):
         """Replaces what the field holds."""
         self.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, *keys)

@@ -51,6 +51,11 @@ rules:
     block_for: [1min, 15min, 1d]
     forgive_after: 7d
 """
+BY_ADDRESS = """
+rules:
+  - {name: visits, match: {path: /}, key: [ip], limit: 1/day}
+  - {name: login, match: {path: /login}, key: [user, ip], limit: 1/day}
+"""
 PLANS = Path(__file__).resolve().parents[2] / "examples" / "policies" / "api-plans.yaml"
 HTML = "<img src=x onerror=alert(1)><b>&amp;"
 TOKEN = "an-admin-token-for-tests"
@@ -94,6 +99,19 @@ def ask_admin(server, data):
     return server.connections[-1].ask(data)
 
 
+def ban(server, rule="api", note="", **attributes):
+    reply = ask_admin(server, post("/v1/overrides", {
+        "rule": rule, "attributes": attributes, "kind": "ban", "duration": "7d", "note": note}))
+    assert reply.status == 200, reply.body
+    return reply.json
+
+
+def overrides(server):
+    """By their keys, and without the time of their last change."""
+    return {each["key"]: each | {"created": None}
+            for each in ask_admin(server, request("GET", "/v1/overrides")).json["overrides"]}
+
+
 def serve_plans(serve, folder):
     return serve("--state", folder / "state.db",
                  policy=re.sub(r"(?<=\d)/s\b", "/h", PLANS.read_text()))
@@ -116,6 +134,7 @@ def test_the_keyboard_leads_from_a_denied_key_to_its_cause_and_a_lifted_limit(se
 
     page.await_text("#explanation", "Allowed", "2 of 50", "Ticket 4711")
     assert page.text(":focus strong") == "Allowed"
+    assert "fallback" not in page.text("#explanation")
     assert check(server, user="ann", path="/api/items")
     [override] = ask_admin(server, request("GET", "/v1/overrides")).json["overrides"]
     assert (override["key"], override["limit"]) == ("user=ann", "50/day")
@@ -272,6 +291,166 @@ def test_an_override_is_made_corrected_changed_and_removed(serve, page):
     assert check(server, user="pat", path="/api")
 
 
+def test_a_double_click_removes_one_ban_and_undo_brings_it_back(serve, page):
+    server = serve()
+    for user in "abcd":
+        ban(server, user=user, note=f"Why {user}")
+    before = overrides(server)
+    page.open(server.admin, "overrides")
+    for left, gap_seconds in ("abc", 0.1), ("ab", 0.3):
+        page.click_twice("#override-list [aria-label^=Remove]", gap_seconds)
+        page.poll()
+        assert sorted(overrides(server)) == [f"user={user}" for user in left]
+        page.find("#override-filter").click()
+    assert page.texts("#toast strong") == [f"Removed the ban of user={user}." for user in "dc"]
+
+    page.click("[aria-label='Undo removing the ban of user=d']")
+    page.await_text("#override-list li", "user=d", "banned", "Why d")
+    assert overrides(server) == {key: before[key] for key in ("user=a", "user=b", "user=d")}
+    assert not check(server, user="d", path="/api")
+
+    ban(server, user="c", note="Set meanwhile")
+    page.tab_to("Undo removing the ban of user=c")
+    page.press(Keys.ENTER)
+    page.await_text("#question", "Replace the ban?", "Set meanwhile")
+    page.press(Keys.ESCAPE)
+    assert overrides(server)["user=c"]["note"] == "Set meanwhile"
+
+
+def test_a_ban_keeps_its_end_when_edited_and_is_replaced_only_if_agreed(serve, page):
+    server = serve()
+    first = ban(server, user="ann", note="Fraud")
+    page.open(server.admin, "overrides").click("#override-list [aria-label^=Edit]")
+    page.type("#override-note", "Fraud, ticket 7", Keys.ENTER)
+    page.await_text("#override-list li", "ticket 7")
+    assert overrides(server)["user=ann"]["expires"] == first["expires"]
+
+    page.click("#new-override")
+    page.type("#override-key input", "ann ")
+    page.type("#override-limit", "9", Keys.ENTER)
+    page.await_text("#question", "Replace the ban?", "banned for another 7 d: Fraud", "9/day")
+    assert page.focused == "Keep the ban"
+    page.press(Keys.ENTER)
+    page.wait(lambda: not page.text("#question"))
+    assert overrides(server)["user=ann"]["kind"] == "ban"
+    page.emulate(PHONE)
+    page.type("#override-limit", "8", Keys.ENTER)
+    page.await_text("#question", "8/day")
+    assert page.run("return question.scrollWidth - question.clientWidth") == 0
+    page.click("#question-yes")
+    page.await_text("#override-list li", "limit 8/day", "ends in 1 h")
+    assert check(server, user="ann", path="/api")
+
+
+def test_a_network_is_banned_and_what_could_stop_nobody_is_refused(serve, page):
+    server = serve(policy=BY_ADDRESS)
+    page.expected_failures = ["status of 400"]
+    page.open(server.admin, "overrides").click("#new-override")
+    page.click("#kind-ban")
+    page.type("[data-attribute=ip]", "192.0.2.300", Keys.ENTER)
+    page.await_text("#override-error", '"192.0.2.300" is no address or network')
+    page.type("[data-attribute=ip]", "198.51.100.0/24", Keys.ENTER)
+    page.await_text("#toast", "ip=198.51.100.0/24: banned")
+    assert [check(server, path="/", ip=f"198.51.{third}.7") for third in (100, 101)] == [
+        False, True]
+
+    page.click("#new-override")
+    page.press("login")
+    page.click("#kind-ban")
+    page.type("[data-attribute=ip]", "2001:db8::/32", Keys.ENTER)
+    page.await_text("#override-error", '"user" is blank')
+    page.type("[data-attribute=user]", "*", Keys.ENTER)
+    page.await_text("#override-list li", "user=* ip=2001:db8::/32", "banned")
+    assert not check(server, path="/login", user="ann", ip="2001:db8:7::1")
+    page.type("#override-filter", "198.51.100.7")
+    page.wait(lambda: page.texts("#override-list .key") == ["ip=198.51.100.0/24"])
+
+    page.click("nav [href='#overview']")
+    page.await_text("#top li", "user=ann ip=2001:db8:7::/64", "banned by its network")
+    page.click("#top [aria-label^='Explain ip=198']")
+    page.await_text("#explanation", "Denied by visits", "banned", "set on ip=198.51.100.0/24")
+    page.click("#explanation [aria-label^='Override ip=198']")
+    page.press(Keys.ENTER)
+    page.await_text("#question", "exception to the ban", "ip=198.51.100.0/24")
+    page.click("#question-yes")
+    page.await_text("#explanation", "Allowed", "exempt")
+    assert [check(server, path="/", ip=f"198.51.100.{last}") for last in (7, 8)] == [True, False]
+
+
+def test_raising_the_limit_of_a_blocked_key_offers_to_lift_the_block(serve, page):
+    server = serve(policy="""
+attributes: {api_key: {secret: true}}
+rules: [{name: keys, match: {path: /api}, key: [api_key], limit: 1/day, block_for: 2d}]""")
+    attempt = {"api_key": "sk_live_0123456789", "path": "/api"}
+    assert not check(server, 2, **attempt)
+    page.open(server.admin)
+    for limit, answer, outcome in ("5", "no", "stays blocked"), ("9", "yes", "block is lifted"):
+        assert not check(server, **attempt)
+        page.click("#top [aria-label^=Override]")
+        page.click("#kind-limit")
+        page.type("#override-limit", limit, Keys.ENTER)
+        page.await_text("#question", "stays blocked for 2 d", "forgets its use", "Lift the block")
+        page.click(f"#question-{answer}")
+        page.await_text("#toast", f"limit {limit}/day", outcome)
+        page.await_text("#top li", f"limit {limit}/day")
+    assert check(server, 9, **attempt)
+
+
+def test_a_denial_is_explained_with_the_attributes_that_chose_its_tier(serve, page):
+    server = serve(policy="""
+attributes:
+  api_key: {secret: true}
+  plan: {lookup: {sk_live_0123456789: trial}, by: api_key}
+rules:
+  - name: writes
+    match: {path: /api/*}
+    key: [user]
+    limit: 100/h
+    tiers: [{match: {method: POST, plan: trial}, limit: 4/day}]
+  - name: tests
+    match: {path: /test}
+    key: [user]
+    limit: 100/h
+    tiers: [{match: {api_key: sk_test_*}, limit: 1/day}]
+""")
+    write = {"attributes": {"user": "ann", "path": "/api/items?token=hush", "method": "POST",
+                            "api_key": "sk_live_0123456789"}, "cost": 3}
+    assert server.post("/v1/batch", [write] * 2).json[-1]["denied_by"] == ["writes"]
+    assert not check(server, 2, user="bob", path="/test", api_key="sk_test_0123456789")
+    listed = ask_admin(server, request("GET", "/v1/denials")).body
+    assert b"0123456789" not in listed and b"hush" not in listed
+
+    page.open(server.admin).click("#top [aria-label^='Explain user=ann']")
+    page.await_text("#explanation", "Denied by writes", "4/day (tier 1)", "passes in 12 h")
+    assert page.texts("#explanation .banner.warn") == []
+    assert page.find("[aria-label='Value of path']").get_property("value") == "/api/items"
+    page.click("nav [href='#overview']")
+    page.click("#top [aria-label^='Explain user=bob']")
+    assert page.focused == "Value of api_key"
+    page.press("sk_test_0123456789", Keys.ENTER)
+    page.await_text("#explanation", "Denied by tests", "1/day (tier 1)")
+
+
+def test_all_denied_keys_are_counted_and_an_address_finds_its_network(serve, page):
+    server = serve(policy=BY_ADDRESS)
+    addresses = [f"192.0.2.{last}" for last in range(79)] + ["2001:db8:0:1::7"]
+    server.post("/v1/batch", [{"attributes": {"path": "/", "ip": ip}} for ip in addresses * 2])
+    page.open(server.admin)
+    for shown in 5, 10, 20, 40:
+        page.await_text("#top .more", f"{shown} of 80")
+        page.run("document.querySelector('#top .more button').click()")
+    page.wait(lambda: len(page.texts("#top li")) == 80)
+    assert page.text("#recent .more .hint") == "5 of 80"
+
+    network = ["ip=2001:db8:0:1::/64"]
+    for typed, found in [("2001:db8:0:1::7", network), ("2001:db8:0:2::7", []),
+                         ("[2001:0DB8:0000:0001:a:b:c:d]:443", network),
+                         ("::ffff:192.0.2.78", ["ip=192.0.2.78"]), ("ip=2001:db8::/32", network),
+                         ("192.0.2.76/31", ["ip=192.0.2.76", "ip=192.0.2.77"])]:
+        page.type("#denial-filter", typed)
+        page.wait(lambda found=found: sorted(page.texts("#top .key")) == found)
+
+
 def test_overrides_past_the_first_thousand_are_on_further_pages(serve, page):
     server = serve()
     with contextlib.closing(Connection(server.admin)) as admin:
@@ -424,6 +603,11 @@ def test_a_store_that_is_down_is_reported_with_its_fallbacks(serve, page, tmp_pa
     page.wait(lambda: page.poll() or page.text("#store-banner"))
     page.await_text("#store-banner", "Store down: redis")
     page.await_text("#health", "redis down", "Fallbacks 1")
+
+    assert not check(server, 2, user="ann", path="/api")
+    page.click("#top [aria-label^=Explain]")
+    page.await_text("#explanation .banner", "These are a fallback's numbers", "decided for api")
+    page.await_text("#explanation li", "2 of 2", "this node's fallback")
 
 
 def test_thousands_of_rules_come_a_page_at_a_time(serve, page):
@@ -623,8 +807,7 @@ def test_rules_denials_and_explanations_word_pauses_shares_and_values(serve, pag
 
     page.click("#recent [aria-label^='Explain model=large']")
     page.await_text("#explanation", "Denied by vendor", "Cause paused; passes in 1 h")
-    assert "A denial does not record tenant" in page.text("#explain-hint")
-    assert page.find("[aria-label='Value of tenant']").get_property("value") == ""
+    assert page.find("[aria-label='Value of tenant']").get_property("value") == "acme"
     page.click("#explanation [aria-label^=Override]")
     assert page.focused == "Exempt"
     page.press(Keys.ENTER)

@@ -1,9 +1,6 @@
 /* Overrides through the shared library. */
-#include "fixture.h"
+#include "overriding.h"
 
-#include <glib.h>
-
-#define HOUR_US (RATION_HOUR / 1000)
 #define PLANS                                                                                      \
     "attributes: {plan: {lookup: {'1': free, '2': free, '9': staff}, by: user}}\n"                 \
     "rules:\n"                                                                                     \
@@ -12,53 +9,10 @@
     "unlimited}], "
 #define POLICY PLANS "limit: 2/day}"
 
-static const ration_override_terms ban = {RATION_OVERRIDE_BAN, .duration_us = HOUR_US};
-static GString *shown, *last_id;
-
-/* `shown` gets the key as the override shows it, or the cause of an error. */
-static ration_status set_key(ration_override_key key, ration_override_terms terms)
-{
-    ration_override *made;
-    g_autofree char *error = NULL;
-    ration_status status = ration_engine_set_override(engine, &key, &terms, &made, &error);
-    g_string_assign(shown, made ? made->key : error);
-    if (made)
-        g_string_assign(last_id, made->id);
-    ration_override_free(made);
-    return status;
-}
-
-/* `pairs` is "name=value name=value". */
-static ration_status make(const char *rule, const char *pairs, ration_override_terms terms)
-{
-    g_auto(GStrv) words = g_strsplit_set(pairs, "= ", -1);
-    ration_attribute attributes[4];
-    ration_override_key key = {rule, .attributes = attributes};
-    for (char **word = words; *word; word += 2)
-        attributes[key.attribute_count++] =
-            (ration_attribute){ration_text_of(word[0]), ration_text_of(word[1])};
-    return set_key(key, terms);
-}
-
 static void set(const char *pairs, ration_override_kind kind, const char *limit)
 {
     ration_override_terms terms = {kind, limit, .duration_us = HOUR_US};
     assert_int_equal(make("user", pairs, terms), RATION_OK);
-}
-
-static ration_status remove_last(void)
-{
-    return ration_engine_remove_override(engine, &(ration_override_key){.id = last_id->str}, NULL,
-                                         NULL);
-}
-
-static size_t total(void)
-{
-    ration_override_page *page;
-    assert_int_equal(ration_engine_list_overrides(engine, NULL, 1, &page, NULL), RATION_OK);
-    size_t count = page->total;
-    ration_override_page_free(page);
-    return count;
 }
 
 static int admitted(uint64_t user)
@@ -190,9 +144,8 @@ TEST(a_key_is_named_as_it_is_sent_or_shown)
     assert_named("key=k1 ip=[2001:db8::7]:80 user=ABCDEFGH",
                  "team=red ip=2001:db8::/64 user=ab...93",
                  "team=red ip=2001:db8::/64 user=abcdefgh");
-    assert_named(
-        "team= ip=::ffff:10.0.0.1 user=", "team= ip=10.0.0.1 user=", "key=k2 ip=10.0.0.1 user=");
-    assert_named("team=a\nb ip=x user=a", "team=a\\nb ip=x user=...49", "team=a\nb ip=x user=A");
+    assert_named("team=a\nb ip=::ffff:10.0.0.1 user=a", "team=a\\nb ip=10.0.0.1 user=...49",
+                 "team=a\nb ip=10.0.0.1 user=A");
     assert_int_equal(make("r", "team=red user=a", ban), RATION_ERROR_REQUEST);
     assert_non_null(strstr(shown->str, "counts by \"ip\""));
     stop();
@@ -377,10 +330,5 @@ int main(void)
         cmocka_unit_test(a_label_from_the_caller_shows_no_secret),
         cmocka_unit_test(a_label_shows_no_secret_after_its_attribute_or_rule_has_changed),
     };
-    shown = g_string_new(NULL);
-    last_id = g_string_new(NULL);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    g_string_free(shown, TRUE);
-    g_string_free(last_id, TRUE);
-    return failures;
+    return cmocka_run_group_tests(tests, make_texts, free_texts);
 }

@@ -58,10 +58,31 @@ TEST(looking_up_rows_allocates_nothing_once_warm)
     stop();
 }
 
+TEST(looking_for_networks_allocates_nothing_once_warm)
+{
+    start("rules: [{name: a, key: [user, ip], limit: 5/day}]");
+    ration_attribute given[] = {{ration_text_of("user"), ration_text_of("*")},
+                                {ration_text_of("ip"), ration_text_of("2001:db8::/32")}};
+    ration_override_terms terms = {.limit = "9/day", .duration_us = RATION_HOUR / 1000};
+    ration_engine_set_override(engine, &(ration_override_key){"a", given, .attribute_count = 2},
+                               &terms, NULL, NULL);
+    given[0].value = ration_text_of("ann");
+    given[1].value = ration_text_of("2001:db8:7::1");
+    for (int round = 0; round < 3; round++) {
+        allocations = 0;
+        ration_engine_decide(engine, &(ration_request){.attributes = given, .attribute_count = 2},
+                             decision);
+        assert_int_equal(decision->remaining, 8 - round);
+        assert_int_equal(allocations > 0, round == 0);
+    }
+    stop();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(deciding_allocates_nothing_once_warm),
+        cmocka_unit_test(looking_for_networks_allocates_nothing_once_warm),
         cmocka_unit_test(looking_up_rows_allocates_nothing_once_warm)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

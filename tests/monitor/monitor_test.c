@@ -65,6 +65,58 @@ TEST(a_pause_starts_a_run_and_threads_share_one)
     unwatch();
 }
 
+static void deny_request(size_t probe, const char *method, const char *note, uint64_t cost)
+{
+    const char *pairs[][2] = {{"user", "ann"}, {"method", method}, {"token", "sk_live_0123456789"},
+                              {"note", note},  {"more", note},     {"last", note},
+                              {"unread", "x"}};
+    ration_attribute given[G_N_ELEMENTS(pairs)];
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        given[i] = (ration_attribute){ration_text_of(pairs[i][0]), ration_text_of(pairs[i][1])};
+    ration_request request = {
+        .attributes = given, .attribute_count = G_N_ELEMENTS(given), .cost = cost};
+    now_ns += RATION_SECOND;
+    ration_engine_decide(engine, &request, decision);
+    monitor_observe(probes[probe], &decision, 1, 0, -1);
+}
+
+/* A value that is not whole shows as "?". */
+static void assert_request(uint32_t tier, uint64_t cost, const char *attributes)
+{
+    g_autoptr(GPtrArray) keys = denials_read(watching);
+    const denied_request *request = &((const denied_key *)keys->pdata[0])->request;
+    g_autoptr(GString) text = g_string_new(NULL);
+    denied_attribute each;
+    for (size_t at = 0; denied_request_next(request, &at, &each);) {
+        assert_null(strstr(each.value, "0123456789"));
+        g_string_append_printf(text, " %s=%.4s", each.name, each.is_whole ? each.value : "?");
+    }
+    assert_string_equal(text->str, attributes);
+    assert_int_equal(request->tier, tier);
+    assert_int_equal(request->cost, cost);
+}
+
+TEST(a_key_has_what_chose_the_tier_of_its_last_denial)
+{
+    watch("attributes:\n"
+          "  token: {secret: true}\n"
+          "  plan: {lookup: {sk_live_0123456789: pro}, by: token}\n"
+          "  team: {lookup: {ann: red}, by: user}\n"
+          "rules: [{name: r, key: [user], limit: 0/s, tiers: [\n"
+          "  {match: {method: POST, plan: pro, team: red}, limit: 0/s},\n"
+          "  {match: {token: x, note: x, more: x, last: x}, limit: 0/s}]}]");
+    deny_request(0, "POST", "", 1);
+    assert_request(1, 1, " method=post plan=pro");
+    deny_request(0, "GET", "a", 1);
+    assert_request(0, 1, " method=get token=? note=a more=a last=a");
+    g_autofree char *lengthy = g_strnfill(190, 'n');
+    deny_request(0, "GET", lengthy, 5);
+    assert_request(0, 5, " method=get token=? note=nnnn more=nnnn last=?");
+    deny_request(1, "POST", "", 2);
+    assert_request(1, 2, " method=post plan=pro");
+    unwatch();
+}
+
 static uint64_t count_of_only_key(void)
 {
     g_autoptr(GPtrArray) keys = denials_read(watching);
@@ -257,6 +309,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pause_starts_a_run_and_threads_share_one),
+        cmocka_unit_test(a_key_has_what_chose_the_tier_of_its_last_denial),
         cmocka_unit_test(a_count_starts_afresh_after_a_quiet_hour),
         cmocka_unit_test(one_noisy_key_pushes_out_no_other),
         cmocka_unit_test(the_most_denied_keys_stand_out_of_a_flood),

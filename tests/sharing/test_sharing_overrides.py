@@ -53,6 +53,24 @@ def test_changes_reach_another_server_within_a_second(nodes, request, where):
     assert redis.keys_without_expiry() == []
 
 
+def test_a_networks_limit_holds_and_a_block_is_lifted_through_another_server(nodes, store):
+    first, second = nodes(2, store.url, """
+attributes: {k: {secret: true}}
+rules: [{name: r, key: [k, ip], limit: 1/400d, block_for: [1h, 2h], history: 1,
+         algorithm: fixed_window}]""")
+    client = {"k": "sk_live_0123456789", "ip": "2001:db8:7::1"}
+    assert ask_admin(first, post("/v1/overrides", {
+        "rule": "r", "attributes": {"k": "*", "ip": "2001:db8::/32"}, "limit": "3/400d",
+        "duration": "1h"})).json["network"]
+    until(lambda: listed(second))
+    assert admitted(batch(second.connect(), 5, **client)) == 3
+
+    [denied] = ask_admin(second, request("GET", "/v1/denials")).json["top"]
+    lifted = ask_admin(first, post("/v1/unblock", {"key_id": denied["key_id"]}))
+    assert lifted.json["reason"] == "blocked"
+    assert admitted(batch(second.connect(), 5, **client)) == 3
+
+
 def test_a_server_starts_with_the_overrides_in_redis(nodes, store):
     first, = nodes(1, store.url, POLICY)
     ban = put(first, kind="ban", note="two\nlines, 'quoted' \\ \u00e9").json
