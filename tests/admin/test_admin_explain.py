@@ -124,8 +124,10 @@ def test_a_key_that_becomes_secret_is_no_longer_shown(serve, tmp_path):
     assert admin.get("/v1/denials")["recent"] == []
     admin.check(user="+3725550000")
     assert [key["key"] for key in admin.get("/v1/denials")["top"]] == ["user=+3...aa0"]
-    for user in "+3725550002", "\t\"\x01ä" * 9, "ab", "":
+    for user in "+3725550002", "\t\"\x01ä" * 9, "ab":
         admin.override(rule="user", attributes={"user": user}, kind="ban")
+    blank = admin.explain(user="")["rules"]["user"]
+    admin.override(key_id=blank["key_id"], key=blank["key"], kind="ban")
     assert {each["key"] for each in admin.get("/v1/overrides")["overrides"]} == {
         "(holds a secret)", "user=+3...88e", r"user=\t\"\x01...570a32", "user=...be", "user="}
 

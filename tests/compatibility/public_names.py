@@ -39,6 +39,8 @@ CALLS = [
         "/v1/overrides")],
     ("admin", "DELETE /v1/overrides", KEY),
     ("admin", "POST /v1/overrides", KEY | {"kind": "ban", "duration": "1h"}),
+    ("admin", "POST /v1/unblock", KEY),
+    ("admin", "POST /v1/overrides", KEY | {"kind": "ban", "expires": 4e9, "dry_run": True}),
     ("admin", "DELETE /v1/overrides/{id}", None),
     ("admin", "PUT /v1/tables/unread/ann", {"gone": None}),
     ("admin", "POST /v1/tables/users", {"rows": [{"key": "ann", "columns": {}}]}),
