@@ -102,7 +102,7 @@ function startFrom(override, now) {
   burst.value = String(override.burst || "");
   duration.value = "";
   duration.required = false;
-  duration.placeholder = `As before, in ${format.span(override.expires - now)}`;
+  duration.placeholder = "Unchanged";
   note.value = override.note || "";
 }
 

@@ -97,10 +97,18 @@ class Page:
         self.find(selector).click()
 
     def click_twice(self, selector, gap_seconds):
-        """At one place on the screen, whatever has come to lie there by the second."""
+        """At one place on the screen, whatever has come to lie there by the second. The events
+        carry their times, which a busy machine would stretch."""
         self.wait(lambda: self.texts(selector))
-        ActionChains(self.driver, duration=0).click(self.find(selector)).pause(
-            gap_seconds).click().perform()
+        x, y = self.run("""const box = arguments[0].getBoundingClientRect();
+            return [box.x + box.width / 2, box.y + box.height / 2]""", self.find(selector))
+        start = time.time()
+        for moment in start, start + gap_seconds:
+            self.wait(lambda moment=moment: time.time() >= moment)
+            for kind in "mousePressed", "mouseReleased":
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                    "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1,
+                    "timestamp": moment})
 
     def type(self, selector, *keys):
         """Replaces what the field holds."""

@@ -217,7 +217,9 @@ char *rn_rule_key_read(const ration_policy *policy, const ration_attribute *attr
 void rn_rule_key_recover(const ration_policy *policy, rn_named_key *named)
 {
     const rn_rule *rule = named->rule;
-    g_autofree ration_attribute *attributes = g_new(ration_attribute, rule->key_count + 1);
+    ration_attribute attributes[RATION_MAX_ATTRIBUTES] = {0};
+    if (rule->key_count > G_N_ELEMENTS(attributes))
+        return;
     const char *at = named->label;
     for (size_t i = 0; i < rule->key_count; i++) {
         g_autofree char *next =

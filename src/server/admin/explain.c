@@ -12,11 +12,12 @@ static json_t *use_json(const ration_finding *found)
 {
     const ration_rule_decision *answer = found->decision;
     return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:o*, s:o*}", "size", admin_count(found->size), "used",
-        found->used < 0 ? json_null() : json_integer(found->used), "remaining",
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:o*, s:o*}", "size", admin_count(found->size),
+        "used", found->used < 0 ? json_null() : json_integer(found->used), "remaining",
         json_integer(answer->remaining), "cost", admin_count(found->cost), "retry_after",
         admin_wait(answer->retry_after_us), "reset_after", admin_wait(answer->reset_after_us),
-        "reason", ration_reason_name(answer->reason), "fell_back", found->fell_back ? json_true() : NULL, "window_end",
+        "reason", ration_reason_name(answer->reason), "fell_back",
+        found->fell_back ? json_true() : NULL, "window_end",
         found->window_end_us ? json_of_seconds(found->window_end_us) : NULL);
 }
 
