@@ -327,6 +327,14 @@ ration_text rn_select_value(rn_selection *selection, const rn_attribute *attribu
     return (ration_text){work->joined->str, work->joined->len};
 }
 
+const rn_value *rn_select_whole_value(rn_selection *selection, const rn_selected *item,
+                                      const rn_attribute *attribute)
+{
+    workspace *work = (workspace *)selection;
+    rn_values_turn(&work->values, item->way);
+    return rn_values_get(&work->values, attribute);
+}
+
 /* A fixed cost stays unless the call cost nothing, and `cost` stands in for a missing attribute. */
 bool rn_select_true_cost(rn_selection *selection, rn_selected *item)
 {

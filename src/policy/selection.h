@@ -50,6 +50,10 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
 ration_text rn_select_value(rn_selection *selection, const rn_attribute *attribute,
                             rn_address *room);
 
+/* Likewise as the item's own way of reading the request has it, and not cut to a key's prefix. */
+const rn_value *rn_select_whole_value(rn_selection *selection, const rn_selected *item,
+                                      const rn_attribute *attribute);
+
 /* rn_find_rivals, while the request lasts. For tools that try a rule under other limits. */
 void rn_select_rivals(rn_selection *selection, const rn_rule *rule, const rn_tier *rivals[2]);
 

@@ -53,6 +53,7 @@ TEST(the_most_specific_override_wins_until_it_ends)
     assert_string_equal(shown->str, "ip=198.51.100.0/24");
     assert_int_equal(limit_of("ip=198.51.100.0"), 0);
     assert_int_equal(limit_of("ip=::ffff:198.51.100.255"), 0);
+    assert_int_equal(limit_of("ip=64:ff9b::198.51.100.1"), 0);
     assert_int_equal(limit_of("ip=198.51.101.0"), 2);
     assert_int_equal(limit_of("ip=198.51.99.255"), 2);
     assert_int_equal(limit_of("ip=c633:6400::"), 2);
@@ -180,6 +181,8 @@ TEST(an_override_that_could_hold_for_nobody_is_refused)
         "- {name: r, key: [user, ip], limit: 2/day}\n"
         "- {name: three, key: [user, ip, host], limit: 2/day}\n"
         "- {name: team, key: [team], limit: 2/day}\n"
+        "- {name: reds, match: {team: RED}, key: [team], limit: 2/day}\n"
+        "- {name: nat, match: {ip: '64:ff9b::/96'}, key: [ip], limit: 2/day}\n"
         "- {name: site, key: [site, ip], limit: 2/day}\n"
         "- {name: inside, match: {ip: [10.0.0.0/16, 2001:db8::/96], user: 'a*', path: /x},\n"
         "   except: {ip: 10.0.9.0/24}, key: [user, ip], limit: 2/day}\n");
@@ -189,6 +192,8 @@ TEST(an_override_that_could_hold_for_nobody_is_refused)
         {"r", "user=a ip=192.0.2.0/33", "is no address"},
         {"r", "user=a ip=2001:db8::/129", "is no address"},
         {"r", "user=a ip=2001:db8:::1", "is no address"},
+        {"r", "user=a ip=64:ff9b::/96", "the IPv4 address inside"},
+        {"r", "user=* ip=2002:c000:200::/40", "the IPv4 address inside"},
         {"r", "user=a ip=", "\"ip\" is blank"},
         {"r", "user= ip=192.0.2.1", "\"user\" is blank"},
         {"r", "user=\t ip=192.0.2.0/24", "\"user\" is blank"},
@@ -211,6 +216,9 @@ TEST(an_override_that_could_hold_for_nobody_is_refused)
     for (size_t i = 0; i < G_N_ELEMENTS(good); i++)
         assert_int_equal(make("inside", good[i], ban), RATION_OK);
     assert_int_equal(make("site", "site=* ip=10.0.0.0/8", ban), RATION_OK);
+    assert_int_equal(make("reds", "team=Red", ban), RATION_OK);
+    assert_int_equal(make("nat", "ip=64:ff9b::192.0.2.1/128", ban), RATION_OK);
+    assert_string_equal(shown->str, "ip=192.0.2.1");
 
     /* Requests do come without a value, and their key is still named by its id. */
     g_autofree char *id = g_strdup(ration_decision_key_id(ask(RATION_PEEK, "ip=unknown"), 0));

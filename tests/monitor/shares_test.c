@@ -259,7 +259,7 @@ TEST(a_reload_hides_what_no_longer_holds)
     ask(12345678, 5);
     g_autoptr(GPtrArray) keys = shares_read(watching);
     const shared_key *key = keys->pdata[0];
-    assert_string_equal(g_array_index(key->tenants, tenant_share, 0).name, "12...");
+    assert_string_equal(g_array_index(key->tenants, tenant_share, 0).name, "12...98");
     reload("attributes: {tenant: {secret: true}}\n"
            "rules: [{name: vendor, limit: 1/min}, {name: other, limit: 1/min, fair_by: tenant}]",
            NULL);

@@ -1,5 +1,6 @@
 /* ration_decision_visit_grounds. The values are those that the decision has worked out already. */
 #include "engine/decision.h"
+#include "engine/explain/reasons.h"
 #include "policy/key_text.h"
 
 /* Of thousands of tiers only these and the chosen one are read, so that the work is bounded. */
@@ -61,6 +62,15 @@ static bool follows_from_another(const grounds *self, const rn_attribute *attrib
     return false;
 }
 
+/* A rule has several items if a proxy's headers give several keys. */
+static const rn_selected *selected_for(const rn_selection *selection, const rn_item *item)
+{
+    const rn_selected *each = selection->items;
+    while (each->rule != item->rule || each->key.data != item->claim.key.data)
+        each++;
+    return each;
+}
+
 void ration_decision_visit_grounds(ration_decision *answer, size_t index, ration_ground_fn *visit,
                                    void *context)
 {
@@ -68,17 +78,20 @@ void ration_decision_visit_grounds(ration_decision *answer, size_t index, ration
     if (!answer || !visit || index >= answer->rule_count || !decision->items[index].rule ||
         rn_takes_ticket(decision->op))
         return;
-    grounds self = {.rule = decision->items[index].rule};
-    gather(&self, decision->items[index].tier);
+    const rn_item *item = &decision->items[index];
+    const rn_selected *selected = selected_for(decision->selection, item);
+    grounds self = {.rule = item->rule};
+    gather(&self, item->tier);
     for (size_t i = 0; i < self.count; i++) {
-        if (follows_from_another(&self, self.attributes[i]))
+        const rn_attribute *attribute = self.attributes[i];
+        if (follows_from_another(&self, attribute))
             continue;
-        rn_attribute whole = *self.attributes[i];
-        whole.ipv6_prefix = 128;
-        rn_address room;
-        ration_text value = rn_select_value(decision->selection, &whole, &room);
-        rn_value_append_text(g_string_truncate(decision->label, 0), &whole, value);
-        visit(context, whole.name.data, decision->label->str,
-              !value.size || (!whole.secret && value.size <= RN_LONGEST_SHOWN));
+        const rn_value *value = rn_select_whole_value(decision->selection, selected, attribute);
+        ration_text text = value->is_address && value->is_carried
+                               ? rn_address_bytes(&value->carrier)
+                               : value->text;
+        rn_reasons_append_value(g_string_truncate(decision->label, 0), attribute, text);
+        visit(context, attribute->name.data, decision->label->str,
+              !text.size || (!attribute->secret && text.size <= RN_LONGEST_SHOWN));
     }
 }

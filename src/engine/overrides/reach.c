@@ -51,13 +51,30 @@ static bool is_before(const rn_address *a, const rn_address *b)
     return memcmp(a, b, sizeof *a) < 0;
 }
 
+/* Whether the patterns could fit an IPv4 address by the NAT64 or 6to4 address that it came in. */
+static bool may_fit_carrier(const rn_patterns *patterns)
+{
+    static const rn_address starts[] = {{{RN_IPV6, 0x00, 0x64, 0xff, 0x9b}},
+                                        {{RN_IPV6, 0x20, 0x02}}};
+    const GArray *networks = patterns->networks;
+    for (guint i = 0; networks && i < networks->len; i++) {
+        rn_address first = g_array_index(networks, rn_network, i).first;
+        if (rn_address_unwrap(&first))
+            return true;
+    }
+    return patterns->globs || (networks && (rn_networks_contain(networks, &starts[0]) ||
+                                            rn_networks_contain(networks, &starts[1])));
+}
+
 static extent extent_of_addresses(const rn_patterns *patterns, const rn_network *addresses)
 {
     rn_value first = {rn_address_bytes(&addresses->first), .is_address = true,
                       .address = addresses->first};
+    extent found = addresses->first.bytes[0] == RN_IPV4 && may_fit_carrier(patterns) ? SOME : NONE;
     if (!is_before(&addresses->first, &addresses->last))
-        return rn_patterns_fit(patterns, &first, first.text) ? ALL : NONE;
-    extent found = patterns->globs || rn_exact_count(patterns) ? SOME : NONE;
+        return rn_patterns_fit(patterns, &first, first.text) ? ALL : found;
+    if (patterns->globs || rn_exact_count(patterns))
+        found = SOME;
     for (guint i = 0; patterns->networks && i < patterns->networks->len; i++) {
         const rn_network *each = &g_array_index(patterns->networks, rn_network, i);
         if (is_before(&each->last, &addresses->first) || is_before(&addresses->last, &each->first))
@@ -69,20 +86,29 @@ static extent extent_of_addresses(const rn_patterns *patterns, const rn_network 
     return found;
 }
 
-/* A path or a method may have other readings than the one in the key. */
+static extent extent_of_text(const rn_clause *clause, ration_text text)
+{
+    rn_value value = {0};
+    rn_value_set(&value, clause->attribute, text);
+    bool fits = rn_patterns_fit(clause->patterns, &value, rn_reading(&value, 0));
+    rn_value_clear(&value);
+    return fits ? ALL : NONE;
+}
+
+/* A path may have other readings than the one in the key. */
 static extent extent_of_clause(const rn_clause *clause, const rn_rule *rule, const ration_text *key,
                                const rn_network *addresses)
 {
     rn_attribute_kind kind = clause->attribute->kind;
     if (kind == RN_ATTRIBUTE_IP && addresses)
         return extent_of_addresses(clause->patterns, addresses);
-    if (!key || (kind != RN_ATTRIBUTE_TEXT && kind != RN_ATTRIBUTE_HOST))
+    if (!key || kind == RN_ATTRIBUTE_IP || kind == RN_ATTRIBUTE_PATH)
         return SOME;
     ration_text rest = *key;
     for (size_t i = 0; i < rule->key_count; i++) {
-        rn_value value = {.text = rn_key_take_part(rule, i, &rest)};
+        ration_text part = rn_key_take_part(rule, i, &rest);
         if (rule->key[i] == clause->attribute)
-            return rn_patterns_fit(clause->patterns, &value, value.text) ? ALL : NONE;
+            return extent_of_text(clause, part);
     }
     return SOME;
 }

@@ -13,6 +13,7 @@ typedef struct reading {
     size_t count;
 
     bool has_network; /* `ip` is written with a prefix */
+    bool is_carried;  /* it starts among addresses that count as others */
     rn_network network;
     unsigned prefix;
     char first[INET6_ADDRSTRLEN];
@@ -82,6 +83,7 @@ static char *read_network(reading *self)
         return g_strdup_printf("%s " RN_NO_NETWORK, ip->secret ? "the ip" : rn_quote(*given).text);
     rn_address first = self->network.first;
     unsigned written = prefix_of(&self->network);
+    self->is_carried = rn_address_unwrap(&first) && written < 128;
     self->prefix = MIN(written, rn_key_prefix(self->rule, &first));
     rn_address_mask(&first, self->prefix);
     self->network = network_at(&first, self->prefix);
@@ -201,6 +203,9 @@ char *rn_rule_key_read(const ration_policy *policy, const ration_attribute *attr
     if (mistake)
         return mistake;
     named->futility = read_network(&self);
+    if (self.is_carried)
+        return g_strdup("a NAT64 or 6to4 address counts as the IPv4 address inside; name the "
+                        "network of those");
     size_t any_count = count_any_values(&self);
     if (any_count && (any_count + 1 != self.rule->key_count || any_count + 1 != count))
         return g_strdup("beside a network, write all other values as " RN_ANY_VALUE " or none");
