@@ -118,8 +118,9 @@ def test_a_denial_has_the_attributes_of_the_headers_that_led_to_it(serve):
     admin = serve(policy="rules: [{name: r, match: {path: /login}, key: [ip], limit: 0/s}]")
     admin.server.ask(request("GET", "/v1/auth", "", {
         "X-Forwarded-For": "192.0.2.1", "X-Forwarded-Uri": "/", "X-Original-URL": "/login?a=b"}))
-    assert admin.get("/v1/denials")["top"][0]["request"] == {"tier": None, "cost": 1, "attributes": [
-        {"name": "path", "value": "/login", "is_whole": True}]}
+    assert admin.get("/v1/denials")["top"][0]["request"] == {
+        "tier": None, "cost": 1,
+        "attributes": [{"name": "path", "value": "/login", "is_whole": True}]}
 
 
 def test_a_key_that_becomes_secret_is_no_longer_shown(serve, tmp_path):

@@ -39,7 +39,6 @@ CALLS = [
         "/v1/overrides")],
     ("admin", "DELETE /v1/overrides", KEY),
     ("admin", "POST /v1/overrides", KEY | {"kind": "ban", "duration": "1h"}),
-    ("admin", "POST /v1/unblock", KEY),
     ("admin", "POST /v1/overrides", KEY | {"kind": "ban", "expires": 4e9, "dry_run": True}),
     ("admin", "DELETE /v1/overrides/{id}", None),
     ("admin", "PUT /v1/tables/unread/ann", {"gone": None}),
@@ -56,6 +55,8 @@ CALLS = [
     ("admin", "POST /v1/reload", None),
     *[("http", f"POST /v1/{op}", ANN | {"rules": ["api"]})
       for op in ("peek", "charge", "refund", "reset")],
+    *[("http", "POST /v1/check", ANN)] * 2,
+    ("admin", "POST /v1/unblock", KEY),
     ("http", "POST /v1/release", {"ticket": "{ticket}"}),
     ("http", "POST /v1/report", ANN | {"latency": 0.1, "ok": True}),
     ("http", "POST /v1/batch", [ANN | {"op": "peek"}]),

@@ -77,7 +77,7 @@ def test_a_value_in_proxy_auth(server, header, start):
 
 def test_a_value_in_an_override(server):
     def ask(size):
-        key = dict.fromkeys(["user", "session", "page", "ip", "path"], "x" * size)
+        key = dict.fromkeys(["user", "session", "page", "path"], "x" * size) | {"ip": "192.0.2.1"}
         return connect(server, "admin").ask(post("/v1/overrides", {
             "rule": "r", "attributes": key, "kind": "exempt", "duration": "1h"}))
 
