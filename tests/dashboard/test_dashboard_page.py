@@ -583,6 +583,31 @@ def test_a_failed_reload_shows_its_mistakes_until_a_good_one(serve, page, tmp_pa
     page.await_text("#explanation", "Allowed", "No rule applies")
 
 
+def test_a_lookups_key_that_slips_out_is_not_shown(serve, page, tmp_path):
+    server = serve()
+    page.expected_failures = ["status of 422"]
+    page.open(server.admin, "rules")
+    (tmp_path / "policy.yaml").write_text(
+        "attributes:\n  plan:\n    by: api_key\n    lookup:\n      sk_live_first: pro\n"
+        "    sk_live_second: pro\n  sk_live_third: pro\nsk_live_fourth: pro\nrules: []\n")
+    page.click("#reload")
+    page.await_text("#reload-banner", "policy.yaml:6:5: unknown field", "indent it under lookup",
+                    "policy.yaml:7:", "policy.yaml:8:1:")
+    server.await_log("keeping the old")
+    assert "sk_live" not in page.driver.page_source + server.log
+
+
+def test_a_header_that_a_proxy_leaves_out_is_named(serve, page):
+    server = serve()
+    page.open(server.admin).await_text("#health", "memory up")
+    assert page.text("#proxy-banner") == ""
+    server.ask(request("GET", "/v1/auth", headers={"X-Forwarded-For": "192.0.2.1"}))
+    page.wait(lambda: page.poll() or page.text("#proxy-banner"))
+    page.await_text("#proxy-banner", "without a path", "send X-Forwarded-Uri")
+    assert "X-Forwarded-For" not in page.text("#proxy-banner")
+    server.await_log("warning.*without a path")
+
+
 def test_a_server_that_is_gone_is_reported_until_it_is_back(serve, page):
     server = serve()
     page.expected_failures = ["net::ERR_"]
