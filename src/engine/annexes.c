@@ -44,7 +44,7 @@ static bool add_tenant(rn_decision *decision, rn_item *item)
     if (!rn_select_weight(decision->selection, item->rule, item->tier, &weight))
         return false;
     rn_address room;
-    ration_text name = rn_select_value(decision->selection, item->rule->fair_by, &room);
+    ration_text name = rn_select_tenant(decision->selection, item->rule->fair_by, &room);
     rn_item_annex *annex = (void *)item->claim.options.annex;
     annex->stored.fair.weight = (uint32_t)weight;
     annex->stored.fair.tenant = GUINT64_FROM_LE(name_value(decision, item, name).words[0]);

@@ -6,10 +6,11 @@
 #define BEARER "Bearer"
 #define GMAIL "@gmail.com"
 
-/* Schemes ignore case. Stored counters are under the usual spelling, which for any scheme that is
- * not here is taken to have one capital. */
-static const char *const schemes[] = {BEARER, "Basic", "Token", "ApiKey", "Api-Key",
-                                      "JWT",  "DPoP",  "OAuth", "SSWS",   NULL};
+/* Schemes ignore case, and stored counters are under the usual spelling. Any other stays as it is.
+ */
+static const char *const schemes[] = {BEARER, "Basic",  "Token", "ApiKey", "Api-Key",
+                                      "Bot",  "Digest", "DPoP",  "JWT",    "Negotiate",
+                                      "NTLM", "OAuth",  "SSWS",  NULL};
 
 static const char *usual_spelling(ration_text scheme)
 {
@@ -36,9 +37,7 @@ void rn_spelling_credentials(rn_value *value)
     }
     size_t size = scheme.size + 1 + token.size;
     char *room = rn_spelling_room(value, size);
-    for (size_t i = 0; i < scheme.size; i++)
-        room[i] =
-            (char)(usual ? usual[i] : (i ? g_ascii_tolower : g_ascii_toupper)(scheme.data[i]));
+    memcpy(room, usual ? usual : scheme.data, scheme.size);
     room[scheme.size] = ' ';
     memcpy(room + scheme.size + 1, token.data, token.size);
     value->text = (ration_text){room, size};

@@ -78,8 +78,6 @@ static const char *find_wrong_form(const rn_attribute *attribute, ration_text pa
         return "is one pattern, which nothing would match; write several as a list, like [a, b]";
     if (attribute->kind != RN_ATTRIBUTE_PATH || pattern.size == 0)
         return NULL;
-    if (pattern.data[0] == '^' || pattern.data[pattern.size - 1] == '$')
-        return "looks like a regular expression; write the path with * for any text, like /api/*";
     ration_text scheme = rn_text_before(pattern, '/');
     if (rn_text_spells(scheme, "http:") || rn_text_spells(scheme, "https:"))
         return "is a URL; write the path alone, like /api/*, and match host apart";
@@ -139,6 +137,10 @@ static const char *add_path(const adding *self, ration_text pattern)
         self->scratch->literal = rn_path_oddities(tail) | RN_PATH_EARLY_PARAMETERS |
                                  (rn_path_oddities(whole) & RN_PATH_PARAMETERS);
     problem = add_readings(self, whole);
+    /* As Django writes routes. Only a program can send a path without its slash. */
+    if (!problem && whole.size && !strchr("/*", whole.data[0]))
+        problem =
+            add_readings(self, (ration_text){g_string_prepend_c(route, '/')->str, whole.size + 1});
     self->scratch->literal = 0;
     return problem;
 }
@@ -165,23 +167,25 @@ static const char *add_address(const adding *self, ration_text pattern)
     return NULL;
 }
 
-/* One word with a star is a bare token, as in sk_live_*, unless the star may stand for a scheme. */
+/* A word with a star may be a bare token, as in sk_live_*, or a scheme, as in Basic*. */
 static const char *add_credentials(const adding *self, ration_text pattern)
 {
-    ration_text start = rn_text_before(pattern, '*');
+    ration_text start = rn_text_before(pattern, '*'), word = rn_text_trim(start);
     rn_value_set(self->scratch, self->attribute, start);
-    if (start.size == pattern.size || self->scratch->text.size)
-        return add_readings(self, pattern);
-    ration_text scheme = rn_text_trim(start);
-    if (scheme.size) {
+    bool is_scheme = word.size && !self->scratch->text.size;
+    if (start.size == pattern.size)
+        return is_scheme ? "is a scheme without a token; add a space and *"
+                         : add_readings(self, pattern);
+    if (is_scheme) {
         g_autofree char *spaced =
-            g_strdup_printf("%.*s %.*s", (int)scheme.size, scheme.data,
+            g_strdup_printf("%.*s %.*s", (int)word.size, word.data,
                             (int)(pattern.size - start.size), pattern.data + start.size);
         return add_readings(self, ration_text_of(spaced));
     }
     adding as_text = *self;
     as_text.attribute = &(rn_attribute){.fold = self->attribute->fold};
-    return add_readings(&as_text, pattern);
+    const char *problem = add_readings(&as_text, pattern);
+    return problem || !word.size ? problem : add_readings(self, pattern);
 }
 
 const char *rn_patterns_add(rn_patterns *patterns, const rn_attribute *attribute,

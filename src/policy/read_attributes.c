@@ -60,9 +60,8 @@ static bool check_name(rn_reader *reader, const rn_node *node)
         is_one_word &= !g_ascii_iscntrl(node->text.data[i]) && !strchr(" ,", node->text.data[i]);
     if (!is_one_word)
         rn_mistake(reader->mistakes, node->place,
-                   "the attribute name %s holds a space, a comma or a control character; write "
-                   "one word, and a list of names like [user, ip]",
-                   rn_quote(node->text).text);
+                   "this attribute name holds a space, a comma or a control character; write "
+                   "one word, and a list of names like [user, ip]");
     else if (rn_is_reserved_name(node->text))
         rn_mistake(reader->mistakes, node->place,
                    "%s is a field of every request and cannot be an attribute; choose another name",
@@ -206,8 +205,10 @@ static void read_options(rn_reader *reader, const rn_node *map, rn_attribute *at
     if (found[FOLD])
         rn_node_bool(&found[FOLD]->value, "fold", &attribute->fold, reader->mistakes);
     if (attribute->kind == RN_ATTRIBUTE_TEXT && attribute->header &&
-        g_ascii_strcasecmp(attribute->header, "Authorization") == 0)
+        g_ascii_strcasecmp(attribute->header, "Authorization") == 0) {
         attribute->kind = RN_ATTRIBUTE_CREDENTIALS;
+        attribute->secret = true;
+    }
     if (found[FORMAT])
         read_format(reader, found[FORMAT], attribute);
     if (found[SECRET])

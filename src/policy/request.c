@@ -191,16 +191,25 @@ static ration_text find_column(rn_values *values, const rn_column_use *column, r
     return rn_columns_find(holder->columns, column->name);
 }
 
+static inline ration_text find_entry(rn_values *values, const rn_attribute *attribute,
+                                     ration_text key)
+{
+    if (attribute->column)
+        return find_column(values, attribute->column, key);
+    rn_definition found;
+    if (rn_dictionary_find(attribute->lookup, key, &found) ||
+        (attribute->by->kind == RN_ATTRIBUTE_METHOD &&
+         rn_dictionary_find(attribute->lookup, rn_method_for_key(key), &found)))
+        return found.value;
+    return (ration_text){0};
+}
+
 ration_text rn_values_derive(rn_values *values, const rn_attribute *attribute)
 {
     const rn_value *by = &values->cache[attribute->by->index].value;
-    if (attribute->column)
-        return find_column(values, attribute->column, by->text);
-    if (attribute->countries)
-        return by->is_address ? rn_country_of(attribute->countries, &by->address)
-                              : (ration_text){0};
-    rn_definition found;
-    return rn_dictionary_find(attribute->lookup, by->text, &found) ? found.value : (ration_text){0};
+    if (!attribute->countries)
+        return find_entry(values, attribute, by->text);
+    return by->is_address ? rn_country_of(attribute->countries, &by->address) : (ration_text){0};
 }
 
 static inline void cache_value(rn_values *values, const rn_attribute *attribute, ration_text input)

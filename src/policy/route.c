@@ -1,18 +1,38 @@
 #include "policy/route.h"
 
 #define LIST_THEM "; write each path, as a list"
+#define OPTIONAL "has a part that is optional or repeated, or has a form" LIST_THEM
+#define REGULAR "looks like a regular expression; write * for any text, or {name} for a segment"
 
 static bool is_name_byte(char byte)
 {
     return g_ascii_isalnum(byte) || byte == '_';
 }
 
-/* The size of the placeholder at the start of `rest`, or 0. */
-static size_t measure(ration_text rest, bool starts_segment)
+/* As Gin and Rails end a route. A star before any other word is a wildcard and a suffix. */
+static bool is_named_star(ration_text rest)
+{
+    static const char *const names[] = {"*action", "*any",  "*filepath", "*glob",    "*other",
+                                        "*path",   "*rest", "*splat",    "*wildcard"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (rn_text_spells(rest, names[i]))
+            return true;
+    }
+    return false;
+}
+
+/* The size of the placeholder at the start of `rest`, or 0. A colon after a letter is text, as in
+ * /things:batch. */
+static size_t measure(ration_text rest, char previous)
 {
     size_t size = 1;
-    if (rest.data[0] == ':' && starts_segment) {
-        while (size < rest.size && is_name_byte(rest.data[size]))
+    bool starts_segment = previous == '/';
+    if (starts_segment && is_named_star(rest))
+        return rest.size;
+    if (rest.data[0] == ':' && previous && strchr("/-.@", previous)) {
+        while (size < rest.size &&
+               (is_name_byte(rest.data[size]) || (rest.data[size] == '-' && size + 1 < rest.size &&
+                                                  is_name_byte(rest.data[size + 1]))))
             size++;
         return size > 1 && !g_ascii_isdigit(rest.data[1]) ? size : 0;
     }
@@ -36,8 +56,8 @@ static bool takes_the_rest(ration_text placeholder)
         if (memmem(placeholder.data, placeholder.size, signs[i], strlen(signs[i])))
             return true;
     }
-    return !memchr(placeholder.data, ':', placeholder.size) &&
-           placeholder.data[placeholder.size - 2] == '+';
+    return placeholder.data[0] == '*' || (!memchr(placeholder.data, ':', placeholder.size) &&
+                                          placeholder.data[placeholder.size - 2] == '+');
 }
 
 static const char *check_placeholder(ration_text placeholder, ration_text rest)
@@ -45,18 +65,35 @@ static const char *check_placeholder(ration_text placeholder, ration_text rest)
     bool is_bare = placeholder.data[0] == ':';
     ration_text name = rn_text_before(rn_text_after(placeholder, 1), ':');
     if (is_bare ? rest.size && memchr("?(+", rest.data[0], 3)
-                : placeholder.data[placeholder.size - 2] == '?')
-        return "has a part that is optional or repeated, or has a form" LIST_THEM;
+                : placeholder.data[placeholder.size - 2] == '?' || placeholder.data[1] == '/')
+        return OPTIONAL;
+    if (placeholder.data[0] == '[' && rest.size && memchr("+*{", rest.data[0], 3))
+        return REGULAR;
     if (memchr(name.data, ',', name.size) || memchr(name.data, '|', name.size))
         return "has a choice in brackets, which nothing would match" LIST_THEM;
     return NULL;
+}
+
+/* What is left outside the placeholders. At the root, a dot and a star are for hidden files. */
+static const char *check_text(const GString *route)
+{
+    static const char *const signs[] = {"|", "\\d", "\\w", "(.*", "(.+", "/.+"};
+    if (strstr(route->str, "(/") || strstr(route->str, "(.\xfe"))
+        return OPTIONAL;
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
+        if (strstr(route->str, signs[i]))
+            return REGULAR;
+    }
+    bool ends_so = g_str_has_suffix(route->str, "$") ||
+                   (g_str_has_suffix(route->str, "/.*") && route->len > strlen("*/.*"));
+    return route->str[0] == '^' || ends_so ? REGULAR : NULL;
 }
 
 const char *rn_route_compile(ration_text pattern, GString *out)
 {
     bool follows_star = false;
     for (char previous = '\0'; pattern.size; previous = out->str[out->len - 1]) {
-        ration_text placeholder = {pattern.data, measure(pattern, previous == '/')};
+        ration_text placeholder = {pattern.data, measure(pattern, previous)};
         char byte = pattern.data[0];
         pattern = rn_text_after(pattern, MAX(placeholder.size, 1));
         const char *problem = placeholder.size ? check_placeholder(placeholder, pattern) : NULL;
@@ -69,7 +106,7 @@ const char *rn_route_compile(ration_text pattern, GString *out)
         follows_star = byte == '*' || (follows_star && byte != '/');
         g_string_append_c(out, byte);
     }
-    return NULL;
+    return check_text(out);
 }
 
 /* Where matching goes on, with one more byte taken by a wildcard, if what follows that fails. */

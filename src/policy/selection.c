@@ -106,6 +106,8 @@ RN_ALWAYS_INLINE ration_text key_part(workspace *work, const rn_attribute *attri
                                       rn_address *network)
 {
     const rn_value *value = rn_values_get(&work->values, attribute);
+    if (G_UNLIKELY(attribute->kind == RN_ATTRIBUTE_METHOD))
+        return rn_method_for_key(value->text);
     if (!value->is_address || value->address.bytes[0] != RN_IPV6)
         return value->text;
     *network = value->address;
@@ -256,20 +258,45 @@ static int by_rule_and_key(const void *left, const void *right)
     return memcmp(a->key.data, b->key.data, a->key.size);
 }
 
-/* Each key that any way gives is charged once, on the strictest of its terms. */
-RN_NEVER_INLINE void join_ways(rn_selection *selection)
+/* Its tier, with the limit and burst that its way's attributes give. Terms that cannot be read are
+ * the strictest, so that the request is refused for them. */
+static rn_tier terms_of(workspace *work, const rn_selected *item)
 {
+    rn_tier terms = *item->tier;
+    rn_key_terms own;
+    if (!rn_has_key_terms(item->rule) || (terms.match && !terms.unlimited && !terms.limit.count))
+        return terms;
+    rn_values_turn(&work->values, item->way);
+    if (!rn_key_terms_read(item->rule, &work->values, &own, work->error))
+        return (rn_tier){.limit.period = terms.limit.period};
+    if (own.has_limit) {
+        terms.unlimited = own.rate.unlimited;
+        terms.limit.count = terms.limit.burst = own.rate.count;
+        terms.limit.period = own.rate.period_us ? own.rate.period_us : item->rule->period_us;
+    }
+    terms.limit.burst = own.burst ? own.burst : terms.limit.burst;
+    return terms;
+}
+
+/* Each key that any way gives is charged once: the highest cost, on the strictest terms. */
+RN_NEVER_INLINE void join_ways(workspace *work)
+{
+    rn_selection *selection = &work->selection;
     if (!selection->count)
         return;
     qsort(selection->items, selection->count, sizeof(rn_selected), by_rule_and_key);
     rn_selected *last = selection->items;
     for (rn_selected *item = last; item < selection->items + selection->count; item++) {
         item->repeats_key = false;
-        if (by_rule_and_key(last, item) != 0)
+        if (by_rule_and_key(last, item) != 0) {
             *++last = *item;
-        else if (rn_is_stricter(item->tier, last->tier) ||
-                 (item->cost > last->cost && !rn_is_stricter(last->tier, item->tier)))
+            continue;
+        }
+        rn_tier earlier = terms_of(work, last), later = terms_of(work, item);
+        uint64_t cost = MAX(last->cost, item->cost);
+        if (rn_is_stricter(&later, &earlier))
             *last = *item;
+        last->cost = cost;
     }
     selection->count = (size_t)(last + 1 - selection->items);
 }
@@ -298,7 +325,7 @@ bool rn_select(const ration_policy *policy, const ration_request *request, rn_se
         item->key.data = key - item->key.size;
     }
     if (G_UNLIKELY(work->doubts))
-        join_ways(selection);
+        join_ways(work);
     return true;
 }
 
@@ -333,6 +360,19 @@ const rn_value *rn_select_whole_value(rn_selection *selection, const rn_selected
     workspace *work = (workspace *)selection;
     rn_values_turn(&work->values, item->way);
     return rn_values_get(&work->values, attribute);
+}
+
+ration_text rn_select_tenant(rn_selection *selection, const rn_attribute *attribute,
+                             rn_address *room)
+{
+    workspace *work = (workspace *)selection;
+    ration_text name = rn_select_value(selection, attribute, room);
+    if (G_LIKELY(!work->doubts))
+        return name;
+    bool is_one = rn_text_equal(name, key_part(work, attribute, room));
+    rn_values_turn(&work->values, 0);
+    return is_one && rn_text_equal(name, key_part(work, attribute, room)) ? name
+                                                                          : ration_text_of("");
 }
 
 /* A fixed cost stays unless the call cost nothing, and `cost` stands in for a missing attribute. */

@@ -54,6 +54,10 @@ ration_text rn_select_value(rn_selection *selection, const rn_attribute *attribu
 const rn_value *rn_select_whole_value(rn_selection *selection, const rn_selected *item,
                                       const rn_attribute *attribute);
 
+/* The same for `fair_by`. Requests whose ways name different tenants share the nameless one. */
+ration_text rn_select_tenant(rn_selection *selection, const rn_attribute *attribute,
+                             rn_address *room);
+
 /* rn_find_rivals, while the request lasts. For tools that try a rule under other limits. */
 void rn_select_rivals(rn_selection *selection, const rn_rule *rule, const rn_tier *rivals[2]);
 

@@ -51,6 +51,12 @@ static inline ration_text rn_reading(const rn_value *value, size_t index)
     return value->readings->texts[index < value->reading_count ? index : 0];
 }
 
+/* HEAD runs the same code as GET. */
+static inline ration_text rn_method_for_key(ration_text method)
+{
+    return rn_text_is(method, "head") ? ration_text_of("get") : method;
+}
+
 /* Frees the rooms. */
 void rn_value_clear(rn_value *value);
 

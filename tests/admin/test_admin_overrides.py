@@ -154,6 +154,21 @@ def test_a_ban_that_stops_fewer_than_it_seems_to_has_a_warning(admin, key, warni
     assert warning in admin.override(**key, kind="ban", dry_run=True).json["warning"]
 
 
+def test_a_route_and_blocks_in_a_network_have_a_warning_and_credentials_a_mask(serve):
+    admin = serve(policy="attributes: {token: {header: Authorization}, id: {cookie: id}}\nrules:\n"
+                         "- {name: page, match: {path: '/users/{id}'}, key: [path], limit: 1/h}\n"
+                         "- {name: r, match: {token: '*', id: '*'}, key: [ip], limit: 1/h,"
+                         " block_for: 1h}")
+    assert "that very path" in admin.override(
+        rule="page", attributes={"path": "/users/{id}"}, kind="ban").json["warning"]
+    assert admin.check(2, token="Bearer sk_live_12", id="sk_live_34", ip="10.0.0.1") == [
+        True, False]
+    assert "blocked stay so" in admin.override(
+        rule="r", attributes={"ip": "10.0.0.0/8"}, kind="limit", limit="9/h").json["warning"]
+    denials = str(admin.get("/v1/denials"))
+    assert "sk..." in denials and "sk_live" not in denials
+
+
 def test_the_way_from_a_denial_to_an_override_by_commands(serve, run, tmp_path):
     admin = serve()
     pairs = [f"api_key={FREE}", "path=/api/x"]

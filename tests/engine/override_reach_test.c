@@ -176,8 +176,10 @@ TEST(a_keys_other_values_are_named_or_any)
 TEST(an_override_that_could_hold_for_nobody_is_refused)
 {
     start(
-        "attributes: {team: {lookup: {k1: red}, by: key}, site: {lookup: {10.0.0.0: a}, by: ip}}\n"
+        "attributes: {team: {lookup: {k1: red}, by: key}, site: {lookup: {10.0.0.0: a}, by: ip},\n"
+        "  token: {header: Authorization}}\n"
         "rules:\n"
+        "- {name: token, key: [token], limit: 2/day}\n"
         "- {name: r, key: [user, ip], limit: 2/day}\n"
         "- {name: three, key: [user, ip, host], limit: 2/day}\n"
         "- {name: team, key: [team], limit: 2/day}\n"
@@ -188,6 +190,8 @@ TEST(an_override_that_could_hold_for_nobody_is_refused)
         "   except: {ip: 10.0.9.0/24}, key: [user, ip], limit: 2/day}\n");
     static const char *const cases[][3] = {
         {"r", "user=a ip=192.0.2.300", "\"192.0.2.300\" is no address or network"},
+        {"r", "user=a ip=192.0.2.20,192.0.2.21", "is a list"},
+        {"token", "token=sk_l...7ca9e5", "the mask of a secret"},
         {"r", "user=a ip=192.0.2.*", "is no address"},
         {"r", "user=a ip=192.0.2.0/33", "is no address"},
         {"r", "user=a ip=2001:db8::/129", "is no address"},

@@ -71,8 +71,9 @@ TEST(no_slip_in_an_inline_lookup_quotes_its_key)
 {
     static const char *const openings[] = {"lookup:\n      a: b", "lookup:", "lookups:", "#"};
     static const char *const entries[] = {
-        KEY ": pro", "Bearer " KEY ": pro", KEY ":pro", KEY ":",
-        KEY " pro",  "*" KEY ": pro",       "- " KEY,   KEY ": [a]"};
+        KEY ": pro",         "Bearer " KEY ": pro", KEY ":pro", KEY ":",
+        KEY " pro",          "*" KEY ": pro",       "- " KEY,   KEY ": [a]",
+        "Bearer " KEY ": {}"};
     size_t refused_count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(openings) * G_N_ELEMENTS(entries); i++) {
         const char *opening = openings[i / G_N_ELEMENTS(entries)];

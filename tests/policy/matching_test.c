@@ -3,6 +3,7 @@
 
 #define ATTRIBUTES                                                                                 \
     "attributes: {user: {fold: true}, mail: {format: email}, phone: {format: phone},\n"            \
+    "  kind: {by: method, lookup: {GET: read}},\n"                                                 \
     "  auth: {header: authorization}, plan: {by: a, lookup: {1: ' Pro ', 2: \u00c9, 3: "           \
     "\uff46ree}}}\n"
 
@@ -96,7 +97,8 @@ TEST(values_share_a_key_only_if_they_mean_the_same)
         {"auth", TEXT(" bearer \t Key-1"), TEXT("Key-1"), true},
         {"auth", TEXT("Bearer key-1"), TEXT("Bearer Key-1"), false},
         {"auth", TEXT("BASIC  a"), TEXT("Basic a"), true},
-        {"auth", TEXT("own a"), TEXT("OWN a"), true},
+        {"auth", TEXT("OWN  a"), TEXT("OWN a"), true},
+        {"method", TEXT("HEAD"), TEXT("get"), true},
         {"auth", TEXT("Basic a"), TEXT("Bearer a"), false},
         {"auth", TEXT("Bearer "), TEXT(""), true},
         {"mail", TEXT(" Ann+1+2@Example.org. "), TEXT("ann@example.org"), true},
@@ -119,9 +121,13 @@ TEST(values_share_a_key_only_if_they_mean_the_same)
 
 TEST(the_usual_spelling_is_its_own_key)
 {
-    static const char *const cases[][2] = {{"auth", "Bearer Key-1"},  {"auth", "Basic YQ=="},
-                                           {"auth", "ApiKey a"},      {"mail", "ann@example.org"},
-                                           {"phone", "+37255500001"}, {"path", "/a/b"}};
+    static const char *const cases[][2] = {{"auth", "Bearer Key-1"},
+                                           {"auth", "Basic YQ=="},
+                                           {"auth", "ApiKey a"},
+                                           {"auth", "AWS4-HMAC-SHA256 a"},
+                                           {"mail", "ann@example.org"},
+                                           {"phone", "+37255500001"},
+                                           {"path", "/a/b"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         ration_text usual = ration_text_of(cases[i][1]);
         g_autoptr(GBytes) key = key_of(ATTRIBUTES, cases[i][0], usual);
@@ -220,6 +226,14 @@ TEST(patterns_fit_what_they_say)
          "path=/f/a.b.json|path=/v2/7:undo|path=/x", "path=/f/.json|path=/f/a/b.json|path=/"},
         {"match: {path: ['/u/{id}/*', '/a/{rest...}', '/b/<path:p>', '/c/{proxy+}']}",
          "path=/u/1|path=/u/1/x/y|path=/a/1/2|path=/b/1/2|path=/c/1/2", "path=/u|path=/ab"},
+        {"match: {path: [/s/*filepath, 'u/<int:id>/', '/f/:a-:b', '/g/:a.:b', '/@:user', "
+         "'/h/:a-b']}",
+         "path=/s/a/b.css|path=/u/7|path=/f/x-y|path=/g/a.txt|path=/@ann|path=/h/7",
+         "path=/f/x|path=/ann"},
+        {"match: {path: [/*json, /.*, health]}", "path=/a.json|path=/.env|path=/health|path=health",
+         "path=/a"},
+        {"match: {kind: read}", "method=GET|method=HEAD", "method=PUT"},
+        {"match: {auth: ['AWS4*', '*MAC*']}", "auth=AWS4\ta|auth=HMAC\ta", "auth=Basic\ta"},
         {"match: {path: '/things:batch'}", "path=/things:batch", "path=/things:other"},
         {"match: {path: /login}",
          "path=/login;a=1|path=/x/..;/login|path=\\login|path=/a\\b/../login|path=/a%2Fb/../login|"
@@ -233,7 +247,7 @@ TEST(patterns_fit_what_they_say)
         {"match: {auth: 'sk_*'}", "auth=sk_1", "auth=pk_1"},
         {"match: {auth: ['Bearer *']}", "auth=a", "auth="},
         {"match: {auth: ['bearer*']}", "auth=a", "auth="},
-        {"match: {auth: 'Basic*'}", "", "auth=a"},
+        {"match: {auth: 'Digest*'}", "auth=digest\ta", "auth=a"},
         {"match: {auth: '*'}", "auth=a", "auth=|auth=Bearer"},
         {"match: {mail: '*@Example.org', phone: '00 372*'}", "mail=a+b@example.ORG phone=+372-1",
          "mail=a@example.org phone=+358"},
@@ -303,7 +317,10 @@ TEST(a_pattern_that_could_never_fit_is_a_mistake)
         {"path: '/a/{id?}'", "optional"},       {"path: '/a/:id(\\d+)'", "has a form"},
         {"path: '/*x{id}'", "after a *"},       {"path: '/login$'", "regular expression"},
         {"mail: '*+test@example.org'", "+tag"}, {"mail: 'a@b.org, c@d.org'", "as a list"},
-        {"ip: '::1, ::2'", "is no address"}};
+        {"ip: '::1, ::2'", "is no address"},    {"auth: Bearer", "without a token"},
+        {"path: '/u{/:id}'", "optional"},       {"path: '/u(.:format)'", "optional"},
+        {"path: /api/.*", "regular"},           {"path: '/u/[0-9]+'", "regular"},
+        {"path: '/u/(\\d+)'", "regular"},       {"path: '/(a|b)'", "regular"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *yaml =
             g_strdup_printf(ATTRIBUTES "rules: [{name: r, limit: 1/s, match: {%s}}]", cases[i][0]);

@@ -9,6 +9,8 @@ attributes:
   api_key: {header: Authorization, secret: true}
   plan: {lookup: {key-1: pro}, by: api_key, default: anonymous}
   user: {query: user}
+  n: {query: n}
+  quota: {lookup: {/quota/small: 2, /quota/big: 1000}, by: path}
 rules:
   - {name: login, match: {method: POST, path: /login}, key: [ip], limit: 2/day}
   - {name: shop, match: {host: shop.example}, key: [ip], limit: 1/day}
@@ -19,6 +21,10 @@ rules:
      tiers: [{match: {plan: pro}, limit: 3/day}]}
   - {name: open, match: {path: /open/*}, limit: 1/day,
      tiers: [{match: {path: /open/wide}, limit: 9/day}]}
+  - {name: cost, match: {path: /cost/*}, limit: 100/day, cost: n,
+     tiers: [{match: {path: /cost/slow}, limit: 90/day}]}
+  - {name: quota, match: {path: /quota/*}, limit: 2/day, limit_from: quota}
+  - {name: fair, match: {path: /fair}, limit: 8/day, fair_by: user}
   - {name: json, match: {kind: json}, key: [value], limit: 9/day, cost: size}
 """
 
@@ -58,6 +64,19 @@ def test_the_host_and_the_tier_cannot_be_chosen_either(server):
                     "X-Forwarded-Host: {}.example") == [200, 429]
     assert statuses(server, 2, "X-Forwarded-Uri: /open/wide",
                     "X-Original-URL: /open/narrow") == [200, 429]
+
+
+@pytest.mark.parametrize("truth, lie, allowed", [
+    ("/cost/x?n=60", "/cost/slow?n=0", 1), ("/quota/small", "/quota/big", 2)])
+def test_nor_can_the_cost_or_a_keys_own_limit(server, truth, lie, allowed):
+    assert statuses(server, 4, f"X-Original-URL: {truth}",
+                    f"X-Forwarded-Uri: {lie}").count(200) == allowed
+
+
+def test_lies_make_no_new_tenants(server):
+    assert statuses(server, 8, "X-Original-URL: /fair?user=x",
+                    "X-Forwarded-Uri: /fair?user={}").count(200) < 8
+    assert ask(server, "X-Original-URL: /fair?user=y").status == 200
 
 
 def test_each_key_that_either_header_gives_is_charged_once_or_none_is(server):

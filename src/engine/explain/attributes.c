@@ -52,8 +52,7 @@ static const char *source_of(const rn_attribute *attribute, rn_values *values)
     if (attribute->countries)
         return by->is_address && rn_country_of(attribute->countries, &by->address).size ? "geoip"
                                                                                         : "default";
-    return rn_dictionary_find(attribute->lookup, by->text, &(rn_definition){0}) ? "lookup"
-                                                                                : "default";
+    return rn_values_derive(values, attribute).data ? "lookup" : "default";
 }
 
 static ration_explained_attribute *add(GPtrArray *list, const char *name, const char *source)

@@ -90,8 +90,10 @@ void ration_decision_visit_grounds(ration_decision *answer, size_t index, ration
         ration_text text = value->is_address && value->is_carried
                                ? rn_address_bytes(&value->carrier)
                                : value->text;
-        rn_reasons_append_value(g_string_truncate(decision->label, 0), attribute, text);
+        rn_attribute shown = *attribute;
+        shown.secret |= attribute->cookie != NULL; /* it may well be a session */
+        rn_reasons_append_value(g_string_truncate(decision->label, 0), &shown, text);
         visit(context, attribute->name.data, decision->label->str,
-              !text.size || (!attribute->secret && text.size <= RN_LONGEST_SHOWN));
+              !text.size || (!shown.secret && text.size <= RN_LONGEST_SHOWN));
     }
 }

@@ -30,6 +30,9 @@ static char *reach_of_part(const rn_attribute *attribute, ration_text value, boo
     if (attribute->kind == RN_ATTRIBUTE_IP && value.size && !has_address)
         return g_strdup_printf("%s " RN_NO_NETWORK,
                                attribute->secret ? "the ip" : rn_quote(value).text);
+    if (attribute->secret && rn_is_mask(value))
+        return g_strdup_printf("%s is the mask of a secret; give the whole value, or " BY_ID,
+                               rn_quote(attribute->name).text);
     if (rn_text_is(value, RN_ANY_VALUE))
         return g_strdup_printf("%s may be " RN_ANY_VALUE " only beside an ip that is written as a "
                                "network, like 203.0.113.0/24 or 203.0.113.7/32",

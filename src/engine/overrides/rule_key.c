@@ -77,6 +77,8 @@ static char *read_network(reading *self)
     size_t place = rn_address_place(self->rule);
     const rn_attribute *ip = place < self->rule->key_count ? self->rule->key[place] : NULL;
     ration_text *given = ip ? given_for(self, ip) : NULL;
+    if (given && given->size && memchr(given->data, ',', given->size))
+        return g_strdup("the ip is a list; set an override for each address, or for a network");
     if (!given || !given->size || !memchr(given->data, '/', given->size))
         return NULL;
     if (!(self->has_network = rn_network_parse(*given, &self->network)))

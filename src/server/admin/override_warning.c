@@ -2,15 +2,21 @@
 
 #include "policy/address.h"
 #include "policy/policy.h"
+#include "policy/route.h"
 
-static bool is_shadow(const admin_call *call, const ration_override *override)
+static const char *warning_of_rule(const admin_call *call, const ration_override *override)
 {
     ration_policy *policy = ration_engine_policy(call->admin->engine);
     const rn_rule *rule =
         override->is_direct ? NULL : rn_policy_find_rule(policy, ration_text_of(override->rule));
-    bool denies_nobody = call->admin->shadow || (rule && rule->shadow);
+    const char *warning = NULL;
+    if (override->kind != RATION_OVERRIDE_EXEMPT && (call->admin->shadow || (rule && rule->shadow)))
+        warning = "The rule is a shadow, so it denies nobody.";
+    else if (override->kind == RATION_OVERRIDE_LIMIT && override->is_network && rule &&
+             rule->block_for_us)
+        warning = "Keys in the network that are blocked stay so. Lift each one's block by its key.";
     ration_policy_free(policy);
-    return denies_nobody;
+    return warning;
 }
 
 static bool has_older_nodes(ration_engine *engine)
@@ -35,6 +41,10 @@ static const char *warning_of_value(const ration_attribute *given, bool takes_ne
     if (memchr(value.data, '*', value.size) && !(takes_networks && value.size == 1))
         return "A key is no pattern. This holds only for requests that send that very text, with "
                "its *.";
+    g_autoptr(GString) route = g_string_new(NULL);
+    if (rn_text_is(given->name, "path") && !rn_route_compile(value, route) &&
+        memchr(route->str, RN_PLACEHOLDER, route->len))
+        return "A key is no pattern. This holds only for requests that send that very path.";
     return NULL;
 }
 
@@ -46,9 +56,7 @@ const char *override_warning(const admin_call *call, const ration_override_key *
         if (warning)
             return warning;
     }
-    if (override->kind != RATION_OVERRIDE_EXEMPT && is_shadow(call, override))
-        return "The rule is a shadow, so it denies nobody.";
     if (override->is_network && has_older_nodes(call->admin->engine))
         return "A node of Ration 1.0 shares the store, and applies no override of a network.";
-    return NULL;
+    return warning_of_rule(call, override);
 }

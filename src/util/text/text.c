@@ -81,6 +81,16 @@ rn_mask rn_mask_of(ration_text secret)
     return mask;
 }
 
+bool rn_is_mask(ration_text text)
+{
+    text = without_scheme(text);
+    size_t end = text.size;
+    while (end && text.size - end < RN_MOST_MASK_DIGITS && g_ascii_isxdigit(text.data[end - 1]))
+        end--;
+    return end >= 3 && end <= RN_SECRET_PREFIX_BYTES + 3 &&
+           memcmp(text.data + end - 3, "...", 3) == 0;
+}
+
 static bool is_space(char byte)
 {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');

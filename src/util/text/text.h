@@ -31,6 +31,9 @@ typedef struct rn_mask {
 
 rn_mask rn_mask_of(ration_text secret);
 
+/* Whether a text has that form, as when it was copied from where it is shown. */
+bool rn_is_mask(ration_text text);
+
 /* Appends all of `text`, escaped as by rn_quote. */
 void rn_append_escaped(GString *out, ration_text text);
 
