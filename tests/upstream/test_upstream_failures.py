@@ -2,10 +2,11 @@
 
 import contextlib
 import signal
+import subprocess
 import time
 
 import pytest
-from harness import freeze, until
+from harness import PATIENCE_SECONDS, freeze, until
 from redis_servers import Redis
 
 POLICY = """
@@ -273,3 +274,12 @@ def test_nothing_that_a_node_of_1_0_cannot_read_is_written_beside_one(node_on, s
     assert "1.0" in node.post("/v1/pause", "r=log&rules=log&duration=1h").body.decode()
     assert ask(node, "peek", "r=log")["allowed"]
     assert all(start_next_block(node) < 999 * 86400 for _ in range(5))
+
+
+def test_a_pause_in_redis_is_explained(node_on, store, program):
+    node = node_on(store.url, "rules: [{name: r, limit: 1/min}]", "--admin", "127.0.0.1:0")
+    admin = node.await_log(r"dashboard and metrics on (http://[\d.:]+)")[1]
+    assert node.post("/v1/pause", "rules=r&duration=1h").status == 200
+    told = subprocess.run([program, "explain", "--server", admin, "a=b"], capture_output=True,
+                          text=True, timeout=PATIENCE_SECONDS)
+    assert "the key is paused until" in told.stdout

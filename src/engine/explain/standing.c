@@ -46,6 +46,7 @@ static ration_rule_decision peek_at_no_cost(const rn_decision *peek, const rn_it
 {
     const rn_claim *claim = &item->claim;
     rn_decision *probe = rn_decision_of(ration_decision_new(peek->engine));
+    probe->generation = peek->generation; /* borrowed */
     probe->op = RATION_PEEK;
     probe->now_us = peek->now_us;
     rn_decision_reserve(probe, 1);
@@ -55,6 +56,7 @@ static ration_rule_decision peek_at_no_cost(const rn_decision *peek, const rn_it
     rn_item_set_key(again, claim->key, claim->fingerprint);
     rn_decide_now(probe);
     ration_rule_decision answer = again->answer;
+    probe->generation = NULL;
     ration_decision_free(&probe->answer);
     return answer;
 }

@@ -225,16 +225,17 @@ void rn_known_key_note_ledger(rn_known_keys *keys, rn_known_key *key, const rn_l
                               rn_window window, int64_t now_us)
 {
     ration_text label = terms->label;
-    if (key->ledger && key->ledger->label.size != label.size && key->arrears)
-        label = key->ledger->label; /* a write on its way may point to it */
+    if (key->ledger && (!label.data || (key->ledger->label.size != label.size && key->arrears)))
+        label = key->ledger->label; /* a ticket brings none; a write on its way may point to it */
     else if (key->ledger && key->ledger->label.size != label.size)
         drop_ledger(key, &keys->table->account);
     if (!key->ledger &&
         !(key->ledger = rn_known_keys_take(keys, sizeof *terms + label.size, now_us)))
         return;
     *key->ledger = *terms;
-    key->ledger->label =
-        (ration_text){memmove(key->ledger + 1, label.data, label.size), label.size};
+    if (label.data)
+        key->ledger->label =
+            (ration_text){memmove(key->ledger + 1, label.data, label.size), label.size};
     key->ledger->window = window;
 }
 
