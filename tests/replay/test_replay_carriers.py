@@ -26,6 +26,9 @@ PREFIXES = [
     f"   {TIME} [APP/PROC/WEB/0] OUT ", "[web] [2027-03-01 10:00:09] ", f"web {TIME} ",
     f"{TIME} ecs/web/0a1b ", "access.log.1:", "/var/log/nginx/access.log.2.gz:",
     "(standard input):", "\x1b[35m\x1b[Kaccess.log\x1b[m\x1b[K:", f"web/0.log:{TIME} stdout F ",
+    "0|my app | ", "0|app  | 2027-03-01 10:00 +00:00: ", "0|app  | 2027-03-01 11:00:09 +01:00: ",
+    "2027-03-01 05:00 -05:00: ", "web-0 nginx 03-01 10:00:09 ", "nginx nginx ",
+    "shop api-minikube api 03-01 10:00:09 ", f"nginx nginx {TIME} ",
     "syslog.1:Mar  1 10:00:09 web1 nginx: "]
 
 ENVELOPES = [
@@ -117,3 +120,11 @@ def test_herokus_router_has_its_carriers_time_and_its_app_would_count_twice(repl
     assert values == {"ip": {IP: 1}, "path": {"/a": 1}}
     report = replay.values(["ip"], [router, f"{TIME} app[web.1]: {line()}"])[0]
     assert "logfmt and combined" in notes(report, "mixed_formats")[0]
+
+
+def test_requests_beside_a_carriers_would_count_twice(replay):
+    own = json.dumps({"timestamp": TIME, "httpRequest": {"remoteIp": IP}})
+    carried = json.dumps(ENVELOPES[3](line()))
+    for log in ([own, carried], [carried, own]):
+        assert "combined and json" in notes(replay.values(["ip"], log)[0], "mixed_formats")[0]
+    assert replay.values(["ip"], [line(), carried])[0]["notes"] == []

@@ -90,8 +90,7 @@ SAMPLES = [
     *(("combined", "agent", COMBINED.replace(f"{IP} -", start)) for start in (
         f"{IP} ::1 -", f"{IP}, 127.0.0.2 127.0.0.1 -", f'"{IP}" 127.0.0.1 -', f"- {IP} -",
         f"127.0.0.1 ({IP}) -", f"127.0.0.1 (192.0.2.1, {IP}) -", f"{IP} (-) -", f"{IP} - -",
-        f'127.0.0.1 "{IP}" -', f"127.0.0.1 {IP} -", f"127.0.0.1 192.0.2.1, {IP} -",
-        f"127.0.0.1 - [{IP}] -", f"127.0.0.1 - {IP} -")),
+        f'127.0.0.1 "{IP}" -', f"127.0.0.1 {IP} -", f"127.0.0.1 192.0.2.1, {IP} -")),
     ("elb", "host agent", f"2027-03-01T10:00:05.123456Z web {IP}:4711 10.0.0.9:80 0.00004 0.012 "
                           '0.00002 201 201 5 12 "POST https://example.org:443/a/b?x=1 HTTP/1.1" '
                           '"an agent" - -'),
@@ -133,10 +132,23 @@ SAMPLES = [
             "client.address": IP, "http.request.method": "POST", "url.path": "/a/b",
             "http.response.status_code": 201, "server.address": "example.org",
             "user_agent.original": "an agent"}},
+        {"timeUnixNano": "1803895205123456789", "attributes": [  # OTLP
+            {"key": key, "value": value} for key, value in {
+                "client.address": {"stringValue": "::1"}, "url.path": {"stringValue": "/a/b"},
+                "http.request.header.x-forwarded-for": {"arrayValue": {"values": [
+                    {"stringValue": "192.0.2.1"}, {"stringValue": IP}]}},
+                "http.request.method": {"stringValue": "POST"}, "empty": {},
+                "http.response.status_code": {"intValue": "201"},
+                "server.address": {"stringValue": "example.org"},
+                "user_agent.original": {"stringValue": "an agent"}}.items()]},
         {"date": TIME, "attributes": {"network": {"client": {"ip": IP}}, "http": {  # Datadog
             "method": "POST", "url": "https://example.org/a/b", "status_code": 201,
             "useragent": "an agent"}}}]),
 ]
+
+# After other lines, these would be a user name.
+LIKE_A_USER = [("combined", "agent", COMBINED.replace(f"{IP} -", f"127.0.0.1 - {header} -"))
+               for header in (IP, f"[{IP}]")]
 
 
 def value_sets(replay, names, log, *flags, **fields):
@@ -144,7 +156,8 @@ def value_sets(replay, names, log, *flags, **fields):
     return [{value.strip('"') for value in values[name]} for name in names]
 
 
-@pytest.mark.parametrize("name, extras, log", SAMPLES, ids=[name for name, _, _ in SAMPLES])
+@pytest.mark.parametrize("name, extras, log", SAMPLES + LIKE_A_USER,
+                         ids=[name for name, _, _ in SAMPLES + LIKE_A_USER])
 def test_a_format_is_recognised(replay, name, extras, log):
     report, values = replay.values(NAMES, [log])
     assert (report["logs"][0]["format"], report["start"]) == (name, "2027-03-01T10:00:05Z")
@@ -171,6 +184,19 @@ def test_a_duration_is_found_in_its_usual_places(replay):
            COMBINED + ' 7 "web@file" "-" 3ms', S3 + '"-" "-" -']
     assert replay.values(["duration"], log)[1]["duration"] == {
         "1234": 3, "0.012": 3, "3ms": 1, "7": 1, "": 1}
+
+
+def test_the_request_line_wins_over_fields_after_it(replay):
+    log = [COMBINED + ' "-" uri="/index.php" args=x=2', COMBINED + " path=/c method=GET"]
+    assert value_sets(replay, ["path", "method", "x"], log,
+                      attributes={"x": {"query": "x"}}) == [{"/a/b"}, {"post"}, {"1"}]
+    assert value_sets(replay, ["path"], log, "--field", "path=uri") == [{"/index.php", "/a/b"}]
+
+
+def test_an_address_before_the_peer_is_a_host_if_the_header_is_at_the_end(replay):
+    for end, ip in ((f' "{IP}"', IP), (f" rt=0.1 xff={IP}", IP), (' "-"', "127.0.0.1")):
+        assert value_sets(replay, ["host", "ip"], [f"192.0.2.80 {BEHIND}{end}"]) == [
+            {"192.0.2.80"}, {ip}]
 
 
 def test_an_address_before_the_peer_is_a_host_where_most_lines_have_a_name_there(replay):
@@ -319,7 +345,8 @@ def test_x_forwarded_for_counts_only_from_trusted_proxies(replay):
     *((shown, "2027-03-01T22:00:05Z") for shown in (
         "Mar 1, 2027 @ 22:00:05.123", "2027-03-01 22:00:05.1 UTC", "2027/03/01 22:00:05",
         "Mon, 01 Mar 2027 22:00:05 GMT", "1.3.2027 22:00:05", "March 1, 2027, 10:00:05 PM",
-        "2027-03-01 23:00:05 +0100 CET")),
+        "2027-03-01 23:00:05 +0100 CET", 20270301220005, "20270301220005123", "20270301T220005Z",
+        "20270301 22:00:05")),
     ("3/1/2027 10:00:05", None), ("2027-03-01 10:00:05 CST", None),
     ("2027-02-29T00:00:00Z", None), ("2027-03-01T24:00:00Z", None), ("9999-01-01T00:00:00Z", None),
     ("01/Mrz/2027:10:00:00 +0000", None), ("1969-12-31T23:59:59Z", None), (-1, None), ("", None)])

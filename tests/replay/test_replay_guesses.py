@@ -34,6 +34,7 @@ def test_a_field_that_no_line_has_is_noted(replay):
     ([f"when={START} who={IP} method=GET path=/a"], "--field time=when --field ip=who"),
     (["starting", f'{IP} [01/Mar/2027:10:00:00 +0000] "GET /a HTTP/1.1" 200 "an agent"'],
      """--nginx-format '$remote_addr [$time_local] "$request" $_'"""),
+    ([f"2027-03-01 11:00:00 +01:00 INFO {IP} GET /a"], "'$date $time_and_zone $_ "),
     ([f"2027-03-01 10:00:00 | INFO | {IP} | GET /a | 3ms"], "--nginx-format '$date $time | $_ |")])
 def test_a_refusal_shows_the_first_line_and_flags_that_read_it(replay, log, flag):
     error = replay.error("--limit", "1/h", replay.save("a.log", log))
@@ -62,6 +63,39 @@ def test_a_refusal_shows_no_secret_and_no_control_character(replay):
     assert "\x1b" not in replay.error("--limit", "1/h", log)
 
 
+def test_advice_shows_no_name_that_could_be_a_secret(replay):
+    policy = replay.save("policy.yaml", {"rules": [{"name": "r", "key": "ip", "limit": "1/h"}],
+                                         "attributes": {"key": {"secret": True}}})
+    for log in ([json.dumps({"when": TIME, "keys": {"hunter2": IP}})],
+                ["hunter2,a", f"{TIME},{IP}"],
+                [json.dumps({"a": 1, "keys": {"hunter2": [{"time": TIME}]}})],
+                [json.dumps({"time": TIME, "keys": {"hunter2": IP}})]):
+        done = replay.run(policy, replay.save("a.log", log))
+        assert "PATH" in done.stdout + done.stderr and "hunter2" not in done.stdout + done.stderr
+
+
+def test_a_small_number_yields_to_any_other_time(replay):
+    request = {"time": 0.012, "ip": IP}
+    logs = [[json.dumps({**request, name: TIME})] for name in ("date", "datetime")]
+    logs += [["date,ip,time", f"2027-03-01 10:00:00,{IP},3"], [f"{TIME} ip={IP} time=12.5"],
+             [f"ts=1 ip={IP} time={TIME}"],
+             [json.dumps({"log": json.dumps(request), "stream": "stdout", "time": TIME})]]
+    report = replay.json("--limit", "1/h", *(replay.save(f"{i}", x) for i, x in enumerate(logs)))
+    assert (report["requests"], report["start"], report["end"]) == (len(logs), TIME, TIME)
+    assert report["notes"] == []
+
+
+@pytest.mark.parametrize("log, flags, end, reading", [
+    ([json.dumps({"time": 5, "ts": 7, "ip": IP})], [], "1970-01-01T00:00:07Z", "Unix time"),
+    ([f"{TIME} ip={IP} at=7"], ["--field", "time=at"], "1970-01-01T00:00:07Z", "Unix time"),
+    (["time,ip", f"0,{IP}", f"43200,{IP}"], [], "1970-01-01T12:00:00Z", "Unix time"),
+    (["time,ip", f"46447.4166666667,{IP}"], [], TIME, "days"),
+    (["date;ip", f"46447,4166666667;{IP}"], [], TIME, "days")])
+def test_a_small_number_that_is_the_only_time_is_noted(replay, log, flags, end, reading):
+    report = replay.json("--limit", "1/h", replay.save("a.log", log), *flags)
+    assert report["end"] == end and reading in notes(report, "doubtful_time")[0]
+
+
 def test_an_address_under_an_unknown_name_is_pointed_out(replay):
     for log in ([json.dumps({"time": TIME, "who": IP})], ["time,who", f"{TIME},{IP}"]):
         assert "add --field ip=who." in notes(replay.under(RULES, log), "unknown_field")[0]
@@ -88,3 +122,15 @@ def test_a_log_that_lacks_the_key_gives_no_suggestion(replay):
     assert ["suggestions" in rule for rule in report["rules"]] == [False, True]
     (note,) = notes(report, "no_suggestion")
     assert "rule keyed" in note and '"api_key"' in note
+
+
+@pytest.mark.parametrize("log, has_suggestion", [
+    ([line(ip="example.com")] * 3, False),
+    ([json.dumps({"time": TIME, "user": "ann"})] * 3 + [line()], False),
+    ([line(ip="127.0.0.1")] * 3 + [line()], False),
+    ([line(ip="example.com"), line(), line()], True),
+    ([line(ip=f"host{i}.example.com") for i in range(100)], True)])
+def test_nor_does_one_that_mostly_lacks_addresses(replay, log, has_suggestion):
+    report = replay.json("--limit", "5/min", "--suggest", replay.save("a.log", log))
+    assert ("suggestions" in report["rules"][0]) == has_suggestion
+    assert bool(notes(report, "no_suggestion")) != has_suggestion

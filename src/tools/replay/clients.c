@@ -2,6 +2,10 @@
 
 #include "policy/address.h"
 
+/* With this many, a log tells its clients apart even by their host names, or beside a busy proxy.
+ */
+#define MANY_CLIENTS 100
+
 /* A client's key is its address as bytes, or else the log's text. */
 static bool address_of(const key_tally *client, rn_address *address)
 {
@@ -62,6 +66,21 @@ bool clients_are_proxies(const simulation *run)
     return g_hash_table_size(run->overall.keys) > 0;
 }
 
+static bool are_mostly_unknown(const simulation *run)
+{
+    uint64_t count = run->addressless_count;
+    bool are_few = g_hash_table_size(run->overall.keys) < MANY_CLIENTS;
+    GHashTableIter clients;
+    g_hash_table_iter_init(&clients, run->overall.keys);
+    for (void *value; are_few && g_hash_table_iter_next(&clients, NULL, &value);) {
+        const key_tally *client = value;
+        rn_address address;
+        if (!address_of(client, &address) || is_proxy(run->words, &address))
+            count += client->counts.requests;
+    }
+    return count > run->overall.counts.requests / 2 || clients_are_proxies(run);
+}
+
 const rn_attribute *clients_lacking_key(const rn_rule *rule, const simulation *run,
                                         const sightings *seen)
 {
@@ -72,7 +91,7 @@ const rn_attribute *clients_lacking_key(const rn_rule *rule, const simulation *r
         guint index;
         if (g_ptr_array_find(run->words->attributes, (void *)source, &index) &&
             (!seen->has_attribute[index] ||
-             (source->kind == RN_ATTRIBUTE_IP && clients_are_proxies(run))))
+             (source->kind == RN_ATTRIBUTE_IP && are_mostly_unknown(run))))
             return source;
     }
     return NULL;

@@ -10,8 +10,8 @@ uint64_t clients_without_address(const simulation *run, ration_text *example);
 /* Whether there were clients, and each is one of the trusted proxies. */
 bool clients_are_proxies(const simulation *run);
 
-/* An attribute of the rule's key that the logs do not give, or NULL. The addresses of proxies alone
- * do not count as `ip`. */
+/* An attribute of the rule's key that the logs do not give, or NULL. For `ip` it is enough that
+ * most requests lack it, or have one of a few proxies or names there. */
 const rn_attribute *clients_lacking_key(const rn_rule *rule, const simulation *run,
                                         const sightings *seen);
 

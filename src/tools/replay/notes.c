@@ -13,6 +13,17 @@ G_GNUC_PRINTF(3, 4) static void add(json_t *notes, const char *kind, const char 
     json_array_append_new(notes, json_pack("{s:s, s:o}", "kind", kind, "message", message));
 }
 
+static void note_small_times(json_t *notes, const log_file *log)
+{
+    if (log->small_time_count)
+        add(notes, "doubtful_time",
+            "In %s of %s, the time is only a small number, which was read as %s. If it is "
+            "something else, such as a duration, the figures are wrong; name the real time with "
+            "--field time=PATH.",
+            figure_of(log->small_time_count, "request").text, log->name,
+            log->counts_days ? "a spreadsheet's count of days, in UTC" : "Unix time");
+}
+
 static void note_input(json_t *notes, const simulation *run, const merge *logs,
                        const replay_options *options)
 {
@@ -34,6 +45,7 @@ static void note_input(json_t *notes, const simulation *run, const merge *logs,
         if (log->ends_early)
             add(notes, "truncated", "The gzip data of %s ends early; it was read up to there.",
                 log->name);
+        note_small_times(notes, log);
         if (log->mixed[1])
             add(notes, "mixed_formats",
                 "%s has requests in two formats, %s and %s. If two programs logged the same "
@@ -216,8 +228,9 @@ static void note_lacking_key(json_t *notes, const rn_rule *rule, const simulatio
     const rn_attribute *lacking = clients_lacking_key(rule, run, seen);
     if (lacking && simulation_tries_others(rule))
         add(notes, "no_suggestion",
-            "The rule %s has no suggestion: its key needs each client's %s, which the log lacks.",
-            rule->name, rn_quote(lacking->name).text);
+            "The rule %s has no suggestion: its key needs each client's %s, which the log lacks%s.",
+            rule->name, rn_quote(lacking->name).text,
+            lacking->kind == RN_ATTRIBUTE_IP ? " for all or most requests" : "");
 }
 
 static void note_empty_tables(json_t *notes, ration_engine *engine)

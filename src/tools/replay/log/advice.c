@@ -199,11 +199,13 @@ static bool survey_sample(survey *seen, const GPtrArray *samples, guint index)
            (index > 0 && survey_csv(seen, samples->pdata[index - 1], line));
 }
 
-static void append_field(GString *flags, const survey *seen, size_t kind)
+/* What passes for a name may be a secret: a key in a map, or a cell of a file with no headings. */
+static void append_field(GString *flags, const survey *seen, size_t kind, bool hides_text)
 {
     if (!seen->names[kind] || seen->is_known[kind])
         return;
-    g_autofree char *both = g_strconcat(kinds[kind].field, "=", seen->names[kind], NULL);
+    g_autofree char *both =
+        g_strconcat(kinds[kind].field, "=", hides_text ? "PATH" : seen->names[kind], NULL);
     g_autofree char *argument = as_argument(both);
     if (argument)
         g_string_append_printf(flags, "%s--field %s", flags->len ? " " : "", argument);
@@ -228,6 +230,8 @@ static gboolean name_value(const GMatchInfo *match, GString *out, void *context)
     }
     if (variable == kinds[KIND_TIME].variable && has_form("^\\d\\d/\\w+/\\d+:", value))
         variable = "time_local";
+    else if (variable == kinds[KIND_TIME].variable && has_form(" .* ", value))
+        variable = "date $time_and_zone";
     else if (variable == kinds[KIND_TIME].variable && strchr(value, ' '))
         variable = "date $time";
     else if (variable == kinds[KIND_TIME].variable && !strchr(value, ':'))
@@ -242,7 +246,8 @@ static char *draft_format(const char *line)
     g_autoptr(GRegex) values =
         g_regex_new("(?<=\")(?![\\s,;|\\])])(?:[^\"\\\\]|\\\\.)++(?=\")"
                     "|\\d\\d/\\w{3}/\\d{4}:[\\d:.]++ [-+]\\d{4}"
-                    "|\\d++[-/.]\\w++[-/.]\\d++ \\d\\d:\\d\\d:\\d\\d(?:[.,]\\d++|Z)?"
+                    "|\\d++[-/.]\\w++[-/.]\\d++ \\d\\d:\\d\\d:\\d\\d(?:[.,]\\d++)?"
+                    "(?:Z| ?[-+]\\d\\d:?\\d\\d)?"
                     "|/[^\\s\"|\\])]*+"
                     "|[^\\s\"\\[\\](),;|=]++",
                     G_REGEX_RAW, 0, NULL);
@@ -286,14 +291,20 @@ char *advice_on_refusal(const vocabulary *words, const GPtrArray *samples, bool 
     for (guint i = 0; i < samples->len; i++) {
         g_auto(survey) seen = {.words = words};
         g_autoptr(GString) flags = g_string_new(NULL);
-        if (!survey_sample(&seen, samples, i))
+        bool has_names = survey_sample(&seen, samples, i);
+        if (!has_names)
             append_format(flags, words, samples->pdata[i]);
         if (seen.list && !seen.names[KIND_IP])
             return g_strdup_printf("Its requests seem to be in a list; pipe it through\n"
                                    "    jq -c '.%s[]'",
-                                   seen.list);
+                                   hides_text ? "PATH" : seen.list);
         for (size_t kind = 0; seen.names[KIND_TIME] && kind < KIND_COUNT; kind++)
-            append_field(flags, &seen, kind);
+            append_field(flags, &seen, kind, hides_text);
+        if (flags->len && has_names && hides_text)
+            return g_strconcat(
+                "The policy has a secret, so no name in the log is shown. This would "
+                "read it, with each field's name for PATH:\n    ",
+                flags->str, NULL);
         if (flags->len)
             return g_strconcat("If these guesses are right, this would read it:\n    ", flags->str,
                                NULL);
@@ -308,13 +319,13 @@ char *advice_on_refusal(const vocabulary *words, const GPtrArray *samples, bool 
         hides_text ? "" : " ", hides_text ? "" : rn_quote(ration_text_of(odd_time)).text);
 }
 
-char *advice_on_ip(const vocabulary *words, const GPtrArray *samples)
+char *advice_on_ip(const vocabulary *words, const GPtrArray *samples, bool hides_text)
 {
     GString *flag = g_string_new(NULL);
     for (guint i = 0; i < samples->len && flag->len == 0; i++) {
         g_auto(survey) seen = {.words = words};
         survey_sample(&seen, samples, i);
-        append_field(flag, &seen, KIND_IP);
+        append_field(flag, &seen, KIND_IP, hides_text);
     }
     return g_string_free(flag, flag->len == 0);
 }

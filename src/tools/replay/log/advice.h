@@ -9,6 +9,6 @@
 char *advice_on_refusal(const vocabulary *words, const GPtrArray *samples, bool hides_text);
 
 /* For a log that was read but gave no client: a --field for `ip`, or NULL. */
-char *advice_on_ip(const vocabulary *words, const GPtrArray *samples);
+char *advice_on_ip(const vocabulary *words, const GPtrArray *samples, bool hides_text);
 
 #endif

@@ -8,7 +8,8 @@
 #define DOCKER_PART_SIZE (16 * 1024 - 3)
 
 #define TIME                                                                                       \
-    "(?<time>\\d{4}-\\d\\d-\\d\\d[T ]\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d++)?(?:Z|[-+]\\d\\d:?\\d\\d)?)"
+    "(?<time>\\d{4}-\\d\\d-\\d\\d[T ]\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d++)?(?:Z| "                     \
+    "?[-+]\\d\\d:?\\d\\d)?)"
 #define PRIORITY "(?:\\d++ )?<\\d{1,3}>" /* over TCP, a length comes first */
 #define TAG "[\\w./@(-][^\\s:\"]*+:(?: |$)"
 #define NAME "[\\w.@-]++"
@@ -19,8 +20,10 @@ static const char *const prefixes[] = {
     TIME " std(?<stream>out|err) (?<part>[FP])(?::\\S*+)?(?: |$)",
     "\\[pod/[^\\]\\s]++\\] ",
     "(?:[a-z][a-z\\d-]*+ )?[a-z][a-z\\d-]*-[a-z\\d]{1,5} [a-z][a-z\\d-]*+ ",
+    "\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d ", /* stern --timestamps=short */
     /* Compose, Swarm, pm2 and foreman; docker logs --details */
     "(?:\\d++\\||\\d\\d:\\d\\d:\\d\\d )?" NAME " *+\\|(?: |$)",
+    "\\d++\\|[\\w.@ -]++\\|(?: |$)",
     NAME "=[^\\s\"]*+ (?!" NAME "=)",
     /* Fly.io, Cloud Foundry and DigitalOcean */
     TIME " \\w++\\[\\w++\\] \\w++ \\[\\w++\\]",
@@ -39,6 +42,10 @@ static const char *const prefixes[] = {
     TIME "\\s(?:[\\w.-]++/[^\\s\"]++\\s|i-[\\da-f]++\\s|" NAME "\\s(?=\\{))",
     /* A time alone, from docker logs -t, kubectl logs --timestamps, Render or Azure */
     TIME ":?(?:\\s|$)",
+    /* pm2's time to the minute, which is too coarse to stand in for a line's own */
+    "\\d{4}-\\d\\d-\\d\\d[T ]\\d\\d:\\d\\d(?: ?Z| ?[-+]\\d\\d:?\\d\\d)?:(?: |$)",
+    /* stern, for a pod of any name. Those are mere words, so what follows must not be. */
+    "(?:[a-z][a-z\\d-]*+ ){2,3}(?=[\\d{\\[\"]|::|[a-z][\\w-]*+[.:=]\\S)",
 };
 
 /* A file's name, a line's number, or both. Neither is a host before its port, nor the first group
@@ -158,7 +165,7 @@ static void note_time(layers *found, ration_text text)
     }
 }
 
-static bool take_prefix(ration_text text, layers *found, cargo *inside)
+static bool take_prefix(const carriers *state, ration_text text, layers *found, cargo *inside)
 {
     g_autoptr(GMatchInfo) match = NULL;
     size_t size = match_start(compiled.prefix, text, &match);
@@ -166,7 +173,9 @@ static bool take_prefix(ration_text text, layers *found, cargo *inside)
         return false;
     note_time(found, group_of(match, text, "time"));
     ration_text part = group_of(match, text, "part");
-    *inside = (cargo){rn_text_after(text, size), part.size > 0, rn_text_is(part, "P"),
+    bool is_part = rn_text_is(part, "P") && state->joins_node_parts && !found->is_from_node;
+    found->is_from_node |= part.size > 0;
+    *inside = (cargo){rn_text_after(text, size), part.size > 0, is_part,
                       rn_text_is(group_of(match, text, "stream"), "err")};
     return true;
 }
@@ -229,7 +238,8 @@ static bool open_envelope(carriers *state, json_t *object, layers *found, cargo 
     if (fields_evidence(&state->envelope, state->words) == EVIDENCE_STRONG)
         return false; /* a request in its own right */
     timestamp stamp;
-    if (times_of_line(&state->envelope, &stamp)) {
+    if (times_of_line(&state->envelope, &stamp) &&
+        !(found->has_time && times_is_last_resort(&state->envelope, &stamp))) {
         found->has_time = true;
         found->time = stamp;
     }
@@ -280,7 +290,7 @@ static bool take_one(carriers *state, ration_text text, layers *found, cargo *in
         return false;
     if (*text.data == '{')
         return take_envelope(state, text, found, inside);
-    return take_prefix(text, found, inside) ||
+    return take_prefix(state, text, found, inside) ||
            (found->innermost == 0 && take_grep_prefix(state, text, found, inside));
 }
 

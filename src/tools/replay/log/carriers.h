@@ -18,6 +18,7 @@ typedef struct layers {
     timestamp time;
     bool is_enveloped; /* it was a JSON object's message */
     bool is_numbered;  /* by grep -n */
+    bool is_from_node; /* it has the prefix of a Kubernetes node's files */
     bool is_too_long;  /* its parts together were */
 } layers;
 
@@ -28,8 +29,9 @@ typedef struct carriers {
     struct parts {
         GString *text;
         bool is_too_long;
-    } parts[2];       /* of an unfinished line on standard output, and on standard error */
-    bool is_numbered; /* the latest request was, which the caller keeps up */
+    } parts[2];            /* of an unfinished line on standard output, and on standard error */
+    bool is_numbered;      /* the latest request was, which the caller keeps up */
+    bool joins_node_parts; /* the caller sets it; in other logs a client may write such a prefix */
 } carriers;
 
 void carriers_init(carriers *state, const vocabulary *words);

@@ -161,7 +161,10 @@ bool columns_read_cells(const columns *all, const GArray *cells, fields *found,
         if (i >= all->items->len)
             return false;
         const column *one = &g_array_index(all->items, column, i);
-        fields_put(found, one->use, cell);
+        for (const field_use *use = one->use; use; use = use->next) {
+            if (!times_set_aside(found, use, cell))
+                fields_put_one(found, use, cell);
+        }
         if (one->is_message && message->size == 0)
             *message = cell;
     }

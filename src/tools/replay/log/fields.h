@@ -10,6 +10,7 @@ typedef struct fields {
     size_t count;
     GStringChunk *texts; /* values that are not in the line as they stand */
     bool has_texts;
+    uint8_t small_time_rank; /* of a time that times_set_aside has put */
     GString *name, *scratch; /* working room */
 } fields;
 

@@ -25,59 +25,68 @@
 
 // clang-format off
 
-/* Common and Combined format behind a `start`, with whatever a site has put after them. */
-#define ENDINGS(prefix, start)                                                                     \
-    {prefix "combined", start AFTER_IDENT AGENT, ESCAPE_BACKSLASH, NULL},                          \
-    {prefix "combined", start AFTER_IDENT AGENT FORWARDED, ESCAPE_BACKSLASH, NULL},                \
-    {prefix "combined", start AFTER_IDENT AGENT " $other_fields", ESCAPE_BACKSLASH, NULL},         \
-    {prefix "combined", start AFTER_IDENT " $time_spent" AGENT, ESCAPE_BACKSLASH, NULL},           \
-    {prefix "combined", start AFTER_IDENT " $time_spent" AGENT " $other_fields",                   \
-     ESCAPE_BACKSLASH, NULL},                                                                      \
-    {prefix "common", start AFTER_IDENT, ESCAPE_BACKSLASH, NULL},                                  \
-    {prefix "common", start AFTER_IDENT " $fields_after_common", ESCAPE_BACKSLASH, NULL}
+#define ROW(name, pattern, start) {name, pattern, ESCAPE_BACKSLASH, start, NULL}
+
+/* Common and Combined format behind a `head`, with whatever a site has put after them. */
+#define OPEN_ENDINGS(prefix, head, start)                                                          \
+    ROW(prefix "combined", head AFTER_IDENT AGENT, start),                                         \
+    ROW(prefix "combined", head AFTER_IDENT AGENT " $other_fields", start),                        \
+    ROW(prefix "combined", head AFTER_IDENT " $time_spent" AGENT, start),                          \
+    ROW(prefix "combined", head AFTER_IDENT " $time_spent" AGENT " $other_fields", start),         \
+    ROW(prefix "common", head AFTER_IDENT, start),                                                 \
+    ROW(prefix "common", head AFTER_IDENT " $fields_after_common", start)
+
+/* The same where the head has no X-Forwarded-For, so that its usual place is read in one go. */
+#define ENDINGS(prefix, head, start)                                                               \
+    ROW(prefix "combined", head AFTER_IDENT AGENT FORWARDED, start),                               \
+    OPEN_ENDINGS(prefix, head, start)
 
 /* The first row that fits a line wins, so a loose one follows those that it would hide. */
 static const struct {
     const char *name;
     const char *pattern;
     escaping escapes;
+    line_start start;
     line_reader *read; /* in place of a pattern */
 } known[] = {
-    {"json", NULL, ESCAPE_NONE, json_line_read},
+    {"json", NULL, ESCAPE_NONE, START_OTHER, json_line_read},
     {"ingress-nginx",
      "$remote_addr $remote_ident" AFTER_IDENT AGENT " $request_length $request_time "
-     "[$proxy_upstream_name] [$proxy_alternative_upstream_name] $_", ESCAPE_BACKSLASH, NULL},
-    ENDINGS("", "\"$http_x_forwarded_for\" $remote_addr -"),
-    ENDINGS("", "$remote_addr ($http_x_forwarded_for) -"),
-    ENDINGS("", "$remote_addr \"$http_x_forwarded_for\" -"),
-    ENDINGS("", "$forwarded_addresses $remote_addr -"),
-    ENDINGS("vhost_", "$host $remote_addr -"),
-    ENDINGS("", "$remote_addr $remote_ident"),
-    ENDINGS("", "$remote_addr - -"),
-    ENDINGS("", "$remote_addr - [$http_x_forwarded_for] -"),
-    ENDINGS("", "$remote_addr - $forwarded_addresses -"),
-    {"haproxy", HAPROXY_HTTP "\"", ESCAPE_NONE, NULL},
-    {"haproxy", HAPROXY_HTTP "\" $_", ESCAPE_NONE, NULL},
-    {"haproxy", HAPROXY_HTTP, ESCAPE_NONE, NULL}, /* it cuts a long line short */
-    {"haproxy", HAPROXY "$bytes_sent $word $word $word", ESCAPE_NONE, NULL},
+     "[$proxy_upstream_name] [$proxy_alternative_upstream_name] $_",
+     ESCAPE_BACKSLASH, START_PEER, NULL},
+    OPEN_ENDINGS("", "\"$http_x_forwarded_for\" $remote_addr -", START_OTHER),
+    OPEN_ENDINGS("", "$remote_addr ($http_x_forwarded_for) -", START_OTHER),
+    OPEN_ENDINGS("", "$remote_addr \"$http_x_forwarded_for\" -", START_OTHER),
+    OPEN_ENDINGS("", "$forwarded_addresses $remote_addr -", START_FORWARDED),
+    ENDINGS("vhost_", "$host $remote_addr -", START_HOST),
+    ENDINGS("", "$remote_addr $remote_ident", START_PEER),
+    ENDINGS("", "$remote_addr - -", START_OTHER),
+    OPEN_ENDINGS("", "$remote_addr - [$http_x_forwarded_for] -", START_LIKE_USER),
+    OPEN_ENDINGS("", "$remote_addr - $forwarded_addresses -", START_LIKE_USER),
+    {"haproxy", HAPROXY_HTTP "\"", ESCAPE_NONE, START_OTHER, NULL},
+    {"haproxy", HAPROXY_HTTP "\" $_", ESCAPE_NONE, START_OTHER, NULL},
+    {"haproxy", HAPROXY_HTTP, ESCAPE_NONE, START_OTHER, NULL}, /* it cuts a long line short */
+    {"haproxy", HAPROXY "$bytes_sent $word $word $word", ESCAPE_NONE, START_OTHER, NULL},
     {"envoy", ENVOY "$word $request_length $bytes_sent " ENVOY_END "\"$upstream_host\"",
-     ESCAPE_NONE, NULL},
+     ESCAPE_NONE, START_OTHER, NULL},
     {"istio",
      ENVOY "$_ \"$_\" $request_length $bytes_sent " ENVOY_END
      "\"$upstream_host\" $upstream_cluster $word $word $downstream_remote_address $_",
-     ESCAPE_NONE, NULL},
-    {"alb", "$type " ELB " \"$http_user_agent\" $_", ESCAPE_BACKSLASH, NULL},
-    {"elb", ELB " \"$http_user_agent\" $_", ESCAPE_BACKSLASH, NULL},
-    {"elb", ELB, ESCAPE_BACKSLASH, NULL},
-    {"s3", S3 AGENT " $word", ESCAPE_BACKSLASH, NULL},
-    {"s3", S3 AGENT " $word $word $word $word $word $host $_", ESCAPE_BACKSLASH, NULL},
-    {"s3", S3 " - \"$http_user_agent\" $word $word $word $word $word $host $_", ESCAPE_BACKSLASH,
-     NULL},
-    {"s3", S3 " $word - $word $word $word $word $word $host $_", ESCAPE_BACKSLASH, NULL},
+     ESCAPE_NONE, START_OTHER, NULL},
+    {"alb", "$type " ELB " \"$http_user_agent\" $_", ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"elb", ELB " \"$http_user_agent\" $_", ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"elb", ELB, ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"s3", S3 AGENT " $word", ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"s3", S3 AGENT " $word $word $word $word $word $host $_", ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"s3", S3 " - \"$http_user_agent\" $word $word $word $word $word $host $_",
+     ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"s3", S3 " $word - $word $word $word $word $word $host $_",
+     ESCAPE_BACKSLASH, START_OTHER, NULL},
     {"nginx-proxy-manager",
-     "[$time_local] $upstream_cache_status $upstream_status " PROXY_MANAGER, ESCAPE_BACKSLASH, NULL},
-    {"nginx-proxy-manager", "[$time_local] " PROXY_MANAGER, ESCAPE_BACKSLASH, NULL},
-    {"logfmt", NULL, ESCAPE_NONE, words_read_logfmt},
+     "[$time_local] $upstream_cache_status $upstream_status " PROXY_MANAGER,
+     ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"nginx-proxy-manager", "[$time_local] " PROXY_MANAGER, ESCAPE_BACKSLASH, START_OTHER, NULL},
+    {"logfmt", NULL, ESCAPE_NONE, START_OTHER, words_read_logfmt},
 };
 
 // clang-format on
@@ -131,7 +140,8 @@ char *formats_init(formats *all, const char *log_format, const vocabulary *words
         all->items[all->count++] =
             (format){.name = known[i].name,
                      .pattern = text ? pattern_new(text, known[i].escapes, words) : NULL,
-                     .read = known[i].read};
+                     .read = known[i].read,
+                     .start = known[i].start};
     }
     all->expected = g_strdup(known_lines);
     return NULL;
@@ -145,6 +155,18 @@ void formats_clear(formats *all)
     g_free(all->expected);
 }
 
+/* A line has X-Forwarded-For once. If that is at its end, what looks like it at the start is a user
+ * name, or else a virtual host, unless it is a list. */
+static bool read_trailing(const formats *all, const format *one, fields *found)
+{
+    ration_text leading = fields_get(found, ROLE_FORWARDED);
+    if (!words_read_trailing(all->words, found->values[ROLE_TRAILING], found))
+        return true;
+    if (one->start == START_FORWARDED)
+        return leading.size == 0 || memchr(leading.data, ',', leading.size);
+    return one->start != START_LIKE_USER;
+}
+
 bool formats_read(const formats *all, const format *one, ration_text line, fields *found)
 {
     fields_reset(found);
@@ -153,7 +175,5 @@ bool formats_read(const formats *all, const format *one, ration_text line, field
                             : one->read(all->words, line, found);
     if (!pattern_read(one->pattern, line, found))
         return false;
-    if (found->ranks[ROLE_TRAILING] != FIELD_MISSING)
-        words_read_trailing(all->words, found->values[ROLE_TRAILING], found);
-    return true;
+    return found->ranks[ROLE_TRAILING] == FIELD_MISSING || read_trailing(all, one, found);
 }

@@ -7,12 +7,22 @@
 
 typedef bool line_reader(const vocabulary *words, ration_text line, fields *found);
 
+/* How a line in Common or Combined format starts. */
+typedef enum line_start {
+    START_OTHER,
+    START_PEER,      /* or X-Forwarded-For in its place */
+    START_HOST,      /* then the peer */
+    START_FORWARDED, /* with no quotes, then the peer */
+    START_LIKE_USER  /* the peer, then X-Forwarded-For where a user name could be */
+} line_start;
+
 /* It has one of the three ways to read a line. */
 typedef struct format {
     const char *name;
     pattern *pattern;
     line_reader *read;
     columns *columns; /* as a W3C directive declared them */
+    line_start start;
 } format;
 
 typedef struct formats {

@@ -1,5 +1,7 @@
 #include "tools/replay/log/json_line.h"
 
+#include "tools/replay/log/times.h"
+
 #define LOAD_FLAGS JSON_ALLOW_NUL
 #define LONG_DIGITS 19
 
@@ -104,37 +106,101 @@ typedef struct walk {
     bool is_wrapped;
 } walk;
 
-static void put_value(const walk *way, const json_t *value)
+/* The part of a member's name that a client chose, by sending a header of that name. */
+typedef struct logged_header {
+    ration_text name;  /* its data is NULL for any other member */
+    bool is_among_own; /* nothing but its prefix sets it apart from the server's own fields */
+} logged_header;
+
+static bool is_traefiks(const json_t *object)
+{
+    static const char *const own[] = {"ClientHost", "ClientAddr", "RequestPath", "StartUTC"};
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
+        if (json_object_get(object, own[i]))
+            return true;
+    }
+    return false;
+}
+
+static logged_header header_in(const json_t *object, const char *name, bool holds_headers)
+{
+    static const char *const flat_prefixes[] = {"http.request.header.", "http.request.headers."};
+    if (holds_headers)
+        return (logged_header){ration_text_of(name), false};
+    if (g_str_has_prefix(name, "request_") && is_traefiks(object))
+        return (logged_header){ration_text_of(name + strlen("request_")), true};
+    for (size_t i = 0; *name == 'h' && i < G_N_ELEMENTS(flat_prefixes); i++) {
+        if (g_str_has_prefix(name, flat_prefixes[i]))
+            return (logged_header){ration_text_of(name + strlen(flat_prefixes[i])), false};
+    }
+    return (logged_header){0};
+}
+
+static void put_value(const walk *way, const json_t *value, logged_header header)
 {
     for (const field_use *use = g_hash_table_lookup(way->words->uses, way->found->name->str); use;
          use = use->next) {
+        field_use one = *use;
+        if (header.name.data)
+            one.rank = vocabulary_header_rank(use, header.name);
+        if (one.rank == FIELD_RANK_NONE || (header.is_among_own && use->origin == NAMED_BY_CUSTOM))
+            continue;
         ration_text text = text_of(value, list_separator(way->words, use->role), way->found);
+        if (times_set_aside(way->found, use, text))
+            continue;
         if (way->is_wrapped)
-            fields_offer_one(way->found, use, text);
+            fields_offer_one(way->found, &one, text);
         else
-            fields_put_one(way->found, use, text);
+            fields_put_one(way->found, &one, text);
     }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
-static void put_all(const walk *way, json_t *whole)
+static void put_all(const walk *way, json_t *whole, logged_header header)
 {
     GString *path = way->found->name;
     size_t start = path->len;
     const char *name;
     json_t *value;
     if (json_is_object(whole)) {
+        bool holds_headers =
+            g_str_has_suffix(path->str, "headers") || g_str_has_suffix(path->str, "header");
         json_object_foreach(whole, name, value)
         {
             vocabulary_append_normal(g_string_truncate(path, start), ration_text_of(name));
-            put_all(way, value);
+            put_all(way, value, header_in(whole, name, holds_headers));
         }
         return;
     }
-    put_value(way, whole);
+    put_value(way, whole, header);
     for (size_t i = 0; way->words->mappings->len && i < json_array_size(whole); i++) {
         g_string_append_printf(g_string_truncate(path, start), "%zu", i);
-        put_all(way, json_array_get(whole, i));
+        put_all(way, json_array_get(whole, i), (logged_header){0});
+    }
+}
+
+/* OTLP writes {"stringValue": "a"}, and a list as {"arrayValue": {"values": [...]}}. */
+static json_t *otlp_content(json_t *value)
+{
+    return json_object_iter_value(json_object_iter(value));
+}
+
+/* OTLP's attributes are a list of {"key": ..., "value": ...}. */
+static void put_otlp_attributes(const walk *way, const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *pair = json_array_get(list, i);
+        const char *name = json_string_value(json_object_get(pair, "key"));
+        json_t *content = otlp_content(json_object_get(pair, "value"));
+        if (!name || !content)
+            continue;
+        const json_t *values = json_object_get(content, "values");
+        json_t *plain = values ? json_array() : json_incref(content);
+        for (size_t j = 0; j < json_array_size(values); j++)
+            json_array_append(plain, otlp_content(json_array_get(values, j)));
+        vocabulary_append_normal(g_string_truncate(way->found->name, 0), ration_text_of(name));
+        put_value(way, plain, header_in(NULL, name, false));
+        json_decref(plain);
     }
 }
 
@@ -155,9 +221,11 @@ static void put_wrapped(const walk *way, json_t *object)
             if (strcmp(name, wrappers[i]) != 0)
                 continue;
             g_string_truncate(way->found->name, 0);
-            put_all(way, value);
+            put_all(way, value, (logged_header){0});
             put_wrapped(way, value);
         }
+        if (json_is_array(value) && strcmp(name, "attributes") == 0)
+            put_otlp_attributes(way, value);
     }
 }
 
@@ -194,7 +262,7 @@ ration_text json_line_text(const json_t *value, fields *found)
 void json_line_put(const vocabulary *words, json_t *object, fields *found)
 {
     g_string_truncate(found->name, 0);
-    put_all(&(walk){words, found, false}, object);
+    put_all(&(walk){words, found, false}, object, (logged_header){0});
     put_wrapped(&(walk){words, found, true}, object);
 }
 

@@ -39,6 +39,7 @@ void log_file_open(log_file *log)
     recogniser_init(&log->reader, log->formats);
     log->json = (document){0};
     log->has_documents = false;
+    log->small_time_count = 0;
     log->samples = g_ptr_array_new_with_free_func(g_free);
     log->is_open = true;
 }
@@ -118,7 +119,7 @@ static char *refusal(const log_file *log)
 static void finish(log_file *log)
 {
     log->ends_early = log->lines.ends_early;
-    memcpy(log->mixed, log->reader.carried, sizeof log->mixed);
+    recogniser_mixed(&log->reader, log->mixed);
     if (log->lines.error)
         log->error = g_strdup_printf("cannot read %s: %s", log->name, log->lines.error);
     else if (!log->format_name && log->skipped.count)
@@ -252,8 +253,17 @@ static void note_first_request(log_file *log)
     log->format_name = log->rows ? columns_format_name(log->headings) : log->reader.format->name;
     if (!log->ip_advice && !fields_get(found, ROLE_PEER).size &&
         !fields_get(found, ROLE_FORWARDED).size)
-        log->ip_advice = advice_on_ip(log->formats->words, log->samples);
+        log->ip_advice = advice_on_ip(log->formats->words, log->samples, log->hides_text);
     g_clear_pointer(&log->samples, g_ptr_array_unref);
+}
+
+/* The first such number decides for the log, so that seconds from 0 do not turn into days. */
+static void note_small_time(log_file *log, timestamp *stamp)
+{
+    if (log->small_time_count++ == 0)
+        log->counts_days = log->rows && times_read_days(&log->reader.fields, stamp);
+    else if (log->counts_days)
+        times_read_days(&log->reader.fields, stamp);
 }
 
 bool log_file_next(log_file *log, entry **request, sightings *seen)
@@ -266,6 +276,9 @@ bool log_file_next(log_file *log, entry **request, sightings *seen)
             continue;
         if (log->samples)
             note_first_request(log);
+        if (next.stamp.time_us < TIMES_PLAUSIBLE_US &&
+            times_is_small(&log->reader.fields, &next.stamp))
+            note_small_time(log, &next.stamp);
         log->resolution_us = MIN(log->resolution_us, next.stamp.resolution_us);
         *request = entry_pack(*request, log->formats->words, &log->reader.fields, seen);
         (*request)->time_us = next.stamp.time_us;

@@ -27,11 +27,13 @@ typedef struct log_file {
     char *first_line;   /* that was unreadable; safe to print */
 
     /* What it has held so far, which outlasts closing. */
-    const char *format_name; /* of its first request; NULL if it has none */
-    int64_t resolution_us;   /* of its finest timestamp */
-    const char *mixed[2];    /* two formats that came in its carriers; the second may be NULL */
-    char *ip_advice;         /* a --field, if its first request had no client; or NULL */
+    const char *format_name;   /* of its first request; NULL if it has none */
+    int64_t resolution_us;     /* of its finest timestamp */
+    const char *mixed[2];      /* as recogniser_mixed gives them */
+    char *ip_advice;           /* a --field, if its first request had no client; or NULL */
+    uint64_t small_time_count; /* of requests whose time is only a small number */
     skipped skipped;
+    bool counts_days; /* it is CSV, and its small times are a spreadsheet's days */
     bool ends_early;
     char *error; /* why it cannot be replayed, as a whole message */
     char *doubt; /* the same, if its only line may be cut off, which does not stop other logs */

@@ -6,12 +6,14 @@
 typedef enum shape {
     ANY,
     WORD,
+    BARE_WORD,   /* with no quotes */
     NUMBER,      /* or a dash */
     HOST,        /* a name, perhaps with a port; not the start of a list, nor a carrier's prefix */
     PEER,        /* a name, an address or a list, and not a dash */
     IDENTITY,    /* a word, and not an address */
     USER,        /* it may have spaces, but not the " - " of a Common line that has slipped */
     LOCAL_TIME,  /* it has one space of its own */
+    ZONED_TIME,  /* a time of day, a space and a zone */
     LIST,        /* a space after a comma does not end it */
     ADDRESSES,   /* a list, an address that has no port, or a dash */
     NO_AGENT,    /* anything but the end of a Combined line, whole or cut off */
@@ -33,6 +35,7 @@ static const struct {
     {"remote_ident", IDENTITY},
     {"remote_user", USER},
     {"time_local", LOCAL_TIME},
+    {"time_and_zone", ZONED_TIME},
     {"http_x_forwarded_for", LIST},
     {"proxy_add_x_forwarded_for", LIST},
     {"upstream_addr", LIST},
@@ -41,7 +44,7 @@ static const struct {
     {"upstream_response_time", LIST},
     {"forwarded_addresses", ADDRESSES},
     {"fields_after_common", NO_AGENT},
-    {"time_spent", WORD},
+    {"time_spent", BARE_WORD},
     {"client_and_port", WITH_PORT},
     {"prefixed_client", AFTER_PREFIX},
 };
@@ -181,6 +184,8 @@ static inline bool belongs_to_value(const step *field, const char *start, const 
     }
     if (field->shape == LOCAL_TIME)
         return *at == ' ' && at - start == (ptrdiff_t)strlen("01/Mar/2027:10:00:00");
+    if (field->shape == ZONED_TIME)
+        return !memchr(start, ' ', (size_t)(at - start));
     return *at == ' ' && at > start && at[-1] == ',' &&
            (field->shape == LIST || field->shape == PEER || field->shape == ADDRESSES);
 }
@@ -296,6 +301,8 @@ static inline bool take_shape(shape wanted, ration_text *value)
     switch (wanted) {
     case WORD:
         return is_word(*value);
+    case BARE_WORD:
+        return is_word(*value) && (value->size == 0 || *value->data != '"');
     case NUMBER:
         return is_number(*value);
     case HOST:

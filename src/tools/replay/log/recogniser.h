@@ -23,15 +23,23 @@ typedef struct recogniser {
     const format *other;  /* the latest other one that fitted; the second to try */
     int64_t lead;         /* how many more lines `format` has read than others have */
     format declared;      /* by a W3C directive */
+    bool has_plain_start; /* a line has shown that the user name follows the peer and a dash */
+    GString *mended;
 
     carriers carriers;
-    bool is_carried;        /* the latest request was */
+    size_t depth;           /* how many the latest request came in */
+    bool is_from_node;      /* the first request was in the form of a Kubernetes node's file */
     bool has_envelopes;     /* some request was a JSON object's message */
     const char *carried[2]; /* the names of the first two formats that came in carriers */
+    const char *bare;       /* and of the first that came in none */
 } recogniser;
 
 void recogniser_init(recogniser *reader, const formats *all);
 void recogniser_clear(recogniser *reader);
+
+/* The names of two formats, of which at least one came in a carrier. The second is NULL if there
+ * were no such two. */
+void recogniser_mixed(const recogniser *reader, const char *names[2]);
 
 /* The one try, for a line with no white space around it. JSON that shows little of a request may be
  * a carrier, so it takes more. */
@@ -39,7 +47,7 @@ static inline bool recogniser_read_usual(recogniser *reader, ration_text line, t
 {
     const format *one = reader->format;
     fields *found = &reader->fields;
-    bool fits = one && !reader->is_carried && line.size && *line.data != '#' &&
+    bool fits = one && reader->depth == 0 && line.size && *line.data != '#' &&
                 formats_read(reader->formats, one, line, found) && times_of_line(found, stamp) &&
                 (!one->read || fields_evidence(found, reader->formats->words) == EVIDENCE_STRONG);
     reader->lead += fits;

@@ -29,7 +29,7 @@ static const synonyms role_names[ROLE_ATTRIBUTES] = {
                    "StartLocal datetime started_at "
                    "EdgeStartTimestamp timestamp(ms) requestTimeEpoch TimeGenerated "
                    "TimeGenerated[UTC] "
-                   "timeUnixNano @t _time",
+                   "timeUnixNano @t _time time_and_zone",
                    NULL},
     [ROLE_DATE] = {"date", EVIDENCE_NONE, "date", NULL},
     [ROLE_PEER] = {"ip", EVIDENCE_STRONG,
@@ -125,12 +125,15 @@ static void add_name(vocabulary *words, const char *prefix, const char *name, fi
 {
     char *normal = normal_name(prefix, ration_text_of(name));
     use->next = g_hash_table_lookup(words->uses, normal);
-    g_hash_table_insert(words->uses, normal, g_memdup2(use, sizeof *use));
+    field_use *kept = g_memdup2(use, sizeof *use);
+    kept->spelling = g_strdup(name);
+    g_hash_table_insert(words->uses, normal, kept);
     use->rank = (uint8_t)MIN(use->rank + 1, FIELD_RANK_LAST);
 }
 
 static void add_header(vocabulary *words, const char *header, field_use *use)
 {
+    use->origin = NAMED_BY_HEADER;
     for (size_t i = 0; header && i < G_N_ELEMENTS(header_prefixes); i++)
         add_name(words, header_prefixes[i], header, use);
 }
@@ -138,6 +141,7 @@ static void add_header(vocabulary *words, const char *header, field_use *use)
 static void add_synonyms(vocabulary *words, const synonyms *field, field_use *use)
 {
     g_auto(GStrv) names = g_strsplit(field->names, " ", -1);
+    use->origin = NAMED_BY_CUSTOM;
     for (char **name = names; *name; name++)
         add_name(words, "", *name, use);
     add_header(words, field->header, use);
@@ -199,6 +203,7 @@ static char *read_mapping(vocabulary *words, const char *text)
 static bool add_mappings(vocabulary *words, field_use use)
 {
     use.rank = FIELD_RANK_OF_PAIR + 1;
+    use.origin = NAMED_BY_FLAG;
     for (guint i = 0; i < words->mappings->len; i++) {
         const mapping *one = &g_array_index(words->mappings, mapping, i);
         if (one->role == use.role)
@@ -219,6 +224,7 @@ static void name_attribute(vocabulary *words, size_t index)
     if (add_mappings(words, use))
         return;
     add_header(words, attribute->header, &use);
+    use.origin = NAMED_BY_POLICY;
     if (attribute->query)
         add_name(words, "arg_", attribute->query, &use);
     if (attribute->cookie)
@@ -285,6 +291,7 @@ void vocabulary_free(vocabulary *words)
     for (GList *chain = chains; chain; chain = chain->next) {
         for (field_use *use = chain->data, *next; use; use = next) {
             next = use->next;
+            g_free(use->spelling);
             g_free(use);
         }
     }
@@ -293,6 +300,23 @@ void vocabulary_free(vocabulary *words)
     g_array_unref(words->mappings);
     g_free(words->evidence);
     g_free(words);
+}
+
+uint8_t vocabulary_header_rank(const field_use *use, ration_text header)
+{
+    size_t size = strlen(use->spelling);
+    if (size < header.size || (size > header.size && use->origin == NAMED_BY_HEADER))
+        return FIELD_RANK_NONE;
+    const char *wanted = use->spelling + size - header.size;
+    uint8_t rank = use->rank;
+    for (size_t i = 0; i < header.size; i++) {
+        if (g_ascii_tolower(wanted[i]) == g_ascii_tolower(header.data[i]))
+            continue;
+        if (!strchr("-_", wanted[i]) || !strchr("-_", header.data[i]))
+            return FIELD_RANK_NONE;
+        rank = FIELD_RANK_LAST;
+    }
+    return rank;
 }
 
 const field_use *vocabulary_find(const vocabulary *words, ration_text name)

@@ -20,12 +20,22 @@ enum {
 
 #define FIELD_RANK_OF_PAIR 0 /* arg_NAME or cookie_NAME, for an attribute that comes from there */
 #define FIELD_RANK_LAST 126
+#define FIELD_RANK_NONE UINT8_MAX
+
+typedef enum name_origin {
+    NAMED_BY_CUSTOM, /* as servers and libraries name it */
+    NAMED_BY_HEADER,
+    NAMED_BY_POLICY,
+    NAMED_BY_FLAG
+} name_origin;
 
 /* One place to which a field goes. Where several fields could fill a role, the lowest rank does. */
 typedef struct field_use {
     size_t role;
     uint8_t rank;
     bool dash_is_zero; /* otherwise "-" stands for a missing value */
+    name_origin origin;
+    char *spelling; /* of the name, before it was made normal; of a header, without a prefix */
     struct field_use *next;
 } field_use;
 
@@ -59,6 +69,11 @@ void vocabulary_free(vocabulary *words);
 
 /* NULL if nothing wants the field. Names ignore letter case and punctuation. */
 const field_use *vocabulary_find(const vocabulary *words, ration_text name);
+
+/* The rank of a logged request header for this use, or FIELD_RANK_NONE. A client can send headers
+ * of any name, so here punctuation counts. A name with _ for -, as some loggers write it, comes
+ * last. */
+uint8_t vocabulary_header_rank(const field_use *use, ration_text header);
 
 /* Appends the form under which `uses` has a name. A name may be appended in parts. */
 void vocabulary_append_normal(GString *out, ration_text name);

@@ -1,6 +1,7 @@
 #include "tools/replay/log/words.h"
 
 #include "policy/address.h"
+#include "tools/replay/log/times.h"
 
 static bool is_name_byte(char byte)
 {
@@ -74,13 +75,18 @@ bool word_is_bare_address(ration_text text)
     return (dot || colon) && !(dot && colon && colon > dot) && word_is_address(text);
 }
 
-static void offer(const vocabulary *words, ration_text name, ration_text value, fields *found)
+static const field_use *use_of(const vocabulary *words, ration_text name, fields *found)
 {
     vocabulary_append_normal(g_string_truncate(found->name, 0), name);
-    const field_use *use = g_hash_table_lookup(words->uses, found->name->str);
-    if (use && memchr(value.data, '\\', value.size))
+    return g_hash_table_lookup(words->uses, found->name->str);
+}
+
+static void offer(const field_use *use, ration_text value, fields *found)
+{
+    if (memchr(value.data, '\\', value.size))
         value = word_unescaped(value, found);
-    fields_offer(found, use, value);
+    if (!times_set_aside(found, use, value))
+        fields_offer_one(found, use, value);
 }
 
 bool words_read_logfmt(const vocabulary *words, ration_text line, fields *found)
@@ -88,7 +94,8 @@ bool words_read_logfmt(const vocabulary *words, ration_text line, fields *found)
     for (word next; word_take(&line, &next);) {
         if (next.name.size == 0)
             return false;
-        offer(words, next.name, next.value, found);
+        for (const field_use *use = use_of(words, next.name, found); use; use = use->next)
+            offer(use, next.value, found);
     }
     return fields_evidence(found, words) == EVIDENCE_STRONG;
 }
@@ -128,29 +135,81 @@ static bool is_forwarded_for(const word *one, bool is_first)
     return word_is_bare_address(hop);
 }
 
-void words_read_trailing(const vocabulary *words, ration_text rest, fields *found)
+/* How sure a word is to be X-Forwarded-For. A client can add words to a value that has no quotes,
+ * but its proxy ends that value with a comma and the client's address. */
+typedef enum claim {
+    NO_CLAIM,
+    BARE,
+    BARE_LIST,
+    QUOTED,
+    QUOTED_AND_NAMED
+} claim;
+
+typedef struct forwarded {
+    claim claim;
+    const field_use *use;
+    ration_text value;
+} forwarded;
+
+/* `use` is that of the word's name, if it names the header. */
+static void weigh(const vocabulary *words, const word *one, const field_use *use, bool is_first,
+                  forwarded *best)
 {
-    bool has_forwarded = false;
+    bool is_list = !one->is_quoted && memchr(one->value.data, ',', one->value.size);
+    if (!use && (!words->unnamed_forwarded || (one->name.size && !is_list) ||
+                 (best->claim && !is_list) || !is_forwarded_for(one, is_first)))
+        return;
+    claim made = is_list ? BARE_LIST : !one->is_quoted ? BARE : use ? QUOTED_AND_NAMED : QUOTED;
+    if (made > best->claim || (made == BARE_LIST && best->claim == BARE_LIST))
+        *best = (forwarded){made, use ? use : words->unnamed_forwarded, one->value};
+}
+
+/* What a server logs under these names is often what it rewrote the request to. */
+static bool is_in_request_line(const vocabulary *words, size_t role)
+{
+    if (role < ROLE_ATTRIBUTES)
+        return role == ROLE_TARGET || role == ROLE_QUERY;
+    const rn_attribute *attribute = words->attributes->pdata[role - ROLE_ATTRIBUTES];
+    return attribute->kind == RN_ATTRIBUTE_METHOD;
+}
+
+static void read_named(const vocabulary *words, const word *one, forwarded *best, fields *found)
+{
+    const field_use *as_header = NULL;
+    for (const field_use *use = use_of(words, one->name, found); use; use = use->next) {
+        if (use->role == ROLE_FORWARDED)
+            as_header = use;
+        else if (use->origin == NAMED_BY_FLAG || !is_in_request_line(words, use->role))
+            offer(use, one->value, found);
+    }
+    weigh(words, one, as_header, false, best);
+}
+
+bool words_read_trailing(const vocabulary *words, ration_text rest, fields *found)
+{
+    forwarded header = {0};
     figure best = NO_FIGURE;
     ration_text duration = {0};
     word next;
     for (bool is_first = true; word_take(&rest, &next); is_first = false) {
         bool is_request_time = rn_text_is(next.name, "rt");
-        if (next.name.size && !is_request_time) {
-            offer(words, next.name, next.value, found);
+        if (next.name.size)
+            read_named(words, &next, &header, found);
+        if (next.name.size && !is_request_time)
             continue;
-        }
         figure kind = is_request_time ? WITH_UNIT : figure_of_word(next.value);
         if (kind > best) {
             best = kind;
             duration = next.value;
         } else if (kind == WHOLE && best == WHOLE) {
             duration.size = 0; /* several are more likely sizes, as in Apache's combinedio */
-        } else if (!kind && !has_forwarded && is_forwarded_for(&next, is_first)) {
-            has_forwarded = true;
-            fields_offer(found, words->unnamed_forwarded, next.value);
+        } else if (!kind) {
+            weigh(words, &next, NULL, is_first, &header);
         }
     }
     if (duration.size)
         fields_offer(found, words->unnamed_duration, duration);
+    if (header.claim)
+        offer(header.use, header.value, found);
+    return header.claim != NO_CLAIM;
 }

@@ -24,7 +24,8 @@ bool word_is_bare_address(ration_text text);
 /* Reads a line of named words only, known as logfmt. False unless it tells of a request. */
 bool words_read_logfmt(const vocabulary *words, ration_text line, fields *found);
 
-/* Finds X-Forwarded-For, a duration and named fields in what follows Common or Combined format. */
-void words_read_trailing(const vocabulary *words, ration_text rest, fields *found);
+/* Finds X-Forwarded-For, a duration and named fields in what follows Common or Combined format.
+ * Gives whether the header has a place there, even if it is a dash. */
+bool words_read_trailing(const vocabulary *words, ration_text rest, fields *found);
 
 #endif
