@@ -61,6 +61,8 @@ def test_a_refusal_shows_no_secret_and_no_control_character(replay):
     assert "--nginx-format" in error and "hunter2" not in error
     log = replay.save("a.log", [json.dumps({"a\x1b[2J": TIME}), f"{START} (\x1b) {IP}"])
     assert "\x1b" not in replay.error("--limit", "1/h", log)
+    log = replay.save("a.log", b"\xffwhen,who\n" + f"{TIME},x\n".encode())
+    assert "--field time=" not in replay.error("--limit", "1/h", log)
 
 
 def test_advice_shows_no_name_that_could_be_a_secret(replay):

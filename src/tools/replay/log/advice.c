@@ -70,7 +70,7 @@ static const struct {
 /* NULL if a shell or a terminal would not take it as it is. */
 static char *as_argument(const char *text)
 {
-    if (has_form("^[\\w.@=/-]+\\z", text))
+    if (has_form("^[A-Za-z0-9_.@=/-]+\\z", text))
         return g_strdup(text);
     g_autoptr(GString) shown = g_string_new(NULL);
     for (const char *at = text; *at; at++)
@@ -126,7 +126,7 @@ static void see_list(survey *seen, const char *path, json_t *first, fields *room
 {
     g_auto(survey) item = {.words = seen->words};
     see_json(&item, "", first, room);
-    if (item.names[KIND_TIME] && !seen->list && has_form("^[\\w.]+\\z", path))
+    if (item.names[KIND_TIME] && !seen->list && has_form("^[A-Za-z0-9_.]+\\z", path))
         seen->list = g_strdup(path);
 }
 
