@@ -64,8 +64,8 @@ char *rn_ledger_label_write(const rn_rule *rule, ration_text key, char *room)
 
 ration_text rn_ledger_label_mask(const rn_rule *rule, ration_text label, GStringChunk *texts)
 {
-    g_autofree char *start = g_malloc(rn_ledger_label_room(rule, label) + 1);
-    char *end = start;
+    g_autoptr(GString) room = g_string_sized_new(rn_ledger_label_room(rule, label));
+    char *start = room->str, *end = start;
     ration_text value;
     size_t masking;
     for (size_t i = 0; i < rule->key_count && take_part(&label, &value, &masking); i++)

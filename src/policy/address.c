@@ -59,7 +59,9 @@ bool rn_address_parse(ration_text text, rn_address *address)
     ration_text host = rn_text_before(text, ':');
     if (is_port_or_nothing(rn_text_after(text, host.size)))
         return parse_bare(host, AF_INET, address);
-    return parse_bare(rn_text_before(text, '%'), AF_INET6, address);
+    /* A client's zone must not swallow the rest of a list. */
+    return !memchr(text.data, ',', text.size) &&
+           parse_bare(rn_text_before(text, '%'), AF_INET6, address);
 }
 
 bool rn_address_unwrap(rn_address *address)

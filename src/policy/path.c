@@ -38,7 +38,7 @@ ration_text rn_path_take_host(ration_text *target)
         return (ration_text){0};
     ration_text host = {target->data + start + 3, 0};
     *target = rn_text_after(*target, start + 3);
-    while (host.size < target->size && !memchr("/\\?#", host.data[host.size], 4))
+    while (host.size < target->size && !rn_is_one_of(host.data[host.size], "/\\?#"))
         host.size++;
     *target = rn_text_after(*target, host.size);
     const char *user_end = memrchr(host.data, '@', host.size);

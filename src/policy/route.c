@@ -29,7 +29,7 @@ static size_t measure(ration_text rest, char previous)
     bool starts_segment = previous == '/';
     if (starts_segment && is_named_star(rest))
         return rest.size;
-    if (rest.data[0] == ':' && previous && strchr("/-.@", previous)) {
+    if (rest.data[0] == ':' && rn_is_one_of(previous, "/-.@")) {
         while (size < rest.size &&
                (is_name_byte(rest.data[size]) || (rest.data[size] == '-' && size + 1 < rest.size &&
                                                   is_name_byte(rest.data[size + 1]))))
@@ -64,10 +64,10 @@ static const char *check_placeholder(ration_text placeholder, ration_text rest)
 {
     bool is_bare = placeholder.data[0] == ':';
     ration_text name = rn_text_before(rn_text_after(placeholder, 1), ':');
-    if (is_bare ? rest.size && memchr("?(+", rest.data[0], 3)
+    if (is_bare ? rest.size && rn_is_one_of(rest.data[0], "?(+")
                 : placeholder.data[placeholder.size - 2] == '?' || placeholder.data[1] == '/')
         return OPTIONAL;
-    if (placeholder.data[0] == '[' && rest.size && memchr("+*{", rest.data[0], 3))
+    if (placeholder.data[0] == '[' && rest.size && rn_is_one_of(rest.data[0], "+*{"))
         return REGULAR;
     if (memchr(name.data, ',', name.size) || memchr(name.data, '|', name.size))
         return "has a choice in brackets, which nothing would match" LIST_THEM;

@@ -88,6 +88,7 @@ TEST(values_share_a_key_only_if_they_mean_the_same)
         {"ip", TEXT("64:ff9b::203.0.113.7"), TEXT("64:ff9b::203.0.113.8"), false},
         {"ip", TEXT("64:ff9b::1:0:cb00:7107"), TEXT("203.0.113.7"), false},
         {"ip", TEXT("\"x, 192.0.2.1,203.0.113.7:80 , 127.0.0.1,"), TEXT("203.0.113.7"), true},
+        {"ip", TEXT("::2%a, 192.0.2.1"), TEXT("192.0.2.1"), true},
         {"ip", TEXT("127.0.0.2, 127.0.0.1"), TEXT("127.0.0.2"), true},
         {"ip", TEXT("for=192.0.2.1, proto=https;For=\"[2001:db8::1]:_a\", for=127.0.0.1"),
          TEXT("2001:db8::2"), true},

@@ -72,7 +72,9 @@ static void read_accounts(reading *self)
                        .host = proxys_header(message, "X-Forwarded-Host")};
     *second = (account){.method = proxys_header(message, "X-Original-Method"),
                         .host = rn_path_take_host(&url)};
-    if (second->host.data && !url.size)
+    if (!second->host.data)
+        second->host = nothing;
+    else if (!url.size)
         url = ration_text_of("/");
     self->doubts = (complete(&target, &url) ? RN_DOUBT_TARGET : 0U) |
                    (complete(&first->method, &second->method) ? RN_DOUBT_METHOD : 0U) |
@@ -143,7 +145,7 @@ static bool add_attributes(const reading *self)
 {
     for (guint i = 0; i < self->policy->attributes->len; i++) {
         const rn_attribute *attribute = g_ptr_array_index(self->policy->attributes, i);
-        ration_text value;
+        ration_text value = nothing;
         if (!find(self, &self->first, attribute, &value))
             return false;
         note_any_gap(self, attribute, value);
@@ -167,7 +169,7 @@ static bool add_twins(const reading *self)
     name[0] = RN_TWIN_MARK;
     for (guint i = 0; i < self->policy->attributes->len; i++) {
         const rn_attribute *attribute = g_ptr_array_index(self->policy->attributes, i);
-        ration_text value;
+        ration_text value = nothing;
         if (!is_in_doubt(self, attribute))
             continue;
         if (!find(self, &self->second, attribute, &value))

@@ -1,19 +1,14 @@
 #include "util/csv/writer.h"
 
-static bool is_one_of(char byte, const char *bytes)
-{
-    return byte && strchr(bytes, byte);
-}
-
 bool rn_csv_needs_guard(ration_text cell)
 {
     size_t first = 0;
-    while (first < cell.size && is_one_of(cell.data[first], "' "))
+    while (first < cell.size && rn_is_one_of(cell.data[first], "' "))
         first++;
-    if (first == cell.size || !is_one_of(cell.data[first], "=+-@\t\r"))
+    if (first == cell.size || !rn_is_one_of(cell.data[first], "=+-@\t\r"))
         return false;
     size_t end = first + 1;
-    while (end < cell.size && is_one_of(cell.data[end], G_CSET_DIGITS "."))
+    while (end < cell.size && rn_is_one_of(cell.data[end], G_CSET_DIGITS "."))
         end++;
     return cell.data[first] != '-' || end < cell.size;
 }
@@ -23,7 +18,7 @@ static void append_cell(GString *out, ration_text cell)
 {
     bool is_quoted = false;
     for (size_t i = 0; i < cell.size; i++)
-        is_quoted |= is_one_of(cell.data[i], ",;\t\"\r\n");
+        is_quoted |= rn_is_one_of(cell.data[i], ",;\t\"\r\n");
     g_string_append(out, is_quoted ? "\"" : "");
     g_string_append(out, rn_csv_needs_guard(cell) ? "'" : "");
     for (size_t i = 0; i < cell.size; i++) {

@@ -69,6 +69,11 @@ static inline bool rn_text_spells(ration_text text, const char *word)
     return text.size == strlen(word) && g_ascii_strncasecmp(text.data, word, text.size) == 0;
 }
 
+static inline bool rn_is_one_of(char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
+
 /* What follows the first `count` bytes. */
 static inline ration_text rn_text_after(ration_text text, size_t count)
 {
