@@ -28,6 +28,13 @@ typedef struct rn_gathering {
     rn_script_job *jobs[FULL_CLAIMS]; /* each is the start of an rn_remote_job */
 } batch;
 
+static void add_job(batch *open, rn_remote_job *job)
+{
+    open->jobs[open->job_count++] = &job->script;
+    open->claim_count += MAX(job->script.claim_count, 1);
+    open->call.can_split |= job->is_late != ((rn_remote_job *)open->jobs[0])->is_late;
+}
+
 static void send_batch(batch *full)
 {
     rn_batcher *batcher = full->owner;
@@ -162,11 +169,33 @@ static void take_answers(const batch *sent, const rn_redis_reply *reply)
     }
 }
 
+static batch *open_batch(rn_batcher *batcher, unsigned group);
+
+/* A late write may name a key that does not exist yet, which Redis refuses until the slot has
+ * moved. The decisions behind it need not wait for that, as they allow for what is owed. */
+static void split(const batch *sent)
+{
+    rn_batcher *batcher = sent->owner;
+    if (batcher->open[sent->call.slot])
+        send_batch(batcher->open[sent->call.slot]);
+    for (int is_late = 1; is_late >= 0; is_late--) {
+        batch *part = open_batch(batcher, sent->call.slot);
+        part->epoch = sent->epoch;
+        for (size_t i = 0; i < sent->job_count; i++) {
+            if (((rn_remote_job *)sent->jobs[i])->is_late == is_late)
+                add_job(part, (rn_remote_job *)sent->jobs[i]);
+        }
+        send_batch(part);
+    }
+}
+
 static void finish_batch(rn_redis_call *call, const rn_redis_reply *reply)
 {
     batch *sent = (batch *)call;
     rn_batcher *batcher = sent->owner;
-    if (!reply->spans_slots || !regroup(sent))
+    if (reply->is_moving)
+        split(sent);
+    else if (!reply->spans_slots || !regroup(sent))
         take_answers(sent, reply);
     if (batcher->spare.length < MOST_SPARE)
         g_queue_push_head_link(&batcher->spare, &sent->link);
@@ -211,8 +240,7 @@ void rn_batcher_add(rn_batcher *batcher, rn_remote_job *job)
     if (batcher->open[group] && batcher->open[group]->epoch != batcher->epochs[group])
         send_batch(batcher->open[group]);
     batch *open = batcher->open[group] ? batcher->open[group] : open_batch(batcher, group);
-    open->jobs[open->job_count++] = &job->script;
-    open->claim_count += MAX(job->script.claim_count, 1);
+    add_job(open, job);
     open->call.is_followed = open->claim_count >= FULL_CLAIMS; /* perhaps by the same caller's */
     if (open->call.is_followed)
         send_batch(open);

@@ -301,6 +301,13 @@ static bool follow_redirection(flight *sent, const redisReply *error)
     return true;
 }
 
+static void hand_back(flight *sent, const rn_redis_reply *reply)
+{
+    rn_redis_call *call = detach(sent);
+    recycle(sent);
+    call->done(call, reply);
+}
+
 static void take_error(flight *sent, const redisReply *error)
 {
     rn_calls *calls = sent->owner;
@@ -309,13 +316,14 @@ static void take_error(flight *sent, const redisReply *error)
         rn_redis_node_reload_scripts(node);
         retry(sent, false);
     } else if (rn_reply_has_code(error, "TRYAGAIN")) {
-        retry(sent, true);
+        if (sent->call && sent->call->can_split)
+            hand_back(sent, &(rn_redis_reply){"the slot is moving", .is_moving = true});
+        else
+            retry(sent, true);
     } else if (strstr(error->str, "CROSSSLOT") && sent->call) { /* some proxies put ERR first */
         rn_topology_note_shards(calls->topology);
-        rn_redis_call *call = detach(sent);
-        recycle(sent);
-        call->done(call, &(rn_redis_reply){"Redis refused keys of several slots in one call",
-                                           .spans_slots = true});
+        hand_back(sent, &(rn_redis_reply){"Redis refused keys of several slots in one call",
+                                          .spans_slots = true});
     } else if (rules_out_server(error)) {
         fail(sent, "Redis is unavailable");
         rn_redis_node_fail(node, error->str);
@@ -360,10 +368,8 @@ static void take_reply(void *context, const redisReply *reply)
     } else if (is_late_reply(calls, reply)) {
         send_again(sent);
     } else {
-        rn_redis_call *call = detach(sent);
-        recycle(sent);
-        call->done(call, &(rn_redis_reply){.text = {rn_reply_text(reply), (size_t)reply->len},
-                                           .integer = reply->integer});
+        hand_back(sent, &(rn_redis_reply){.text = {rn_reply_text(reply), (size_t)reply->len},
+                                          .integer = reply->integer});
     }
     move_up(calls, node);
 }

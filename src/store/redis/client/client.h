@@ -43,6 +43,7 @@ typedef struct rn_redis_reply {
     ration_text text;    /* a bulk string */
     int64_t integer;
     bool spans_slots; /* it failed for that alone, and did not run */
+    bool is_moving;   /* likewise: its slot is on the move, and one of its keys does not exist */
 } rn_redis_reply;
 
 /* Lives in the caller's memory, from rn_redis_run until `done`. */
@@ -55,6 +56,8 @@ typedef struct rn_redis_call {
     unsigned work_us; /* about how long it keeps the server busy */
     bool is_followed; /* the next call for its slot must not run first, even if this one is late */
     bool is_chore;    /* one of a few, which waits for no other's turn */
+    bool
+        can_split; /* it hears that its slot `is_moving`, where another waits for the end of that */
 
     /* Appends what follows the script in EVALSHA as RESP bulk strings, and returns how many. It is
      * called each time that the call is sent, with the present and a deadline on that server's
