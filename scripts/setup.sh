@@ -54,6 +54,21 @@ install_packages() {
         fail "apt-get could not install: ${missing[*]}"
 }
 
+# conda_environment NAME PACKAGE ...
+# Installs from conda-forge what Debian lacks, into a folder of build-tools/, and prints that folder.
+conda_environment() {
+    local folder=$root/build-tools/$1
+    if [[ $(cat "$folder/.packages" 2>/dev/null) != "${*:2}" ]]; then
+        command -v micromamba >/dev/null ||
+            fail "this needs micromamba (https://mamba.readthedocs.io), to get these from conda-forge: ${*:2}"
+        rm -rf "$folder"
+        micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
+            "${@:2}" >&2 || fail "micromamba could not install: ${*:2}"
+        echo "${*:2}" >"$folder/.packages"
+    fi
+    echo "$folder"
+}
+
 # build FOLDER TARGET [CMAKE_OPTION ...]
 build() {
     # Unlike -G, the variable leaves alone a folder that was set up with another generator.
