@@ -150,3 +150,24 @@ bool rn_networks_contain(const GArray *networks, const rn_address *address)
     return networks->len > 0 && bsearch(address, networks->data, networks->len, sizeof(rn_network),
                                         compare_with_network);
 }
+
+ration_text rn_address_write(const rn_address *address, rn_address_room *room)
+{
+    int family = address->bytes[0] == RN_IPV4 ? AF_INET : AF_INET6;
+    return ration_text_of(inet_ntop(family, address->bytes + 1, room->text, sizeof room->text));
+}
+
+ration_text rn_address_key(ration_text ip, rn_address_room *room)
+{
+    /* With no port and no brackets, an IPv4 address has one spelling. */
+    rn_address address;
+    bool is_plain = !memchr(ip.data, ':', ip.size) && !memchr(ip.data, '[', ip.size);
+    if (is_plain || !rn_address_parse(ip, &address))
+        return ip;
+    if (address.bytes[0] == RN_IPV4 || rn_address_unwrap(&address))
+        return rn_address_write(&address, room);
+    rn_address_mask(&address, 64);
+    rn_address_write(&address, room);
+    g_strlcat(room->text, "/64", sizeof room->text);
+    return ration_text_of(room->text);
+}

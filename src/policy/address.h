@@ -4,6 +4,8 @@
 
 #include "util/text/text.h"
 
+#include <netinet/in.h>
+
 /* The first byte of an address. Neither occurs in UTF-8. */
 #define RN_IPV4 0xfe
 #define RN_IPV6 0xff
@@ -42,5 +44,15 @@ static inline ration_text rn_address_bytes(const rn_address *address)
 /* Sorts and joins an array of rn_network, which rn_networks_contain needs to have been done. */
 void rn_networks_seal(GArray *networks);
 bool rn_networks_contain(const GArray *networks, const rn_address *address);
+
+typedef struct rn_address_room {
+    char text[INET6_ADDRSTRLEN + sizeof "/64"];
+} rn_address_room;
+
+ration_text rn_address_write(const rn_address *address, rn_address_room *room);
+
+/* One text for all that the attribute `ip` would count together: an IPv4 address or an IPv6 /64.
+ * It is `ip` itself, or lies in `room`. */
+ration_text rn_address_key(ration_text ip, rn_address_room *room);
 
 #endif

@@ -40,6 +40,7 @@ typedef struct rn_attribute {
     bool fold;
     bool secret;
     bool matches_any_case; /* a lookup's or table's result, which keeps its case in a key */
+    bool is_else_ip;       /* if it is missing, the request's `ip` stands in */
     unsigned ipv6_prefix;
     const GArray *trusted_proxies; /* the policy's, for an address that comes as a list; or NULL */
     ration_text default_value;     /* as written, and empty if there is none */
@@ -185,7 +186,7 @@ struct ration_policy {
     size_t rule_count;
     GPtrArray *attributes;   /* of rn_attribute: the declared ones first */
     GArray *trusted_proxies; /* networks, as in address.h */
-    bool is_from_limit;      /* proxy auth then gives the client's address as `key` */
+    bool is_from_limit;      /* proxy auth then gives only the client's address */
     int64_t remember_for_us; /* an idempotency key */
     GHashTable *rules_by_name;
     const struct rn_index *index;

@@ -238,7 +238,10 @@ ration_status ration_policy_from_limit(const char *limit, ration_policy **policy
     g_autofree char *yaml =
         g_strdup_printf("rules: [{name: default, key: [key], limit: %s}]", canonical);
     ration_status status = ration_policy_parse(yaml, strlen(yaml), NULL, policy, errors);
-    if (status == RATION_OK)
-        (*policy)->is_from_limit = true;
-    return status;
+    if (status != RATION_OK)
+        return status;
+    (*policy)->is_from_limit = true;
+    rn_attribute *key = g_ptr_array_index((*policy)->attributes, (*policy)->rules->key[0]->index);
+    key->is_else_ip = true;
+    return RATION_OK;
 }

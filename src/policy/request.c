@@ -236,6 +236,13 @@ RN_NEVER_INLINE const ration_text *find_in_way(const rn_values *values,
     return find_given(request, attribute);
 }
 
+RN_NEVER_INLINE ration_text key_of_ip(rn_values *values)
+{
+    const rn_attribute ip = {.name = ration_text_of("ip")};
+    const ration_text *given = find_given(values->request, &ip);
+    return given && given->size ? rn_address_key(*given, &values->address_key) : (ration_text){0};
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most RN_MAX_LOOKUP_CHAIN calls deep */
 RN_NEVER_INLINE void work_out_derived(rn_values *values, const rn_attribute *attribute)
 {
@@ -254,7 +261,11 @@ void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
     }
     const ration_text *given = G_UNLIKELY(values->way) ? find_in_way(values, attribute)
                                                        : find_given(values->request, attribute);
-    cache_value(values, attribute, given ? *given : (ration_text){0});
+    if (given && given->size)
+        cache_value(values, attribute, *given);
+    else
+        cache_value(values, attribute,
+                    attribute->is_else_ip ? key_of_ip(values) : (ration_text){0});
 }
 
 bool rn_values_are_given(const rn_values *values, const rn_attribute *attribute)

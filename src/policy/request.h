@@ -28,6 +28,7 @@ typedef struct rn_values {
 
     unsigned way;        /* the doubts for which twins stand in */
     size_t reading_size; /* the bytes that the request's readings take */
+    rn_address_room address_key;
 } rn_values;
 
 /* A proxy's headers may tell of a check in two ways, either of which may be the client's lie. Its

@@ -73,9 +73,9 @@ static void check_spellings(ration_text text, const rn_address *address)
     g_autofree char *with_port = g_strdup_printf(is_v4 ? "%s:80" : "[%s]:80", plain);
     require_address(plain, address);
     require_address(with_port, address);
-    ip_room rooms[2];
-    require(rn_text_equal(forwarded_key(text, &rooms[0]),
-                          forwarded_key(ration_text_of(with_port), &rooms[1])));
+    rn_address_room rooms[2];
+    require(rn_text_equal(rn_address_key(text, &rooms[0]),
+                          rn_address_key(ration_text_of(with_port), &rooms[1])));
 }
 
 static void check_network(ration_text text)

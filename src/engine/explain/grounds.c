@@ -1,4 +1,6 @@
-/* ration_decision_visit_grounds. The values are those that the decision has worked out already. */
+/* What a rule read of a request. The values are those that the decision has worked out already. */
+#include "engine/explain/grounds.h"
+
 #include "engine/decision.h"
 #include "engine/explain/reasons.h"
 #include "policy/key_text.h"
@@ -96,4 +98,35 @@ void ration_decision_visit_grounds(ration_decision *answer, size_t index, ration
         visit(context, attribute->name.data, decision->label->str,
               !text.size || (!shown.secret && text.size <= RN_LONGEST_SHOWN));
     }
+}
+
+static size_t add_input(const rn_attribute *attribute, const char **names, size_t count)
+{
+    while (attribute->by)
+        attribute = attribute->by;
+    size_t place = 0;
+    while (place < count && names[place] != attribute->name.data)
+        place++;
+    if (place == count && count < RATION_MAX_ATTRIBUTES)
+        names[count++] = attribute->name.data;
+    return count;
+}
+
+size_t rn_decision_inputs(ration_decision *answer, size_t index,
+                          const char *names[RATION_MAX_ATTRIBUTES])
+{
+    rn_decision *decision = rn_decision_of(answer);
+    const rn_item *item = &decision->items[index];
+    if (!item->rule)
+        return 0;
+    grounds self = {.rule = item->rule};
+    gather(&self, item->tier);
+    size_t count = 0;
+    for (size_t i = 0; i < self.rule->key_count; i++)
+        count = add_input(self.rule->key[i], names, count);
+    for (size_t i = 0; i < self.count; i++)
+        count = add_input(self.attributes[i], names, count);
+    if (self.rule->key_count && self.rule->key[0]->is_else_ip)
+        names[count++] = "ip";
+    return count;
 }

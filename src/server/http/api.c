@@ -1,6 +1,7 @@
 #include "server/http/api.h"
 
 #include "core/algorithm/operation.h"
+#include "server/http/batch.h"
 #include "server/http/health.h"
 #include "server/http/proxy_auth.h"
 #include "server/http/reply.h"
@@ -85,18 +86,12 @@ static void serve_decision(http_exchange *exchange)
 
 static void serve_batch(http_exchange *exchange)
 {
-    http_message *message = exchange->message;
-    if (message->query.size || message->headers[HEADER_IDEMPOTENCY_KEY].data) {
-        http_refuse(exchange, STATUS_BAD_REQUEST,
-                    message->query.size
-                        ? "a batch takes no query; put everything in its items"
-                        : "a batch takes no Idempotency-Key; give each item an idempotency_key");
-        return;
-    }
     request_reader reader = reader_for(exchange);
-    ration_text body = http_message_content(message);
-    decide_if(exchange,
-              syntax_of(message, body) != BODY_REFUSED && request_read_batch(&reader, body));
+    ration_text body = http_message_content(exchange->message);
+    if (syntax_of(exchange->message, body) == BODY_REFUSED)
+        http_refuse_for(exchange, reader.problem);
+    else
+        http_batch_serve(exchange, &reader, body);
 }
 
 static void answer_json(http_exchange *exchange, request_status status)
@@ -117,26 +112,6 @@ static void finish_decision(http_exchange *exchange)
     rate_headers_append(exchange->headers, decision, exchange->settings->legacy_headers);
     const rn_operation *operation = &rn_operations[http_decision_op(exchange, 0)];
     answer_json(exchange, operation->may_deny && operation->changes_use ? status : STATUS_OK);
-}
-
-static void finish_batch(http_exchange *exchange)
-{
-    GString *body = exchange->body;
-    if (exchange->is_first)
-        text_append(body, "[");
-    for (size_t i = 0; i < exchange->decision_count; i++) {
-        ration_decision *decision = http_decision(exchange, i);
-        if (i || !exchange->is_first)
-            text_append(body, ",");
-        if (decision->status == RATION_OK)
-            answer_json_append(body, decision);
-        else
-            problem_append_json(body, http_status_of(decision), ration_decision_message(decision));
-    }
-    if (!exchange->is_last)
-        return;
-    text_append(body, "]");
-    answer_json(exchange, STATUS_OK);
 }
 
 typedef struct limits_job {
@@ -188,10 +163,10 @@ static void serve_description(http_exchange *exchange)
 static http_route routes[] = {
     PROXY_AUTH("/v1/auth", proxy_auth_serve, proxy_auth_finish),
     PROXY_AUTH("/v1/auth/nginx", proxy_auth_serve_nginx, proxy_auth_finish_nginx),
-    [FIRST_OPERATION_ROUTE + RN_OPERATION_COUNT] = {"/v1/batch", .methods = METHOD_POST,
-                                                    .access = ACCESS_TOKEN_IF_SET,
-                                                    .streamed_type = HTTP_JSON_TYPE,
-                                                    .serve = serve_batch, .finish = finish_batch},
+    [FIRST_OPERATION_ROUTE +
+        RN_OPERATION_COUNT] = {"/v1/batch", .methods = METHOD_POST, .access = ACCESS_TOKEN_IF_SET,
+                               .streamed_type = HTTP_JSON_TYPE, .serve = serve_batch,
+                               .finish = http_batch_finish},
     {"/v1/limits", .methods = METHOD_GET, .access = ACCESS_LOOPBACK_OR_TOKEN, .serve = serve_limits,
      .finish = finish_limits},
     {"/v1/openapi.json", .methods = METHOD_GET, .access = ACCESS_ANYONE,

@@ -184,6 +184,7 @@ static bool finish(http_session *session, const memo_entry *entry, ration_text m
     http_exchange exchange = exchange_for(session, entry->route);
     exchange.memo = memo;
     exchange.decision_count = MIN(entry->decision_count, decided_count) - queue->given_count;
+    exchange.earlier_count = queue->given_count;
     exchange.is_first = queue->given_count == 0;
     exchange.is_last = entry->decision_count <= decided_count;
     exchange.job = entry->has_job ? queue->job->data : NULL;

@@ -201,7 +201,7 @@ static bool refuse_caller(request_problem *problem, const ration_policy *policy,
 
 bool forwarded_read(http_exchange *exchange, const ration_policy *policy)
 {
-    ip_room room;
+    rn_address_room room;
     if (!forwarded_trusts(policy, exchange->peer))
         return refuse_caller(&exchange->message->problem, policy,
                              forwarded_peer(exchange->peer, &room).data);
@@ -218,7 +218,6 @@ bool forwarded_read(http_exchange *exchange, const ration_policy *policy)
     if (!self.has_client)
         proxy_gaps_note(exchange->settings->gaps, RN_ATTRIBUTE_IP, NULL);
     if (self.ip.size)
-        request_list_add_attribute(exchange->requests, ration_text_of("key"),
-                                   forwarded_key(self.ip, &room));
+        request_list_add_attribute(exchange->requests, ration_text_of("ip"), self.ip);
     return true;
 }

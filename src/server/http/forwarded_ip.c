@@ -2,10 +2,7 @@
 
 #include "policy/hops.h"
 
-#include <arpa/inet.h>
-
 #define MAPPED_IPV4_OFFSET 12
-#define IPV6_KEY_PREFIX 64
 
 static rn_address address_of(const struct sockaddr *peer)
 {
@@ -22,12 +19,6 @@ static rn_address address_of(const struct sockaddr *peer)
     return address;
 }
 
-static ration_text write_address(const rn_address *address, ip_room *room)
-{
-    int family = address->bytes[0] == RN_IPV4 ? AF_INET : AF_INET6;
-    return ration_text_of(inet_ntop(family, address->bytes + 1, room->text, sizeof room->text));
-}
-
 bool forwarded_trusts(const ration_policy *policy, const struct sockaddr *peer)
 {
     if (peer->sa_family == AF_UNIX)
@@ -36,12 +27,12 @@ bool forwarded_trusts(const ration_policy *policy, const struct sockaddr *peer)
     return rn_networks_contain(policy->trusted_proxies, &address);
 }
 
-ration_text forwarded_peer(const struct sockaddr *peer, ip_room *room)
+ration_text forwarded_peer(const struct sockaddr *peer, rn_address_room *room)
 {
     if (peer->sa_family == AF_UNIX)
         return ration_text_of("");
     rn_address address = address_of(peer);
-    return write_address(&address, room);
+    return rn_address_write(&address, room);
 }
 
 ration_text forwarded_client(const ration_policy *policy, const http_message *message,
@@ -57,19 +48,4 @@ ration_text forwarded_client(const ration_policy *policy, const http_message *me
             client = found;
     }
     return client;
-}
-
-ration_text forwarded_key(ration_text ip, ip_room *room)
-{
-    /* With no port and no brackets, an IPv4 address has one spelling. */
-    rn_address address;
-    bool is_plain = !memchr(ip.data, ':', ip.size) && !memchr(ip.data, '[', ip.size);
-    if (is_plain || !rn_address_parse(ip, &address))
-        return ip;
-    if (address.bytes[0] == RN_IPV4 || rn_address_unwrap(&address))
-        return write_address(&address, room);
-    rn_address_mask(&address, IPV6_KEY_PREFIX);
-    write_address(&address, room);
-    g_strlcat(room->text, "/" G_STRINGIFY(IPV6_KEY_PREFIX), sizeof room->text);
-    return ration_text_of(room->text);
 }

@@ -71,6 +71,7 @@ struct http_exchange {
     /* In `finish`. */
     ration_text memo; /* not aligned */
     size_t decision_count;
+    size_t earlier_count;   /* of the decisions that earlier calls had */
     bool is_first, is_last; /* see `streamed_type` */
     void *job;
 

@@ -25,8 +25,15 @@ bool request_read_json(request_reader *reader, ration_text json);
 /* Comes last, and refuses a request that lacks a field which the engine could not tell from 0. */
 bool request_end(request_reader *reader);
 
-/* Adds a request for each item of a JSON list. */
-bool request_read_batch(request_reader *reader, ration_text json);
+/* Adds a request for each item of a JSON list. With `refusals`, an item that is wrong is noted
+ * there in place of failing them all. */
+bool request_read_batch(request_reader *reader, ration_text json, GString *refusals);
+
+/* In `refusals`, each of these is followed by a problem as JSON. They are not aligned. */
+typedef struct request_refusal {
+    size_t read_count; /* of the batch's requests before it */
+    size_t size;
+} request_refusal;
 
 /* Whether the text opens a JSON object or list, which no form does. */
 bool request_looks_like_json(ration_text body);

@@ -128,12 +128,28 @@ static bool read_item(request_reader *reader, json_t *item)
     return read_object(reader, item) && request_end(reader);
 }
 
-static bool read_items(request_reader *reader, const json_t *items)
+static void note_refusal(const request_problem *problem, size_t read_count, GString *refusals)
+{
+    size_t start = refusals->len;
+    request_refusal refusal = {.read_count = read_count};
+    text_append_bytes(refusals, &refusal, sizeof refusal);
+    problem_append_json(refusals, problem->status, problem->detail);
+    refusal.size = refusals->len - start - sizeof refusal;
+    memcpy(refusals->str + start, &refusal, sizeof refusal);
+}
+
+static bool read_items(request_reader *reader, const json_t *items, GString *refusals)
 {
     if (!json_is_array(items))
         return problem_bad_input(reader->problem, "a batch must be a JSON list of requests");
+    size_t first = request_list_count(reader->list), read_count = 0;
     for (size_t i = 0; i < json_array_size(items); i++) {
-        if (!read_item(reader, json_array_get(items, i))) {
+        if (read_item(reader, json_array_get(items, i))) {
+            read_count++;
+        } else if (refusals) {
+            request_list_truncate(reader->list, first + read_count);
+            note_refusal(reader->problem, read_count, refusals);
+        } else {
             request_problem cause = *reader->problem;
             return problem_set(reader->problem, cause.status, "item %zu of %zu: %s", i + 1,
                                json_array_size(items), cause.detail);
@@ -142,10 +158,10 @@ static bool read_items(request_reader *reader, const json_t *items)
     return true;
 }
 
-bool request_read_batch(request_reader *reader, ration_text json)
+bool request_read_batch(request_reader *reader, ration_text json, GString *refusals)
 {
     json_t *root = request_load_json(json, reader->problem);
-    bool is_read = root && read_items(reader, root);
+    bool is_read = root && read_items(reader, root, refusals);
     json_decref(root);
     return is_read;
 }

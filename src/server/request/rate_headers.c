@@ -10,6 +10,14 @@
 
 #define MAX_FIELD_INTEGER UINT64_C(999999999999999) /* RFC 9651 allows 15 digits */
 
+/* What surrounds the parts of a header. Values have no other character that JSON must escape. */
+typedef struct syntax {
+    const char *before_name, *after_name, *after_value, *quote;
+} syntax;
+
+static const syntax as_lines = {"", ": ", "\r\n", "\""};
+static const syntax as_json = {"\"", "\":\"", "\",", "\\\""};
+
 /* Tightest first, and otherwise in policy order. */
 typedef struct listed_rules {
     const ration_decision *decision;
@@ -75,12 +83,27 @@ static size_t count_that_fit(const listed_rules *listed)
     return listed->count;
 }
 
-/* A rule's name has no character that a quoted string must escape. */
-static void append_name(GString *out, const ration_rule_decision *rule, size_t place)
+RN_ALWAYS_INLINE void append_quoted(GString *out, const syntax *as, const char *text)
 {
-    text_append(out, place ? ", \"" : "\"");
-    text_append(out, rule->name);
-    text_append(out, "\"");
+    text_append(out, as->quote);
+    text_append(out, text);
+    text_append(out, as->quote);
+}
+
+RN_ALWAYS_INLINE void begin_header(GString *out, const syntax *as, const char *name)
+{
+    text_append(out, as->before_name);
+    text_append(out, name);
+    text_append(out, as->after_name);
+}
+
+/* A rule's name has no character that a quoted string must escape. */
+RN_ALWAYS_INLINE void append_name(GString *out, const syntax *as, const ration_rule_decision *rule,
+                                  size_t place)
+{
+    if (place)
+        text_append(out, ", ");
+    append_quoted(out, as, rule->name);
 }
 
 static void append_parameter(GString *out, const char *opening, uint64_t value)
@@ -90,11 +113,12 @@ static void append_parameter(GString *out, const char *opening, uint64_t value)
 }
 
 /* A window is whole seconds, so any other period is stretched, and its count in proportion. */
-static void append_quota(GString *out, const ration_rule_decision *rule)
+RN_ALWAYS_INLINE void append_quota(GString *out, const syntax *as, const ration_rule_decision *rule)
 {
     if (rn_holds_slots(rule->algorithm)) {
         append_parameter(out, ";q=", rule->limit);
-        text_append(out, ";qu=\"concurrent-requests\"");
+        text_append(out, ";qu=");
+        append_quoted(out, as, "concurrent-requests");
         return;
     }
     uint64_t window = rate_whole_seconds(rule->period_us);
@@ -103,18 +127,21 @@ static void append_quota(GString *out, const ration_rule_decision *rule)
         quota = (uint64_t)((unsigned __int128)quota * window * RN_SECOND_US /
                            (uint64_t)rule->period_us);
     append_parameter(out, ";q=", quota);
-    if (rn_algorithm_of(rule->algorithm)->counts_values)
-        text_append(out, ";qu=\"distinct-values\"");
+    if (rn_algorithm_of(rule->algorithm)->counts_values) {
+        text_append(out, ";qu=");
+        append_quoted(out, as, "distinct-values");
+    }
     append_parameter(out, ";w=", window);
 }
 
 /* Drafts 8 to 11 call the pair r and t, and draft 12 calls it a and w. */
-static void append_standing(GString *out, const listed_rules *listed, size_t place)
+RN_ALWAYS_INLINE void append_standing(GString *out, const syntax *as, const listed_rules *listed,
+                                      size_t place)
 {
     static const char *const pairs[][2] = {{";r=", ";t="}, {";a=", ";w="}};
     const ration_rule_decision *rule = listed->items[place].rule;
     int64_t wait_us = ration_decision_refill_after_us(listed->decision, listed->items[place].index);
-    append_name(out, rule, place);
+    append_name(out, as, rule, place);
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
         append_parameter(out, pairs[i][0], (uint64_t)rule->remaining);
         if (wait_us != RATION_NEVER)
@@ -122,53 +149,72 @@ static void append_standing(GString *out, const listed_rules *listed, size_t pla
     }
 }
 
-static void append_lists(GString *out, const listed_rules *listed, bool allowed)
+RN_ALWAYS_INLINE void append_lists(GString *out, const syntax *as, const listed_rules *listed,
+                                   bool allowed)
 {
     size_t count = count_that_fit(listed);
     if (!count)
         return;
-    text_append(out, "RateLimit-Policy: ");
+    begin_header(out, as, "RateLimit-Policy");
     for (size_t i = 0; i < count; i++) {
-        append_name(out, listed->items[i].rule, i);
-        append_quota(out, listed->items[i].rule);
+        append_name(out, as, listed->items[i].rule, i);
+        append_quota(out, as, listed->items[i].rule);
     }
-    text_append(out, "\r\nRateLimit: ");
+    text_append(out, as->after_value);
+    begin_header(out, as, "RateLimit");
     for (size_t i = 0; i < count && (i == 0 || allowed || !listed->items[i].rule->allowed); i++)
-        append_standing(out, listed, i);
-    text_append(out, "\r\n");
+        append_standing(out, as, listed, i);
+    text_append(out, as->after_value);
 }
 
-static void append_header(GString *out, const char *opening, uint64_t value)
+RN_ALWAYS_INLINE void append_header(GString *out, const syntax *as, const char *name,
+                                    uint64_t value)
 {
-    text_append(out, opening);
+    begin_header(out, as, name);
     text_append_number(out, value);
-    text_append(out, "\r\n");
+    text_append(out, as->after_value);
 }
 
-static void append_legacy(GString *out, const ration_rule_decision *rule)
+RN_ALWAYS_INLINE void append_legacy(GString *out, const syntax *as,
+                                    const ration_rule_decision *rule)
 {
-    append_header(out, "X-RateLimit-Limit: ", rule->limit);
-    append_header(out, "X-RateLimit-Remaining: ", (uint64_t)rule->remaining);
+    append_header(out, as, "X-RateLimit-Limit", rule->limit);
+    append_header(out, as, "X-RateLimit-Remaining", (uint64_t)rule->remaining);
     int64_t wait_us = rule->allowed ? rule->reset_after_us : rule->retry_after_us;
     if (wait_us != RATION_NEVER)
-        append_header(out, "X-RateLimit-Reset: ", rate_whole_seconds(wait_us));
+        append_header(out, as, "X-RateLimit-Reset", rate_whole_seconds(wait_us));
 }
 
-static void append_retry_after(GString *out, int64_t retry_after_us)
+RN_ALWAYS_INLINE void append_retry_after(GString *out, const syntax *as, int64_t retry_after_us)
 {
     if (retry_after_us != RATION_NEVER)
-        append_header(out, "Retry-After: ", rate_whole_seconds(retry_after_us));
+        append_header(out, as, "Retry-After", rate_whole_seconds(retry_after_us));
 }
 
-void rate_headers_append(GString *out, const ration_decision *decision, bool legacy)
+RN_ALWAYS_INLINE void append_all(GString *out, const syntax *as, const ration_decision *decision,
+                                 bool legacy)
 {
     if (!decision->allowed)
-        append_retry_after(out, decision->retry_after_us);
+        append_retry_after(out, as, decision->retry_after_us);
 
     listed_rules listed = {.decision = decision};
     for (size_t i = 0; i < decision->rule_count; i++)
         consider(&listed, i);
-    append_lists(out, &listed, decision->allowed);
+    append_lists(out, as, &listed, decision->allowed);
     if (legacy && listed.count)
-        append_legacy(out, listed.items[0].rule);
+        append_legacy(out, as, listed.items[0].rule);
+}
+
+void rate_headers_append(GString *out, const ration_decision *decision, bool legacy)
+{
+    append_all(out, &as_lines, decision, legacy);
+}
+
+void rate_headers_append_json(GString *out, const ration_decision *decision, bool legacy)
+{
+    text_append(out, "{");
+    append_all(out, &as_json, decision, legacy);
+    if (out->str[out->len - 1] == ',')
+        out->len--;
+    text_append(out, "}");
 }

@@ -9,6 +9,9 @@
  * draft-ietf-httpapi-ratelimit-headers, and X-RateLimit-* if `legacy`. */
 void rate_headers_append(GString *out, const ration_decision *decision, bool legacy);
 
+/* The same headers as one JSON object. */
+void rate_headers_append_json(GString *out, const ration_decision *decision, bool legacy);
+
 /* Rounded up. */
 static inline uint64_t rate_whole_seconds(int64_t time_us)
 {
