@@ -1,4 +1,4 @@
-/* ration_engine_decide: --call one-rule or three-rules. */
+/* The engine: --call one-rule or three-rules, or either with -batch after it. */
 #include "keyed.h"
 #include "options.h"
 
@@ -12,25 +12,29 @@ typedef struct scenario {
     size_t attribute_count;
     size_t keyed_rules;
     size_t unkeyed_rules;
+    bool in_batches;
 } scenario;
 
-static const char *const scenario_names[] = {"one-rule", "three-rules", NULL};
+#define TWO_MORE                                                                                   \
+    "- {name: monthly, match: {path: /api/*}, key: [user],\n"                                      \
+    "   algorithm: fixed_window, limit: 10000/month}\n"                                            \
+    "- {name: everyone, match: {method: GET}, limit: 1000000000/day}\n"
+
+static const char *const scenario_names[] = {"one-rule", "one-rule-batch", "three-rules",
+                                             "three-rules-batch", NULL};
 static const scenario scenarios[] = {
-    {.more_rules = "", .attribute_count = 1, .keyed_rules = 1},
-    {.more_rules = "- {name: monthly, match: {path: /api/*}, key: [user],\n"
-                   "   algorithm: fixed_window, limit: 10000/month}\n"
-                   "- {name: everyone, match: {method: GET}, limit: 1000000000/day}\n",
-     .attribute_count = 3,
-     .keyed_rules = 2,
-     .unkeyed_rules = 1},
+    {"", .attribute_count = 1, .keyed_rules = 1},
+    {"", .attribute_count = 1, .keyed_rules = 1, .in_batches = true},
+    {TWO_MORE, .attribute_count = 3, .keyed_rules = 2, .unkeyed_rules = 1},
+    {TWO_MORE, .attribute_count = 3, .keyed_rules = 2, .unkeyed_rules = 1, .in_batches = true},
 };
 
 typedef struct subject {
     const scenario *scenario;
     ration_engine *engine;
-    ration_decision *decision;
-    ration_attribute attributes[3];
-    ration_request request;
+    ration_decision *decisions[BENCH_BATCH];
+    ration_attribute attributes[BENCH_BATCH][3];
+    ration_request requests[BENCH_BATCH];
 } subject;
 
 static ration_engine *new_engine(const bench_job *job, const char *more_rules)
@@ -60,38 +64,63 @@ static void *open_subject(const bench_job *job)
         bench_fail("out of memory");
     self->scenario = &scenarios[bench_choose(job->call, scenario_names)];
     self->engine = new_engine(job, self->scenario->more_rules);
-    self->decision = ration_decision_new(self->engine);
-    self->attributes[0].name = ration_text_of("user");
-    self->attributes[1] = (ration_attribute){ration_text_of("path"), ration_text_of("/api/orders")};
-    self->attributes[2] = (ration_attribute){ration_text_of("method"), ration_text_of("GET")};
-    self->request.attributes = self->attributes;
-    self->request.attribute_count = self->scenario->attribute_count;
+    for (size_t i = 0; i < BENCH_BATCH; i++) {
+        ration_attribute *attributes = self->attributes[i];
+        attributes[0].name = ration_text_of("user");
+        attributes[1] = (ration_attribute){ration_text_of("path"), ration_text_of("/api/orders")};
+        attributes[2] = (ration_attribute){ration_text_of("method"), ration_text_of("GET")};
+        self->requests[i].attributes = attributes;
+        self->requests[i].attribute_count = self->scenario->attribute_count;
+        self->decisions[i] = ration_decision_new(self->engine);
+    }
     return self;
 }
 
 static void close_subject(void *state)
 {
     subject *self = state;
-    ration_decision_free(self->decision);
+    for (size_t i = 0; i < BENCH_BATCH; i++)
+        ration_decision_free(self->decisions[i]);
     ration_engine_free(self->engine);
     free(self);
 }
 
+static const ration_decision *whole(const subject *self, const ration_decision *decision)
+{
+    bench_require_ok(decision->status);
+    if (decision->rule_count != self->scenario->keyed_rules + self->scenario->unkeyed_rules)
+        bench_fail("%zu rules applied, not all", decision->rule_count);
+    return decision;
+}
+
 static const ration_decision *decide(subject *self, ration_op op, const bench_key *key)
 {
-    self->request.op = op;
-    self->attributes[0].value = (ration_text){key->text, BENCH_KEY_SIZE};
-    bench_require_ok(ration_engine_decide(self->engine, &self->request, self->decision));
-    if (self->decision->rule_count != self->scenario->keyed_rules + self->scenario->unkeyed_rules)
-        bench_fail("%zu rules applied, not all", self->decision->rule_count);
-    return self->decision;
+    self->requests->op = op;
+    self->attributes[0][0].value = (ration_text){key->text, BENCH_KEY_SIZE};
+    ration_engine_decide(self->engine, self->requests, *self->decisions);
+    return whole(self, *self->decisions);
+}
+
+static size_t check_batch(subject *self, const bench_key *keys, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        self->attributes[i][0].value = (ration_text){keys[i].text, BENCH_KEY_SIZE};
+    bench_require_ok(
+        ration_engine_submit(self->engine, self->requests, self->decisions, count, NULL, NULL));
+    size_t allowed = 0;
+    for (size_t i = 0; i < count; i++)
+        allowed += whole(self, self->decisions[i])->allowed;
+    return allowed;
 }
 
 static size_t check(void *state, const bench_key *keys, size_t count)
 {
+    subject *self = state;
     size_t allowed = 0;
-    for (size_t i = 0; i < count; i++)
-        allowed += decide(state, RATION_CHECK, &keys[i])->allowed;
+    for (size_t i = 0; self->scenario->in_batches && i < count; i += BENCH_BATCH)
+        allowed += check_batch(self, keys + i, count - i < BENCH_BATCH ? count - i : BENCH_BATCH);
+    for (size_t i = 0; !self->scenario->in_batches && i < count; i++)
+        allowed += decide(self, RATION_CHECK, &keys[i])->allowed;
     return allowed;
 }
 

@@ -86,6 +86,11 @@ typedef void ration_ground_fn(void *context, const char *name, const char *value
 RATION_API void ration_decision_visit_grounds(ration_decision *decision, size_t index,
                                               ration_ground_fn *visit, void *context);
 
+/* Gives the names of the attributes that a caller sends and that rule read, those of its key among
+ * them, and returns how many there are. They last as long as the decision's answer. */
+RATION_API size_t ration_decision_inputs(ration_decision *decision, size_t index,
+                                         const char *names[RATION_MAX_ATTRIBUTES]);
+
 /* Before its engine is freed. */
 RATION_API void ration_explanation_free(ration_explanation *explanation);
 

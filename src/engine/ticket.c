@@ -13,10 +13,8 @@ uint64_t rn_ticket_mask(const rn_decision *decision, uint64_t rule_id)
 /* Its key is no secret. What cannot be forged is the hold, which names slots and reservations. */
 uint64_t rn_ticket_seal(const void *bytes, size_t size)
 {
-    static const unsigned char key[crypto_shorthash_siphash24_KEYBYTES] = "ration's tickets";
-    uint64_t seal;
-    crypto_shorthash_siphash24((unsigned char *)&seal, bytes, size, key);
-    return GUINT64_FROM_LE(seal);
+    static const unsigned char key[RN_SIPHASH_KEY_SIZE] = "ration's tickets";
+    return rn_siphash(key, bytes, size);
 }
 
 uint64_t rn_reservation_name(const rn_decision *decision, const rn_claim *claim)

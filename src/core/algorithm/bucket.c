@@ -1,6 +1,8 @@
 /* The token bucket and the leaky bucket, which is the same state read as a queue. */
 #include "core/algorithm/bucket.h"
 
+#include "core/algorithm/narrow.h"
+
 /* A key's debt is in the scale of its rule's period, unless the key was last under a limit in
  * another. It then carries that period, which is in microseconds, in bits that such a state has to
  * spare: a mark and the period's top in `rate`, and the rest of it in `debt_high`. */
@@ -118,52 +120,12 @@ RN_NEVER_INLINE void decide_wide(const rn_limit *limit, rn_state *state, const r
         decide(limit, false, state, ask, outcome);
 }
 
-static int64_t narrow_drain_time(const rn_limit *limit, uint64_t debt)
-{
-    uint64_t ticks = debt / limit->count + (debt % limit->count != 0);
-    return (int64_t)RN_MIN(ticks, (uint64_t)limit->longest_wait);
-}
-
-/* A token bucket's check in a third of the instructions, where the limit is plain and unchanged and
- * its sums fit one word. False, having done nothing, for any other. */
-static bool check_narrow(const rn_limit *limit, rn_state *state, int64_t now, uint64_t cost,
-                         rn_outcome *outcome)
-{
-    uint64_t period = (uint64_t)limit->period;
-    uint64_t rate = limit->count;
-    uint64_t debt = state->bucket.debt_low;
-    uint64_t size = 0;
-    uint64_t drained = 0;
-    if (state->bucket.debt_high | (uint64_t)(limit->max_delay | limit->home_period) |
-            limit->degrade_ppm ||
-        (state->bucket.rate != rate && debt) || rn_never_fits(limit, cost) ||
-        __builtin_mul_overflow(limit->burst, period, &size) || debt > size)
-        return false;
-    if (__builtin_mul_overflow((uint64_t)(now - state->at), rate, &drained))
-        drained = debt;
-    debt -= RN_MIN(debt, drained);
-
-    uint64_t fits = size - cost * period;
-    *outcome = (rn_outcome){0};
-    if (debt > fits) {
-        outcome->retry_after = narrow_drain_time(limit, debt - fits);
-    } else {
-        debt += cost * period;
-        state->at = now;
-        state->bucket.debt_low = debt;
-        state->bucket.rate = rate;
-    }
-    outcome->reset_after = narrow_drain_time(limit, debt);
-    outcome->remaining = (size - debt) / period;
-    outcome->used = limit->burst - outcome->remaining;
-    return true;
-}
-
 static void decide_token(const rn_limit *limit, rn_state *state, const rn_ask *ask,
                          rn_outcome *outcome)
 {
-    if (ask->op != RATION_CHECK || ask->vetoed ||
-        !check_narrow(limit, state, ask->now, ask->cost, outcome))
+    rn_narrow narrow;
+    if (ask->op != RATION_CHECK || ask->vetoed || !rn_narrow_of(limit, &narrow) ||
+        !rn_narrow_check(&narrow, state, ask->now, ask->cost, outcome))
         decide_wide(limit, state, ask, outcome);
 }
 

@@ -27,6 +27,27 @@ static inline rn_wide rn_divide(rn_wide dividend, uint64_t divisor)
     return dividend >> 64 ? dividend / divisor : (uint64_t)dividend / divisor;
 }
 
+/* A divisor that serves many times. With its inverse a division is two multiplications, which on
+ * most processors is several times as fast. */
+typedef struct rn_divisor {
+    uint64_t value;   /* above 0 */
+    uint64_t inverse; /* or 0, for one that serves once */
+} rn_divisor;
+
+static inline rn_divisor rn_divisor_of(uint64_t value)
+{
+    return (rn_divisor){value, UINT64_MAX / value};
+}
+
+/* The estimate is never too high, and at most 1 too low. */
+RN_ALWAYS_INLINE uint64_t rn_quotient(uint64_t dividend, rn_divisor divisor)
+{
+    if (!divisor.inverse)
+        return dividend / divisor.value;
+    uint64_t low = (uint64_t)((rn_wide)dividend * divisor.inverse >> 64);
+    return low + (dividend - low * divisor.value >= divisor.value);
+}
+
 static inline rn_wide rn_divide_up(rn_wide dividend, uint64_t divisor)
 {
     return rn_divide(dividend + (divisor - 1), divisor);

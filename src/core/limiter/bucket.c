@@ -1,22 +1,34 @@
-/* One token bucket in one double word: the time at which it will be empty, times its count. The
- * debt is how far that lies ahead of now, so draining writes nothing, and a charge is one
- * compare-and-swap. 128 bits count every limit exactly and never wrap. */
+/* One token bucket in one word: the time at which it will be empty, times its count. The debt is
+ * how far that lies ahead of now, so draining writes nothing, and a charge is one compare-and-swap.
+ *
+ * The limit is in lowest terms and time counts from the bucket's start, so 64 bits serve most
+ * buckets for centuries. One that outgrows them moves for good to 128, which count every limit
+ * exactly and never wrap, but are slower to swap. */
 #include "core/algorithm/bucket.h"
+#include "core/algorithm/narrow.h"
+#include "core/base/spinlock.h"
 #include "core/limiter/terms.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
+
+#define WIDENED UINT64_MAX
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
 struct ration_bucket {
     union {
         rn_wide whole;
         uint64_t halves[2];
-    } empty_at;
+    } wide_empty_at;
+    _Atomic uint64_t empty_at;  /* or WIDENED */
     _Atomic int64_t charged_ns; /* kept only under an injected clock, which may step back */
+    rn_spinlock widening;
 
-    alignas(RN_CACHE_LINE) rn_limit limit;
+    alignas(RN_CACHE_LINE) rn_narrow narrow;
+    int64_t start_ns;
+    uint64_t narrow_for_ns; /* until then no check can outgrow 64 bits; 0 if any may */
     rn_clock clock;
+    rn_limit limit;
 };
 
 enum {
@@ -25,9 +37,12 @@ enum {
 };
 
 /* Reads without writing, so that denials on many cores do not fight over the line. */
-static inline rn_wide load(const ration_bucket *bucket)
+static inline rn_wide load(ration_bucket *bucket)
 {
-    const uint64_t *halves = bucket->empty_at.halves;
+    uint64_t empty_at = RN_ACQUIRE(bucket->empty_at);
+    if (empty_at != WIDENED)
+        return empty_at;
+    const uint64_t *halves = bucket->wide_empty_at.halves;
     for (;;) {
         uint64_t high = __atomic_load_n(&halves[HIGH], __ATOMIC_ACQUIRE);
         uint64_t low = __atomic_load_n(&halves[LOW], __ATOMIC_ACQUIRE);
@@ -36,10 +51,23 @@ static inline rn_wide load(const ration_bucket *bucket)
     }
 }
 
+/* Nobody reads the wide word until the narrow one says so, and then it has the last narrow value.
+ */
+static void widen(ration_bucket *bucket)
+{
+    rn_lock(&bucket->widening);
+    for (uint64_t seen = bucket->empty_at; seen != WIDENED;) {
+        __atomic_store_n(&bucket->wide_empty_at.halves[LOW], seen, __ATOMIC_RELAXED);
+        if (atomic_compare_exchange_strong(&bucket->empty_at, &seen, WIDENED))
+            break;
+    }
+    rn_unlock(&bucket->widening);
+}
+
 /* Called after `load`: a time from before another thread's charge would overstate the debt. */
 static inline int64_t now_ns(ration_bucket *bucket)
 {
-    int64_t time_ns = rn_clock_now_ns(&bucket->clock);
+    int64_t time_ns = rn_clock_now_ns(&bucket->clock) - bucket->start_ns;
     int64_t charged_ns = atomic_load_explicit(&bucket->charged_ns, memory_order_relaxed);
     return RN_MAX(time_ns, charged_ns);
 }
@@ -52,7 +80,13 @@ static inline bool swap(ration_bucket *bucket, rn_wide seen, rn_wide wanted, int
                !atomic_compare_exchange_weak(&bucket->charged_ns, &charged_ns, time_ns))
             continue;
     }
-    return __sync_bool_compare_and_swap(&bucket->empty_at.whole, seen, wanted);
+    if (RN_ACQUIRE(bucket->empty_at) != WIDENED) {
+        if (wanted < WIDENED)
+            return atomic_compare_exchange_strong(&bucket->empty_at, &(uint64_t){(uint64_t)seen},
+                                                  (uint64_t)wanted);
+        widen(bucket);
+    }
+    return __sync_bool_compare_and_swap(&bucket->wide_empty_at.whole, seen, wanted);
 }
 
 static void run(ration_bucket *bucket, const rn_limit *limit, ration_op op, uint64_t cost,
@@ -80,14 +114,26 @@ static ration_status check_arguments(const ration_bucket *bucket, uint64_t cost)
     return cost > RATION_MAX_COUNT ? RATION_ERROR_COST : RATION_OK;
 }
 
-static ration_status operate(ration_bucket *bucket, ration_op op, uint64_t cost,
-                             ration_result *result)
+RN_NEVER_INLINE ration_status operate(ration_bucket *bucket, ration_op op, uint64_t cost,
+                                      ration_result *result)
 {
     ration_status status = check_arguments(bucket, cost);
     if (status != RATION_OK)
         return rn_fail(status, result);
     run(bucket, &bucket->limit, op, cost, result);
     return RATION_OK;
+}
+
+static void put_in_lowest_terms(rn_limit *limit)
+{
+    uint64_t divisor = (uint64_t)limit->period;
+    for (uint64_t rest = limit->count; rest;) {
+        uint64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    limit->count /= divisor;
+    limit->period /= (int64_t)divisor;
 }
 
 ration_status ration_bucket_new(const ration_options *options, ration_bucket **bucket)
@@ -104,8 +150,14 @@ ration_status ration_bucket_new(const ration_options *options, ration_bucket **b
     *bucket = aligned_alloc(alignof(ration_bucket), sizeof(ration_bucket));
     if (!*bucket)
         return RATION_ERROR_MEMORY;
-    **bucket = (ration_bucket){.limit = limit};
-    rn_clock_init(&(*bucket)->clock, &options->clock);
+    ration_bucket *made = *bucket;
+    put_in_lowest_terms(&limit);
+    *made = (ration_bucket){.limit = limit, .narrow = rn_narrow_prepare(&limit)};
+    if (made->narrow.burst)
+        made->narrow_for_ns = (WIDENED - made->narrow.size) / limit.count;
+    rn_clock_init(&made->clock, &options->clock);
+    if (!options->clock.now_ns)
+        made->start_ns = rn_clock_now_ns(&made->clock);
     return RATION_OK;
 }
 
@@ -115,49 +167,69 @@ void ration_bucket_free(ration_bucket *bucket)
 }
 
 /* A check's verdict alone, which takes no division. */
-RN_ALWAYS_INLINE bool fits(const rn_limit *limit, rn_wide seen, int64_t time_ns, uint64_t cost,
-                           rn_wide *wanted)
+RN_NEVER_INLINE bool allow(ration_bucket *bucket, uint64_t cost)
 {
-    rn_wide drained = (rn_wide)(uint64_t)time_ns * limit->count;
-    rn_wide charge = (rn_wide)cost * (uint64_t)limit->period;
-    if (seen <= drained) {
-        *wanted = drained + charge;
-        return true;
-    }
-    *wanted = seen + charge;
-    return *wanted <= drained + (rn_wide)limit->burst * (uint64_t)limit->period;
-}
-
-RN_NEVER_INLINE bool allow_with_retries(ration_bucket *bucket, uint64_t cost)
-{
-    for (;;) {
+    const rn_limit *limit = &bucket->limit;
+    while (!rn_never_fits(limit, cost)) {
         rn_wide seen = load(bucket);
         int64_t time_ns = now_ns(bucket);
-        rn_wide wanted = 0;
-        if (!fits(&bucket->limit, seen, time_ns, cost, &wanted))
-            return false;
+        rn_wide drained = (rn_wide)(uint64_t)time_ns * limit->count;
+        rn_wide wanted = RN_MAX(seen, drained) + (rn_wide)cost * (uint64_t)limit->period;
+        if (wanted > drained + (rn_wide)limit->burst * (uint64_t)limit->period)
+            break;
         if (swap(bucket, seen, wanted, time_ns))
             return true;
     }
+    return false;
 }
 
-/* The first try makes no call, so that it all stays in registers. */
+/* What a check needs of a narrow bucket, found with no call, so that it all stays in registers. */
+typedef struct glance {
+    uint64_t seen, drained, debt;
+} glance;
+
+/* False if the check takes the general way. */
+RN_ALWAYS_INLINE bool take_glance(ration_bucket *bucket, uint64_t cost, glance *found)
+{
+    int64_t time_ns = 0;
+    found->seen = RN_ACQUIRE(bucket->empty_at);
+    if (!rn_clock_glance(&bucket->clock, &time_ns))
+        return false;
+    uint64_t age_ns = (uint64_t)(time_ns - bucket->start_ns);
+    found->drained = age_ns * bucket->narrow.rate.value;
+    found->debt = RN_MAX(found->seen, found->drained) - found->drained;
+    return age_ns < bucket->narrow_for_ns && cost <= bucket->narrow.burst &&
+           found->debt <= bucket->narrow.size;
+}
+
 bool ration_bucket_allow(ration_bucket *bucket, uint64_t cost)
 {
-    if (!bucket || rn_never_fits(&bucket->limit, cost))
+    glance at;
+    if (!bucket)
         return false;
-    rn_wide seen = load(bucket);
-    int64_t time_ns = 0;
-    rn_wide wanted = 0;
-    if (!rn_clock_glance(&bucket->clock, &time_ns))
-        return allow_with_retries(bucket, cost);
-    return fits(&bucket->limit, seen, time_ns, cost, &wanted) &&
-           (__sync_bool_compare_and_swap(&bucket->empty_at.whole, seen, wanted) ||
-            allow_with_retries(bucket, cost));
+    while (take_glance(bucket, cost, &at)) {
+        uint64_t charge = cost * bucket->narrow.period.value;
+        if (at.debt > bucket->narrow.size - charge)
+            return false;
+        if (atomic_compare_exchange_strong(&bucket->empty_at, &at.seen,
+                                           RN_MAX(at.seen, at.drained) + charge))
+            return true;
+    }
+    return allow(bucket, cost);
 }
 
 ration_status ration_bucket_check(ration_bucket *bucket, uint64_t cost, ration_result *result)
 {
+    glance at;
+    while (bucket && take_glance(bucket, cost, &at)) {
+        rn_outcome outcome;
+        uint64_t debt = rn_narrow_decide(&bucket->narrow, at.debt, cost, &outcome);
+        if (outcome.retry_after ||
+            atomic_compare_exchange_strong(&bucket->empty_at, &at.seen, at.drained + debt)) {
+            rn_write_result(&outcome, rn_reason_of(&outcome), false, result);
+            return RATION_OK;
+        }
+    }
     return operate(bucket, RATION_CHECK, cost, result);
 }
 

@@ -1,4 +1,5 @@
 /* One limit on many keys: a memory store with a single table. */
+#include "core/algorithm/narrow.h"
 #include "core/limiter/terms.h"
 #include "core/memory/transaction.h"
 
@@ -12,6 +13,7 @@ enum {
 struct ration_limiter {
     rn_memory *memory;
     rn_table *table;
+    rn_narrow narrow; /* of `limit`, if that is a token bucket's */
     rn_limit limit;
     ration_algorithm algorithm;
     bool allow_when_full;
@@ -33,6 +35,8 @@ ration_status ration_limiter_new(const ration_options *options, ration_limiter *
     *made = (ration_limiter){.limit = limit,
                              .algorithm = options->algorithm,
                              .allow_when_full = options->allow_when_full};
+    if (options->algorithm == RATION_TOKEN_BUCKET)
+        made->narrow = rn_narrow_prepare(&limit);
     status = rn_memory_new(options->memory_bytes, &made->memory);
     if (status == RATION_OK) {
         made->memory->jumps = &made->clock.jumps;
@@ -64,7 +68,7 @@ static ration_status check_arguments(const ration_limiter *limiter, const void *
     return cost > RATION_MAX_COUNT ? RATION_ERROR_COST : RATION_OK;
 }
 
-static inline uint64_t locate(const ration_limiter *limiter, const void *key, size_t key_size)
+RN_ALWAYS_INLINE uint64_t locate(const ration_limiter *limiter, const void *key, size_t key_size)
 {
     uint64_t fingerprint = rn_memory_fingerprint(limiter->memory, key, key_size);
     rn_prefetch_around(rn_prefetch(limiter->table, fingerprint));
@@ -83,9 +87,8 @@ static void transact(const ration_limiter *limiter, const rn_limit *limit, uint6
     rn_write_result(&part.outcome, part.reason, part.uncounted, result);
 }
 
-RN_ALWAYS_INLINE void run(const ration_limiter *limiter, const rn_limit *limit,
-                          uint64_t fingerprint, ration_op op, uint64_t cost, int64_t now_ns,
-                          ration_result *result)
+RN_NEVER_INLINE void run(const ration_limiter *limiter, const rn_limit *limit, uint64_t fingerprint,
+                         ration_op op, uint64_t cost, int64_t now_ns, ration_result *result)
 {
     rn_outcome outcome;
     if (op == RATION_CHECK &&
@@ -95,6 +98,31 @@ RN_ALWAYS_INLINE void run(const ration_limiter *limiter, const rn_limit *limit,
         transact(limiter, limit, fingerprint, op, cost, now_ns, result);
 }
 
+/* A check of a token bucket that is there, with no call. False, having done nothing, otherwise.
+ * Nobody pauses or saves a limiter's keys, and a check never makes one drain sooner. */
+RN_ALWAYS_INLINE bool check_narrow(const ration_limiter *limiter, uint64_t fingerprint,
+                                   uint64_t cost, int64_t now_ns, ration_result *result)
+{
+    if (!limiter->narrow.burst)
+        return false;
+    rn_segment *segment = rn_table_lock(limiter->table, fingerprint);
+    rn_state *state = rn_segment_find(segment, fingerprint);
+    rn_outcome outcome;
+    bool is_done = state && rn_narrow_check(&limiter->narrow, state, RN_MAX(now_ns, state->at),
+                                            cost, &outcome);
+    rn_unlock(&segment->lock);
+    if (is_done)
+        rn_write_result(&outcome, rn_reason_of(&outcome), false, result);
+    return is_done;
+}
+
+RN_ALWAYS_INLINE void decide(const ration_limiter *limiter, uint64_t fingerprint, ration_op op,
+                             uint64_t cost, int64_t now_ns, ration_result *result)
+{
+    if (op != RATION_CHECK || !check_narrow(limiter, fingerprint, cost, now_ns, result))
+        run(limiter, &limiter->limit, fingerprint, op, cost, now_ns, result);
+}
+
 static ration_status operate(ration_limiter *limiter, ration_op op, const void *key,
                              size_t key_size, uint64_t cost, ration_result *result)
 {
@@ -102,7 +130,7 @@ static ration_status operate(ration_limiter *limiter, ration_op op, const void *
     if (status != RATION_OK)
         return rn_fail(status, result);
     uint64_t fingerprint = locate(limiter, key, key_size);
-    run(limiter, &limiter->limit, fingerprint, op, cost, rn_clock_now_ns(&limiter->clock), result);
+    decide(limiter, fingerprint, op, cost, rn_clock_now_ns(&limiter->clock), result);
     return RATION_OK;
 }
 
@@ -179,8 +207,10 @@ static void run_group(const ration_limiter *limiter, const ration_item *items, s
 {
     uint64_t fingerprints[GROUP];
     uintptr_t homes[GROUP];
+    rn_bytes keys[GROUP];
     for (size_t i = 0; i < count; i++)
-        fingerprints[i] = rn_memory_fingerprint(limiter->memory, items[i].key, items[i].key_size);
+        keys[i] = (rn_bytes){items[i].key, items[i].key_size};
+    rn_memory_fingerprints(limiter->memory, keys, count, fingerprints);
     for (size_t i = 0; i < count; i++)
         homes[i] = rn_prefetch(limiter->table, fingerprints[i]);
     for (size_t i = 0; i < RN_MIN(count, LOOKAHEAD); i++)
@@ -189,8 +219,7 @@ static void run_group(const ration_limiter *limiter, const ration_item *items, s
         if (i + LOOKAHEAD < count)
             rn_prefetch_around(homes[i + LOOKAHEAD]);
         uint64_t cost = items[i].cost || items[i].exact_cost ? items[i].cost : 1;
-        run(limiter, &limiter->limit, fingerprints[i], items[i].op, cost, now_ns,
-            results ? &results[i] : NULL);
+        decide(limiter, fingerprints[i], items[i].op, cost, now_ns, results ? &results[i] : NULL);
     }
 }
 

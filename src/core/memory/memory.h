@@ -2,9 +2,8 @@
 #ifndef RATION_CORE_MEMORY_MEMORY_H
 #define RATION_CORE_MEMORY_MEMORY_H
 
+#include "core/base/siphash.h"
 #include "core/memory/table.h"
-
-#include <sodium/crypto_shorthash_siphash24.h>
 
 /* Frees some of what is only worth keeping while there is room, and waits for no lock. False if
  * there is no more. `make` may be NULL. */
@@ -21,7 +20,7 @@ enum {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
 typedef struct rn_memory {
-    unsigned char hash_key[crypto_shorthash_siphash24_KEYBYTES];
+    unsigned char hash_key[RN_SIPHASH_KEY_SIZE];
     const rn_jumps *jumps; /* of the clock that gives its times, or NULL; set before any table */
 
     alignas(RN_CACHE_LINE) rn_pool pool;
@@ -82,9 +81,15 @@ static inline uint64_t rn_as_fingerprint(uint64_t bits)
 /* What stands for a key in a table. Clients choose keys, so the hash is keyed. */
 static inline uint64_t rn_memory_fingerprint(const rn_memory *memory, const void *key, size_t size)
 {
-    uint64_t hash;
-    crypto_shorthash_siphash24((unsigned char *)&hash, size ? key : "", size, memory->hash_key);
-    return rn_as_fingerprint(hash);
+    return rn_as_fingerprint(rn_siphash(memory->hash_key, key, size));
+}
+
+static inline void rn_memory_fingerprints(const rn_memory *memory, const rn_bytes *keys,
+                                          size_t count, uint64_t *fingerprints)
+{
+    rn_siphash_many(memory->hash_key, keys, count, fingerprints);
+    for (size_t i = 0; i < count; i++)
+        fingerprints[i] = rn_as_fingerprint(fingerprints[i]);
 }
 
 #endif

@@ -1,6 +1,4 @@
 /* What a rule read of a request. The values are those that the decision has worked out already. */
-#include "engine/explain/grounds.h"
-
 #include "engine/decision.h"
 #include "engine/explain/reasons.h"
 #include "policy/key_text.h"
@@ -112,13 +110,13 @@ static size_t add_input(const rn_attribute *attribute, const char **names, size_
     return count;
 }
 
-size_t rn_decision_inputs(ration_decision *answer, size_t index,
-                          const char *names[RATION_MAX_ATTRIBUTES])
+size_t ration_decision_inputs(ration_decision *answer, size_t index,
+                              const char *names[RATION_MAX_ATTRIBUTES])
 {
     rn_decision *decision = rn_decision_of(answer);
-    const rn_item *item = &decision->items[index];
-    if (!item->rule)
+    if (!answer || !names || index >= answer->rule_count || !decision->items[index].rule)
         return 0;
+    const rn_item *item = &decision->items[index];
     grounds self = {.rule = item->rule};
     gather(&self, item->tier);
     size_t count = 0;

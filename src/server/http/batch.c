@@ -2,11 +2,12 @@
 #include "server/http/batch.h"
 
 #include "core/algorithm/operation.h"
-#include "engine/explain/grounds.h"
 #include "server/http/reply.h"
 #include "server/request/answer_json.h"
 #include "server/request/json_output.h"
 #include "server/request/rate_headers.h"
+
+#include <ration/explain.h>
 
 #define SEPARATE "s"
 
@@ -47,7 +48,7 @@ static void append_inputs(GString *out, ration_decision *decision)
         if (rule->allowed || rule->shadow || (size_t)rule->retry_after_us < longest)
             continue;
         longest = (size_t)rule->retry_after_us;
-        count = rn_decision_inputs(decision, i, names);
+        count = ration_decision_inputs(decision, i, names);
     }
     text_append(out, ",\"denied_on\":[");
     for (size_t i = 0; i < count; i++) {

@@ -134,10 +134,7 @@ bool rn_database_commit(rn_database *database)
 int64_t rn_checksum(const rn_database *database, int64_t counter, int64_t written_us,
                     const void *records, size_t size)
 {
-    uint64_t hash;
-    crypto_shorthash_siphash24((unsigned char *)&hash, size ? records : "", size,
-                               database->store->hash_key);
-    return (int64_t)GUINT64_FROM_LE(hash) ^ counter ^ written_us;
+    return (int64_t)rn_siphash(database->store->hash_key, records, size) ^ counter ^ written_us;
 }
 
 /* checksum(...) in SQL: of its arguments as text, each followed by a line feed. */
