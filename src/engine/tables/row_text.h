@@ -1,4 +1,4 @@
-/* A row as a store keeps it. This is a stored format, which docs/state.md describes. */
+/* A row as a store keeps it. This is a stored format, which docs/state-format.md describes. */
 #ifndef RATION_ENGINE_TABLES_ROW_TEXT_H
 #define RATION_ENGINE_TABLES_ROW_TEXT_H
 

@@ -1,5 +1,5 @@
-/* The state of keys as records of little-endian 64-bit words, which docs/state.md lays out. A later
- * record of a key replaces or amends the earlier ones. The layout is part of format 1. */
+/* The state of keys as records of little-endian 64-bit words, which docs/state-format.md lays out.
+ * A later record of a key replaces or amends the earlier ones. The layout is part of format 1. */
 #ifndef RATION_STORE_JOURNAL_RECORD_H
 #define RATION_STORE_JOURNAL_RECORD_H
 
