@@ -208,6 +208,8 @@ static void run_group(const ration_limiter *limiter, const ration_item *items, s
     uint64_t fingerprints[GROUP];
     uintptr_t homes[GROUP];
     rn_bytes keys[GROUP];
+    if (count == 0)
+        return;
     for (size_t i = 0; i < count; i++)
         keys[i] = (rn_bytes){items[i].key, items[i].key_size};
     rn_memory_fingerprints(limiter->memory, keys, count, fingerprints);
