@@ -3,18 +3,23 @@
 #include "engine/annexes.h"
 #include "engine/direct.h"
 #include "engine/extras.h"
+#include "engine/hashing.h"
 #include "engine/terms.h"
 #include "engine/ticket.h"
 #include "engine/ticket_return.h"
 
 #include <ration/piece.h>
 
-#define LOOKAHEAD 8
+#define HASHED_TOGETHER 4
+#define FETCHED_AHEAD 3
+#define PLANNED_AHEAD (HASHED_TOGETHER + FETCHED_AHEAD + 1)
 #define REQUESTS_PER_CLOCK_READING 16
 
 RN_NEVER_INLINE void plan_more(rn_decision *decision, const ration_request *request)
 {
     const ration_status *status = &decision->answer.status;
+    if (decision->hashes_later)
+        rn_hash_keys(&(ration_decision *){&decision->answer}, 1);
     if (*status == RATION_OK && (decision->has_extras || request->idempotency_key.size))
         rn_extras_plan(decision, request);
     if (*status == RATION_OK && decision->has_annexes)
@@ -28,20 +33,25 @@ static void plan_selected(rn_decision *decision, const ration_request *request)
     const rn_selection *selection = decision->selection;
     rn_decision_reserve(decision, selection->count + (request->idempotency_key.size > 0));
     uint64_t fingerprint = 0;
+    bool holds_slots = false;
     for (size_t i = 0; i < selection->count && decision->answer.status == RATION_OK; i++) {
         rn_selected *selected = &selection->items[i];
-        if (!selected->repeats_key)
+        if (!selected->repeats_key && !decision->hashes_later)
             fingerprint = rn_fingerprint_of(decision->engine, selected->key);
         rn_item *item = rn_terms_add(decision, selected);
         if (!item)
             continue;
-        rn_item_set_key(item, selected->key, fingerprint);
-        decision->has_ticket |=
-            decision->op == RATION_CHECK && item->claim.counter->algorithm->holds_slots;
+        if (decision->hashes_later)
+            item->claim.key = selected->key;
+        else
+            rn_item_set_key(item, selected->key, fingerprint);
+        holds_slots |= item->claim.counter->algorithm->holds_slots;
     }
-    if (G_UNLIKELY(decision->has_extras || decision->has_annexes || decision->has_ticket ||
-                   request->idempotency_key.size))
+    if (G_UNLIKELY(decision->has_extras || decision->has_annexes || holds_slots ||
+                   request->idempotency_key.size)) {
+        decision->has_ticket |= holds_slots && decision->op == RATION_CHECK;
         plan_more(decision, request);
+    }
 }
 
 static void plan_rules(const ration_request *request, rn_decision *decision)
@@ -52,6 +62,7 @@ static void plan_rules(const ration_request *request, rn_decision *decision)
         return;
     }
     if (rn_takes_ticket(request->op)) {
+        decision->hashes_later = false; /* a ticket has the fingerprints */
         rn_plan_return(decision, request);
         return;
     }
@@ -90,6 +101,7 @@ static size_t plan(const ration_request *requests, const ration_direct *directs,
                    int64_t now_us, size_t item_size)
 {
     begin(decision, &requests[index], now_us);
+    decision->hashes_later = true;
     bool is_direct = directs && directs[index].count;
     if (is_direct && requests[index].idempotency_key.size)
         rn_decision_fail(decision, RATION_ERROR_REQUEST,
@@ -163,14 +175,20 @@ ration_status ration_engine_submit_piece(ration_engine *engine, const ration_req
     size_t item_size = rn_item_size(engine);
     piece->count = piece->bytes = 0;
     rn_waiting *waiting = NULL;
-    for (size_t i = 0; i < count; i++) {
-        while (piece->count < RN_MIN(count, i + LOOKAHEAD)) {
+    for (size_t i = 0, hashed = 0, fetched = 0; i < count; i++) {
+        while (piece->count < RN_MIN(count, i + PLANNED_AHEAD)) {
             piece->bytes +=
                 plan(requests, directs, overdrafts, rn_decision_of(decisions[piece->count]),
                      piece->count, now_us, item_size);
             if (++piece->count < count && is_full(engine, piece, now_us))
                 count = piece->count;
+            if (piece->count == hashed + HASHED_TOGETHER || piece->count == count) {
+                rn_hash_keys(decisions + hashed, piece->count - hashed);
+                hashed = piece->count;
+            }
         }
+        while (fetched < RN_MIN(count, i + FETCHED_AHEAD))
+            rn_fetch_around_keys(rn_decision_of(decisions[fetched++]));
         if (decisions[i]->status == RATION_OK)
             rn_coordinate(rn_decision_of(decisions[i]), &waiting);
     }

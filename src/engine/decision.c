@@ -143,7 +143,8 @@ void rn_decision_begin(rn_decision *decision)
     decision->selection->keeps_unlimited = decision->has_overrides;
     decision->answer.status = RATION_OK;
     decision->item_count = decision->any_of_count = 0;
-    decision->has_extras = decision->has_annexes = decision->has_ticket = false;
+    decision->has_extras = decision->has_annexes = decision->has_ticket = decision->hashes_later =
+        false;
     decision->memo_item = NULL;
 }
 

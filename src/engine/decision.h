@@ -21,6 +21,8 @@ typedef struct rn_item {
     bool is_free;           /* its key is not counted, but has a history */
     bool is_soft; /* while it is being decided, its claim has a limit that nothing reaches */
 
+    uintptr_t home; /* for hashing.c */
+
     /* The coordinator's. */
     bool is_open;   /* its claim has no answer that counts yet */
     bool is_asked;  /* in a job of the present state */
@@ -46,6 +48,7 @@ typedef struct rn_decision {
     rn_generation *generation; /* kept from one use to the next, which saves a shared count */
     bool has_overrides;
     bool awaits_tables;
+    bool hashes_later; /* its items get their fingerprints from rn_hash_keys */
     rn_selection *selection;
     const char *error;
 
@@ -121,6 +124,7 @@ static inline rn_item *rn_decision_add(rn_decision *decision, ration_counter *co
     item->rule = NULL;
     item->tier = NULL;
     item->place = place;
+    item->home = 0;
     item->is_open = true;
     item->has_network_limit = false;
     item->is_banned = item->is_free = item->is_soft = item->is_asked = item->fell_back = false;
@@ -154,13 +158,18 @@ static inline uint64_t rn_fingerprint_of(const ration_engine *engine, ration_tex
                     : engine->keyless_fingerprint;
 }
 
-/* Starts to fetch the key from memory. A rule without one has one counter, which is in the cache if
- * it is busy. */
+/* A rule without a key has one counter, which is in the cache if it is busy. */
+static inline bool rn_item_is_worth_fetching(const rn_item *item)
+{
+    return item->place == RN_LOCAL && item->claim.key.size;
+}
+
+/* Starts to fetch the key from memory. */
 static inline void rn_item_set_key(rn_item *item, ration_text key, uint64_t fingerprint)
 {
     item->claim.key = key;
     item->claim.fingerprint = fingerprint;
-    if (item->place == RN_LOCAL && key.size)
+    if (rn_item_is_worth_fetching(item))
         rn_prefetch_around(rn_prefetch(item->claim.counter->table, fingerprint));
 }
 

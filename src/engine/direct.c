@@ -109,8 +109,9 @@ RN_ALWAYS_INLINE void add(rn_decision *decision, const ration_direct_limit *limi
                                    .calendar_window = limit->calendar ? rn_calendar_window : NULL,
                                    .calendar = limit->calendar};
     decision->any_of_count += limit->any_of && !item->claim.options.shadow;
-    rn_item_set_key(item, (ration_text){key, limit->key.size},
-                    rn_fingerprint_of(decision->engine, limit->key));
+    item->claim.key = (ration_text){key, limit->key.size};
+    if (!decision->hashes_later)
+        rn_item_set_key(item, item->claim.key, rn_fingerprint_of(decision->engine, limit->key));
     if (limit->key.size)
         memcpy(key, limit->key.data, limit->key.size);
     if (G_UNLIKELY(RN_RELAXED(*limit->counter->override_count) | limit->unlimited))

@@ -311,3 +311,8 @@ void rn_index_find(const rn_index *index, rn_values *values, rn_rule_set *found)
             follow(next, values, found);
     }
 }
+
+bool rn_index_is_flat(const rn_index *index)
+{
+    return !index->branches;
+}

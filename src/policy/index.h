@@ -48,6 +48,9 @@ typedef struct rn_index rn_index;
 rn_index *rn_index_new(const rn_condition *const *matches, size_t count);
 void rn_index_free(void *index);
 
+/* Whether rn_index_find gives every rule, whatever the request. */
+bool rn_index_is_flat(const rn_index *index);
+
 /* Adds every rule whose `match` holds, and few others. */
 void rn_index_find(const rn_index *index, rn_values *values, rn_rule_set *found);
 

@@ -158,16 +158,21 @@ void rn_path_read(rn_value *value)
     enum {
         END = 1,
         ODD = 2,
-        SLASH = 4,
-        DOT = 8,
-        CASED = 16
+        CASED = 4,
+        ODD_AFTER_SLASH = 8,
+        SLASH = 2 * ODD_AFTER_SLASH
     };
-    static const uint8_t classes[256] = {
-        ['?'] = END, ['#'] = END,           ['%'] = ODD,
-        [';'] = ODD, ['\\'] = ODD,          ['/'] = SLASH,
-        ['.'] = DOT, ['A' ... 'Z'] = CASED, [0x80 ... 0xff] = CASED};
+    static const uint8_t classes[256] = {['?'] = END,
+                                         ['#'] = END,
+                                         ['%'] = ODD,
+                                         [';'] = ODD,
+                                         ['\\'] = ODD,
+                                         ['/'] = SLASH | ODD_AFTER_SLASH,
+                                         ['.'] = ODD_AFTER_SLASH,
+                                         ['A' ... 'Z'] = CASED,
+                                         [0x80 ... 0xff] = CASED};
     unsigned seen = 0;
-    unsigned after_slash = 0;
+    unsigned pairs = 0;
     unsigned previous = 0;
     size_t size = 0;
     for (; size < value->text.size; size++) {
@@ -175,14 +180,14 @@ void rn_path_read(rn_value *value)
         if (class == END)
             break;
         seen |= class;
-        after_slash |= previous == SLASH ? class : 0;
+        pairs |= previous / 2 & class;
         previous = class;
     }
     value->text.size = size;
     if (size == 0)
         return;
-    if (seen & ODD || after_slash & (SLASH | DOT) || value->text.data[0] == '.' ||
-        (previous == SLASH && size > 1))
+    if (seen & ODD || pairs & ODD_AFTER_SLASH || value->text.data[0] == '.' ||
+        (previous & SLASH && size > 1))
         read_every_way(value);
     else if (seen & CASED)
         rn_spelling_ignore_case(value);

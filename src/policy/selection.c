@@ -168,7 +168,7 @@ RN_NEVER_INLINE void consider_without_tables(workspace *work, const rn_rule *rul
     add_item(work, rule, tier)->cost = 1;
 }
 
-static bool consider(workspace *work, const rn_rule *rule)
+RN_ALWAYS_INLINE bool consider(workspace *work, const rn_rule *rule)
 {
     rn_selection *selection = &work->selection;
     const rn_operation *operation = &rn_operations[work->values.request->op];
@@ -218,6 +218,12 @@ RN_ALWAYS_INLINE void prefetch(const rn_rule *rule, const rn_rule_hints *hints)
 
 static bool select_in_one_way(workspace *work, const ration_policy *policy)
 {
+    if (!work->values.request->rule_count && rn_index_is_flat(policy->index)) {
+        const rn_rule *rule = policy->rules, *end = rule + policy->rule_count;
+        while (rule < end && consider(work, rule))
+            rule++;
+        return rule == end;
+    }
     if (!find_candidates(work, policy))
         return false;
     for (size_t index; rn_rule_set_take(rn_rule_set_at(&work->candidates), &index);) {

@@ -167,6 +167,7 @@ typedef struct rn_algorithm {
 } rn_algorithm;
 
 extern const rn_algorithm *const rn_algorithms[RN_ALGORITHM_COUNT];
+extern const rn_algorithm rn_token_bucket;
 
 /* Concurrency by another name, for the part of a key's slots that one tenant holds. */
 extern const rn_algorithm rn_tenant_slots;

@@ -45,7 +45,9 @@ RN_ALWAYS_INLINE uint64_t rn_narrow_decide(const rn_narrow *narrow, uint64_t deb
                                            rn_outcome *outcome)
 {
     uint64_t charge = cost * narrow->period.value;
-    *outcome = (rn_outcome){0};
+    /* Field by field, as the compiler may clear a whole struct with a slow string instruction. */
+    outcome->retry_after = outcome->delay = outcome->frees_after = 0;
+    outcome->degraded = outcome->was_held = outcome->is_paused = false;
     if (debt > narrow->size - charge)
         outcome->retry_after = rn_narrow_drain_time(narrow, debt - (narrow->size - charge));
     else

@@ -349,37 +349,6 @@ bool rn_transact(const rn_transaction *transaction, rn_part *const *parts, size_
     return allowed;
 }
 
-bool rn_check_all_known(rn_part *parts, size_t count, int64_t now)
-{
-    bool allowed = true;
-    for (rn_part *part = parts; part < parts + count; part++) {
-        part->segment = rn_table_lock(part->table, part->fingerprint);
-        part->state = rn_segment_find(part->segment, part->fingerprint);
-        part->details = NULL; /* for `ask` */
-        if (!part->state || part->table->algorithm->reserve ||
-            rn_table_has_pauses(part->table, now)) {
-            for (rn_part *locked = parts; locked <= part; locked++)
-                rn_unlock(&locked->segment->lock);
-            return false;
-        }
-        part->now = RN_MAX(now, part->state->at);
-        rehearse(part);
-        allowed &= !part->outcome.retry_after;
-    }
-    for (rn_part *part = parts; part < parts + count; part++) {
-        part->charged = allowed;
-        if (allowed) {
-            *part->state = part->rehearsal;
-            rn_table_note_change(part->table, part->segment, part->state->at);
-        } else {
-            ask(&(rn_transaction){0}, part, RATION_CHECK, true);
-        }
-        rn_segment_note_drain(part->segment, part->now, part->outcome.reset_after);
-        rn_unlock(&part->segment->lock);
-    }
-    return true;
-}
-
 /* A pause that has ended since the charge emptied the bucket whatever that cost. */
 static void take_back(const rn_transaction *transaction, rn_part *part, const rn_receipt *receipt)
 {

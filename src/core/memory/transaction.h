@@ -2,6 +2,7 @@
 #ifndef RATION_CORE_MEMORY_TRANSACTION_H
 #define RATION_CORE_MEMORY_TRANSACTION_H
 
+#include "core/algorithm/narrow.h"
 #include "core/algorithm/overdraft.h"
 #include "core/memory/memory.h"
 
@@ -66,6 +67,18 @@ bool rn_transact(const rn_transaction *transaction, rn_part *const *parts, size_
  * the charge, so it ends if the key now has room for as much. */
 void rn_undo(const rn_transaction *transaction, rn_part *part, const rn_receipt *receipt);
 
+/* Checks a state that cannot grow. Most are those of narrow token buckets, which take no call. */
+RN_ALWAYS_INLINE void rn_check_state(const rn_table *table, const rn_limit *limit, rn_state *state,
+                                     int64_t now, uint64_t cost, rn_outcome *outcome)
+{
+    rn_narrow narrow;
+    if (table->algorithm == &rn_token_bucket && rn_narrow_of(limit, &narrow) &&
+        rn_narrow_check(&narrow, state, now, cost, outcome))
+        return;
+    rn_ask ask = {.op = RATION_CHECK, .now = now, .cost = cost, .jumps = table->jumps};
+    table->algorithm->decide(limit, state, &ask, outcome);
+}
+
 /* The commonest transaction in one step: a lone check, with no block or pause, of a key that is
  * there and whose state cannot grow. False, having done nothing, for any other key. `*now` moves as
  * a part's does. */
@@ -78,9 +91,8 @@ RN_ALWAYS_INLINE bool rn_check_known(rn_table *table, uint64_t fingerprint, cons
     rn_state *state = rn_segment_find(segment, fingerprint);
     if (state) {
         *now = RN_MAX(*now, state->at);
-        rn_ask ask = {.op = RATION_CHECK, .now = *now, .cost = cost, .jumps = table->jumps};
-        table->algorithm->decide(limit, state, &ask, outcome);
-        rn_segment_note_drain(segment, ask.now, outcome->reset_after);
+        rn_check_state(table, limit, state, *now, cost, outcome);
+        rn_segment_note_drain(segment, *now, outcome->reset_after);
         if (!outcome->retry_after)
             rn_table_note_change(table, segment, state->at);
     }
@@ -105,9 +117,51 @@ static inline bool rn_peek_known(rn_table *table, uint64_t fingerprint, const rn
     return state != NULL;
 }
 
-/* rn_check_known for several keys, in rising order of their tables' serials. Each part needs only
- * its table, fingerprint, limit and cost, and gets its `outcome`, `charged` and `now`. */
-bool rn_check_all_known(rn_part *parts, size_t count, int64_t now);
+/* rn_check_known for several keys, all or nothing. Each is tried on a copy, in rising order of
+ * their tables' serials, and then all are ended or all let go. */
+typedef struct rn_trial {
+    rn_segment *segment;
+    rn_state *state;
+    rn_state tried;
+    int64_t now;
+} rn_trial;
+
+/* False, with nothing locked, where rn_check_known would be. */
+RN_ALWAYS_INLINE bool rn_try_known(rn_table *table, uint64_t fingerprint, const rn_limit *limit,
+                                   int64_t now, uint64_t cost, rn_trial *trial, rn_outcome *outcome)
+{
+    if (table->algorithm->reserve || rn_table_has_pauses(table, now))
+        return false;
+    trial->segment = rn_table_lock(table, fingerprint);
+    trial->state = rn_segment_find(trial->segment, fingerprint);
+    if (!trial->state) {
+        rn_unlock(&trial->segment->lock);
+        return false;
+    }
+    trial->tried = *trial->state;
+    trial->now = RN_MAX(now, trial->state->at);
+    rn_check_state(table, limit, &trial->tried, trial->now, cost, outcome);
+    return true;
+}
+
+static inline void rn_let_go(const rn_trial *trial)
+{
+    rn_unlock(&trial->segment->lock);
+}
+
+RN_ALWAYS_INLINE void rn_end_trial(rn_table *table, const rn_limit *limit, uint64_t cost,
+                                   const rn_trial *trial, bool is_allowed, rn_outcome *outcome)
+{
+    if (is_allowed) {
+        *trial->state = trial->tried;
+        rn_table_note_change(table, trial->segment, trial->state->at);
+    } else {
+        rn_ask vetoed = {RATION_CHECK, true, trial->now, cost, .jumps = table->jumps};
+        table->algorithm->decide(limit, trial->state, &vetoed, outcome);
+    }
+    rn_segment_note_drain(trial->segment, trial->now, outcome->reset_after);
+    rn_let_go(trial);
+}
 
 /* Hints at a transaction to come, so that its cache misses overlap with other work. The result is
  * for rn_prefetch_around. */

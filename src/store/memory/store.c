@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define EMPTIED_KEYS 4096
+#define FEW_CLAIMS 8
 
 /* A key that was emptied since a charge holds nothing of it, and its state has no room to say so.
  * The store remembers the latest such keys instead, and a receipt how many there had been. */
@@ -123,21 +124,27 @@ RN_ALWAYS_INLINE bool check_alone(const rn_job *job, uint64_t mark)
 
 RN_NEVER_INLINE bool check_together(const rn_job *job, uint64_t mark)
 {
-    rn_part *parts = job->room;
-    for (size_t i = 0; i < job->count; i++) {
-        const rn_claim *claim = job->claims[i];
-        if (!is_plain(&claim->options) || claim->options.shadow || claim->options.any_of)
+    rn_trial few[FEW_CLAIMS]; /* which are in the cache, as the job's room may not be */
+    rn_trial *trials = job->count <= FEW_CLAIMS ? few : job->room;
+    rn_claim *const *claims = job->claims;
+    size_t count = job->count;
+    bool is_allowed = true;
+    for (size_t i = 0; i < count; i++) {
+        rn_claim *claim = claims[i];
+        if (!is_plain(&claim->options) || claim->options.shadow || claim->options.any_of ||
+            !rn_try_known(claim->counter->table, claim->fingerprint, &claim->limit, job->now_us,
+                          claim->cost, &trials[i], &claim->answer.outcome)) {
+            while (i-- > 0)
+                rn_let_go(&trials[i]);
             return false;
-        parts[i].table = claim->counter->table;
-        parts[i].fingerprint = claim->fingerprint;
-        parts[i].limit = &claim->limit;
-        parts[i].cost = claim->cost;
+        }
+        is_allowed &= !claim->answer.outcome.retry_after;
     }
-    if (!rn_check_all_known(parts, job->count, job->now_us))
-        return false;
-    for (size_t i = 0; i < job->count; i++) {
-        job->claims[i]->answer.outcome = parts[i].outcome;
-        answer_plainly(job->claims[i], parts[i].charged, parts[i].now, mark);
+    for (size_t i = 0; i < count; i++) {
+        rn_claim *claim = claims[i];
+        rn_end_trial(claim->counter->table, &claim->limit, claim->cost, &trials[i], is_allowed,
+                     &claim->answer.outcome);
+        answer_plainly(claim, is_allowed, trials[i].now, mark);
     }
     return true;
 }

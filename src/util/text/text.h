@@ -52,10 +52,15 @@ uint64_t rn_text_wide_hash(ration_text text);
 /* Comes before the first hash. Making a table does it. */
 void rn_text_hash_seed(void);
 
+/* Most are names of a few bytes, for which two overlapping words cost less than a call. */
 static inline bool rn_text_equal(ration_text a, ration_text b)
 {
-    return a.size == b.size &&
-           (a.size == 0 || (a.data[0] == b.data[0] && memcmp(a.data, b.data, a.size) == 0));
+    size_t size = a.size;
+    if (size != b.size)
+        return false;
+    if (!__builtin_constant_p(b.size) && size >= 4 && size <= 8)
+        return !memcmp(a.data, b.data, 4) && !memcmp(a.data + size - 4, b.data + size - 4, 4);
+    return size == 0 || (a.data[0] == b.data[0] && memcmp(a.data, b.data, size) == 0);
 }
 
 static inline bool rn_text_is(ration_text text, const char *word)
