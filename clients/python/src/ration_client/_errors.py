@@ -1,0 +1,32 @@
+"""The exceptions. None derives from another, so catching an outage never hides an error."""
+
+from __future__ import annotations
+
+from ._answer import Answer
+
+
+class RationError(Exception):
+    """Ration answered with an error, which has an HTTP `status`."""
+
+    def __init__(self, detail: str, status: int) -> None:
+        super().__init__(detail, status)
+        self.detail = detail
+        self.status = status
+
+    def __str__(self) -> str:
+        return f"{self.detail} (status {self.status})"
+
+
+class RationUnavailable(Exception):
+    """Ration cannot be reached, or has not answered in time."""
+
+
+class RationDenied(Exception):
+    """No wait helps, or none that is as short as the caller wants."""
+
+    def __init__(self, answer: Answer) -> None:
+        super().__init__(answer)
+        self.answer = answer
+
+    def __str__(self) -> str:
+        return self.answer.message or f"The turn would come only after {self.answer.delay:g} s."

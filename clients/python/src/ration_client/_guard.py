@@ -1,0 +1,116 @@
+"""What all middleware shares: from a request to its turn, or to a refusal."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from http import HTTPStatus
+from typing import Any, Generic, TypeVar, Union
+from urllib.parse import quote
+
+from ._answer import Answer
+from ._calls import Attributes, Call, Outcome, Rules
+from ._chores import log
+from ._client import AsyncRation, Ration
+from ._errors import RationError, RationUnavailable
+from ._session import Session
+from ._turn import AsyncTurn, Turn
+
+Request = TypeVar("Request")
+T = TypeVar("T")
+Option = Callable[[Request], Union[T, Awaitable[T]]]
+
+_UNCHECKED = {"allowed": True, "remaining": None, "retry_after": 0, "reset_after": 0, "delay": 0,
+              "degraded": False, "denied_by": (), "shadow_denied_by": (), "rules": (),
+              "uncounted": True}
+
+
+class Refusal:
+    """The response to a request that may not go ahead."""
+
+    def __init__(self, status: int, detail: str | None, headers: Mapping[str, str]) -> None:
+        self.status = status
+        self.title = HTTPStatus(status).phrase
+        self.detail = detail
+        self.limit_headers = dict(headers)
+        self.body = json.dumps({"type": "about:blank", "title": self.title, "status": status,
+                                "detail": detail}).encode()
+        self.headers = {**headers, "Content-Type": "application/problem+json",
+                        "Content-Length": str(len(self.body))}
+
+
+def describe(ip: str | None, method: str, path: bytes, host: str | None) -> Attributes:
+    """`path` is decoded, as routers see it. Ration decodes once, so it is encoded again."""
+    return {"ip": ip or None, "method": method, "path": quote(path, safe="/!$&'()*+,:;=@"),
+            "host": host}
+
+
+@functools.cache
+def _shared_client(url: str | None) -> Ration:
+    return Ration(url)
+
+
+async def _awaited(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+class Guard(Generic[Request]):
+    def __init__(self, *, url: str | None = None, client: Ration | AsyncRation | None = None,
+                 attributes: Option[Request, Attributes | None] | None = None,
+                 cost: int | Option[Request, int] | None = None, rules: Rules = None,
+                 fail_closed: bool = False) -> None:
+        """`attributes` and `cost` get the request, and may be async where the app is."""
+        if url and client:
+            raise ValueError("give url or client, but not both")
+        if attributes is not None and not callable(attributes):
+            raise TypeError("attributes must be a function of the request")
+        self._client = client or _shared_client(url)
+        self._attributes = attributes or (lambda request: None)
+        self._cost = cost if callable(cost) else lambda request: cost
+        self._rules = rules
+        self._fails_closed = fail_closed
+
+    def _admit(self, request: Request, described: Attributes) -> Turn | Refusal:
+        """The turn's delay is still to be waited out."""
+        session = self._client._session
+        check = self._check(described, self._attributes(request), self._cost(request))
+        if isinstance(check, Refusal):
+            return check
+        verdict = self._judge(session, session.call(check))
+        return verdict if isinstance(verdict, Refusal) else Turn(session, check, verdict)
+
+    async def _admit_async(self, request: Request, described: Attributes) -> AsyncTurn | Refusal:
+        session = self._client._session
+        check = self._check(described, await _awaited(self._attributes(request)),
+                            await _awaited(self._cost(request)))
+        if isinstance(check, Refusal):
+            return check
+        verdict = self._judge(session, await session.call_async(check))
+        return verdict if isinstance(verdict, Refusal) else AsyncTurn(session, check, verdict)
+
+    def _check(self, described: Attributes, added: Any, cost: Any) -> Call | Refusal:
+        try:
+            return Call("check", {**described, **(added or {})}, cost, self._rules)
+        except RationError as error:
+            return self._failure(error)
+
+    def _judge(self, session: Session, outcome: Outcome) -> Answer | Refusal:
+        if isinstance(outcome, RationError):
+            return self._failure(outcome)
+        if isinstance(outcome, RationUnavailable):
+            session.link.log_outage(
+                "requests get 503" if self._fails_closed else "requests pass unlimited")
+            if self._fails_closed:
+                return Refusal(503, "The rate limiter is unavailable.", {"Retry-After": "1"})
+            return Answer(dict(_UNCHECKED))
+        if outcome.allowed:
+            return outcome
+        return Refusal(503 if outcome.status == 503 else 429, outcome.message, outcome.headers)
+
+    @staticmethod
+    def _failure(error: RationError) -> Refusal:
+        """Never fails open, or a client could pass by sending what Ration refuses."""
+        log.error("Ration refused a check: %s", error)
+        return Refusal(500, "The rate limiter could not check this request.", {})

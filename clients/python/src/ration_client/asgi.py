@@ -1,0 +1,121 @@
+"""Middleware for FastAPI, Starlette, Quart, Django and any other ASGI app on asyncio."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from contextlib import suppress
+from typing import Any
+
+from ._calls import Attributes, Rules
+from ._client import AsyncRation, Ration
+from ._guard import Guard, Option, Refusal, describe
+from ._turn import AsyncTurn
+
+__all__ = ["RationMiddleware"]
+
+Scope = MutableMapping[str, Any]
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+_STARTS = ("http.response.start", "websocket.accept", "websocket.http.response.start")
+
+
+def describe_scope(scope: Scope) -> Attributes:
+    # Servers and routers differ on whether `path` includes the prefix of a mounted app.
+    root, path = scope.get("root_path", "").rstrip("/"), scope["path"]
+    if not f"{path}/".startswith(f"{root}/"):
+        path = root + path
+    host = next((value.decode("latin-1") for name, value in scope["headers"] if name == b"host"),
+                None)
+    return describe((scope.get("client") or [None])[0], scope.get("method", "GET"),
+                    path.encode("utf-8", "replace"), host)
+
+
+def _encoded(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+    return [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+
+
+async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
+    kind = "http.response" if scope["type"] == "http" else "websocket.http.response"
+    if scope["type"] == "http" or kind in (scope.get("extensions") or {}):
+        await send({"type": f"{kind}.start", "status": refusal.status,
+                    "headers": _encoded(refusal.headers)})
+        await send({"type": f"{kind}.body", "body": refusal.body})
+    else:
+        await send({"type": "websocket.close"})  # the server answers 403
+
+
+async def _wait_out_delay(turn: AsyncTurn, receive: Receive) -> Receive | None:
+    """Gives None if the client hangs up meanwhile, and else what the app must receive from."""
+    heard: list[Message] = []
+
+    async def hears_hang_up() -> bool:
+        # Stops at a body that comes in parts, which could be too large to hold.
+        while not (heard and heard[-1].get("more_body")):
+            heard.append(await receive())
+            if heard[-1]["type"].endswith(".disconnect"):
+                return True
+            if len(heard) > 1:
+                break
+        return False
+
+    async def replay() -> Message:
+        return heard.pop(0) if heard else await receive()
+
+    loop = asyncio.get_running_loop()
+    due = loop.time() + turn.answer.delay
+    with suppress(asyncio.TimeoutError):
+        if await asyncio.wait_for(hears_hang_up(), turn.answer.delay):
+            return None
+    await asyncio.sleep(due - loop.time())
+    return replay
+
+
+class RationMiddleware(Guard[Scope]):
+    """`attributes` and `cost` get the scope. The turn is `request.state.ration`."""
+
+    def __init__(self, app: Callable[[Any, Any, Any], Awaitable[None]], *, url: str | None = None,
+                 client: Ration | AsyncRation | None = None,
+                 attributes: Option[Scope, Attributes | None] | None = None,
+                 cost: int | Option[Scope, int] | None = None, rules: Rules = None,
+                 fail_closed: bool = False) -> None:
+        super().__init__(url=url, client=client, attributes=attributes, cost=cost, rules=rules,
+                         fail_closed=fail_closed)
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] not in ("http", "websocket"):
+            return await self.app(scope, receive, send)
+        turn = await self._admit_async(scope, describe_scope(scope))
+        if isinstance(turn, Refusal):
+            return await _refuse(scope, send, turn)
+        try:
+            await self._serve(turn, scope, receive, send)
+        finally:
+            await turn.end()
+
+    async def _serve(self, turn: AsyncTurn, scope: Scope, receive: Receive, send: Send) -> None:
+        if turn.answer.delay:
+            replay = None
+            try:
+                replay = await _wait_out_delay(turn, receive)
+            finally:
+                if replay is None:
+                    turn.settle(0)
+            if replay is None:
+                return
+            receive = replay
+
+        async def send_with_limits(message: Message) -> None:
+            if message["type"] in _STARTS:
+                headers = [*message.get("headers", ()), *_encoded(turn.answer.headers)]
+                message = {**message, "headers": headers}
+            await send(message)
+            # The app may go on with background tasks, which are no part of the response.
+            if message["type"] == "http.response.body" and not message.get("more_body"):
+                await turn.end()
+
+        scope.setdefault("state", {})["ration"] = turn
+        await self.app(scope, receive, send_with_limits)

@@ -1,0 +1,40 @@
+"""A dependency, which limits single routes of a FastAPI app."""
+
+# FastAPI reads the annotations of __call__ at run time, so they must not be postponed.
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from fastapi import HTTPException, Request, Response, __version__
+
+from ._guard import Guard, Refusal
+from ._turn import AsyncTurn
+from .asgi import describe_scope
+
+__all__ = ["RateLimit"]
+
+_ENDS_DEPENDENCIES_BEFORE_RESPONSE = (
+    (0, 106) <= tuple(map(int, __version__.split(".")[:2])) < (0, 118))
+
+
+class RateLimit(Guard[Request]):
+    """For `Depends(RateLimit(...))`, whose value is the turn."""
+
+    async def __call__(self, request: Request, response: Response) -> AsyncIterator[AsyncTurn]:
+        turn = await self._admit_async(request, describe_scope(request.scope))
+        if isinstance(turn, Refusal):
+            raise HTTPException(turn.status, turn.detail, turn.limit_headers)
+        await turn._wait_out_delay()
+        for name, value in turn.answer.headers.items():
+            response.headers.append(name, value)
+        try:
+            yield turn
+        except BaseException:
+            await turn.end()
+            raise
+        task = asyncio.current_task()
+        if _ENDS_DEPENDENCIES_BEFORE_RESPONSE and task:
+            end_soon = turn.end_soon
+            task.add_done_callback(lambda _: end_soon())
+        else:
+            await turn.end()
