@@ -61,6 +61,14 @@ def redis_8_8() -> str:
     raise _not_in_conda("Redis 8.8", "redis-server=8.8", "REDIS_PREFIX")
 
 
+def limits_python() -> str:
+    for prefix in _prefixes("LIMITS_PREFIX"):
+        if all(any(prefix.glob(f"lib/python*/site-packages/{package}"))
+               for package in ("limits", "redis", "hiredis")):
+            return str(prefix / "bin/python")
+    raise _not_in_conda("limits", "'limits>=5' redis-py hiredis", "LIMITS_PREFIX")
+
+
 def go_path() -> Path:
     if not (DEBIAN_GOPATH / "src/golang.org/x/time/rate").exists():
         raise Skipped("x/time/rate is missing: apt-get install golang-golang-x-time-dev")
@@ -70,7 +78,8 @@ def go_path() -> Path:
 def missing() -> list[str]:
     """A sentence for each thing that a run of every suite would lack."""
     finders: list[Callable[[], object]] = [
-        *(partial(program, name) for name in DEBIAN_PACKAGES), go_path, folly_prefix, redis_8_8]
+        *(partial(program, name) for name in DEBIAN_PACKAGES), go_path, folly_prefix, redis_8_8,
+        limits_python]
     sentences = []
     for find in finders:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from runner.model import Row
 from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, plans,
-                    redis, replay, resp, rules, state, tables, upstream)
+                    python_client, redis, replay, resp, rules, state, tables, upstream)
 
 SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "bucket": bucket.rows,
@@ -22,6 +22,7 @@ SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "tables": tables.rows,
     "plans": plans.rows,
     "upstream": upstream.rows,
+    "python": python_client.rows,
     "monitor": monitor.rows,
     "replay": replay.rows,
     "pace": pace.rows,

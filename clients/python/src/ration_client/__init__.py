@@ -3,11 +3,11 @@
 The middleware is in `ration_client.asgi`, `.wsgi`, `.fastapi` and `.django`.
 """
 
-from ._answer import Answer, RuleAnswer
 from ._calls import Attributes
 from ._client import AsyncRation, Ration
+from ._decision import Decision, RuleDecision
 from ._errors import RationDenied, RationError, RationUnavailable
 from ._turn import AsyncTurn, Turn
 
-__all__ = ["Answer", "AsyncRation", "AsyncTurn", "Attributes", "Ration", "RationDenied",
-           "RationError", "RationUnavailable", "RuleAnswer", "Turn"]
+__all__ = ["AsyncRation", "AsyncTurn", "Attributes", "Decision", "Ration", "RationDenied",
+           "RationError", "RationUnavailable", "RuleDecision", "Turn"]

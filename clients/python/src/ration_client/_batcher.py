@@ -8,8 +8,8 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-from ._answer import Answer
-from ._calls import Call, Outcome, batches
+from ._calls import Call, Outcome, batches, settlement
+from ._decision import Decision
 from ._errors import RationUnavailable
 from ._link import Link
 from ._waiting import Patience
@@ -34,7 +34,8 @@ class Batcher:
         if self._waiters is None:
             self._waiters = {}
             self._gathering = self._start(self._gather(self._waiters), self._waiters)
-        waiter = self._waiters[call] = self._loop.create_future()
+        waiter: asyncio.Future[Outcome] = self._loop.create_future()
+        self._waiters[call] = waiter
         try:
             return await waiter
         except asyncio.CancelledError:
@@ -86,5 +87,5 @@ class Batcher:
 
     def _give_back(self, outcome: Outcome) -> None:
         """The caller has gone, so the work of its ticket will never be done."""
-        if isinstance(outcome, Answer) and outcome.ticket:
-            self._link.owe(Call("settle", cost=0, ticket=outcome.ticket))
+        if isinstance(outcome, Decision) and outcome.ticket:
+            self._link.owe(settlement(outcome.ticket, 0))

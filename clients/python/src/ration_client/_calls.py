@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Union
 from uuid import UUID
 
-from ._answer import Answer
+from ._decision import Decision
 from ._errors import RationError, RationUnavailable
 
 Attributes = Mapping[str, Union[str, int, float, bool, UUID, None]]
 Rules = Union[str, Sequence[str], None]
-Outcome = Union[Answer, RationError, RationUnavailable]
+TrueCost = Union[int, Attributes]  # the attributes are those from which rules take their cost
+Outcome = Union[Decision, RationError, RationUnavailable]
 
 _MOST_CALLS = 1000
 _MOST_BYTES = 2**20 - _MOST_CALLS * 64  # leaves room for commas and idempotency keys
@@ -36,7 +37,7 @@ def _text(name: str, value: object) -> str:
                     f"not {type(value).__name__}")
 
 
-def as_texts(attributes: Attributes | None) -> dict[str, str]:
+def _texts(attributes: Attributes | None) -> dict[str, str]:
     """The attributes as Ration reads them."""
     return {name: value if isinstance(value, str) else _text(name, value)
             for name, value in (attributes or {}).items() if value is not None}
@@ -50,10 +51,12 @@ class Call:
     def __init__(self, op: str, attributes: Attributes | None = None, cost: int | None = None,
                  rules: Rules = None, **more: str | float) -> None:
         self.op = op
-        self.attributes = as_texts(attributes)
+        self.attributes = _texts(attributes)
         self.cost = 1 if cost is None else cost
         self.rules = None if rules is None else (rules,) if isinstance(rules, str) else tuple(rules)
 
+        if not "".join(self.attributes).isprintable():
+            raise RationError("the name of an attribute must be printable text", 400)
         if cost is not None:
             more["cost"] = cost
         for name, value in more.items():
@@ -62,7 +65,7 @@ class Call:
                 raise RationError(f'"{name}" cannot be {value!r}', 400)
         item: dict[str, Any] = {"op": op, "attributes": self.attributes, **more}
         if self.rules is not None:
-            item["rules"] = [str.__str__(rule) for rule in self.rules]
+            item["rules"] = [rule if isinstance(rule, str) else repr(rule) for rule in self.rules]
         self.json = _encode(item).encode("utf-8", "replace")
         if len(self.json) > _MOST_BYTES:
             raise RationError("the call is too large for a request of 1 MiB", 413)
@@ -70,6 +73,12 @@ class Call:
     @property
     def ends_ticket(self) -> bool:
         return self.op in ("release", "settle")
+
+
+def settlement(ticket: str, used: TrueCost) -> Call:
+    if isinstance(used, Mapping):
+        return Call("settle", used, ticket=ticket)
+    return Call("settle", cost=used, ticket=ticket)
 
 
 def batches(calls: Iterable[Call]) -> Iterator[list[Call]]:
@@ -96,15 +105,15 @@ def encode_batch(calls: Sequence[Call], may_repeat: bool) -> bytes:
 def decode_batch(items: Any, count: int) -> list[Outcome]:
     try:
         if isinstance(items, list) and len(items) == count:
-            return [Answer(item) if "allowed" in item
+            return [Decision(item) if "allowed" in item
                     else RationError(item["detail"], item["status"]) for item in items]
     except (KeyError, TypeError):
         pass
     raise RationError("the reply is not Ration's; check the URL", 502)
 
 
-def answer_of(outcome: Outcome) -> Answer:
-    if isinstance(outcome, Answer):
+def decision_of(outcome: Outcome) -> Decision:
+    if isinstance(outcome, Decision):
         return outcome
     # A whole batch may have failed with one exception, and each caller needs its own traceback.
     raise type(outcome)(*outcome.args)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import threading
-import time
 import weakref
 from collections.abc import Callable
 
@@ -23,12 +22,15 @@ class Chore:
         self._name = name
         self._work = weakref.WeakMethod(work)
         self._lock = threading.Lock()
+        self._alarm = threading.Event()
         self._is_wanted = self._is_running = False
 
-    def start(self) -> None:
+    def start(self, at_once: bool = False) -> None:
         """The method will be called at least once more."""
         with self._lock:
             self._is_wanted = True
+            if at_once:
+                self._alarm.set()
             if not self._is_running:
                 try:
                     threading.Thread(target=self._run, name=self._name, daemon=True).start()
@@ -47,8 +49,9 @@ class Chore:
     def _run(self) -> None:
         while True:
             self._is_wanted = False
+            self._alarm.clear()
             has_more = self._work_once()
-            time.sleep(_PAUSE_S)
+            self._alarm.wait(_PAUSE_S)
             with self._lock:
                 if not (has_more or self._is_wanted):
                     self._is_running = False

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any, Generic, TypeVar
 
-from ._answer import Answer
-from ._calls import Attributes, Call, Rules, answer_of
+from ._calls import Attributes, Call, Rules, TrueCost, decision_of, settlement
+from ._decision import Decision
 from ._outbound import take_turn, take_turn_async
 from ._session import Session
 from ._settings import DEFAULT_TIMEOUT_S, Settings
@@ -32,64 +32,64 @@ class _Client(ABC, Generic[Result]):
         return self._latest_session
 
     @abstractmethod
-    def _call(self, call: Call) -> Result: ...
+    def _call(self, make: Callable[[], Call]) -> Result:
+        """Makes the call itself, so that a bad argument raises where the result is awaited."""
 
     def check(self, attributes: Attributes | None = None, cost: int | None = None,
               rules: Rules = None) -> Result:
         """Decides, and charges if allowed. It is for the caller to wait out the `delay`."""
-        return self._call(Call("check", attributes, cost, rules))
+        return self._call(lambda: Call("check", attributes, cost, rules))
 
     def peek(self, attributes: Attributes | None = None, cost: int | None = None,
              rules: Rules = None) -> Result:
         """Says whether a check would be allowed, and changes nothing."""
-        return self._call(Call("peek", attributes, cost, rules))
+        return self._call(lambda: Call("peek", attributes, cost, rules))
 
     def charge(self, attributes: Attributes | None = None, cost: int | None = None,
                rules: Rules = None) -> Result:
         """Records a cost that is known afterwards. It may overdraw."""
-        return self._call(Call("charge", attributes, cost, rules))
+        return self._call(lambda: Call("charge", attributes, cost, rules))
 
     def refund(self, attributes: Attributes | None = None, cost: int | None = None,
                rules: Rules = None) -> Result:
         """Gives back up to the cost."""
-        return self._call(Call("refund", attributes, cost, rules))
+        return self._call(lambda: Call("refund", attributes, cost, rules))
 
     def reset(self, attributes: Attributes | None, rules: Rules) -> Result:
         """Forgets the key, its block and its pause."""
-        return self._call(Call("reset", attributes, rules=rules))
+        return self._call(lambda: Call("reset", attributes, rules=rules))
 
     def release(self, ticket: str) -> Result:
         """Frees the ticket's slots."""
-        return self._call(Call("release", ticket=ticket))
+        return self._call(lambda: Call("release", ticket=ticket))
 
-    def settle(self, ticket: str, cost: int | None = None,
-               attributes: Attributes | None = None) -> Result:
+    def settle(self, ticket: str, used: TrueCost) -> Result:
         """Replaces the ticket's estimate with the true cost, and frees its slots."""
-        return self._call(Call("settle", attributes, cost, ticket=ticket))
+        return self._call(lambda: settlement(ticket, used))
 
     def renew(self, ticket: str) -> Result:
         """Makes the ticket good for `hold_for` from now."""
-        return self._call(Call("renew", ticket=ticket))
+        return self._call(lambda: Call("renew", ticket=ticket))
 
     def pause(self, attributes: Attributes | None, duration: str | float, rules: Rules) -> Result:
         """Denies the key for a number of seconds, or as a Retry-After header says."""
-        return self._call(Call("pause", attributes, rules=rules, duration=duration))
+        return self._call(lambda: Call("pause", attributes, rules=rules, duration=duration))
 
     def report(self, attributes: Attributes | None = None, latency: float = 0, ok: bool = True,
                rules: Rules = None) -> Result:
         """Tells adaptive rules how a request went."""
-        return self._call(Call("report", attributes, rules=rules, latency=latency, ok=ok))
+        return self._call(lambda: Call("report", attributes, None, rules, latency=latency, ok=ok))
 
     def close(self) -> None:
         """Closes the idle connections. That is never needed, and the client stays usable."""
         self._session.link.pool.close()
 
 
-class Ration(_Client[Answer]):
+class Ration(_Client[Decision]):
     """A client that blocks. Threads may share it, and it survives a fork."""
 
-    def _call(self, call: Call) -> Answer:
-        return answer_of(self._session.call(call))
+    def _call(self, make: Callable[[], Call]) -> Decision:
+        return decision_of(self._session.call(make()))
 
     def turn(self, attributes: Attributes | None = None, cost: int | None = None,
              rules: Rules = None, *, max_wait: float | None = None) -> AbstractContextManager[Turn]:
@@ -97,11 +97,11 @@ class Ration(_Client[Answer]):
         return take_turn(self._session, Call("check", attributes, cost, rules), max_wait)
 
 
-class AsyncRation(_Client[Coroutine[Any, Any, Answer]]):
+class AsyncRation(_Client[Coroutine[Any, Any, Decision]]):
     """A client for asyncio. Event loops may share it, and it survives a fork."""
 
-    async def _call(self, call: Call) -> Answer:
-        return answer_of(await self._session.call_async(call))
+    async def _call(self, make: Callable[[], Call]) -> Decision:
+        return decision_of(await self._session.call_async(make()))
 
     def turn(self, attributes: Attributes | None = None, cost: int | None = None,
              rules: Rules = None, *,

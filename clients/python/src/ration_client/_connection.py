@@ -132,5 +132,3 @@ class Connection:
     def close(self) -> None:
         """Tells the server nothing, so a forked child may close its copy."""
         self._socket.close()
-
-    __del__ = close

@@ -6,13 +6,14 @@ import math
 import threading
 import time
 from collections import Counter, OrderedDict
-from typing import NamedTuple, Optional
+from typing import Any, NamedTuple, Optional
 
-from ._answer import Answer
 from ._calls import Call
+from ._decision import Decision
 
 _MOST_KEYS = 10_000
 _MOST_COSTS = 4  # of one key
+_KEPT_FIELDS = ("status", "reason", "message", "denied_by")
 
 # The attributes on which a denial depends, and the `rules` of its call
 _Shape = tuple[tuple[str, ...], Optional[frozenset[str]]]
@@ -22,7 +23,7 @@ _Key = tuple[_Shape, int]
 class _Denial(NamedTuple):
     cost: int
     until: float
-    answer: Answer
+    fields: tuple[Any, ...]  # those of _KEPT_FIELDS
 
 
 def _key(shape: _Shape, call: Call) -> _Key:
@@ -53,35 +54,37 @@ class Denials:
         elif not self._shapes[shape]:
             del self._shapes[shape]
 
-    def note(self, call: Call, answer: Answer) -> None:
+    def note(self, call: Call, decision: Decision) -> None:
         """Takes the server's answer to a check."""
-        if not answer.allowed:
-            self._remember(call, answer)
+        if not decision.allowed:
+            self._remember(call, decision)
         elif self._denials:
             with self._lock:
                 for key in self._keys_of(call):
                     self._replace(key, [old for old in self._denials[key] if old.cost > call.cost])
 
-    def _remember(self, call: Call, answer: Answer) -> None:
-        names = call.attributes if answer.denied_on is None else answer.denied_on
+    def _remember(self, call: Call, decision: Decision) -> None:
+        names = call.attributes if decision.denied_on is None else decision.denied_on
         key = _key((tuple(names), _rules(call)), call)
         now = time.monotonic()
-        until = math.inf if answer.retry_after is None else now + answer.retry_after
+        until = math.inf if decision.retry_after is None else now + decision.retry_after
+        denial = _Denial(call.cost, until, tuple(getattr(decision, name) for name in _KEPT_FIELDS))
         with self._lock:
             denials = [old for old in self._denials.get(key, ())
                        if old.cost != call.cost and old.until > now]
-            self._replace(key, sorted([*denials, _Denial(call.cost, until, answer)])[:_MOST_COSTS])
+            self._replace(key, sorted([*denials, denial])[:_MOST_COSTS])
             if len(self._denials) > _MOST_KEYS:
                 self._replace(next(iter(self._denials)), [])
 
-    def recall(self, call: Call) -> Answer | None:
+    def recall(self, call: Call) -> Decision | None:
         """The longest denial that still holds for the call, with what is left of its wait."""
         with self._lock:
             longest = max((denial for key in self._keys_of(call) for denial in self._denials[key]
                            if denial.cost <= call.cost), key=lambda old: old.until, default=None)
         if longest is None or (left_s := longest.until - time.monotonic()) <= 0:
             return None
-        if left_s == math.inf:
-            return longest.answer
-        return Answer({**vars(longest.answer), "retry_after": left_s,
-                       "headers": {"Retry-After": str(math.ceil(left_s))}})
+        ends = left_s < math.inf
+        return Decision.without_server(
+            allowed=False, remembered=True, remaining=0, retry_after=left_s if ends else None,
+            headers={"Retry-After": str(math.ceil(left_s))} if ends else {},
+            **dict(zip(_KEPT_FIELDS, longest.fields)))

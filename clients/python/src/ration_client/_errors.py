@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ._answer import Answer
+from ._decision import Decision
 
 
 class RationError(Exception):
@@ -24,9 +24,9 @@ class RationUnavailable(Exception):
 class RationDenied(Exception):
     """No wait helps, or none that is as short as the caller wants."""
 
-    def __init__(self, answer: Answer) -> None:
-        super().__init__(answer)
-        self.answer = answer
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(decision)
+        self.decision = decision
 
     def __str__(self) -> str:
-        return self.answer.message or f"The turn would come only after {self.answer.delay:g} s."
+        return self.decision.message or f"The turn would come only after {self.decision.delay:g} s."

@@ -10,10 +10,10 @@ from http import HTTPStatus
 from typing import Any, Generic, TypeVar, Union
 from urllib.parse import quote
 
-from ._answer import Answer
 from ._calls import Attributes, Call, Outcome, Rules
 from ._chores import log
 from ._client import AsyncRation, Ration
+from ._decision import Decision
 from ._errors import RationError, RationUnavailable
 from ._session import Session
 from ._turn import AsyncTurn, Turn
@@ -21,10 +21,6 @@ from ._turn import AsyncTurn, Turn
 Request = TypeVar("Request")
 T = TypeVar("T")
 Option = Callable[[Request], Union[T, Awaitable[T]]]
-
-_UNCHECKED = {"allowed": True, "remaining": None, "retry_after": 0, "reset_after": 0, "delay": 0,
-              "degraded": False, "denied_by": (), "shadow_denied_by": (), "rules": (),
-              "uncounted": True}
 
 
 class Refusal:
@@ -34,10 +30,10 @@ class Refusal:
         self.status = status
         self.title = HTTPStatus(status).phrase
         self.detail = detail
-        self.limit_headers = dict(headers)
+        self.limit_headers = {**headers, "Cache-Control": "no-store"}
         self.body = json.dumps({"type": "about:blank", "title": self.title, "status": status,
                                 "detail": detail}).encode()
-        self.headers = {**headers, "Content-Type": "application/problem+json",
+        self.headers = {**self.limit_headers, "Content-Type": "application/problem+json",
                         "Content-Length": str(len(self.body))}
 
 
@@ -52,7 +48,12 @@ def _shared_client(url: str | None) -> Ration:
     return Ration(url)
 
 
-async def _awaited(value: Any) -> Any:
+def _value(option: object, request: object) -> Any:
+    return option(request) if callable(option) else option
+
+
+async def _awaited_value(option: object, request: object) -> Any:
+    value = _value(option, request)
     return await value if inspect.isawaitable(value) else value
 
 
@@ -64,18 +65,17 @@ class Guard(Generic[Request]):
         """`attributes` and `cost` get the request, and may be async where the app is."""
         if url and client:
             raise ValueError("give url or client, but not both")
-        if attributes is not None and not callable(attributes):
-            raise TypeError("attributes must be a function of the request")
         self._client = client or _shared_client(url)
-        self._attributes = attributes or (lambda request: None)
-        self._cost = cost if callable(cost) else lambda request: cost
+        self._attributes = attributes
+        self._cost = cost
         self._rules = rules
         self._fails_closed = fail_closed
 
     def _admit(self, request: Request, described: Attributes) -> Turn | Refusal:
         """The turn's delay is still to be waited out."""
         session = self._client._session
-        check = self._check(described, self._attributes(request), self._cost(request))
+        check = self._check(described, _value(self._attributes, request),
+                            _value(self._cost, request))
         if isinstance(check, Refusal):
             return check
         verdict = self._judge(session, session.call(check))
@@ -83,8 +83,8 @@ class Guard(Generic[Request]):
 
     async def _admit_async(self, request: Request, described: Attributes) -> AsyncTurn | Refusal:
         session = self._client._session
-        check = self._check(described, await _awaited(self._attributes(request)),
-                            await _awaited(self._cost(request)))
+        check = self._check(described, await _awaited_value(self._attributes, request),
+                            await _awaited_value(self._cost, request))
         if isinstance(check, Refusal):
             return check
         verdict = self._judge(session, await session.call_async(check))
@@ -96,7 +96,7 @@ class Guard(Generic[Request]):
         except RationError as error:
             return self._failure(error)
 
-    def _judge(self, session: Session, outcome: Outcome) -> Answer | Refusal:
+    def _judge(self, session: Session, outcome: Outcome) -> Decision | Refusal:
         if isinstance(outcome, RationError):
             return self._failure(outcome)
         if isinstance(outcome, RationUnavailable):
@@ -104,7 +104,7 @@ class Guard(Generic[Request]):
                 "requests get 503" if self._fails_closed else "requests pass unlimited")
             if self._fails_closed:
                 return Refusal(503, "The rate limiter is unavailable.", {"Retry-After": "1"})
-            return Answer(dict(_UNCHECKED))
+            return Decision.without_server(uncounted=True)
         if outcome.allowed:
             return outcome
         return Refusal(503 if outcome.status == 503 else 429, outcome.message, outcome.headers)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import time
+import weakref
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -68,12 +69,19 @@ def _read_reply(connection: Connection) -> Steps[_Reply]:
     raise RationError("the reply is not HTTP; check the URL", 502)
 
 
+def _close_oldest(idle: deque[Connection], keep_count: int = 0) -> None:
+    with suppress(IndexError):
+        while len(idle) > keep_count:
+            idle.popleft().close()
+
+
 class Pool:
     """Safe for threads without a lock, as each use of the deque is atomic."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._idle: deque[Connection] = deque(maxlen=_MOST_KEPT)
+        self._idle: deque[Connection] = deque()
+        weakref.finalize(self, _close_oldest, self._idle)
 
     def take(self) -> Connection | None:
         with suppress(IndexError):
@@ -87,9 +95,10 @@ class Pool:
     def keep(self, connection: Connection) -> None:
         connection.used_at = time.monotonic()
         self._idle.append(connection)
+        _close_oldest(self._idle, _MOST_KEPT)
 
     def close(self) -> None:
-        self._idle.clear()
+        _close_oldest(self._idle)
 
 
 class Exchange:

@@ -12,9 +12,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from ._answer import Answer
 from ._calls import Call, Outcome, batches
 from ._chores import Chore, log
+from ._decision import Decision
 from ._denials import Denials
 from ._errors import RationError, RationUnavailable
 from ._http import Exchange, Pool
@@ -56,7 +56,7 @@ class Link:
     def owe(self, call: Call) -> None:
         """Sends a call that is safe to repeat, without waiting, as soon as the server answers."""
         self._owed.append(call)
-        self._recovery.start()
+        self._recovery.start(at_once=not self.outage)
 
     def log_outage(self, consequence: str) -> None:
         """Logs only once for each outage."""
@@ -78,7 +78,7 @@ class Link:
 
     def _answered(self, calls: Sequence[Call], outcomes: list[Outcome]) -> list[Outcome]:
         for call, outcome in zip(calls, outcomes):
-            if call.op == "check" and isinstance(outcome, Answer):
+            if call.op == "check" and isinstance(outcome, Decision):
                 self._denials.note(call, outcome)
         return outcomes
 
@@ -94,7 +94,7 @@ class Link:
         except OSError as error:
             message = f"Ration at {self.settings.url} is unavailable: {error}"
             self.outage = RationUnavailable(message)
-            self._recovery.start()
+            self._recovery.start(at_once=True)
             raise RationUnavailable(message) from error
         finally:
             is_unfinished = steps.gi_frame is not None
@@ -108,12 +108,12 @@ class Link:
         """A server that was only slow has given out slots that no caller knows of."""
         with suppress(OSError, RationError):
             for outcome in block_on(steps, Patience(_LATE_ANSWER_S)):
-                if isinstance(outcome, Answer) and outcome.ticket:
+                if isinstance(outcome, Decision) and outcome.ticket:
                     self.owe(Call("release", ticket=outcome.ticket))
 
     def _recover(self) -> bool:
         """With nothing owed, an empty batch shows whether the server is back."""
-        calls = next(batches(self._owed.copy()), [])
+        calls: list[Call] = next(batches(self._owed.copy()), [])
         if not (calls or self.outage):
             return False
         try:

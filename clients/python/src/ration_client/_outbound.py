@@ -7,11 +7,11 @@ import math
 import random
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 
-from ._answer import Answer
-from ._calls import Call, answer_of
-from ._errors import RationDenied, RationError, RationUnavailable
+from ._calls import Call, decision_of
+from ._decision import Decision
+from ._errors import RationDenied
 from ._session import Session
 from ._turn import AsyncTurn, Turn
 
@@ -19,10 +19,10 @@ _FIRST_POLL_S = 0.02
 _LONGEST_POLL_S = 0.5
 
 
-def _lacks_only_slots(answer: Answer) -> bool:
-    policies = answer.headers.get("RateLimit-Policy", "").split(",")
+def _lacks_only_slots(decision: Decision) -> bool:
+    policies = decision.headers.get("RateLimit-Policy", "").split(",")
     slots = {policy.split('"')[1] for policy in policies if "concurrent-requests" in policy}
-    return answer.reason == "limit" and slots.issuperset(answer.denied_by)
+    return decision.reason == "limit" and slots.issuperset(decision.denied_by)
 
 
 class _Queueing:
@@ -35,7 +35,7 @@ class _Queueing:
     def _left_s(self) -> float:
         return max(self._deadline - time.monotonic(), 0)
 
-    def sleep_s(self, denial: Answer) -> float:
+    def sleep_s(self, denial: Decision) -> float:
         left_s = self._left_s()
         if denial.retry_after is None or not left_s:
             raise RationDenied(denial)
@@ -48,33 +48,36 @@ class _Queueing:
         return denial.retry_after
 
     def admit(self, turn: Turn | AsyncTurn) -> None:
-        if turn.answer.delay > self._left_s():
+        if turn.decision.delay > self._left_s():
             turn.settle(0)
-            raise RationDenied(turn.answer)
+            raise RationDenied(turn.decision)
 
 
 def _retry_after(error: Exception) -> str | None:
-    """That of a 429 or 503, in an exception of urllib, requests, httpx, aiohttp or the like."""
-    for reply in (getattr(error, "response", None), error):
-        if getattr(reply, "status_code", getattr(reply, "status", None)) in (429, 503):
-            headers = getattr(reply, "headers", None) or {}
-            return headers.get("retry-after") or headers.get("Retry-After")
-    return None
+    """That of a vendor's 429 or 503, in an exception of requests, httpx, urllib or aiohttp.
+
+    An app's own HTTPException has neither a response nor a URL, and pauses nobody.
+    """
+    is_reply = hasattr(error, "url") or hasattr(error, "request_info")
+    reply = getattr(error, "response", error if is_reply else None)
+    if getattr(reply, "status_code", getattr(reply, "status", None)) not in (429, 503):
+        return None
+    headers = getattr(reply, "headers", None) or {}
+    return headers.get("retry-after") or headers.get("Retry-After")
 
 
 @contextmanager
 def take_turn(session: Session, check: Call, max_wait_s: float | None) -> Iterator[Turn]:
     queueing = _Queueing(max_wait_s)
-    while not (answer := answer_of(session.call(check))):
-        time.sleep(queueing.sleep_s(answer))
-    turn = Turn(session, check, answer)
+    while not (decision := decision_of(session.call(check))):
+        time.sleep(queueing.sleep_s(decision))
+    turn = Turn(session, check, decision)
     try:
         queueing.admit(turn)
         turn._wait_out_delay()
         yield turn
     except Exception as error:
-        with suppress(RationError, RationUnavailable):
-            turn.pause(_retry_after(error))
+        turn.pause(_retry_after(error))
         raise
     finally:
         turn.end()
@@ -84,16 +87,15 @@ def take_turn(session: Session, check: Call, max_wait_s: float | None) -> Iterat
 async def take_turn_async(session: Session, check: Call,
                           max_wait_s: float | None) -> AsyncIterator[AsyncTurn]:
     queueing = _Queueing(max_wait_s)
-    while not (answer := answer_of(await session.call_async(check))):
-        await asyncio.sleep(queueing.sleep_s(answer))
-    turn = AsyncTurn(session, check, answer)
+    while not (decision := decision_of(await session.call_async(check))):
+        await asyncio.sleep(queueing.sleep_s(decision))
+    turn = AsyncTurn(session, check, decision)
     try:
         queueing.admit(turn)
         await turn._wait_out_delay()
         yield turn
     except Exception as error:
-        with suppress(RationError, RationUnavailable):
-            await turn.pause(_retry_after(error))
+        await turn.pause(_retry_after(error))
         raise
     finally:
         await turn.end()

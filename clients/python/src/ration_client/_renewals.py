@@ -7,9 +7,9 @@ import threading
 import time
 import weakref
 
-from ._answer import Answer
 from ._calls import Call, batches
 from ._chores import Chore, log
+from ._decision import Decision
 from ._errors import RationError
 from ._http import Exchange
 from ._link import Link
@@ -25,9 +25,9 @@ _UNKNOWN_HOLD_S = 3
 class Hold:
     """A ticket in use. One that its holder has lost is no longer renewed."""
 
-    def __init__(self, ticket: str, answer: Answer) -> None:
+    def __init__(self, ticket: str, decision: Decision) -> None:
         self.ticket = ticket
-        self.rules = [rule["name"] for rule in answer.rules]
+        self.rules = [rule["name"] for rule in decision.rules]
         self.renewed_at = time.monotonic()
 
 
@@ -78,9 +78,9 @@ class Renewals:
         for calls in batches(due):
             for call, outcome in zip(calls, self._link.send(calls)):
                 hold = due[call]
-                if isinstance(outcome, Answer) and outcome.allowed:
+                if isinstance(outcome, Decision) and outcome.allowed:
                     hold.renewed_at = now
-                elif isinstance(outcome, Answer):  # it has run out, or has just been ended
+                elif isinstance(outcome, Decision):  # it has run out, or has just been ended
                     self.remove(hold)
                 elif isinstance(outcome, RationError) and outcome.status != 503:
                     self.remove(hold)

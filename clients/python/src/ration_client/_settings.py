@@ -24,7 +24,7 @@ def _read_token(token: str | None) -> str:
 
 
 def _tls_context(ca: str | os.PathLike[str] | None) -> ssl.SSLContext:
-    ca = os.fspath(ca or os.environ.get("RATION_CA_FILE", ""))
+    ca = os.fspath(ca) if ca else os.environ.get("RATION_CA_FILE", "")
     if "-----BEGIN" in ca:
         return ssl.create_default_context(cadata=ca)
     try:

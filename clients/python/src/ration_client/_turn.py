@@ -5,28 +5,30 @@ from __future__ import annotations
 import asyncio
 import time
 
-from ._answer import Answer
-from ._calls import Attributes, Call, Outcome, Rules, answer_of
+from ._calls import Call, Outcome, Rules, TrueCost, settlement
 from ._chores import log
+from ._decision import Decision
 from ._errors import RationError
 from ._renewals import Hold
 from ._session import Session
 
 
 class _BaseTurn:
-    def __init__(self, session: Session, check: Call, answer: Answer) -> None:
-        self.answer = answer
+    def __init__(self, session: Session, check: Call, decision: Decision) -> None:
+        self.decision = decision
         self._session = session
         self._check = check
         self._settlement: Call | None = None
-        self._hold = Hold(answer.ticket, answer) if answer.ticket else None
+        self._hold = Hold(decision.ticket, decision) if decision.ticket else None
         if self._hold:
             session.renewals.add(self._hold)
 
-    def settle(self, cost: int | None = None, attributes: Attributes | None = None) -> None:
-        """Notes the true cost, which is sent when the turn ends. The last one counts."""
-        if self._hold and (cost is not None or attributes):
-            self._settlement = Call("settle", attributes, cost, ticket=self._hold.ticket)
+    def settle(self, used: TrueCost) -> None:
+        """Notes the true cost, which is sent when the turn ends, or now if it has ended."""
+        if self.decision.ticket and not self._session.is_inherited:
+            self._settlement = settlement(self.decision.ticket, used)
+            if self._hold is None:
+                self._session.link.owe(self._settlement)
 
     def _ending(self) -> Call | None:
         """Gives the call only once, and only in the process that took the turn."""
@@ -42,14 +44,20 @@ class _BaseTurn:
             self._session.link.owe(call)
         elif isinstance(outcome, RationError):
             log.error("Cannot %s a ticket: %s", call.op, outcome)
-            if call.op == "settle" and self.answer.ticket:
-                self._session.link.owe(Call("release", ticket=self.answer.ticket))
+            if call.op == "settle" and self.decision.ticket:
+                self._session.link.owe(Call("release", ticket=self.decision.ticket))
 
     def _pausing(self, retry_after: str | float | None, rules: Rules) -> Call | None:
-        rules = rules or [rule["name"] for rule in self.answer.rules]
-        if retry_after is None or not rules:
+        rules = rules or [rule["name"] for rule in self.decision.rules]
+        if not (retry_after and rules):
             return None
-        return Call("pause", self._check.attributes, rules=rules, duration=retry_after)
+        return Call("pause", self._check.attributes, rules=rules, duration=str(retry_after))
+
+    @staticmethod
+    def _paused(outcome: Outcome) -> None:
+        """Raises nothing, as that would take the place of the vendor's own answer."""
+        if not isinstance(outcome, Decision):
+            log.warning("Cannot pause: %s", outcome)
 
 
 class Turn(_BaseTurn):
@@ -58,7 +66,7 @@ class Turn(_BaseTurn):
     def pause(self, retry_after: str | float | None, rules: Rules = None) -> None:
         """Passes on a vendor's Retry-After, by default to every rule that applied."""
         if call := self._pausing(retry_after, rules):
-            answer_of(self._session.call(call))
+            self._paused(self._session.call(call))
 
     def end(self) -> None:
         """Settles if the true cost is known, or else releases. A second call does nothing."""
@@ -67,8 +75,8 @@ class Turn(_BaseTurn):
 
     def _wait_out_delay(self) -> None:
         try:
-            if self.answer.delay:
-                time.sleep(self.answer.delay)
+            if self.decision.delay:
+                time.sleep(self.decision.delay)
         except BaseException:
             self.settle(0)
             self.end()
@@ -80,7 +88,7 @@ class AsyncTurn(_BaseTurn):
 
     async def pause(self, retry_after: str | float | None, rules: Rules = None) -> None:
         if call := self._pausing(retry_after, rules):
-            answer_of(await self._session.call_async(call))
+            self._paused(await self._session.call_async(call))
 
     async def end(self) -> None:
         if call := self._ending():
@@ -93,8 +101,8 @@ class AsyncTurn(_BaseTurn):
 
     async def _wait_out_delay(self) -> None:
         try:
-            if self.answer.delay:
-                await asyncio.sleep(self.answer.delay)
+            if self.decision.delay:
+                await asyncio.sleep(self.decision.delay)
         except BaseException:
             self.settle(0)
             self.end_soon()

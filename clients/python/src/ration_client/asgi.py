@@ -47,27 +47,24 @@ async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
         await send({"type": "websocket.close"})  # the server answers 403
 
 
-async def _wait_out_delay(turn: AsyncTurn, receive: Receive) -> Receive | None:
+async def _wait_out_delay(delay_s: float, receive: Receive) -> Receive | None:
     """Gives None if the client hangs up meanwhile, and else what the app must receive from."""
     heard: list[Message] = []
 
     async def hears_hang_up() -> bool:
         # Stops at a body that comes in parts, which could be too large to hold.
-        while not (heard and heard[-1].get("more_body")):
+        heard.append(await receive())
+        if not (heard[0].get("more_body") or heard[0]["type"].endswith(".disconnect")):
             heard.append(await receive())
-            if heard[-1]["type"].endswith(".disconnect"):
-                return True
-            if len(heard) > 1:
-                break
-        return False
+        return bool(heard[-1]["type"].endswith(".disconnect"))
 
     async def replay() -> Message:
         return heard.pop(0) if heard else await receive()
 
     loop = asyncio.get_running_loop()
-    due = loop.time() + turn.answer.delay
+    due = loop.time() + delay_s
     with suppress(asyncio.TimeoutError):
-        if await asyncio.wait_for(hears_hang_up(), turn.answer.delay):
+        if await asyncio.wait_for(hears_hang_up(), delay_s):
             return None
     await asyncio.sleep(due - loop.time())
     return replay
@@ -97,20 +94,15 @@ class RationMiddleware(Guard[Scope]):
             await turn.end()
 
     async def _serve(self, turn: AsyncTurn, scope: Scope, receive: Receive, send: Send) -> None:
-        if turn.answer.delay:
-            replay = None
-            try:
-                replay = await _wait_out_delay(turn, receive)
-            finally:
-                if replay is None:
-                    turn.settle(0)
+        if turn.decision.delay:
+            replay = await _wait_out_delay(turn.decision.delay, receive)
             if replay is None:
-                return
+                return turn.settle(0)
             receive = replay
 
         async def send_with_limits(message: Message) -> None:
             if message["type"] in _STARTS:
-                headers = [*message.get("headers", ()), *_encoded(turn.answer.headers)]
+                headers = [*message.get("headers", ()), *_encoded(turn.decision.headers)]
                 message = {**message, "headers": headers}
             await send(message)
             # The app may go on with background tasks, which are no part of the response.

@@ -36,9 +36,9 @@ def _refuse(refusal: Refusal) -> Any:
 
 def _hand_over(response: Any, turn: Turn | AsyncTurn, end: Callable[[], None]) -> bool:
     """Sets the headers. True if the response streams, and so will call `end` itself."""
-    for name, value in turn.answer.headers.items():
+    for name, value in turn.decision.headers.items():
         response.setdefault(name, value)
-    if not (response.streaming and turn.answer.ticket):
+    if not (response.streaming and turn.decision.ticket):
         return False
     close = response.close
 

@@ -25,7 +25,7 @@ class RateLimit(Guard[Request]):
         if isinstance(turn, Refusal):
             raise HTTPException(turn.status, turn.detail, turn.limit_headers)
         await turn._wait_out_delay()
-        for name, value in turn.answer.headers.items():
+        for name, value in turn.decision.headers.items():
             response.headers.append(name, value)
         try:
             yield turn

@@ -56,7 +56,7 @@ class RationMiddleware(Guard[Environ]):
             start_response(f"{turn.status} {turn.title}", list(turn.headers.items()))
             return [] if environ["REQUEST_METHOD"] == "HEAD" else [turn.body]
         turn._wait_out_delay()
-        limit_headers = turn.answer.headers.items()
+        limit_headers = turn.decision.headers.items()
 
         def start_with_limits(status: str, headers: list[tuple[str, str]],
                               exc_info: Any = None) -> Any:
@@ -68,4 +68,4 @@ class RationMiddleware(Guard[Environ]):
         except BaseException:
             turn.end()
             raise
-        return _Body(chunks, turn) if turn.answer.ticket else chunks
+        return _Body(chunks, turn) if turn.decision.ticket else chunks

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 
-class RuleAnswer(TypedDict):
+class RuleDecision(TypedDict):
     name: str
     limit: int
     used: int
@@ -15,7 +15,7 @@ class RuleAnswer(TypedDict):
     reset_after: float
 
 
-class Answer:
+class Decision:
     """The fields of the HTTP API's answer. Times are seconds. It is true if it is allowed."""
 
     allowed: bool
@@ -26,7 +26,7 @@ class Answer:
     degraded: bool
     denied_by: Sequence[str]
     shadow_denied_by: Sequence[str]
-    rules: Sequence[RuleAnswer]
+    rules: Sequence[RuleDecision]
 
     # The server leaves these out when they have nothing to say.
     status: int = 200
@@ -40,12 +40,21 @@ class Answer:
     uncounted: bool = False
     repeated: bool = False
 
+    remembered: bool = False  # the server is unavailable, and gave this denial earlier
+
     def __init__(self, fields: dict[str, Any]) -> None:
         self.__dict__ = fields
+
+    @classmethod
+    def without_server(cls, **fields: Any) -> Decision:
+        """One that the client gives in an outage."""
+        return cls({"allowed": True, "remaining": None, "retry_after": 0, "reset_after": 0,
+                    "delay": 0, "degraded": False, "denied_by": (), "shadow_denied_by": (),
+                    "rules": (), **fields})
 
     def __bool__(self) -> bool:
         return self.allowed
 
     def __repr__(self) -> str:
         shown = (f"{name}={value!r}" for name, value in vars(self).items() if name != "ticket")
-        return f"Answer({', '.join(shown)})"
+        return f"Decision({', '.join(shown)})"
