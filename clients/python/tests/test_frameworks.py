@@ -15,6 +15,7 @@ import pytest
 
 from servers import PATIENT_S, Process, Server, eventually
 
+APPS = Path(__file__).with_name("apps")
 UVICORN = "uvicorn --lifespan {} --ws wsproto --fd FD {}"
 GUNICORN = "gunicorn --preload --workers 2 --bind fd://FD {}"
 COMMANDS = {"fastapi": UVICORN.format("on", "on_fastapi:app"),
@@ -48,14 +49,15 @@ def apps(server, tmp_path_factory):
     with contextlib.ExitStack() as stack:
         simple = stack.enter_context(Server(folder, "--limit", "6/h", policy=()))
         variables = {**os.environ, "RATION_SERVER": simple.url, "POLICY_SERVER": server.url,
-                     "DOWN_SERVER": f"unix:{folder}/none", "HOME": str(folder)}
+                     "DOWN_SERVER": f"unix:{folder}/none", "HOME": str(folder),
+                     "PYTHONPATH": os.pathsep.join([str(APPS), os.environ["PYTHONPATH"]])}
         started = {}
         for name, command in COMMANDS.items():
             with socket.create_server(("127.0.0.1", 0)) as listener:
                 words = command.replace("FD", str(listener.fileno())).split()
                 started[name] = listener.getsockname()[1], stack.enter_context(Process(
                     folder / name, [sys.executable, "-m", *words], env=variables,
-                    cwd=Path(__file__).with_name("apps"), pass_fds=[listener.fileno()]))
+                    cwd=folder, pass_fds=[listener.fileno()]))
         yield {kind: App(kind, *started[kind.split("/")[0]]) for kind in KINDS}
 
 
