@@ -106,7 +106,7 @@ class Exchange:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self.is_sent = False
+        self.awaits_reply = False
 
     def get(self, path: str) -> Steps[Any]:
         return (yield from self._request(self._pool.take(), "GET", path, b"")).read_json()
@@ -135,11 +135,13 @@ class Exchange:
         connection = kept or (yield from Connection.open(settings))
         try:
             yield from connection.write(head.encode() + body)
-            self.is_sent = True
+            self.awaits_reply = True
             reply = yield from _read_reply(connection)
         except BaseException:
             connection.close()
             raise
+        finally:
+            self.awaits_reply = False
         if _CLOSING.search(reply.head):
             connection.close()
         else:

@@ -97,8 +97,7 @@ class Link:
             self._recovery.start(at_once=True)
             raise RationUnavailable(message) from error
         finally:
-            is_unfinished = steps.gi_frame is not None
-            if is_unfinished and exchange.is_sent and any(call.op == "check" for call in calls):
+            if exchange.awaits_reply and any(call.op == "check" for call in calls):
                 threading.Thread(target=self._release_late_tickets, args=(steps,),
                                  name="ration-late-answer", daemon=True).start()
             else:
