@@ -29,6 +29,7 @@ typedef struct server_options {
     size_t node_count;   /* to assume, or 0 */
     size_t denial_lines; /* the most that are logged in a second */
     bool legacy_headers;
+    bool refuses_upgrade;
     ration_engine_options engine;
 } server_options;
 

@@ -1,6 +1,7 @@
 /* The calling thread serves no request, so nothing waits while it reads a policy. */
 #include "server/server.h"
 
+#include "server/beacon.h"
 #include "server/heap.h"
 #include "server/instance.h"
 #include "server/log.h"
@@ -29,6 +30,7 @@ typedef struct server {
     server_instance *serving; /* NULL once another process has taken over */
     GPtrArray *retired;       /* instances that have handed over, and still hold replies */
     net_courier *courier;     /* from the first upgrade on */
+    int beacon;               /* -1 unless this process serves */
 } server;
 
 /* Threads inherit the mask, so these signals reach only sigtimedwait. It stays in place until the
@@ -51,10 +53,20 @@ static sigset_t take_signals(void)
 static void serve(server *self)
 {
     ports_own_files(&self->ports, true);
+    if (self->beacon < 0)
+        self->beacon = beacon_open(&self->ports);
+    if (self->beacon < 0)
+        log_warning("\"ration health --pid\" will not find this server: %s", g_strerror(errno));
     fronts_serve(self->serving->fronts, self->ports.arrivals);
     announcer_start(self->serving->announcing);
     if (self->options->engine.shadow)
         log_info("every rule is a shadow, so nothing is denied or delayed");
+}
+
+static void close_beacon(server *self)
+{
+    if (self->beacon >= 0)
+        close(g_steal_fd(&self->beacon));
 }
 
 static bool start(server *self, ration_policy *policy, char **error)
@@ -80,6 +92,8 @@ static char *prepare_upgrade(server *self)
 {
     if (getpid() == 1)
         return g_strdup("this is process 1, and the new one would end with it");
+    if (self->options->refuses_upgrade)
+        return g_strdup("--no-upgrade or RATION_NO_UPGRADE is set");
     int ends[2];
     if (self->ports.arrivals < 0) {
         if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -150,6 +164,7 @@ static bool upgrade(server *self, char **error)
         systemd_note_serving(next.process);
         ports_own_files(&self->ports, false);
         ports_close(&self->ports);
+        close_beacon(self);
         log_info("process %d has taken over", next.process);
     } else if (start_again(self, policy, snapshot, error)) {
         serve(self);
@@ -214,6 +229,7 @@ static bool stop(server *self, bool has_served, char **error)
     if (self->serving && has_served) /* only for its wait: the engine logs what stays unwritten */
         g_free(instance_obstacle(self->serving, CATCH_UP_MS));
     ports_close(&self->ports);
+    close_beacon(self);
     if (has_served)
         log_info(self->serving ? "stopped" : "the old process ends");
     bool saved = !self->serving || instance_free(self->serving, error);
@@ -231,6 +247,7 @@ bool server_run(ration_policy *policy, const server_options *options, char **err
     json_arena_install(); /* before the engine's threads, which write the log with jansson */
     server self = {.options = options,
                    .ports = SERVER_PORTS_INIT,
+                   .beacon = -1,
                    .retired = g_ptr_array_new_with_free_func(free_retired)};
     bool has_served = start(&self, policy, error);
     ration_policy_free(policy);

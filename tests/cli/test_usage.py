@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-COMMANDS = ["serve", "check", "settle", "renew", "release", "pause", "explain", "override", "table",
-            "usage", "export", "import", "lint", "test", "docs", "replay", "pace"]
+COMMANDS = ["serve", "check", "settle", "renew", "release", "pause", "health", "explain",
+            "override", "table", "usage", "export", "import", "lint", "test", "docs", "replay",
+            "pace"]
 POLICY = "rules: [{name: r, limit: 1/s}]"
 
 

@@ -112,6 +112,7 @@ def press(prefix, tmp_path):
 
 @pytest.mark.parametrize("keys, line", [
     ("ration ser\t", "ration serve "),
+    ("ration hea\t--li\t", "ration health --live "),
     ("ration --v\t", "ration --version "),
     ("ration help ov\t", "ration help override "),
     ("ration serve --leg\t", "ration serve --legacy-headers "),

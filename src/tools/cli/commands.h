@@ -4,7 +4,7 @@
 
 enum {
     EXIT_YES = 0,  /* allowed, passed or done */
-    EXIT_NO = 1,   /* denied, or an expectation failed */
+    EXIT_NO = 1,   /* denied, not healthy, or an expectation failed */
     EXIT_USAGE = 2 /* a usage or input error */
 };
 
@@ -14,6 +14,7 @@ int settle_command(int argc, char **argv);
 int renew_command(int argc, char **argv);
 int release_command(int argc, char **argv);
 int pause_command(int argc, char **argv);
+int health_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int override_command(int argc, char **argv);
 int table_command(int argc, char **argv);

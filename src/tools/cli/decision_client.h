@@ -26,15 +26,19 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(decision_client, decision_client_clear)
 
 /* Rows of a table of flags. */
 // clang-format off
+#define DECISION_CLIENT_SERVER_FLAG(server)                                                        \
+    {"server", "A URL or unix:PATH", .value = &(server).url, .value_name = "URL",                  \
+     .in_environment = true}
+#define DECISION_CLIENT_CA_FLAG(server)                                                            \
+    {"ca-file", "PEM authorities for https, in place of the system's",                             \
+     .value = &(server).ca_path, .value_name = "FILE", .in_environment = true}
 #define DECISION_CLIENT_FLAGS(client)                                                              \
-    {"server", "A URL or unix:PATH", .value = &(client).server.url, .value_name = "URL",           \
-     .in_environment = true},                                                                      \
+    DECISION_CLIENT_SERVER_FLAG((client).server),                                                  \
     {"token", "The server's token", .value = &(client).server.token, .value_name = "TOKEN",        \
      .in_environment = true},                                                                      \
     {"token-file", "The same, from a file", .value = &(client).token_path, .value_name = "FILE",   \
      .in_environment = true},                                                                      \
-    {"ca-file", "PEM authorities for https, in place of the system's",                             \
-     .value = &(client).server.ca_path, .value_name = "FILE", .in_environment = true},             \
+    DECISION_CLIENT_CA_FLAG((client).server),                                                      \
     {"json", "Print the whole answer as JSON", .on = &(client).json}
 // clang-format on
 

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <glib.h>
 #include <ration/ration.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct command {
     const char *name;
@@ -19,6 +21,7 @@ static const command commands[] = {
     {"renew", "Keep a check's ticket good for longer", renew_command},
     {"release", "Free the slots that a check took", release_command},
     {"pause", "Deny a key for a while, as a vendor's Retry-After asks", pause_command},
+    {"health", "Ask a server whether it is ready for requests", health_command},
     {"explain", "Show which rules limit a request, why, and until when", explain_command},
     {"override", "Raise, lower, exempt or ban one key for a time", override_command},
     {"table", "Set, list or import the rows that a policy looks up", table_command},
@@ -45,7 +48,7 @@ static void print_help(FILE *out)
           "  --version  Show the version\n\n"
           "Exit codes:\n"
           "  0  Allowed, passed or done\n"
-          "  1  Denied, or an expectation failed\n"
+          "  1  Denied, not healthy, or an expectation failed\n"
           "  2  A mistake in the command line or a file, or another error\n\n"
           "Example:\n"
           "  ration serve --limit 100/min\n",
@@ -89,8 +92,24 @@ static int run(int argc, char **argv)
     return EXIT_YES;
 }
 
+static void end_on_signal(int number)
+{
+    _exit(128 + number);
+}
+
+/* The kernel drops signals that process 1 has no handler for, so a command in a container would
+ * ignore Ctrl-C, as would a server that is still reading its policy. */
+static void let_signals_end_process_1(void)
+{
+    if (getpid() != 1)
+        return;
+    signal(SIGINT, end_on_signal);
+    signal(SIGTERM, end_on_signal);
+}
+
 int main(int argc, char **argv)
 {
+    let_signals_end_process_1();
     int exit_code = run(argc, argv);
     errno = EIO; /* stands if the write that failed was an earlier one */
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -78,7 +78,8 @@ static bool connect_to_server(resp_source *self, GError **error)
     const char *scheme = self->url->uses_tls ? "https://" : "http://";
     g_autofree char *server = at->port ? g_strconcat(scheme, self->name, NULL)
                                        : g_strconcat(NET_UNIX_PREFIX, at->host, NULL);
-    self->stream = client_stream_open(server, self->ca_path, error);
+    self->stream =
+        client_stream_open(&(http_server){.url = server, .ca_path = self->ca_path}, error);
     self->reader = rn_redis_reader_new();
     self->opened_us = g_get_monotonic_time();
     g_autofree char *database = g_strdup_printf("%u", self->url->database);

@@ -1,3 +1,4 @@
+#include "server/cpus.h"
 #include "server/envoy/config.h"
 #include "server/events/webhook.h"
 #include "server/log.h"
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <uv.h>
 
 #define MAX_THREADS 1024
 #define MAX_DENIAL_LINES 1000
@@ -37,7 +37,8 @@ typedef struct serve_flags {
 
 static int read_numbers(const cli_syntax *syntax, const serve_flags *flags, server_options *options)
 {
-    options->thread_count = MIN(uv_available_parallelism(), MAX_THREADS);
+    size_t cpus = cpus_available();
+    options->thread_count = MIN(cpus, MAX_THREADS);
     bool are_read =
         (!flags->threads || options_read_number(syntax, "threads", flags->threads, 1, MAX_THREADS,
                                                 "a number from 1 to " G_STRINGIFY(MAX_THREADS),
@@ -241,12 +242,14 @@ int serve_command(int argc, char **argv)
          .value = &options.webhook_secret, .value_name = "TEXT", .in_environment = true},
         {"webhook-secret-file", "The same, from a file", .value = &given.webhook_secret_path,
          .value_name = "FILE", .in_environment = true},
-        {"threads", "Serving threads (default: the cores available)", .value = &given.threads,
-         .value_name = "N", .in_environment = true},
+        {"threads", "Serving threads (default: the cores, or the CPU quota)",
+         .value = &given.threads, .value_name = "N", .in_environment = true},
         {"memory", "The most memory for counters", .value = &given.memory, .value_name = "SIZE",
          .in_environment = true},
         {"legacy-headers", "Also send X-RateLimit-Limit, -Remaining and -Reset",
          .on = &options.legacy_headers, .in_environment = true},
+        {"no-upgrade", "Refuse SIGUSR2, where a new process would not be followed",
+         .on = &options.refuses_upgrade, .in_environment = true},
         {"log-format", "text or json", .value = &given.log_format, .value_name = "FORMAT",
          .in_environment = true},
         {"log-denials", "The most denial lines in a second", .value = &given.log_denials,

@@ -16,7 +16,7 @@ gboolean http_client_send(const http_server *server, const http_request *asked, 
                           GError **error)
 {
     g_auto(client_transfer) transfer = {0};
-    if (!client_transfer_init(&transfer, server->url, asked->path, server->ca_path, error))
+    if (!client_transfer_init(&transfer, server, asked->path, error))
         return FALSE;
     struct curl_slist *headers = handle_add_header(NULL, "Content-Type", asked->content_type);
     headers = handle_add_header(headers, "Connection", "close");

@@ -8,6 +8,7 @@ typedef struct http_server {
     const char *url;     /* http[s]://HOST[:PORT][/PREFIX], HOST:PORT or unix:PATH */
     const char *token;   /* or NULL; fit for a header */
     const char *ca_path; /* whom https trusts; NULL for the system's authorities */
+    gboolean takes_any_certificate;
 } http_server;
 
 typedef struct http_answer {

@@ -12,12 +12,12 @@ struct client_stream {
     gint64 deadline_us;
 };
 
-client_stream *client_stream_open(const char *server, const char *ca_path, GError **error)
+client_stream *client_stream_open(const http_server *server, GError **error)
 {
     client_stream *stream = g_new0(client_stream, 1);
     stream->received = g_string_sized_new(READ_SIZE);
     client_transfer *transfer = &stream->transfer;
-    if (client_transfer_init(transfer, server, "", ca_path, error)) {
+    if (client_transfer_init(transfer, server, "", error)) {
         curl_easy_setopt(transfer->curl, CURLOPT_CONNECT_ONLY, 1L);
         CURLcode outcome = curl_easy_perform(transfer->curl);
         stream->deadline_us = g_get_monotonic_time() + CLIENT_TIMEOUT_SECONDS * G_TIME_SPAN_SECOND;

@@ -2,12 +2,12 @@
 #ifndef RATION_TOOLS_CLIENT_STREAM_H
 #define RATION_TOOLS_CLIENT_STREAM_H
 
-#include "tools/client/error.h"
+#include "tools/client/http.h"
 
 typedef struct client_stream client_stream;
 
-/* `server` and `ca_path` are as in http_server. "https://" asks for TLS, and no HTTP is spoken. */
-client_stream *client_stream_open(const char *server, const char *ca_path, GError **error);
+/* "https://" asks for TLS. No HTTP is spoken, and no token is sent. */
+client_stream *client_stream_open(const http_server *server, GError **error);
 void client_stream_free(client_stream *stream);
 
 gboolean client_stream_write(client_stream *stream, const char *text, GError **error);

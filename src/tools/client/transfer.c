@@ -28,10 +28,11 @@ static gboolean check_authorities(const char *ca_path, GError **error)
     return !cause || client_fail(error, cause);
 }
 
-gboolean client_transfer_init(client_transfer *transfer, const char *server, const char *path,
-                              const char *ca_path, GError **error)
+gboolean client_transfer_init(client_transfer *transfer, const http_server *server,
+                              const char *path, GError **error)
 {
-    g_autofree char *url = url_of(server, path);
+    const char *ca_path = server->ca_path;
+    g_autofree char *url = url_of(server->url, path);
     if (!url)
         return client_fail(error,
                            "write the server as http://HOST:PORT, https://HOST:PORT or unix:PATH");
@@ -42,9 +43,13 @@ gboolean client_transfer_init(client_transfer *transfer, const char *server, con
     transfer->curl = handle_new(url, ca_path, transfer->detail);
     if (!transfer->curl)
         return client_fail(error, "libcurl cannot start");
-    if (g_str_has_prefix(server, NET_UNIX_PREFIX))
+    if (g_str_has_prefix(server->url, NET_UNIX_PREFIX))
         curl_easy_setopt(transfer->curl, CURLOPT_UNIX_SOCKET_PATH,
-                         server + strlen(NET_UNIX_PREFIX));
+                         server->url + strlen(NET_UNIX_PREFIX));
+    if (server->takes_any_certificate) {
+        curl_easy_setopt(transfer->curl, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(transfer->curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
     return TRUE;
 }
 

@@ -4,17 +4,16 @@
 #define RATION_TOOLS_CLIENT_TRANSFER_H
 
 #include "server/curl/handle.h"
-#include "tools/client/error.h"
+#include "tools/client/http.h"
 
 typedef struct client_transfer {
     CURL *curl;
     char detail[CURL_ERROR_SIZE];
 } client_transfer;
 
-/* `server` and `ca_path` are as in http_server. The transfer starts zeroed, must not move, and is
- * to be cleared even if this fails. */
-gboolean client_transfer_init(client_transfer *transfer, const char *server, const char *path,
-                              const char *ca_path, GError **error);
+/* The transfer starts zeroed, must not move, and is to be cleared even if this fails. */
+gboolean client_transfer_init(client_transfer *transfer, const http_server *server,
+                              const char *path, GError **error);
 void client_transfer_clear(client_transfer *transfer);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(client_transfer, client_transfer_clear)
