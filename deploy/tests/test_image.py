@@ -13,6 +13,7 @@ from redis_servers import Certificates, Redis
 
 ROOT = IMAGE / "rootfs"
 SERVE = ["ration", "serve", "--limit", "2/day"]
+TLS = "--tls-cert /tls/server.crt --tls-key /tls/server.key"
 ALIVE = (0, "alive\n")
 
 
@@ -45,7 +46,7 @@ def test_one_command_serves_and_opens_no_more_than_any_listener_off_loopback(doc
     server = docker.serve("-p", "7429", "-p", "7430", *SERVE)
     assert [server.post("/v1/check", "key=a").status for _ in range(3)] == [200, 200, 429]
     for operation in "reset", "refund", "charge":
-        assert "only with a token" in server.post(f"/v1/{operation}", "key=a").problem(403)
+        assert "or with --token" in server.post(f"/v1/{operation}", "key=a").problem(403)
     forged = request("GET", "/v1/auth", headers={"X-Forwarded-For": "203.0.113.7"})
     assert "trusted_proxies" in server.ask(forged).problem(403)
     with server.connect(7430) as admin:
@@ -68,9 +69,8 @@ def test_one_command_serves_and_opens_no_more_than_any_listener_off_loopback(doc
     "{serve} --admin off --http 0.0.0.0:8443 --token secret {tls}",
 ])
 def test_the_healthcheck_follows_flags_and_variables(docker, files, identity, words):
-    tls = f"--tls-cert /tls/{identity.cert.name} --tls-key /tls/{identity.key.name}"
     server = docker.serve("-v", f"{files}:/tls:ro",
-                          *words.format(serve=" ".join(SERVE), tls=tls).split())
+                          *words.format(serve=" ".join(SERVE), tls=TLS).split())
     assert server.healthcheck() == ALIVE
 
 
@@ -123,8 +123,8 @@ def test_redis_and_https_trust_the_images_bundle(docker, files, identity):
     (files / "bundle").write_text(issued.ca_file.read_text() + identity.cert.read_text())
     with Redis(files, tls=issued) as redis:
         server = docker.serve(
-            "--network", "host", "-v", f"{files}/bundle:/{bundle}:ro", "-v", f"{files}:{files}:ro",
-            *SERVE, "--http", "127.0.0.1:0", "--admin", "off", *identity.flags,
+            "--network", "host", "-v", f"{files}/bundle:/{bundle}:ro", "-v", f"{files}:/tls:ro",
+            *SERVE, "--http", "127.0.0.1:0", "--admin", "off", *TLS.split(),
             "--redis", f"rediss://localhost:{redis.port}", "--redis-timeout", "10s")
         url = server.await_log(r"listening on (\S+)\n")[1]
         check = ["exec", server.name, "ration", "check", "--json", "--server", url, "key=a"]
@@ -140,8 +140,8 @@ def test_threads_follow_the_quota(tmp_path):
 
     def threads(quota, *flags):
         (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
-        server = Server(["bwrap", "--die-with-parent", "--ro-bind", ROOT, "/", "--tmpfs", "/tmp",
-                         "--ro-bind", tmp_path, "/proc", "/usr/bin/ration", *SERVE[1:], *flags],
+        server = Server(["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--ro-bind",
+                         tmp_path, "/proc", ROOT / "usr/bin/ration", *SERVE[1:], *flags],
                         tmp_path / "log", {"RATION_HTTP": "127.0.0.1:0"})
         try:
             server.await_log("listening on")
