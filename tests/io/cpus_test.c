@@ -16,8 +16,7 @@
 
 /* Takes the two files of /proc/self, and then the name and text of each other file. */
 #define QUOTA(mounts, ...)                                                                         \
-    quota_among(                                                                                   \
-        (const char *[]){"proc/self/mountinfo", mounts, "proc/self/cgroup", __VA_ARGS__, NULL})
+    quota_among("proc/self/mountinfo", mounts, "proc/self/cgroup", __VA_ARGS__, NULL)
 
 static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
                         int kind G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
@@ -25,16 +24,19 @@ static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSE
     return remove(path);
 }
 
-static size_t quota_among(const char *const *files)
+static size_t quota_among(const char *name, ...)
 {
     g_autofree char *root = g_dir_make_tmp("ration-cpus-XXXXXX", NULL);
-    for (; *files; files += 2) {
-        g_autofree char *path = g_build_filename(root, files[0], NULL);
+    va_list rest;
+    va_start(rest, name);
+    for (; name; name = va_arg(rest, const char *)) {
+        const char *text = va_arg(rest, const char *);
+        g_autofree char *path = g_build_filename(root, name, NULL);
         g_autofree char *folder = g_path_get_dirname(path);
         assert_int_equal(g_mkdir_with_parents(folder, 0700), 0);
-        assert_true(
-            g_file_set_contents_full(path, files[1], -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+        assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     }
+    va_end(rest);
     size_t quota = cpus_quota(root);
     assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
     return quota;
@@ -100,7 +102,7 @@ TEST(what_is_missing_or_makes_no_sense_is_no_quota)
         assert_int_equal(container_quota(texts[i]), SIZE_MAX);
     assert_int_equal(QUOTA(V2_MOUNT("/"), "junk\n", "cg/cpu.max", "1000 100000\n"), SIZE_MAX);
     assert_int_equal(QUOTA("1 - cgroup2\n - \n\n", "0::/\n"), SIZE_MAX);
-    assert_int_equal(quota_among((const char *[]){NULL}), SIZE_MAX);
+    assert_int_equal(quota_among(NULL), SIZE_MAX);
 }
 
 int main(void)
