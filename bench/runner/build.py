@@ -67,3 +67,10 @@ def go_rate() -> Path:
     run([peers.program("go"), "build", "-o", str(program), str(BENCH / "peers/rate.go")],
         GO111MODULE="off", GOPATH=str(peers.go_path()), GOCACHE=str(BUILD / "go-cache"))
     return program
+
+
+@cache
+def governor() -> Path:
+    peers.cargo()
+    run([str(BENCH / "peers/governor/build.sh"), str(BENCH.parent), str(BUILD / "governor")])
+    return BUILD / "governor" / "bench-governor"

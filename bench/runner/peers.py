@@ -69,6 +69,14 @@ def limits_python() -> str:
     raise _not_in_conda("limits", "'limits>=5' redis-py hiredis", "LIMITS_PREFIX")
 
 
+def cargo() -> str:
+    path = shutil.which("cargo")
+    version = subprocess.check_output([path, "--version"], text=True).split()[1] if path else "0"
+    if not path or [int(part) for part in version.split(".")[:2]] < [1, 85]:
+        raise Skipped("governor needs cargo 1.85 or later: Debian 13's, or rustup's")
+    return path
+
+
 def go_path() -> Path:
     if not (DEBIAN_GOPATH / "src/golang.org/x/time/rate").exists():
         raise Skipped("x/time/rate is missing: apt-get install golang-golang-x-time-dev")
@@ -79,7 +87,7 @@ def missing() -> list[str]:
     """A sentence for each thing that a run of every suite would lack."""
     finders: list[Callable[[], object]] = [
         *(partial(program, name) for name in DEBIAN_PACKAGES), go_path, folly_prefix, redis_8_8,
-        limits_python]
+        limits_python, cargo]
     sentences = []
     for find in finders:
         try:

@@ -36,15 +36,19 @@ def _read_integers(replies: BufferedReader) -> list[int]:
     return []
 
 
+def _as_array(words: Sequence[str]) -> str:
+    return f"*{len(words)}\r\n" + "".join(f"${len(word)}\r\n{word}\r\n" for word in words)
+
+
 class Client:
     def __init__(self, link: socket.socket, replies: BufferedReader) -> None:
         self._link, self._replies = link, replies
 
     def ask(self, commands: Sequence[str]) -> Iterator[list[int]]:
-        """Pipelines inline commands, and yields the integers of each reply."""
+        """Pipelines commands, whose words have no spaces, and yields the integers of each reply."""
         for first in range(0, len(commands), BLOCK):
             block = commands[first:first + BLOCK]
-            self._link.sendall("".join(f"{command}\n" for command in block).encode())
+            self._link.sendall("".join(_as_array(command.split()) for command in block).encode())
             for _ in block:
                 yield _read_integers(self._replies)
 

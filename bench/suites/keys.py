@@ -29,17 +29,29 @@ def rows(quick: bool) -> list[Row]:
     batch = subject("Ration, in batches", limiter, "batch")
     stock = subject("folly in an F14 map, stock", build.folly, "stock")
     tuned = subject("folly in an F14 map, tuned", build.folly, "single")
+    governor = subject("governor, tuned", build.governor, "single")
+    two_threads = subject("Ration, two threads", limiter, "single", threads=2)
     return [
+        Row("1M keys, one at a time", single, governor, least_speed=1.5),
+        Row("1M keys, one at a time", single, subject("governor, stock", build.governor, "stock")),
+        Row("1M keys, two threads", two_threads,
+            subject("governor, tuned, two threads", build.governor, "single", threads=2),
+            least_speed=1.5),
+        Row("1M keys, batches of 32", batch, governor, least_speed=4.5),
         Row("1M keys, one at a time", single, stock, least_speed=2),
         Row("1M keys, one at a time", single, tuned, least_speed=2),
         Row("1M keys, batches of 32", batch, stock, least_speed=8),
         Row("1M keys, batches of 32", batch, tuned, least_speed=8),
         Row("1M keys, batches of 32", batch,
             subject("folly in an F14 map, tuned and batched too", build.folly, "batch")),
-        Row("1M keys, two threads", subject("Ration, two threads", limiter, "single", threads=2),
-            single, least_speed=1.7),
+        Row("1M keys, two threads", two_threads, single, least_speed=1.7),
         Row("1M keys that drain and are inserted again",
             subject("Ration, churn", limiter, "single", work=CHURN)),
         Row("1M keys, engine, one rule", subject("Engine, one rule", engine, "one-rule")),
         Row("1M keys, engine, three rules", subject("Engine, three rules", engine, "three-rules")),
+        Row("1M keys, engine, one rule, batches of 32",
+            subject("Engine, one rule, in batches", engine, "one-rule-batch"), governor),
+        Row("1M keys, engine, three rules, batches of 32",
+            subject("Engine, three rules, in batches", engine, "three-rules-batch"), governor,
+            least_speed=1),
     ]

@@ -23,5 +23,5 @@ def rows(quick: bool) -> list[Row]:
         Row(f"{work}, pipeline {PIPELINE}", pipelined, pipelined_gcra(quick), least_speed=15),
         Row(f"{work}, pipeline {PIPELINE}", pipelined,
             _subject("Redis, bare INCR, pipelined", INCR, PIPELINE, 3_200_000, quick),
-            least_speed=1.8),
+            least_speed=3.5),
     ]
