@@ -1,0 +1,155 @@
+'use strict';
+
+/*
+ * Gathers calls into batches, and knows whether the server is there.
+ *
+ * While the server is up, the calls of one turn of the event loop make a batch. If many batches are
+ * under way, the next one waits for a connection and goes on filling.
+ *
+ * The server is down once a new connection fails, or a whole timeout goes by with no answer to
+ * anything. Calls then fail at once, and a probe in the background finds out when it is back.
+ */
+
+const { RationError, RationUnavailable } = require('../errors.js');
+const { Batch, MAX_BYTES } = require('./batch.js');
+const { ConnectionLost } = require('./transport.js');
+
+const MAX_UNDER_WAY = 8;
+const MAX_OWED = 10_000;
+const PROBE_PAUSE_MS = 250;
+
+/** @typedef {import('./item.js').Item} Item */
+
+class Channel {
+  #transport;
+  #timeoutMs;
+  /** @type {Batch[]} */
+  #waiting = [];
+  /** @type {Set<Batch>} */
+  #underWay = new Set();
+  /** @type {Item[]} Ends of tickets, for when the server is back */
+  #owed = [];
+  /** @type {RationUnavailable | undefined} Why calls fail at once */
+  #outage;
+  #lastAnswerMs = 0;
+  #isClosed = false;
+  /** @type {(() => void)[]} */
+  #closers = [];
+
+  /**
+   * @param {import('./transport.js').Transport} transport
+   * @param {number} timeoutMs
+   */
+  constructor(transport, timeoutMs) {
+    this.#transport = transport;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /**
+   * @param {Item} item
+   * @returns {Promise<any>} The server's answer to it
+   */
+  send(item) {
+    if (this.#isClosed) return Promise.reject(this.#transport.unavailable('the client is closed'));
+    if (this.#outage) return Promise.reject(this.#outage);
+    const json = JSON.stringify(item);
+    const byteCount = Buffer.byteLength(json);
+    if (byteCount > MAX_BYTES) {
+      return Promise.reject(new RationError(413, 'the call is too large; an attribute may have 8 KiB'));
+    }
+    const last = this.#waiting.at(-1);
+    return (last?.hasRoomFor(byteCount) ? last : this.#startBatch()).add(item, json, byteCount);
+  }
+
+  /**
+   * For a release or a settlement, which outlasts an outage. Else a short one would leave every slot
+   * taken until its `hold_for` ran out.
+   * @param {Item} item
+   */
+  async sendOrOwe(item) {
+    try {
+      await this.send(item);
+    } catch (error) {
+      if (!(error instanceof RationUnavailable)) throw error;
+      if (this.#owed.length < MAX_OWED) this.#owed.push(item);
+    }
+  }
+
+  /** Lets the calls that have been made end first. */
+  async close() {
+    this.#isClosed = true;
+    if (this.#waiting.length || this.#underWay.size) {
+      await new Promise((resolve) => this.#closers.push(() => resolve(undefined)));
+    }
+    this.#transport.close();
+  }
+
+  #startBatch() {
+    const batch = new Batch(this.#transport, this.#timeoutMs);
+    batch.deadline.whenPassed(() => {
+      const error = this.#transport.unavailable(`no answer within ${this.#timeoutMs} ms`);
+      this.#fail(batch, error, this.#lastAnswerMs < batch.startMs);
+    });
+    this.#waiting.push(batch);
+    setImmediate(() => this.#dispatch());
+    return batch;
+  }
+
+  #dispatch() {
+    for (const batch of this.#waiting.splice(0, MAX_UNDER_WAY - this.#underWay.size)) {
+      this.#underWay.add(batch);
+      batch.send().then(() => this.#finish(batch), (error) => {
+        if (!batch.deadline.hasPassed) this.#fail(batch, error, !(error instanceof ConnectionLost));
+      });
+    }
+    if (!this.#underWay.size) for (const closer of this.#closers.splice(0)) closer();
+  }
+
+  /** @param {Batch} batch */
+  #finish(batch) {
+    this.#underWay.delete(batch);
+    this.#owed.push(...batch.lateTickets.map((ticket) => ({ op: 'release', ticket })));
+    if (batch.wasAnswered) this.#noteUp();
+    setImmediate(() => this.#dispatch());
+  }
+
+  /**
+   * @param {Batch} batch
+   * @param {RationUnavailable} error
+   * @param {boolean} isDown
+   */
+  #fail(batch, error, isDown) {
+    batch.fail(error);
+    this.#underWay.delete(batch);
+    this.#waiting = this.#waiting.filter((other) => other !== batch);
+    if (isDown) this.#noteDown(error);
+    this.#dispatch();
+  }
+
+  #noteUp() {
+    this.#lastAnswerMs = performance.now();
+    this.#outage = undefined;
+    for (const item of this.#owed.splice(0)) this.sendOrOwe(item).catch(() => {}); // Nobody is left to tell.
+  }
+
+  /** @param {RationUnavailable} error */
+  #noteDown(error) {
+    for (const batch of this.#waiting.splice(0)) batch.fail(error);
+    if (this.#outage) return;
+    this.#outage = error;
+    this.#transport.closeIdle();
+    this.#probeSoon(error);
+  }
+
+  /** @param {RationUnavailable} outage */
+  #probeSoon(outage) {
+    setTimeout(async () => {
+      if (this.#outage !== outage || this.#isClosed) return;
+      const error = await this.#transport.get('/healthz').then(() => null, (thrown) => thrown);
+      if (error instanceof RationUnavailable) this.#probeSoon(outage);
+      else this.#noteUp();
+    }, PROBE_PAUSE_MS).unref();
+  }
+}
+
+module.exports = { Channel };
