@@ -16,6 +16,7 @@ DEBIAN_PACKAGES = {
     "haproxy": "haproxy",
     "mawk": "mawk",
     "nginx": "nginx-light",
+    "node": "nodejs",
     "pv": "pv",
     "redis-benchmark": "redis-tools",
     "redis-cli": "redis-tools",
@@ -75,11 +76,21 @@ def go_path() -> Path:
     return DEBIAN_GOPATH
 
 
+def node_peers() -> Path:
+    program("node")
+    packages = ["rate-limiter-flexible", "ioredis", "redis"]
+    for prefix in _prefixes("NODE_PEERS"):
+        if all((prefix / "node_modules" / name).exists() for name in packages):
+            return prefix
+    raise Skipped(f"{packages[0]} is missing: npm install --prefix DIR {' '.join(packages)}, "
+                  "then set NODE_PEERS=DIR")
+
+
 def missing() -> list[str]:
     """A sentence for each thing that a run of every suite would lack."""
     finders: list[Callable[[], object]] = [
         *(partial(program, name) for name in DEBIAN_PACKAGES), go_path, folly_prefix, redis_8_8,
-        limits_python]
+        limits_python, node_peers]
     sentences = []
     for find in finders:
         try:

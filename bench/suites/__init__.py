@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from runner.model import Row
-from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, pace, plans,
-                    python_client, redis, replay, resp, rules, state, tables, upstream)
+from suites import (auth, bucket, check, growth, grpc, http, keys, memory, monitor, node_client,
+                    pace, plans, python_client, redis, replay, resp, rules, state, tables,
+                    upstream)
 
 SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "bucket": bucket.rows,
@@ -22,6 +23,7 @@ SUITES: dict[str, Callable[[bool], list[Row]]] = {
     "tables": tables.rows,
     "plans": plans.rows,
     "upstream": upstream.rows,
+    "node": node_client.rows,
     "python": python_client.rows,
     "monitor": monitor.rows,
     "replay": replay.rows,

@@ -3,7 +3,6 @@
 /* Where the server is and how to ask it. No message here repeats a token or a whole URL. */
 
 const { readFileSync } = require('node:fs');
-const { urlToHttpOptions } = require('node:url');
 const { expectOptions } = require('./options.js');
 
 const CLIENT_OPTIONS = ['url', 'token', 'timeout', 'ca', 'log'];
@@ -15,7 +14,8 @@ const DEFAULT_TIMEOUT_MS = 500;
  * @property {string} name For messages
  * @property {boolean} isSecure
  * @property {string} prefix What stands before `/v1`
- * @property {import('node:http').RequestOptions} target
+ * @property {string} host For the header
+ * @property {{ path: string } | { host: string, port: number }} target
  *
  * @typedef {ReturnType<typeof readSettings>} Settings
  */
@@ -26,7 +26,7 @@ const DEFAULT_TIMEOUT_MS = 500;
  */
 function readAddress(text) {
   if (/^unix:./.test(text)) {
-    return { name: text, isSecure: false, prefix: '', target: { socketPath: text.slice(5) } };
+    return { name: text, isSecure: false, prefix: '', host: 'localhost', target: { path: text.slice(5) } };
   }
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
     throw new TypeError("Ration's URL must be http://HOST:PORT, https://HOST:PORT or unix:PATH");
@@ -35,10 +35,10 @@ function readAddress(text) {
   if (url.username || url.password || url.search) {
     throw new TypeError("Ration's URL takes no user, password or query; use the option token");
   }
-  const { hostname, port } = urlToHttpOptions(url);
   const prefix = url.pathname.replace(/\/+$/, '');
   const isSecure = url.protocol === 'https:';
-  return { name: url.origin, isSecure, prefix, target: { hostname, port } };
+  const target = { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || (isSecure ? 443 : 80)) };
+  return { name: url.origin, isSecure, prefix, host: url.host, target };
 }
 
 /** @param {string | undefined} given */

@@ -47,9 +47,12 @@ class Batch {
     this.deadline = new Deadline(timeoutMs);
   }
 
-  /** @param {number} byteCount */
-  hasRoomFor(byteCount) {
-    return this.#calls.length < MAX_CALLS && this.#byteCount + byteCount <= MAX_BYTES;
+  /**
+   * @param {number} byteCount
+   * @param {number} [maxCalls]
+   */
+  hasRoomFor(byteCount, maxCalls = MAX_CALLS) {
+    return this.#calls.length < maxCalls && this.#byteCount + byteCount <= MAX_BYTES;
   }
 
   /**

@@ -14,6 +14,8 @@ const { RationError, RationUnavailable } = require('../errors.js');
 const { Batch, MAX_BYTES } = require('./batch.js');
 const { ConnectionLost } = require('./transport.js');
 
+/* With a short first batch, its answers are read while the server works on the next. */
+const MAX_FIRST_CALLS = 32;
 const MAX_UNDER_WAY = 8;
 const MAX_OWED = 10_000;
 const PROBE_PAUSE_MS = 250;
@@ -58,7 +60,8 @@ class Channel {
       return Promise.reject(new RationError(413, 'the call is too large; an attribute may have 8 KiB'));
     }
     const last = this.#waiting.at(-1);
-    return (last?.hasRoomFor(byteCount) ? last : this.#startBatch()).add(item, json, byteCount);
+    const maxCalls = this.#waiting.length === 1 ? MAX_FIRST_CALLS : undefined;
+    return (last?.hasRoomFor(byteCount, maxCalls) ? last : this.#startBatch()).add(item, json, byteCount);
   }
 
   /**

@@ -2,15 +2,13 @@
 
 /* One HTTP request and its JSON answer, over kept connections. */
 
-const http = require('node:http');
-const https = require('node:https');
+const tls = require('node:tls');
 const { RationError, RationUnavailable } = require('../errors.js');
+const { Connection } = require('./connection.js');
 const { Deadline } = require('./deadline.js');
 
 /* A connection that has rested this long may have been closed by something on the way. */
 const STALE_AFTER_MS = 1000;
-const CLOSE_IDLE_AFTER_MS = 30_000;
-const LATE_ANSWER_MS = 30_000;
 const GATEWAY_STATUSES = [502, 503, 504];
 
 /** A kept connection broke. That alone does not show that the server is down. */
@@ -27,44 +25,42 @@ function parseOrNull(text) {
 
 class Transport {
   #settings;
-  #agent;
-  /** @type {WeakMap<object, number>} */
-  #lastUseMs = new WeakMap();
+  #secureContext;
+  #headers;
+  /** @type {Set<Connection>} */
+  #connections = new Set();
+  /** @type {Connection[]} The most recently used is last. */
+  #idle = [];
 
   /** @param {import('../settings.js').Settings} settings */
   constructor(settings) {
-    const { Agent } = settings.address.isSecure ? https : http;
+    const { address, ca, token } = settings;
     this.#settings = settings;
-    this.#agent = new Agent({ keepAlive: true, timeout: CLOSE_IDLE_AFTER_MS, ca: settings.ca });
+    this.#secureContext = address.isSecure ? tls.createSecureContext({ ca }) : undefined;
+    this.#headers = `Host: ${address.host}\r\n${token && `Ration-Token: ${token}\r\n`}`;
   }
 
   /**
-   * The body is made once the connection is known. Past the deadline, a request that has been sent
-   * still gets its answer for a while, but no longer keeps the process alive.
+   * The body is made once the connection is known. A request that has been sent may still get its
+   * answer after the deadline.
    * @param {string} path
    * @param {(mayBeStale: boolean) => string} makeBody
    * @param {Deadline} deadline
    */
   post(path, makeBody, deadline) {
-    const request = this.#open('POST', path);
-    request.on('socket', (socket) => {
-      const lastUseMs = this.#lastUseMs.get(socket) ?? Infinity;
-      request.end(makeBody(performance.now() - lastUseMs >= STALE_AFTER_MS));
-    });
-    deadline.whenPassed(() => {
-      if (request.destroyed) return;
-      if (!request.writableFinished) request.destroy();
-      else request.setTimeout(LATE_ANSWER_MS, () => request.destroy()).socket?.unref();
-    });
-    return this.#answerOf(request);
+    const connection = this.#take();
+    const body = makeBody(performance.now() - (connection.lastAnswerMs ?? Infinity) >= STALE_AFTER_MS);
+    deadline.whenPassed(() => connection.isConnected || connection.close());
+    const rest = `Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
+    return this.#ask(connection, 'POST', path, rest);
   }
 
   /** @param {string} path */
   get(path) {
-    const request = this.#open('GET', path).end();
+    const connection = this.#take();
     const deadline = new Deadline(this.#settings.timeoutMs);
-    deadline.whenPassed(() => request.destroy());
-    return this.#answerOf(request).finally(() => deadline.cancel());
+    deadline.whenPassed(() => connection.close());
+    return this.#ask(connection, 'GET', path, '\r\n').finally(() => deadline.cancel());
   }
 
   /** @param {string} reason */
@@ -74,45 +70,40 @@ class Transport {
 
   /** When one kept connection is dead, the others are likely to be. */
   closeIdle() {
-    for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+    for (const connection of this.#idle) connection.close();
   }
 
   close() {
-    this.#agent.destroy();
+    for (const connection of this.#connections) connection.close();
+  }
+
+  #take() {
+    for (let kept; (kept = this.#idle.pop());) {
+      if (kept.isOpen) return kept;
+    }
+    /** @type {Connection} */
+    const connection = new Connection(this.#settings, this.#secureContext, () => {
+      this.#connections.delete(connection);
+      this.#idle = this.#idle.filter((other) => other !== connection);
+    });
+    this.#connections.add(connection);
+    return connection;
   }
 
   /**
+   * @param {Connection} connection
    * @param {string} method
    * @param {string} path
+   * @param {string} rest Further headers, and the body
    */
-  #open(method, path) {
-    const { address, token } = this.#settings;
-    return (address.isSecure ? https : http).request({
-      ...address.target,
-      agent: this.#agent,
-      method,
-      path: address.prefix + path,
-      headers: { 'Content-Type': 'application/json', ...(token && { 'Ration-Token': token }) },
+  async #ask(connection, method, path, rest) {
+    const request = `${method} ${this.#settings.address.prefix}${path} HTTP/1.1\r\n${this.#headers}${rest}`;
+    const { status, body } = await connection.exchange(request).catch((error) => {
+      const Kind = connection.lastAnswerMs === undefined ? RationUnavailable : ConnectionLost;
+      throw this.unavailable(error.reason ?? (error.message || error.code), Kind);
     });
-  }
-
-  /** @param {http.ClientRequest} request */
-  async #answerOf(request) {
-    /** @type {Buffer[]} */
-    const chunks = [];
-    /** @type {number} */
-    const status = await new Promise((resolve, reject) => {
-      const fail = (/** @type {NodeJS.ErrnoException} */ error) => {
-        const Kind = request.reusedSocket ? ConnectionLost : RationUnavailable;
-        reject(this.unavailable(error.message.trim() || `${error.code}`, Kind));
-      };
-      request.on('error', fail).on('response', (response) => {
-        this.#lastUseMs.set(response.socket, performance.now());
-        response.on('error', fail).on('data', (chunk) => chunks.push(chunk));
-        response.on('end', () => resolve(response.statusCode ?? 0));
-      });
-    });
-    return this.#read(status, parseOrNull(Buffer.concat(chunks).toString()));
+    if (connection.isOpen) this.#idle.push(connection);
+    return this.#read(status, parseOrNull(body));
   }
 
   /**

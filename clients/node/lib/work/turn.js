@@ -80,7 +80,8 @@ async function takeTurn(service, item, { maxWait = Infinity, signal }, work) {
     throw error;
   } finally {
     // The pause goes first, so that nobody gets in on what the ticket frees.
-    await Promise.all([...pauses, ticket.end()]);
+    await Promise.all(pauses);
+    await ticket.end();
   }
 }
 
