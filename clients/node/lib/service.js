@@ -25,7 +25,7 @@ class Service {
   /** @param {import('./settings.js').Settings} settings */
   constructor(settings) {
     this.#transport = new Transport(settings);
-    this.#log = settings.log ?? ((message) => console.warn(message));
+    this.#log = settings.log;
     this.channel = new Channel(this.#transport, settings.timeoutMs);
   }
 
@@ -66,7 +66,12 @@ class Service {
   warn(topic, message) {
     if (this.#warnedTopics.has(topic)) return;
     this.#warnedTopics.add(topic);
-    this.#log(`ration-client: ${message}`);
+    const line = `ration-client: ${message}`;
+    try {
+      (this.#log ?? console.warn)(line);
+    } catch {
+      console.warn(line); // A logger's method that has lost its `this` must not end the process.
+    }
   }
 
   /** @param {string} topic */

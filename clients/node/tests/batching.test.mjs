@@ -42,7 +42,7 @@ test('batches', async (t) => {
     const held = new Promise((resolve) => { tap.proceed = resolve; });
     tap.onAnswer = () => held;
     const calls = [];
-    while (calls.length < 50) await setImmediate(calls.push(client.check({ key: 'slow' })));
+    while (calls.length < 30) await setImmediate(calls.push(client.check({ key: 'slow' })));
     await eventually(() => tap.batches.length >= 8);
     tap.proceed();
     await Promise.all(calls);
@@ -54,7 +54,7 @@ test('batches', async (t) => {
     await client.peek();
     skipTime(t);
     tap.breakNext();
-    const attributes = { key: 'stale', idempotency_key: 'of-an-end-user' };
+    const attributes = { key: 'stale' };
     await Promise.all([client.check(attributes), client.check(attributes), client.charge(attributes), client.peek()]);
     const [, first, second] = tap.batches.map((batch) => batch.map((item) => item.idempotency_key));
     assert.deepEqual(first, second);

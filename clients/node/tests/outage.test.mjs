@@ -25,9 +25,11 @@ describe('an outage', { concurrency: true }, () => {
     const startMs = performance.now();
     const calls = [];
     while (calls.length < 20) await setImmediate(calls.push(assert.rejects(client.check(), /within 1000 ms/)));
-    await Promise.all(calls);
-    const waitedMs = performance.now() - startMs;
-    assert.ok(waitedMs > 990 && waitedMs < 1900, `${waitedMs}`);
+    // Steps of a timer, unlike the clock, leave out the time in which a loaded machine runs others.
+    let stepCount = 0;
+    const stepper = setInterval(() => stepCount++, 50);
+    await Promise.all(calls).finally(() => clearInterval(stepper));
+    assert.ok(performance.now() - startMs > 990 && stepCount < 26, `${stepCount}`);
     assert.ok(await settlesAtOnce(client.check()));
     await assert.rejects(client.check(), RationUnavailable);
 

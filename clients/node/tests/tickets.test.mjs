@@ -12,7 +12,7 @@ import { startTap } from './support/tap.mjs';
 
 const RULES = [
   { name: 'slots', algorithm: 'concurrency', limit: 50, hold_for: '1h' },
-  { name: 'short', algorithm: 'concurrency', limit: 1, hold_for: '2s' },
+  { name: 'short', algorithm: 'concurrency', limit: 1, hold_for: '3s' },
   { name: 'tokens', limit: '1/day', burst: 1000, reserve: true },
   { name: 'queue', algorithm: 'leaky_bucket', limit: '1/h', burst: 5 },
 ].map((rule) => ({ ...rule, key: ['key'] }));

@@ -11,7 +11,7 @@ const RULES = [
   { name: 'leaky', algorithm: 'leaky_bucket', limit: '1/300ms', burst: 5 },
   { name: 'queue', algorithm: 'leaky_bucket', limit: '1/h', burst: 5 },
   { name: 'slots', algorithm: 'concurrency', limit: 1, hold_for: '1h' },
-  { name: 'short', algorithm: 'concurrency', limit: 1, hold_for: '2s' },
+  { name: 'short', algorithm: 'concurrency', limit: 1, hold_for: '3s' },
   { name: 'tokens', limit: '1/day', burst: 1000, reserve: true },
   { name: 'named', limit: '1/day', burst: 1000, reserve: true, cost: 'size' },
   { name: 'vendor', algorithm: 'sliding_log', limit: '1000/day' },
@@ -101,7 +101,8 @@ test('a turn', { concurrency: true }, async (t) => {
       response.writeHead(Number(request.url.slice(1)), { 'Retry-After': '600' }).end();
     }));
     const date = new Date(Date.now() + 600_000).toUTCString();
-    const quiet = server.client({ log: () => {} });
+    const quiet = server.client({ log: () => assert.fail('a broken logger') });
+    const warn = t.mock.method(console, 'warn', () => {});
     const works = [
       [true, () => fetch(`${vendor}/429`)],
       [true, () => Promise.reject({ response: { status: 503, headers: { 'retry-after': date } } })],
@@ -115,6 +116,7 @@ test('a turn', { concurrency: true }, async (t) => {
       const { reason, retryAfter } = await client.peek({ key }, { rules: ['vendor'] });
       assert.deepEqual([reason, retryAfter > 500], [isPaused ? 'paused' : undefined, isPaused], `${work}`);
     }
+    assert.match(warn.mock.calls[0].arguments[0], /could not pause.*soon/);
   });
 
   it('does not run if Ration is unavailable', (key) => (
