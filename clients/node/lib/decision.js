@@ -12,31 +12,56 @@ function readRule(rule) {
   };
 }
 
-/**
- * @param {any} answer As the server words it
- * @returns {import('../types').Decision}
- */
-function readDecision(answer) {
-  return {
-    allowed: answer.allowed,
-    status: answer.status ?? 200,
-    remaining: answer.remaining,
-    retryAfter: answer.retry_after,
-    resetAfter: answer.reset_after,
-    delay: answer.delay,
-    degraded: answer.degraded,
-    deniedBy: answer.denied_by,
-    shadowDeniedBy: answer.shadow_denied_by,
-    rules: answer.rules.map(readRule),
-    headers: answer.headers ?? {},
-    reason: answer.reason,
-    message: answer.message,
-    ticket: answer.ticket,
-    fair: answer.fair === true,
-    fellBack: answer.fell_back === true,
-    uncounted: answer.uncounted === true,
-    remembered: false,
+/** @param {any} part Of an answer, which may still be JSON */
+function parsed(part) {
+  return typeof part === 'string' ? JSON.parse(part) : part;
+}
+
+/** `rules` and `headers` are read on first use. They are own properties, so a copy has them too. */
+class Decision {
+  #answer;
+  #rules = undefined;
+  #headers = undefined;
+
+  static #RULES = {
+    enumerable: true,
+    /** @this {Decision} */
+    get() { return (this.#rules ??= parsed(this.#answer.rules).map(readRule)); },
   };
+
+  static #HEADERS = {
+    enumerable: true,
+    /** @this {Decision} */
+    get() { return (this.#headers ??= parsed(this.#answer.headers) ?? {}); },
+  };
+
+  /** @param {any} answer */
+  constructor(answer) {
+    this.#answer = answer;
+    this.allowed = answer.allowed;
+    this.status = answer.status ?? 200;
+    this.remaining = answer.remaining;
+    this.retryAfter = answer.retry_after;
+    this.resetAfter = answer.reset_after;
+    this.delay = answer.delay;
+    this.degraded = answer.degraded;
+    this.deniedBy = answer.denied_by;
+    this.shadowDeniedBy = answer.shadow_denied_by;
+    this.reason = answer.reason;
+    this.message = answer.message;
+    this.ticket = answer.ticket;
+    this.fair = answer.fair === true;
+    this.fellBack = answer.fell_back === true;
+    this.uncounted = answer.uncounted === true;
+    this.remembered = false;
+    Object.defineProperty(this, 'rules', Decision.#RULES);
+    Object.defineProperty(this, 'headers', Decision.#HEADERS);
+  }
+}
+
+/** @param {any} answer As the server words it */
+function readDecision(answer) {
+  return /** @type {Decision & import('../types').Decision} */ (new Decision(answer));
 }
 
 module.exports = { readDecision };

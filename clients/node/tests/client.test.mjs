@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { RationError } from 'ration-client';
 import { eventually, times } from './support/helpers.mjs';
 import { startServer } from './support/server.mjs';
+import { startTap } from './support/tap.mjs';
 
 const RULES = [
   { name: 'user', match: { kind: 'user' }, key: ['user'], limit: '5/day', message: 'Slow down' },
@@ -87,6 +88,23 @@ test('the client', async (t) => {
     }));
     assert.equal((await client.check(bob)).remaining, 4);
     await Promise.all(mistakes);
+  });
+
+  await t.test('reads a plain yes by a shortcut, to the same result', async (t) => {
+    const tap = await startTap(t, server);
+    const parse = t.mock.method(JSON, 'parse');
+    assert.equal((await client.peek({ kind: 'user' })).allowed, true);
+    assert.equal(parse.mock.callCount(), 0);
+
+    const tapped = server.client({ url: tap.url });
+    const ask = () => Promise.allSettled([1, 9, 9, 1, 1, 0.5, 1, 9].flatMap((cost) => [
+      tapped.peek({ kind: 'user', user: 'new' }, { cost }),
+      tapped.peek({}, { rules: cost === 9 ? [',{"allowed":true,'] : undefined }),
+    ])).then((outcomes) => outcomes.map(({ value, reason }) => reason?.message ?? structuredClone(value)));
+    const quick = await ask();
+    tap.reword = (bytes) => JSON.stringify(JSON.parse(bytes), null, 1);
+    assert.deepEqual(quick, await ask());
+    assert.deepEqual([quick[0].rules[0].name, quick[0].headers['RateLimit-Policy']], ['user', '"user";q=5;w=86400']);
   });
 
   await t.test('ends the calls that were made before it closes', async () => {

@@ -58,9 +58,9 @@ export interface Decision {
   degraded: boolean;
   deniedBy: string[];
   shadowDeniedBy: string[];
-  rules: RuleDecision[];
+  readonly rules: RuleDecision[];
   /** `RateLimit`, `Retry-After` and the like, for the reply to your own client. */
-  headers: Record<string, string>;
+  readonly headers: Record<string, string>;
   reason: 'limit' | 'blocked' | 'paused' | 'capacity' | 'store' | 'expired' | undefined;
   message: string | undefined;
   /** For `release`, `settle` and `renew`. */

@@ -4,6 +4,7 @@
 
 const tls = require('node:tls');
 const { RationError, RationUnavailable } = require('../errors.js');
+const { parseAnswers } = require('./answers.js');
 const { Connection } = require('./connection.js');
 const { Deadline } = require('./deadline.js');
 
@@ -17,7 +18,7 @@ class ConnectionLost extends RationUnavailable {}
 /** @param {string} text */
 function parseOrNull(text) {
   try {
-    return JSON.parse(text);
+    return parseAnswers(text);
   } catch {
     return null;
   }

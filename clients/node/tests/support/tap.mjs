@@ -4,7 +4,7 @@ import { listen } from './helpers.mjs';
 
 /**
  * A proxy in front of the server, which shows what the client sends. `onAnswer` may hold an answer
- * up, or break the connection once the server has acted.
+ * up, or break the connection once the server has acted. `reword` may change the answer.
  */
 export async function startTap(t, server) {
   const tap = { batches: [], connectionCount: 0, onAnswer: undefined, items: () => tap.batches.flat() };
@@ -15,7 +15,7 @@ export async function startTap(t, server) {
     http.request({ socketPath: server.socketPath, method, path, headers }, async (answer) => {
       const bytes = await buffer(answer);
       await tap.onAnswer?.(request.socket);
-      response.writeHead(answer.statusCode).end(bytes);
+      response.writeHead(answer.statusCode).end(tap.reword?.(bytes) ?? bytes);
     }).on('error', () => response.writeHead(502).end()).end(body);
   });
   proxy.on('connection', () => tap.connectionCount++);
