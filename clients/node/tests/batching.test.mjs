@@ -28,6 +28,12 @@ test('batches', async (t) => {
     assert.ok(tap.items().every((item) => !item.idempotency_key));
   });
 
+  await t.test('the start of a burst leaves early', async (t) => {
+    const { tap, client } = await connect(t);
+    await Promise.all(times(500, () => client.peek()));
+    assert.deepEqual(tap.batches.map((batch) => batch.length).sort(), [32, 32, 32, 404]);
+  });
+
   await t.test("many or large calls stay within the server's limits, and each gets its own answer", async () => {
     const client = server.client();
     const padding = 'é'.repeat(4000);

@@ -47,12 +47,13 @@ class Batch {
     this.deadline = new Deadline(timeoutMs);
   }
 
-  /**
-   * @param {number} byteCount
-   * @param {number} [maxCalls]
-   */
-  hasRoomFor(byteCount, maxCalls = MAX_CALLS) {
-    return this.#calls.length < maxCalls && this.#byteCount + byteCount <= MAX_BYTES;
+  get callCount() {
+    return this.#calls.length;
+  }
+
+  /** @param {number} byteCount */
+  hasRoomFor(byteCount) {
+    return this.callCount < MAX_CALLS && this.#byteCount + byteCount <= MAX_BYTES;
   }
 
   /**

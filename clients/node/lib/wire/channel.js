@@ -3,8 +3,9 @@
 /*
  * Gathers calls into batches, and knows whether the server is there.
  *
- * While the server is up, the calls of one turn of the event loop make a batch. If many batches are
- * under way, the next one waits for a connection and goes on filling.
+ * While the server is up, the calls of one turn of the event loop make a batch. If few batches are
+ * under way, a sizeable one leaves early, so that the server works while this process does. If many
+ * are, the next one waits for a connection and goes on filling.
  *
  * The server is down once a new connection fails, or a whole timeout goes by with no answer to
  * anything. Calls then fail at once, and a probe in the background finds out when it is back.
@@ -14,8 +15,8 @@ const { RationError, RationUnavailable } = require('../errors.js');
 const { Batch, MAX_BYTES } = require('./batch.js');
 const { ConnectionLost } = require('./transport.js');
 
-/* With a short first batch, its answers are read while the server works on the next. */
-const MAX_FIRST_CALLS = 32;
+const EARLY_CALL_COUNT = 32;
+const MAX_EARLY = 3;
 const MAX_UNDER_WAY = 8;
 const MAX_OWED = 10_000;
 const PROBE_PAUSE_MS = 250;
@@ -60,8 +61,10 @@ class Channel {
       return Promise.reject(new RationError(413, 'the call is too large; an attribute may have 8 KiB'));
     }
     const last = this.#waiting.at(-1);
-    const maxCalls = this.#waiting.length === 1 ? MAX_FIRST_CALLS : undefined;
-    return (last?.hasRoomFor(byteCount, maxCalls) ? last : this.#startBatch()).add(item, json, byteCount);
+    const batch = last?.hasRoomFor(byteCount) ? last : this.#startBatch();
+    const answer = batch.add(item, json, byteCount);
+    if (batch.callCount === EARLY_CALL_COUNT && this.#underWay.size < MAX_EARLY) this.#dispatch();
+    return answer;
   }
 
   /**
