@@ -14,7 +14,7 @@ function ration(options = {}) {
       reply.hijack();
     } else if (verdict.kind === 'refused') {
       await reply.code(verdict.status).headers(verdict.headers).send(verdict.body);
-      reply.hijack(); // The wait also ends at a hang-up, and Fastify would then go on to the handler.
+      reply.hijack(); // Older releases also end that wait at a hang-up, and would then run the handler.
     } else {
       // Set on Node's response, they also reach one that the handler writes by itself.
       for (const [name, value] of Object.entries(verdict.headers)) reply.raw.setHeader(name, value);
