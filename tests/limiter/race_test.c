@@ -26,15 +26,43 @@ static void drain_bucket(void *context, unsigned index)
     }
 }
 
-/* On the system's clock. With so long a period, the state carries into its upper word. */
+/* On the system's clock. With the longer period, the state outgrows one word during the race. */
 TEST(on_one_bucket)
 {
-    contest shared = {0};
-    ration_options options = {.count = 1, .period_ns = RATION_MAX_PERIOD, .burst = LIMIT};
-    assert_int_equal(ration_bucket_new(&options, &shared.bucket), RATION_OK);
-    race(drain_bucket, &shared);
-    assert_int_equal(shared.admitted, LIMIT);
-    ration_bucket_free(shared.bucket);
+    const int64_t periods_ns[] = {RATION_DAY, RATION_MAX_PERIOD};
+    for (size_t i = 0; i < 2; i++) {
+        contest shared = {0};
+        ration_options options = {.count = 1, .period_ns = periods_ns[i], .burst = LIMIT};
+        assert_int_equal(ration_bucket_new(&options, &shared.bucket), RATION_OK);
+        race(drain_bucket, &shared);
+        assert_int_equal(shared.admitted, LIMIT);
+        ration_bucket_free(shared.bucket);
+    }
+}
+
+/* Only the system's clock has the short way, once it has run for a while. A peek never takes it. */
+TEST(a_check_on_the_system_clock_agrees_with_the_peeks_around_it)
+{
+    ration_bucket *bucket = NULL;
+    ration_options options = {.count = 7, .period_ns = RATION_DAY, .burst = 3 * LIMIT + 1};
+    assert_int_equal(ration_bucket_new(&options, &bucket), RATION_OK);
+    for (uint64_t i = 0; i < 4 * LIMIT; i++) {
+        ration_result before, result, after;
+        ration_bucket_peek(bucket, 3, &before);
+        ration_bucket_check(bucket, 3, &result);
+        ration_bucket_peek(bucket, 3, &after);
+        assert_int_equal(result.allowed, i < LIMIT);
+        assert_int_equal(result.remaining, i < LIMIT ? 3 * (LIMIT - 1 - i) + 1 : 1);
+        /* The clock may read a little late, and so seem to step back. */
+        assert_true(result.reset_after_ns >= after.reset_after_ns - RATION_MILLISECOND);
+        int64_t added_ns = result.allowed ? 3 * RATION_DAY / 7 : 0;
+        assert_true(result.reset_after_ns <= before.reset_after_ns + added_ns + RATION_MILLISECOND);
+        assert_int_equal(result.retry_after_ns > 0, !result.allowed);
+        assert_true(result.allowed || result.reset_after_ns - result.retry_after_ns -
+                                              (int64_t)((3 * LIMIT - 2) * RATION_DAY / 7) + 1ULL <=
+                                          2);
+    }
+    ration_bucket_free(bucket);
 }
 
 static void drain_key(void *context, unsigned index)

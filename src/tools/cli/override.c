@@ -207,7 +207,7 @@ int override_command(int argc, char **argv)
     };
     override_flags given = {.client = admin_client_of(&syntax)};
     const cli_flag flags[] = {
-        {"limit", "The key's limit; for a rule, in its own period", .value = &given.limit,
+        {"limit", "The key's limit; for a window, in its own period", .value = &given.limit,
          .value_name = "LIMIT"},
         {"burst", "The size of its bucket (default: follows the limit)", .value = &given.burst,
          .value_name = "N"},

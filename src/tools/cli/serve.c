@@ -200,7 +200,7 @@ int serve_command(int argc, char **argv)
                                             [LISTENER_GRPC] = "off"},
                               .engine.redis_prefix = RATION_DEFAULT_REDIS_PREFIX};
     const cli_flag flags[] = {
-        {"limit", "One limit for each value of the attribute \"key\"", .value = &given.limit,
+        {"limit", "One limit for each \"key\", or else each \"ip\"", .value = &given.limit,
          .value_name = "LIMIT", .in_environment = true},
         {"shadow", "Count and report, but never deny or delay", .on = &options.engine.shadow,
          .in_environment = true},
