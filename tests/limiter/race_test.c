@@ -122,6 +122,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(on_one_bucket),
+        cmocka_unit_test(a_check_on_the_system_clock_agrees_with_the_peeks_around_it),
         cmocka_unit_test(on_one_key),
         cmocka_unit_test(on_many_keys_while_the_table_grows_and_is_swept),
         cmocka_unit_test(at_the_cap_no_key_is_admitted_twice),

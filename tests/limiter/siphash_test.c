@@ -48,8 +48,7 @@ static void every_form_agrees_at_every_size(void **state)
             for (size_t i = 0; i < sizeof key; i++)
                 key[i] = (unsigned char)random_up_to(&seed, 255);
             for (size_t i = 0; i < count; i++, key[0]++)
-                texts[i] =
-                    new_text(count % 2 && one_in(&seed, 2) ? random_up_to(&seed, 40) : size);
+                texts[i] = new_text(count % 2 && one_in(&seed, 2) ? random_up_to(&seed, 40) : size);
             check(texts, count);
             for (size_t i = 0; i < count; i++)
                 free((void *)texts[i].data);

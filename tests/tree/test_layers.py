@@ -54,8 +54,8 @@ def test_the_engine_names_redis_only_where_it_makes_its_stores():
 
 def test_the_core_includes_no_library_but_libsodium():
     own = "|".join([*CORE, "sodium", "sys"])
-    allowed = re.compile(rf"(({own})/.*|ration/ration|std\w+|\w+intrin|assert|cpuid|endian|errno|fcntl|"
-                         r"inttypes|limits|pthread|sched|string|time|unistd)\.h")
+    allowed = re.compile(rf"(({own})/.*|ration/ration|std\w+|\w+intrin|assert|cpuid|endian|errno|"
+                         r"fcntl|inttypes|limits|pthread|sched|string|time|unistd)\.h")
     assert [f"{path}: {header}" for path, header in includes(CORE)
             if not allowed.fullmatch(header)] == []
 
