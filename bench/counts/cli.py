@@ -21,8 +21,9 @@ def main() -> int:
     parser.add_argument("--record", action="store_true", help=f"write the counts to {RECORD.name}")
     arguments = parser.parse_args()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        counts = dict(zip(WORKLOADS, pool.map(lambda count: round(count(arguments.build.resolve())),
-                                              WORKLOADS.values())))
+        runs = {name: pool.submit(count, arguments.build.resolve())
+                for name, count in WORKLOADS.items()}
+    counts = {name: round(run.result()) for name, run in runs.items()}
     if arguments.record:
         RECORD.write_text(json.dumps(counts, indent=2) + "\n")
     recorded = json.loads(RECORD.read_text())

@@ -18,7 +18,7 @@ ROUNDS = 8
 TIMEOUT_S = 120
 
 
-def _under_callgrind(folder: Path, function: str, command: Sequence[str | Path]) -> list[str]:
+def _under_callgrind(folder: Path, function: str, command: Sequence[object]) -> list[str]:
     """Counts only within that function, which leaves out the start and the waits."""
     return ["valgrind", "--quiet", "--tool=callgrind", f"--toggle-collect={function}",
             f"--callgrind-out-file={folder / 'counts'}", *map(str, command)]
