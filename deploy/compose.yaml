@@ -1,5 +1,5 @@
 # Ration, with its counts in Redis. It needs two tokens in a file .env beside this one:
-#   printf 'RATION_TOKEN=%s\nRATION_ADMIN_TOKEN=%s\n' $(openssl rand -hex 32) $(openssl rand -hex 32) >.env
+#   (umask 077; printf 'RATION_%s=%s\n' TOKEN $(openssl rand -hex 32) ADMIN_TOKEN $(openssl rand -hex 32) >.env)
 #   docker compose up --wait
 name: ration
 

@@ -25,7 +25,7 @@ redis:
 persistence:
   enabled: true  # if false, every restart forgets all use
   size: 1Gi
-  storageClass: ""
+  storageClass: ""  # a block volume, as SQLite cannot work over NFS
 
 # A token that is left empty is made at random, once. That takes helm install or upgrade, so give
 # both to tools that only render the chart, such as Argo CD.
@@ -34,6 +34,7 @@ auth:
   adminToken: ""
   existingSecret: ""  # or a Secret with the keys "token" and "admin-token"
 
+# The certificate is read only at a start, so restart the pods when it is renewed.
 tls:
   existingSecret: ""  # of the type kubernetes.io/tls, to turn on TLS
 
@@ -44,7 +45,7 @@ listeners:
 
 # The cap on counters. Give the pod 1.25 times this, and more for connections and tables.
 memory: 256MiB
-# A CPU limit sets the number of threads.
+# A CPU limit sets the number of threads. Without one there is a thread for each of the node's cores.
 resources:
   requests: {cpu: 100m, memory: 512Mi}
 
