@@ -1,5 +1,8 @@
 """The Helm chart: what it renders and refuses, and its pod's server at work."""
 
+import re
+import shlex
+
 import pytest
 import yaml
 from harness import request, until
@@ -43,6 +46,17 @@ def test_the_defaults_have_tokens_and_keep_use():
     assert len({tokens["token"], tokens["admin-token"]}) == 2
     assert min(map(len, tokens.values())) >= 32
     assert objects["Deployment"]["spec"]["strategy"] == {"type": "Recreate"}
+
+
+def test_the_manual_installs_the_image_that_it_pushes():
+    root = CHART.parents[2]
+    page = (root / "docs/containers.md").read_text().replace("\\\n", "")
+    flags = re.search(r"helm upgrade --install ration deploy/helm/ration (.*)", page)[1]
+    objects = render(*shlex.split(flags.replace("=deploy/", f"={shlex.quote(str(root))}/deploy/")))
+    (container,) = objects["Deployment"]["spec"]["template"]["spec"]["containers"]
+    assert container["image"] == re.search(r"docker push (\S+)", page)[1]
+    policy = (root / "deploy/policy/policy.yaml").read_text()
+    assert objects["ConfigMap"]["data"]["policy.yaml"] == policy
 
 
 def test_the_objects_find_each_other():
