@@ -11,13 +11,12 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def test_the_walk(replay, program):
     page = (ROOT / "docs/replay.md").read_text()
-    for name, text in zip(["policy.yaml", "policy.test.yaml"],
-                          re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)):
-        replay.save(name, text)
+    (policy,) = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    replay.save("policy.yaml", policy)
     replay.save("access.log",
                 subprocess.check_output([sys.executable, ROOT / "examples/make_log.py"]))
     commands = re.findall(r"^\$ ration (.*?)\n(.*?)```", page, re.DOTALL | re.MULTILINE)
-    assert len(commands) == 5
+    assert len(commands) == 4
     for command, shown in commands:
         output = subprocess.check_output([program, *shlex.split(command)], cwd=replay.folder,
                                          text=True)
