@@ -16,7 +16,7 @@ endif()
 add_library(ration-model STATIC support/model.c)
 target_include_directories(ration-model PRIVATE .)
 
-foreach(folder limiter policy csv io redis script state store engine protocol resp envoy monitor
+foreach(folder limiter policy csv json io redis script state store engine protocol resp envoy monitor
         pace plans upstream simulation)
   add_subdirectory(${folder})
 endforeach()

@@ -7,6 +7,7 @@ target_link_libraries(ration-append PUBLIC ration-engine-static)
 ration_part(quantity OBJECT quantity PkgConfig::glib)
 ration_part(yaml OBJECT yaml PkgConfig::glib PkgConfig::yaml)
 ration_part(figures STATIC figures PkgConfig::glib)
+ration_part(json STATIC json PkgConfig::glib)
 ration_part(io OBJECT io PkgConfig::glib PkgConfig::uv PkgConfig::openssl Threads::Threads)
 
 # libcsv ships no pkg-config file.

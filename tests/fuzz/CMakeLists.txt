@@ -20,6 +20,7 @@ function(ration_fuzz_target name)
 endfunction()
 
 ration_fuzz_target(quantity ration-engine-static)
+ration_fuzz_target(json ration-json PkgConfig::jansson)
 ration_fuzz_target(policy ration-fuzz-files ration-scenario ration-envoy
   -Wl,--wrap=rn_document_load,--wrap=rn_document_load_lookup,--wrap=rn_countries_load
   -Wl,--wrap=rn_read_lookup_file)

@@ -1,6 +1,5 @@
 #include "tools/replay/replay.h"
 
-#include "server/request/json_arena.h"
 #include "tools/replay/clients.h"
 #include "tools/replay/order.h"
 #include "tools/replay/progress.h"
@@ -118,11 +117,8 @@ json_t *replay_run(const replay_options *options, char **error)
                   .words = vocabulary_new(options->policy, options->fields, error),
                   .bar = progress_start()};
     json_t *results = NULL;
-    json_arena_install(); /* for the lines of a JSON log */
-    json_arena_open();
     if (!*error && !(*error = start(&job)))
         *error = decide_all(&job);
-    json_arena_close();
     if (!*error && !(*error = check_for_requests(&job)))
         results = sum_up(&job, error);
     progress_say(&job.bar, "");

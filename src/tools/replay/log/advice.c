@@ -119,10 +119,10 @@ static void see(survey *seen, const char *name, const char *value)
     }
 }
 
-static void see_json(survey *seen, const char *path, json_t *whole, fields *room);
+static void see_json(survey *seen, const char *path, const rn_json *whole, fields *room);
 
-// NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
-static void see_list(survey *seen, const char *path, json_t *first, fields *room)
+// NOLINTNEXTLINE(misc-no-recursion): the JSON reader bounds the depth
+static void see_list(survey *seen, const char *path, const rn_json *first, fields *room)
 {
     g_auto(survey) item = {.words = seen->words};
     see_json(&item, "", first, room);
@@ -130,33 +130,29 @@ static void see_list(survey *seen, const char *path, json_t *first, fields *room
         seen->list = g_strdup(path);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
-static void see_json(survey *seen, const char *path, json_t *whole, fields *room)
+// NOLINTNEXTLINE(misc-no-recursion): the JSON reader bounds the depth
+static void see_json(survey *seen, const char *path, const rn_json *whole, fields *room)
 {
-    const char *name;
-    json_t *value;
-    if (json_is_object(json_array_get(whole, 0)))
-        see_list(seen, path, json_array_get(whole, 0), room);
-    else if (!json_is_object(whole))
-        see(seen, path, json_line_text(whole, room).data);
-    json_object_foreach(whole, name, value)
-    {
-        g_autofree char *inner = g_strconcat(path, *path ? "." : "", name, NULL);
-        see_json(seen, inner, value, room);
+    if (rn_json_is(rn_json_items(whole), RN_JSON_OBJECT))
+        see_list(seen, path, rn_json_items(whole), room);
+    else if (whole->type != RN_JSON_OBJECT)
+        see(seen, path, fields_keep(room, json_line_text(whole, room)));
+    for (const rn_json *member = rn_json_members(whole); member; member = rn_json_next(member)) {
+        g_autofree char *inner = g_strconcat(path, *path ? "." : "", member->name.data, NULL);
+        see_json(seen, inner, member, room);
     }
 }
 
 static bool survey_json(survey *seen, const char *line)
 {
-    json_t *object = json_line_load(ration_text_of(line));
-    if (!object)
-        return false;
     fields room;
     fields_init(&room, seen->words);
-    see_json(seen, "", object, &room);
+    const rn_json *object = json_line_load(ration_text_of(line), &room);
+    bool is_json = object != NULL;
+    if (is_json)
+        see_json(seen, "", object, &room);
     fields_clear(&room);
-    json_decref(object);
-    return true;
+    return is_json;
 }
 
 static bool survey_logfmt(survey *seen, const char *line)

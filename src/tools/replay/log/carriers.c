@@ -208,28 +208,28 @@ static bool may_be_envelope(ration_text text)
 }
 
 /* Log stores put a record's members in one of these. */
-static json_t *record_in(json_t *object)
+static const rn_json *record_in(const rn_json *object)
 {
     static const char *const holders[] = {"jsonPayload", "_source", "result", "attributes"};
     for (size_t i = 0; i < G_N_ELEMENTS(holders); i++) {
-        if (json_is_object(json_object_get(object, holders[i])))
-            return json_object_get(object, holders[i]);
+        if (rn_json_is(rn_json_get(object, holders[i]), RN_JSON_OBJECT))
+            return rn_json_get(object, holders[i]);
     }
     return NULL;
 }
 
-static const struct envelope *find_envelope(const json_t *object)
+static const struct envelope *find_envelope(const rn_json *object)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(envelopes); i++) {
-        if (json_is_string(json_object_get(object, envelopes[i].member)))
+        if (rn_json_string(rn_json_get(object, envelopes[i].member)))
             return &envelopes[i];
     }
     return NULL;
 }
 
-static bool open_envelope(carriers *state, json_t *object, layers *found, cargo *inside)
+static bool open_envelope(carriers *state, const rn_json *object, layers *found, cargo *inside)
 {
-    const json_t *record = find_envelope(object) ? object : record_in(object);
+    const rn_json *record = find_envelope(object) ? object : record_in(object);
     const struct envelope *kind = find_envelope(record);
     if (!kind)
         return false;
@@ -243,14 +243,12 @@ static bool open_envelope(carriers *state, json_t *object, layers *found, cargo 
         found->has_time = true;
         found->time = stamp;
     }
-    note_time(found,
-              json_line_text(json_object_get(record, "__REALTIME_TIMESTAMP"), &state->envelope));
+    note_time(found, json_line_text(rn_json_get(record, "__REALTIME_TIMESTAMP"), &state->envelope));
     found->is_enveloped = true;
 
-    const json_t *line = json_object_get(record, kind->member);
-    ration_text text = {json_string_value(line), json_string_length(line)};
-    const char *stream = json_string_value(json_object_get(record, "stream"));
-    *inside = (cargo){keep(state, text), kind->witness && json_object_get(record, kind->witness),
+    ration_text text = rn_json_get(record, kind->member)->text;
+    const char *stream = rn_json_string(rn_json_get(record, "stream"));
+    *inside = (cargo){keep(state, text), kind->witness && rn_json_get(record, kind->witness),
                       stream && text.size >= DOCKER_PART_SIZE && text.data[text.size - 1] != '\n',
                       g_strcmp0(stream, "stderr") == 0};
     return true;
@@ -258,10 +256,8 @@ static bool open_envelope(carriers *state, json_t *object, layers *found, cargo 
 
 static bool take_envelope(carriers *state, ration_text text, layers *found, cargo *inside)
 {
-    json_t *object = may_be_envelope(text) ? json_line_load(text) : NULL;
-    bool is_open = object && open_envelope(state, object, found, inside);
-    json_decref(object);
-    return is_open;
+    const rn_json *object = may_be_envelope(text) ? json_line_load(text, &state->envelope) : NULL;
+    return object && open_envelope(state, object, found, inside);
 }
 
 /* ---- Layers ---- */

@@ -16,6 +16,7 @@ void fields_clear(fields *line)
     g_free(line->values);
     g_free(line->ranks);
     g_string_chunk_free(line->texts);
+    rn_json_reader_clear(&line->json);
     g_string_free(line->name, TRUE);
     g_string_free(line->scratch, TRUE);
 }

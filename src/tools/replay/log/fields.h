@@ -3,6 +3,7 @@
 #define RATION_TOOLS_REPLAY_LOG_FIELDS_H
 
 #include "tools/replay/log/vocabulary.h"
+#include "util/json/reader.h"
 
 typedef struct fields {
     ration_text *values; /* use fields_get */
@@ -10,6 +11,7 @@ typedef struct fields {
     size_t count;
     GStringChunk *texts; /* values that are not in the line as they stand */
     bool has_texts;
+    rn_json_reader json;     /* holds the values of a JSON line */
     uint8_t small_time_rank; /* of a time that times_set_aside has put */
     GString *name, *scratch; /* working room */
 } fields;

@@ -1,9 +1,15 @@
 #include "tools/replay/log/json_line.h"
 
 #include "tools/replay/log/times.h"
+#include "util/text/append.h"
 
-#define LOAD_FLAGS JSON_ALLOW_NUL
+#include <limits.h>
+
 #define LONG_DIGITS 19
+#define MOST_DECIMALS 6
+
+static const rn_json_rules rules = {
+    .max_depth = 2048, .max_containers = UINT_MAX, .allows_duplicates = true};
 
 /* These append the string or the number at `at`, and give what follows it. */
 
@@ -38,9 +44,9 @@ static const char *mend_not_a_number(GString *mended, const char *at)
 }
 
 /* nginx leaves bytes that are not UTF-8 as they are, and without escape=json writes \x22. A trace's
- * unsigned 64-bit id is too large for jansson, so it becomes a string. Python writes NaN,
+ * unsigned 64-bit id is too large for an integer, so it becomes a string. Python writes NaN,
  * and a format typed by hand may end in a comma. */
-static json_t *load_mended(ration_text line)
+static const rn_json *load_mended(ration_text line, fields *found)
 {
     g_autofree char *valid = g_utf8_make_valid(line.data, (gssize)line.size);
     g_autoptr(GString) mended = g_string_new(NULL);
@@ -56,29 +62,33 @@ static json_t *load_mended(ration_text line)
         else
             g_string_append_c(mended, *at++);
     }
-    return json_loadb(mended->str, mended->len, LOAD_FLAGS, NULL);
+    return rn_json_read(&found->json, text_of_buffer(mended), &rules);
+}
+
+/* Whether it would come back from a double digit for digit, as millionths do up to 8 * 10^9. */
+static bool is_short_real(ration_text real)
+{
+    size_t whole = rn_text_before(real, '.').size;
+    if (whole == real.size || real.size - whole > 1 + MOST_DECIMALS)
+        return false;
+    for (size_t i = whole + 1; i < real.size; i++) {
+        if (!g_ascii_isdigit(real.data[i]))
+            return false;
+    }
+    return whole < strlen("8000000000") || (whole == strlen("8000000000") && *real.data < '8');
 }
 
 /* To the microsecond, with no zeros at the end, which would pass for precision. */
-static void append_real(GString *text, double value)
+static void append_real(GString *text, const rn_json *value)
 {
-    g_string_append_printf(text, "%.6f", value);
+    if (is_short_real(value->text))
+        text_append_bytes(text, value->text.data, value->text.size);
+    else
+        g_string_append_printf(text, "%.*f", MOST_DECIMALS, rn_json_number(value));
     while (text->str[text->len - 1] == '0')
         g_string_truncate(text, text->len - 1);
     if (text->str[text->len - 1] == '.')
         g_string_truncate(text, text->len - 1);
-}
-
-static void append_scalar(GString *text, const json_t *value)
-{
-    if (json_is_string(value))
-        g_string_append_len(text, json_string_value(value), (gssize)json_string_length(value));
-    else if (json_is_integer(value))
-        g_string_append_printf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    else if (json_is_real(value))
-        append_real(text, json_real_value(value));
-    else if (json_is_boolean(value))
-        g_string_append(text, json_is_true(value) ? "true" : "false");
 }
 
 /* A list is a header that was sent several times, and is read as proxy auth would read it. NULL if
@@ -91,13 +101,37 @@ static const char *list_separator(const vocabulary *words, size_t role)
     return attribute->header ? NULL : ", ";
 }
 
-static ration_text text_of(const json_t *value, const char *separator, fields *found)
+/* OTLP writes {"stringValue": "a"}, and a list as {"arrayValue": {"values": [...]}}. */
+static const rn_json *otlp_content(const rn_json *value)
+{
+    return rn_json_members(value);
+}
+
+/* `item` and, if there is a separator, those after it. */
+static ration_text joined(const rn_json *item, bool is_otlp, const char *separator, fields *found)
 {
     GString *text = g_string_truncate(found->scratch, 0);
-    append_scalar(text, json_is_array(value) ? json_array_get(value, 0) : value);
-    for (size_t i = 1; separator && i < json_array_size(value); i++)
-        append_scalar(g_string_append(text, separator), json_array_get(value, i));
-    return (ration_text){fields_keep(found, (ration_text){text->str, text->len}), text->len};
+    for (const char *before = ""; item && before; item = rn_json_next(item)) {
+        const rn_json *scalar = is_otlp ? otlp_content(item) : item;
+        if (!scalar)
+            continue;
+        text_append(text, before);
+        if (scalar->type == RN_JSON_REAL)
+            append_real(text, scalar);
+        else
+            text_append_bytes(text, scalar->text.data, scalar->text.size);
+        before = separator;
+    }
+    return (ration_text){fields_keep(found, text_of_buffer(text)), text->len};
+}
+
+static ration_text text_of(const rn_json *value, const char *separator, fields *found)
+{
+    if (value->type == RN_JSON_LIST && value->count != 1)
+        return joined(rn_json_first(value), false, separator, found);
+    if (value->type == RN_JSON_LIST)
+        value = rn_json_first(value);
+    return value->type == RN_JSON_REAL ? joined(value, false, NULL, found) : value->text;
 }
 
 typedef struct walk {
@@ -112,31 +146,39 @@ typedef struct logged_header {
     bool is_among_own; /* nothing but its prefix sets it apart from the server's own fields */
 } logged_header;
 
-static bool is_traefiks(const json_t *object)
+static bool is_traefiks(const rn_json *object)
 {
-    static const char *const own[] = {"ClientHost", "ClientAddr", "RequestPath", "StartUTC"};
-    for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
-        if (json_object_get(object, own[i]))
-            return true;
-    }
-    return false;
+    return rn_json_get(object, "ClientHost") || rn_json_get(object, "ClientAddr") ||
+           rn_json_get(object, "RequestPath") || rn_json_get(object, "StartUTC");
 }
 
-static logged_header header_in(const json_t *object, const char *name, bool holds_headers)
+static inline bool take_prefix(ration_text *name, const char *prefix)
 {
-    static const char *const flat_prefixes[] = {"http.request.header.", "http.request.headers."};
-    if (holds_headers)
-        return (logged_header){ration_text_of(name), false};
-    if (g_str_has_prefix(name, "request_") && is_traefiks(object))
-        return (logged_header){ration_text_of(name + strlen("request_")), true};
-    for (size_t i = 0; *name == 'h' && i < G_N_ELEMENTS(flat_prefixes); i++) {
-        if (g_str_has_prefix(name, flat_prefixes[i]))
-            return (logged_header){ration_text_of(name + strlen(flat_prefixes[i])), false};
-    }
+    size_t size = strlen(prefix);
+    if (name->size < size || memcmp(name->data, prefix, size) != 0)
+        return false;
+    *name = rn_text_after(*name, size);
+    return true;
+}
+
+/* The object whose members are being put. */
+typedef struct holder {
+    bool holds_headers;
+    bool is_traefiks;
+} holder;
+
+static logged_header header_in(holder object, ration_text name)
+{
+    if (object.holds_headers || take_prefix(&name, "http.request.header.") ||
+        take_prefix(&name, "http.request.headers."))
+        return (logged_header){name, false};
+    if (object.is_traefiks && take_prefix(&name, "request_"))
+        return (logged_header){name, true};
     return (logged_header){0};
 }
 
-static void put_value(const walk *way, const json_t *value, logged_header header)
+static void put_value(const walk *way, const rn_json *value, bool is_otlp_list,
+                      logged_header header)
 {
     for (const field_use *use = g_hash_table_lookup(way->words->uses, way->found->name->str); use;
          use = use->next) {
@@ -145,7 +187,9 @@ static void put_value(const walk *way, const json_t *value, logged_header header
             one.rank = vocabulary_header_rank(use, header.name);
         if (one.rank == FIELD_RANK_NONE || (header.is_among_own && use->origin == NAMED_BY_CUSTOM))
             continue;
-        ration_text text = text_of(value, list_separator(way->words, use->role), way->found);
+        const char *separator = list_separator(way->words, use->role);
+        ration_text text = is_otlp_list ? joined(rn_json_items(value), true, separator, way->found)
+                                        : text_of(value, separator, way->found);
         if (times_set_aside(way->found, use, text))
             continue;
         if (way->is_wrapped)
@@ -155,111 +199,97 @@ static void put_value(const walk *way, const json_t *value, logged_header header
     }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
-static void put_all(const walk *way, json_t *whole, logged_header header)
+// NOLINTNEXTLINE(misc-no-recursion): the rules bound the depth
+static void put_all(const walk *way, const rn_json *whole, logged_header header)
 {
     GString *path = way->found->name;
     size_t start = path->len;
-    const char *name;
-    json_t *value;
-    if (json_is_object(whole)) {
-        bool holds_headers =
-            g_str_has_suffix(path->str, "headers") || g_str_has_suffix(path->str, "header");
-        json_object_foreach(whole, name, value)
-        {
-            vocabulary_append_normal(g_string_truncate(path, start), ration_text_of(name));
-            put_all(way, value, header_in(whole, name, holds_headers));
+    if (whole->type == RN_JSON_OBJECT) {
+        holder object = {start && (g_str_has_suffix(path->str, "headers") ||
+                                   g_str_has_suffix(path->str, "header")),
+                         is_traefiks(whole)};
+        for (const rn_json *member = rn_json_first(whole); member; member = rn_json_next(member)) {
+            vocabulary_append_normal(g_string_truncate(path, start), member->name);
+            put_all(way, member, header_in(object, member->name));
         }
         return;
     }
-    put_value(way, whole, header);
-    for (size_t i = 0; way->words->mappings->len && i < json_array_size(whole); i++) {
-        g_string_append_printf(g_string_truncate(path, start), "%zu", i);
-        put_all(way, json_array_get(whole, i), (logged_header){0});
+    put_value(way, whole, false, header);
+    const rn_json *item = way->words->mappings->len ? rn_json_first(whole) : NULL;
+    for (size_t i = 0; item; i++, item = rn_json_next(item)) {
+        text_append_number(g_string_truncate(path, start), i);
+        put_all(way, item, (logged_header){0});
     }
 }
 
-/* OTLP writes {"stringValue": "a"}, and a list as {"arrayValue": {"values": [...]}}. */
-static json_t *otlp_content(json_t *value)
-{
-    return json_object_iter_value(json_object_iter(value));
-}
-
 /* OTLP's attributes are a list of {"key": ..., "value": ...}. */
-static void put_otlp_attributes(const walk *way, const json_t *list)
+static void put_otlp_attributes(const walk *way, const rn_json *list)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *pair = json_array_get(list, i);
-        const char *name = json_string_value(json_object_get(pair, "key"));
-        json_t *content = otlp_content(json_object_get(pair, "value"));
+    for (const rn_json *pair = rn_json_first(list); pair; pair = rn_json_next(pair)) {
+        const char *name = rn_json_string(rn_json_get(pair, "key"));
+        const rn_json *content = otlp_content(rn_json_get(pair, "value"));
         if (!name || !content)
             continue;
-        const json_t *values = json_object_get(content, "values");
-        json_t *plain = values ? json_array() : json_incref(content);
-        for (size_t j = 0; j < json_array_size(values); j++)
-            json_array_append(plain, otlp_content(json_array_get(values, j)));
+        const rn_json *values = rn_json_get(content, "values");
         vocabulary_append_normal(g_string_truncate(way->found->name, 0), ration_text_of(name));
-        put_value(way, plain, header_in(NULL, name, false));
-        json_decref(plain);
+        put_value(way, values ? values : content, values != NULL,
+                  header_in((holder){0}, ration_text_of(name)));
     }
 }
 
 /* Clouds, log stores and logging libraries keep a program's own fields in one of these, and some in
  * two. Those fields count as if they stood at the top, behind any that do. */
-// NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth
-static void put_wrapped(const walk *way, json_t *object)
+// NOLINTNEXTLINE(misc-no-recursion): the rules bound the depth
+static void put_wrapped(const walk *way, const rn_json *object)
 {
     static const char *const wrappers[] = {
         "properties", "Properties", "jsonPayload", "attributes", "Attributes",
         "_source",    "result",     "fields",      "meta",       "log_processed",
         "content",    "message",    "@message"};
-    const char *name;
-    json_t *value;
-    json_object_foreach(object, name, value)
-    {
-        for (size_t i = 0; json_is_object(value) && i < G_N_ELEMENTS(wrappers); i++) {
-            if (strcmp(name, wrappers[i]) != 0)
+    for (const rn_json *member = rn_json_first(object); member; member = rn_json_next(member)) {
+        for (size_t i = 0; member->type == RN_JSON_OBJECT && i < G_N_ELEMENTS(wrappers); i++) {
+            if (strcmp(member->name.data, wrappers[i]) != 0)
                 continue;
             g_string_truncate(way->found->name, 0);
-            put_all(way, value, (logged_header){0});
-            put_wrapped(way, value);
+            put_all(way, member, (logged_header){0});
+            put_wrapped(way, member);
         }
-        if (json_is_array(value) && strcmp(name, "attributes") == 0)
-            put_otlp_attributes(way, value);
+        if (member->type == RN_JSON_LIST && rn_text_is(member->name, "attributes"))
+            put_otlp_attributes(way, member);
     }
 }
 
 /* Caddy describes a request in its warnings and errors too, and logs calls to its own API.
  * pino-http adds the request to whatever is logged while it runs, and the response only at its end.
  */
-static bool is_own_message(const vocabulary *words, const json_t *object, const fields *found)
+static bool is_own_message(const vocabulary *words, const rn_json *object, const fields *found)
 {
     static const char *const own_loggers[] = {"http.log.error", "http.handlers.", "admin.api"};
-    const char *logger = json_string_value(json_object_get(object, "logger"));
+    const char *logger = rn_json_string(rn_json_get(object, "logger"));
     for (size_t i = 0; logger && i < G_N_ELEMENTS(own_loggers); i++) {
         if (g_str_has_prefix(logger, own_loggers[i]))
             return true;
     }
-    if (json_object_get(json_object_get(object, "req"), "id") && json_object_get(object, "pid"))
-        return !json_object_get(object, "res");
+    if (rn_json_get(rn_json_get(object, "req"), "id") && rn_json_get(object, "pid"))
+        return !rn_json_get(object, "res");
     return fields_evidence(found, words) == EVIDENCE_NONE &&
-           (json_object_get(object, "msg") || json_object_get(object, "message"));
+           (rn_json_get(object, "msg") || rn_json_get(object, "message"));
 }
 
-json_t *json_line_load(ration_text line)
+const rn_json *json_line_load(ration_text line, fields *found)
 {
     if (line.size == 0 || line.data[0] != '{')
         return NULL;
-    json_t *object = json_loadb(line.data, line.size, LOAD_FLAGS, NULL);
-    return object ? object : load_mended(line);
+    const rn_json *object = rn_json_read(&found->json, line, &rules);
+    return object ? object : load_mended(line, found);
 }
 
-ration_text json_line_text(const json_t *value, fields *found)
+ration_text json_line_text(const rn_json *value, fields *found)
 {
-    return text_of(value, ", ", found);
+    return value ? text_of(value, ", ", found) : ration_text_of("");
 }
 
-void json_line_put(const vocabulary *words, json_t *object, fields *found)
+void json_line_put(const vocabulary *words, const rn_json *object, fields *found)
 {
     g_string_truncate(found->name, 0);
     put_all(&(walk){words, found, false}, object, (logged_header){0});
@@ -268,11 +298,9 @@ void json_line_put(const vocabulary *words, json_t *object, fields *found)
 
 bool json_line_read(const vocabulary *words, ration_text line, fields *found)
 {
-    json_t *object = json_line_load(line);
+    const rn_json *object = json_line_load(line, found);
     if (!object)
         return false;
     json_line_put(words, object, found);
-    bool is_request = !is_own_message(words, object, found);
-    json_decref(object);
-    return is_request;
+    return !is_own_message(words, object, found);
 }

@@ -105,11 +105,17 @@ void vocabulary_append_normal(GString *out, ration_text name)
     static const bool is_punctuation[256] = {
         ['_'] = true, ['-'] = true, ['.'] = true, [' '] = true, [':'] = true,
         ['('] = true, [')'] = true, ['['] = true, [']'] = true};
+    size_t size = out->len;
+    if (size + name.size >= out->allocated_len)
+        g_string_set_size(out, size + name.size);
+    char *normal = out->str;
     for (size_t i = 0; i < name.size; i++) {
         char byte = name.data[i];
-        if (!is_punctuation[(unsigned char)byte] || (byte == '_' && out->len == 0))
-            g_string_append_c(out, g_ascii_isupper(byte) ? (char)(byte | ' ') : byte);
+        if (!is_punctuation[(unsigned char)byte] || (byte == '_' && size == 0))
+            normal[size++] = (char)(byte >= 'A' && byte <= 'Z' ? byte | ' ' : byte);
     }
+    normal[size] = '\0';
+    out->len = size;
 }
 
 static char *normal_name(const char *prefix, ration_text name)
