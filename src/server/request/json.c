@@ -10,68 +10,62 @@ bool request_looks_like_json(ration_text body)
     return body.size && (body.data[0] == '{' || body.data[0] == '[');
 }
 
-/* A string, number or boolean as a form would give it. It lasts until the next call. */
-static ration_text as_text(request_reader *reader, const json_t *value)
+static ration_text real_as_text(request_reader *reader, const rn_json *value)
 {
-    if (json_is_string(value))
-        return (ration_text){json_string_value(value), json_string_length(value)};
-    if (json_is_boolean(value))
-        return ration_text_of(json_is_true(value) ? "true" : "false");
-    if (json_is_real(value)) {
-        char *room = g_string_set_size(reader->scratch, G_ASCII_DTOSTR_BUF_SIZE)->str;
-        double real = json_real_value(value) + 0.0; /* -0 is 0 */
-        g_ascii_formatd(room, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", real);
-        if (real == floor(real) || g_ascii_strtod(room, NULL) != real)
-            g_ascii_dtostr(room, G_ASCII_DTOSTR_BUF_SIZE, real);
-        return ration_text_of(room);
-    }
-    json_int_t number = json_integer_value(value);
-    g_string_assign(reader->scratch, number < 0 ? "-" : "");
-    text_append_number(reader->scratch, number < 0 ? -(uint64_t)number : (uint64_t)number);
-    return text_of_buffer(reader->scratch);
+    char *room = g_string_set_size(reader->scratch, G_ASCII_DTOSTR_BUF_SIZE)->str;
+    double real = rn_json_number(value) + 0.0; /* -0 is 0 */
+    g_ascii_formatd(room, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", real);
+    if (real == floor(real) || g_ascii_strtod(room, NULL) != real)
+        g_ascii_dtostr(room, G_ASCII_DTOSTR_BUF_SIZE, real);
+    return ration_text_of(room);
 }
 
-static bool read_attributes(request_reader *reader, json_t *attributes)
+/* A string, number or boolean as a form would give it. It lasts until the next call. */
+static inline ration_text as_text(request_reader *reader, const rn_json *value)
 {
-    if (!json_is_object(attributes))
+    return value->type == RN_JSON_REAL ? real_as_text(reader, value) : value->text;
+}
+
+static bool read_attributes(request_reader *reader, const rn_json *attributes)
+{
+    if (attributes->type != RN_JSON_OBJECT)
         return problem_bad_input(reader->problem,
                                  "\"attributes\" must be an object, such as {\"user\": \"ann\"}");
-    for (void *at = json_object_iter(attributes); at; at = json_object_iter_next(attributes, at)) {
-        ration_text name = ration_text_of(json_object_iter_key(at));
-        const json_t *value = json_object_iter_value(at);
-        if (json_is_object(value) || json_is_array(value))
+    for (const rn_json *one = rn_json_first(attributes); one; one = rn_json_next(one)) {
+        if (one->type == RN_JSON_OBJECT || one->type == RN_JSON_LIST)
             return problem_bad_input(reader->problem,
                                      "attribute %s must be a string, a number, true, false or null",
-                                     rn_quote(name).text);
-        if (!json_is_null(value) && !request_add_attribute(reader, name, as_text(reader, value)))
+                                     rn_quote(one->name).text);
+        if (one->type != RN_JSON_NULL &&
+            !request_add_attribute(reader, one->name, as_text(reader, one)))
             return false;
     }
     return true;
 }
 
-static bool read_names(request_reader *reader, const request_field *field, const json_t *names)
+static bool read_names(request_reader *reader, const request_field *field, const rn_json *names)
 {
-    if (!json_array_size(names))
+    if (!rn_json_items(names))
         return request_refuse_value(reader, field);
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const json_t *name = json_array_get(names, i);
-        if (!json_is_string(name))
+    for (const rn_json *name = rn_json_items(names); name; name = rn_json_next(name)) {
+        if (name->type != RN_JSON_STRING)
             return request_refuse_value(reader, field);
-        if (!request_set_field(reader, field, as_text(reader, name)))
+        if (!request_set_field(reader, field, name->text))
             return false;
     }
     return true;
 }
 
-static bool has_type(const json_t *value, field_type type)
+static bool has_type(const rn_json *value, field_type type)
 {
     if (type == FIELD_BOOLEAN)
-        return json_is_boolean(value);
-    return (type != FIELD_TEXT && json_is_number(value)) ||
-           (type != FIELD_NUMBER && json_is_string(value));
+        return value->type == RN_JSON_BOOLEAN;
+    bool is_number = value->type == RN_JSON_INTEGER || value->type == RN_JSON_REAL;
+    return (type != FIELD_TEXT && is_number) ||
+           (type != FIELD_NUMBER && value->type == RN_JSON_STRING);
 }
 
-static bool read_field(request_reader *reader, ration_text name, json_t *value)
+static bool read_field(request_reader *reader, ration_text name, const rn_json *value)
 {
     if (rn_text_is(name, "attributes"))
         return read_attributes(reader, value);
@@ -87,14 +81,14 @@ static bool read_field(request_reader *reader, ration_text name, json_t *value)
                                         : request_refuse_value(reader, field);
 }
 
-static bool read_object(request_reader *reader, json_t *object)
+/* `op_name` is NULL, or a member that has been read. */
+static bool read_object(request_reader *reader, const rn_json *object, const rn_json *op_name)
 {
-    if (!json_is_object(object))
+    if (object->type != RN_JSON_OBJECT)
         return problem_bad_input(
             reader->problem, "a request must be a JSON object; a list of them goes to /v1/batch");
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
-        if (!read_field(reader, ration_text_of(json_object_iter_key(at)),
-                        json_object_iter_value(at)))
+    for (const rn_json *member = rn_json_first(object); member; member = rn_json_next(member)) {
+        if (member != op_name && !read_field(reader, member->name, member))
             return false;
     }
     return true;
@@ -102,30 +96,28 @@ static bool read_object(request_reader *reader, json_t *object)
 
 bool request_read_json(request_reader *reader, ration_text json)
 {
-    json_t *root = request_load_json(json, reader->problem);
-    bool is_read = root && read_object(reader, root);
-    json_decref(root);
+    const rn_json *root = request_begin_json(json, reader->problem);
+    bool is_read = root && read_object(reader, root, NULL);
+    request_end_json();
     return is_read;
 }
 
-static bool begin_item(request_reader *reader, const json_t *op_name)
+static bool begin_item(request_reader *reader, const rn_json *op_name)
 {
     if (!op_name)
         return request_begin(reader, RATION_CHECK);
-    for (ration_op op = RATION_CHECK; json_is_string(op_name) && ration_op_name(op); op++) {
-        if (rn_text_is(as_text(reader, op_name), ration_op_name(op)))
+    for (ration_op op = RATION_CHECK; op_name->type == RN_JSON_STRING && ration_op_name(op); op++) {
+        if (rn_text_is(op_name->text, ration_op_name(op)))
             return request_begin(reader, op);
     }
     return problem_bad_input(reader->problem, "\"op\" must be %s",
                              rn_operation_names(NULL, " or ").text);
 }
 
-static bool read_item(request_reader *reader, json_t *item)
+static bool read_item(request_reader *reader, const rn_json *item)
 {
-    if (!begin_item(reader, json_object_get(item, "op")))
-        return false;
-    json_object_del(item, "op");
-    return read_object(reader, item) && request_end(reader);
+    const rn_json *op_name = rn_json_get(item, "op");
+    return begin_item(reader, op_name) && read_object(reader, item, op_name) && request_end(reader);
 }
 
 static void note_refusal(const request_problem *problem, size_t read_count, GString *refusals)
@@ -138,21 +130,20 @@ static void note_refusal(const request_problem *problem, size_t read_count, GStr
     memcpy(refusals->str + start, &refusal, sizeof refusal);
 }
 
-static bool read_items(request_reader *reader, const json_t *items, GString *refusals)
+static bool read_items(request_reader *reader, const rn_json *items, GString *refusals)
 {
-    if (!json_is_array(items))
+    if (items->type != RN_JSON_LIST)
         return problem_bad_input(reader->problem, "a batch must be a JSON list of requests");
     size_t first = request_list_count(reader->list), read_count = 0;
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        if (read_item(reader, json_array_get(items, i))) {
+    for (const rn_json *item = rn_json_first(items); item; item = rn_json_next(item)) {
+        if (read_item(reader, item)) {
             read_count++;
         } else if (refusals) {
             request_list_truncate(reader->list, first + read_count);
             note_refusal(reader->problem, read_count, refusals);
         } else {
             request_problem cause = *reader->problem;
-            return problem_set(reader->problem, cause.status, "item %zu of %zu: %s", i + 1,
-                               json_array_size(items), cause.detail);
+            return problem_set(reader->problem, cause.status, "item %zu of %zu: %s", read_count + 1, (size_t)items->count, cause.detail);
         }
     }
     return true;
@@ -160,8 +151,8 @@ static bool read_items(request_reader *reader, const json_t *items, GString *ref
 
 bool request_read_batch(request_reader *reader, ration_text json, GString *refusals)
 {
-    json_t *root = request_load_json(json, reader->problem);
+    const rn_json *root = request_begin_json(json, reader->problem);
     bool is_read = root && read_items(reader, root, refusals);
-    json_decref(root);
+    request_end_json();
     return is_read;
 }

@@ -8,6 +8,9 @@
  * Envoy's, with 256 descriptors of 64 entries. */
 #define MAX_CONTAINERS 20000
 
+/* Enough for a full batch of ordinary requests. */
+#define MOST_KEPT_SIZE ((size_t)2 << 20)
+
 typedef struct extent {
     int depth;
     size_t containers;
@@ -67,4 +70,36 @@ json_t *request_load_json(ration_text json, request_problem *problem)
     problem_bad_input(problem, "bad JSON at line %d, column %d: %s", error.line, error.column,
                       error.text);
     return NULL;
+}
+
+static _Thread_local rn_json_reader *thread_reader;
+
+static void free_reader(void *reader)
+{
+    rn_json_reader_clear(reader);
+    g_free(reader);
+}
+
+const rn_json *request_begin_json(ration_text json, request_problem *problem)
+{
+    static const rn_json_rules rules = {.max_depth = MAX_NESTING, .max_containers = MAX_CONTAINERS};
+    static GPrivate freed_with_thread = G_PRIVATE_INIT(free_reader);
+    if (!thread_reader) {
+        thread_reader = g_new0(rn_json_reader, 1);
+        g_private_set(&freed_with_thread, thread_reader);
+    }
+    const rn_json *root = rn_json_read(thread_reader, json, &rules);
+    if (root && root->count <= MAX_BATCH_ITEMS)
+        return root;
+    request_end_json();
+    /* jansson says where the mistake is, and what. There is one that it overlooks. */
+    problem_bad_input(problem, "bad JSON: it has a NUL byte");
+    json_decref(request_load_json(json, problem));
+    return NULL;
+}
+
+void request_end_json(void)
+{
+    if (thread_reader->copy_room + thread_reader->value_room * sizeof(rn_json) > MOST_KEPT_SIZE)
+        rn_json_reader_clear(thread_reader);
 }

@@ -3,6 +3,7 @@
 #define RATION_SERVER_REQUEST_JSON_INPUT_H
 
 #include "server/request/problem.h"
+#include "util/json/reader.h"
 
 #include <jansson.h>
 
@@ -13,5 +14,10 @@ bool request_check_json_extent(ration_text json, request_problem *problem);
 
 /* Any JSON value that passes that check, or NULL. */
 json_t *request_load_json(ration_text json, request_problem *problem);
+
+/* The same without allocating. Call request_end_json when done with the value, or with NULL, and
+ * before this thread begins another. */
+const rn_json *request_begin_json(ration_text json, request_problem *problem);
+void request_end_json(void);
 
 #endif

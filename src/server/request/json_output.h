@@ -9,7 +9,7 @@
 /* Bytes that are not UTF-8 become U+FFFD. NULL gives NULL. */
 json_t *json_of_text(const char *string);
 
-/* The same, as a quoted string. */
+/* The same, as a quoted string, but not of NULL. */
 void text_append_json(GString *out, const char *string);
 
 /* An integer if they are whole. */
