@@ -147,5 +147,5 @@ def rows(quick: bool) -> list[Row]:
         Row("Server CPU per HTTP check, key in the query", query,
             subject("HAProxy stick table", haproxy.server("url_param(key)", BURST),
                     Request("POST", target), quick)),
-        Row("Server CPU per HTTP check, JSON body", json, nginx),
+        Row("Server CPU per HTTP check, JSON body", json, nginx, most_cost=0.75),
     ]

@@ -1,9 +1,10 @@
-"""`ration replay` on a Combined log, beside awk counting the same file's clients."""
+"""`ration replay` on a Combined log, beside awk counting the file's clients, and on JSON logs."""
 
 import itertools
 import json
 import random
 import time
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -24,10 +25,38 @@ AGENTS = (
 )
 
 
+@dataclass(frozen=True)
+class Form:
+    """How a log writes a request."""
+
+    name: str
+    time: str  # for strftime, with %s for Unix time
+    line: str  # for the % operator
+
+
+COMBINED = Form("combined", "%d/%b/%Y:%H:%M:%S +0000",
+                '%(client)s - - [%(time)s] "GET %(target)s HTTP/1.1" 200 %(size)d '
+                '"https://example.org/items" "%(agent)s"\n')
+NGINX_JSON = Form("nginx-json", "%Y-%m-%dT%H:%M:%S+00:00",
+                  '{"time_iso8601":"%(time)s","remote_addr":"%(client)s","remote_user":"",'
+                  '"request":"GET %(target)s HTTP/1.1","status":200,"body_bytes_sent":%(size)d,'
+                  '"http_referer":"https://example.org/items","http_user_agent":"%(agent)s"}\n')
+CADDY_JSON = Form("caddy-json", "%s.5241024",
+                  '{"level":"info","ts":%(time)s,"logger":"http.log.access.log0",'
+                  '"msg":"handled request","request":{"remote_ip":"%(client)s",'
+                  '"remote_port":"41342","client_ip":"%(client)s","proto":"HTTP/2.0",'
+                  '"method":"GET","host":"example.org","uri":"%(target)s","headers":{'
+                  '"User-Agent":["%(agent)s"],"Accept":["*/*"],"Accept-Encoding":["gzip, br"],'
+                  '"Referer":["https://example.org/items"]},"tls":{"resumed":false,"version":772,'
+                  '"cipher_suite":4865,"proto":"h2","server_name":"example.org"}},"bytes_read":0,'
+                  '"user_id":"","duration":0.000929675,"size":%(size)d,"status":200,'
+                  '"resp_headers":{"Server":["Caddy"],"Content-Type":["text/html"]}}\n')
+
+
 @cache
-def _log(lines: int) -> Path:
+def _log(lines: int, form: Form = COMBINED) -> Path:
     """Client number n sends in proportion to 1/n. The file is kept for later runs."""
-    path = build.BUILD / f"replay-{lines}.log"
+    path = build.BUILD / f"replay-{form.name}-{lines}.log"
     if path.exists():
         return path
     path.parent.mkdir(exist_ok=True)
@@ -36,28 +65,28 @@ def _log(lines: int) -> Path:
     weights = list(itertools.accumulate(1 / n for n in range(1, CLIENTS + 1)))
     with path.with_suffix(".part").open("w") as log:
         for second in range(START_S, START_S + lines // LINES_A_SECOND):
-            stamps = [time.strftime("%d/%b/%Y:%H:%M:%S", time.gmtime(second - late))
-                      for late in (0, 2)]
+            stamps = [time.strftime(form.time.replace("%s", str(moment)), time.gmtime(moment))
+                      for moment in (second, second - 2)]
             log.writelines(
-                f'{client} - - [{stamps[chance.random() < LATE_SHARE]} +0000] '
-                f'"GET /api/items/{chance.getrandbits(16)}?page=2 HTTP/1.1" 200 '
-                f'{chance.getrandbits(14)} "https://example.org/items" "{chance.choice(AGENTS)}"\n'
+                form.line % {"client": client, "time": stamps[chance.random() < LATE_SHARE],
+                             "target": f"/api/items/{chance.getrandbits(16)}?page=2",
+                             "size": chance.getrandbits(14), "agent": chance.choice(AGENTS)}
                 for client in chance.choices(clients, cum_weights=weights, k=LINES_A_SECOND))
     return path.with_suffix(".part").rename(path)
 
 
-def _replay_command(lines: int) -> list[str]:
-    return [str(build.ration()), "replay", "--limit", "30/min", "--json", str(_log(lines))]
+def _replay_command(log: Path) -> list[str]:
+    return [str(build.ration()), "replay", "--limit", "30/min", "--json", str(log)]
 
 
-def _timed(command: list[str], lines: int) -> tuple[float, str]:
-    """Wall time a line, in nanoseconds, with the log in the page cache; and the output."""
-    with _log(lines).open("rb") as log:
+def _timed(command: list[str], path: Path) -> tuple[int, str]:
+    """Wall time in nanoseconds, with the log in the page cache; and the output."""
+    with path.open("rb") as log:
         while log.read(1 << 20):
             pass
     start_ns = time.perf_counter_ns()
     output = run(pinned(cores(1), command))
-    return (time.perf_counter_ns() - start_ns) / lines, output
+    return time.perf_counter_ns() - start_ns, output
 
 
 def _check(output: str, lines: int) -> None:
@@ -66,21 +95,27 @@ def _check(output: str, lines: int) -> None:
         raise Failure(f"the replay did not decide all {lines} requests in order")
 
 
-def _replay_ns(lines: int) -> float:
-    cost_ns, output = _timed(_replay_command(lines), lines)
+def _replay_ns(lines: int, form: Form = COMBINED) -> float:
+    log = _log(lines, form)
+    cost_ns, output = _timed(_replay_command(log), log)
     _check(output, lines)
-    return cost_ns
+    return cost_ns / lines
+
+
+def _replay_ns_a_byte(lines: int, form: Form) -> float:
+    return _replay_ns(lines, form) * lines / _log(lines, form).stat().st_size
 
 
 def _awk_ns(lines: int) -> float:
-    return _timed([peers.program("mawk"), "{n[$1]++}", str(_log(lines))], lines)[0]
+    log = _log(lines)
+    return _timed([peers.program("mawk"), "{n[$1]++}", str(log)], log)[0] / lines
 
 
 def _peak_mib(lines: int) -> float:
     """A child of this process would start out with this process's own peak."""
     peak_path = build.BUILD / "replay-peak"
     _check(run([peers.program("time"), "-f", "%M", "-o", str(peak_path),
-                *_replay_command(lines)]), lines)
+                *_replay_command(_log(lines))]), lines)
     return int(peak_path.read_text()) / 1024
 
 
@@ -95,6 +130,10 @@ def rows(quick: bool) -> list[Row]:
                 Subject(f"mawk, {size(lines)}", "ns", lambda: _awk_ns(lines)),
                 Subject(f"Replay, {size(lines)}", "MiB", lambda: _peak_mib(lines), once=True))
 
+    def a_byte(name: str, form: Form) -> Subject:
+        return Subject(f"Replay, {name}", "ns", lambda: _replay_ns_a_byte(few, form))
+
+    combined = a_byte("Combined", COMBINED)
     short, short_awk, short_memory = subjects(few)
     long, long_awk, long_memory = subjects(many)
     return [
@@ -103,4 +142,8 @@ def rows(quick: bool) -> list[Row]:
         Row(f"Replay, a line of {size(many)} against {size(few)}", long, short, most_cost=1.1),
         Row(f"Replay, peak memory at {size(many)} against {size(few)}", long_memory, short_memory,
             most_cost=1.1),
+        Row("Replay, a byte of flat JSON", a_byte("nginx's JSON", NGINX_JSON), combined,
+            most_cost=2),
+        Row("Replay, a byte of nested JSON", a_byte("Caddy's JSON", CADDY_JSON), combined,
+            most_cost=2),
     ]

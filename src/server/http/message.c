@@ -145,10 +145,13 @@ void http_message_free(http_message *message)
 
 void http_message_reset(http_message *message)
 {
-    *message = (http_message){.body = g_string_truncate(message->body, 0),
-                              .head = g_string_truncate(message->head, 0),
-                              .raw = g_string_truncate(message->raw, 0),
-                              .fields = g_string_truncate(message->fields, 0)};
+    memset(message, 0, offsetof(http_message, body));
+    text_clear(message->body);
+    text_clear(message->head);
+    text_clear(message->raw);
+    text_clear(message->fields);
+    message->problem.status = 0;
+    message->problem.detail[0] = '\0';
     llhttp_init(&message->parser, HTTP_REQUEST, &callbacks);
     message->parser.data = message;
 }
@@ -193,7 +196,7 @@ static bool check_unfolded(http_message *message, ration_text raw)
             return problem_bad_input(&message->problem,
                                      "a header is folded; send each header on one line");
         message->last_byte = raw.data[raw.size - 1];
-        text_cut(&raw, '\n');
+        raw = rn_text_after(raw, MIN(rn_text_before(raw, '\n').size + 1, raw.size));
     }
     return true;
 }
@@ -244,8 +247,10 @@ static http_field field_at(const http_message *message, size_t index)
 static inline bool is_named(const http_message *message, http_field field, ration_text name)
 {
     const char *start = message->head->str + field.start;
-    return field.name_size == name.size && (memcmp(start, name.data, name.size) == 0 ||
-                                            g_ascii_strncasecmp(start, name.data, name.size) == 0);
+    if (field.name_size != name.size || (*start | ' ') != (*name.data | ' '))
+        return false;
+    return memcmp(start, name.data, name.size) == 0 ||
+           g_ascii_strncasecmp(start, name.data, name.size) == 0;
 }
 
 static ration_text value_of(const http_message *message, http_field field)
@@ -267,6 +272,8 @@ ration_text http_message_next_header(const http_message *message, ration_text na
 
 static void publish_header(http_message *message, http_field field)
 {
+    /* Unrolled, the names are constants. */
+#pragma GCC unroll 16
     for (size_t i = 0; i < HEADER_COUNT; i++) {
         if (!is_named(message, field, header_names[i]))
             continue;
@@ -375,7 +382,8 @@ void http_message_append_kept(const http_message *message, GString *out)
 ration_text http_message_content(const http_message *message)
 {
     ration_text body = text_of_buffer(message->body);
-    if (g_str_has_prefix(body.data, BYTE_ORDER_MARK))
+    if (rn_text_is((ration_text){body.data, MIN(body.size, strlen(BYTE_ORDER_MARK))},
+                   BYTE_ORDER_MARK))
         body = rn_text_after(body, strlen(BYTE_ORDER_MARK));
     while (body.size && (body.data[body.size - 1] == '\n' || body.data[body.size - 1] == '\r'))
         body.size--;

@@ -50,16 +50,9 @@ typedef struct http_message {
     ration_text path;
     ration_text query;
     ration_text headers[HEADER_COUNT];
-    GString *body;
-
     http_manner manner;
-    request_problem problem;
 
     /* Private. */
-    llhttp_t parser;
-    GString *head;        /* the target, and then each header's name and value */
-    GString *raw;         /* see http_message_keep */
-    GString *fields;      /* an http_field for each header */
     http_field field;     /* of the header being read */
     const char *repeated; /* the name of one of `headers` that came twice, or NULL */
     size_t target_size;
@@ -67,6 +60,16 @@ typedef struct http_message {
     size_t framed_size; /* of the body as sent */
     char last_byte;
     bool has_head;
+
+    /* A reset fills what is above with zeros, and has a cheaper way for each of these. */
+    GString *body;
+    request_problem problem;
+
+    /* Private. */
+    llhttp_t parser;
+    GString *head;   /* the target, and then each header's name and value */
+    GString *raw;    /* see http_message_keep */
+    GString *fields; /* an http_field for each header */
 } http_message;
 
 http_message *http_message_new(void);

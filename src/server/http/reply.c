@@ -34,10 +34,14 @@ static void append_head(http_writer *writer, http_manner manner, request_status 
                         const char *type, bool has_length, GString *out)
 {
     refresh_date(writer);
-    text_append(out, "HTTP/1.1 ");
-    text_append_number(out, status);
-    text_append(out, " ");
-    text_append(out, request_status_title(status));
+    if (status == STATUS_OK) {
+        text_append(out, "HTTP/1.1 200 OK");
+    } else {
+        text_append(out, "HTTP/1.1 ");
+        text_append_number(out, status);
+        text_append(out, " ");
+        text_append(out, request_status_title(status));
+    }
     text_append(out, "\r\nDate: ");
     text_append_bytes(out, writer->date, sizeof writer->date - 1);
     text_append(out, "\r\n");
@@ -60,7 +64,7 @@ static void append_head(http_writer *writer, http_manner manner, request_status 
         text_append(out, "Connection: keep-alive\r\n");
     text_append_bytes(out, writer->headers->str, writer->headers->len);
     text_append(out, "\r\n");
-    g_string_truncate(writer->headers, 0);
+    text_clear(writer->headers);
 }
 
 void http_reply_append(http_writer *writer, http_manner manner, request_status status,
@@ -69,7 +73,7 @@ void http_reply_append(http_writer *writer, http_manner manner, request_status s
     append_head(writer, manner, status, type, true, out);
     if (!manner.omit_body)
         text_append_bytes(out, writer->body->str, writer->body->len);
-    g_string_truncate(writer->body, 0);
+    text_clear(writer->body);
 }
 
 void http_reply_begin(http_writer *writer, http_manner manner, const char *type, GString *out)

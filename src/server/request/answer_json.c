@@ -3,6 +3,15 @@
 
 #include "server/request/json_output.h"
 
+/* A text that is a constant is copied without a call. */
+static inline void append_boolean(GString *out, bool value)
+{
+    if (value)
+        text_append(out, "true");
+    else
+        text_append(out, "false");
+}
+
 static void append_waits(GString *out, int64_t remaining, int64_t retry_after_us,
                          int64_t reset_after_us)
 {
@@ -38,7 +47,9 @@ static void append_rules(GString *out, const ration_decision *decision)
 {
     for (size_t i = 0; i < decision->rule_count; i++) {
         const ration_rule_decision *rule = ration_decision_rule(decision, i);
-        text_append(out, i ? ",{\"name\":\"" : "{\"name\":\"");
+        if (i)
+            text_append(out, ",");
+        text_append(out, "{\"name\":\"");
         text_append(out, rule->name);
         text_append(out, "\",\"limit\":");
         text_append_number(out, rule->limit);
@@ -63,11 +74,13 @@ static bool is_denied_only_by_fair_rules(ration_decision *decision)
 
 void answer_json_append(GString *out, ration_decision *decision)
 {
-    text_append(out, decision->allowed ? "{\"allowed\":true" : "{\"allowed\":false");
+    text_append(out, "{\"allowed\":");
+    append_boolean(out, decision->allowed);
     append_waits(out, decision->remaining, decision->retry_after_us, decision->reset_after_us);
     text_append(out, ",\"delay\":");
     text_append_seconds(out, decision->delay_us);
-    text_append(out, decision->degraded ? ",\"degraded\":true" : ",\"degraded\":false");
+    text_append(out, ",\"degraded\":");
+    append_boolean(out, decision->degraded);
     text_append(out, ",\"denied_by\":[");
     append_denying_names(out, decision, false);
     text_append(out, "],\"shadow_denied_by\":[");

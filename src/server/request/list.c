@@ -139,14 +139,14 @@ void request_list_truncate(request_list *list, size_t count)
         attribute_count += g_array_index(list->requests, ration_request, i).attribute_count;
         rule_count += g_array_index(list->requests, ration_request, i).rule_count;
     }
-    g_array_set_size(list->requests, (guint)count);
-    g_array_set_size(list->attributes, attribute_count);
-    g_array_set_size(list->rules, rule_count);
+    list->requests->len = (guint)count;
+    list->attributes->len = attribute_count;
+    list->rules->len = rule_count;
     truncate_directs(list, count);
     if (count < list->overdrafts->len)
         g_array_set_size(list->overdrafts, (guint)count);
     if (!count)
-        g_string_truncate(list->bytes, 0);
+        text_clear(list->bytes);
 }
 
 static void locate(const request_list *list, ration_text *text)

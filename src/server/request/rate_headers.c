@@ -106,7 +106,7 @@ RN_ALWAYS_INLINE void append_name(GString *out, const syntax *as, const ration_r
     append_quoted(out, as, rule->name);
 }
 
-static void append_parameter(GString *out, const char *opening, uint64_t value)
+RN_ALWAYS_INLINE void append_parameter(GString *out, const char *opening, uint64_t value)
 {
     text_append(out, opening);
     text_append_number(out, MIN(value, MAX_FIELD_INTEGER));
@@ -138,15 +138,15 @@ RN_ALWAYS_INLINE void append_quota(GString *out, const syntax *as, const ration_
 RN_ALWAYS_INLINE void append_standing(GString *out, const syntax *as, const listed_rules *listed,
                                       size_t place)
 {
-    static const char *const pairs[][2] = {{";r=", ";t="}, {";a=", ";w="}};
     const ration_rule_decision *rule = listed->items[place].rule;
     int64_t wait_us = ration_decision_refill_after_us(listed->decision, listed->items[place].index);
     append_name(out, as, rule, place);
-    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
-        append_parameter(out, pairs[i][0], (uint64_t)rule->remaining);
-        if (wait_us != RATION_NEVER)
-            append_parameter(out, pairs[i][1], rate_whole_seconds(wait_us));
-    }
+    append_parameter(out, ";r=", (uint64_t)rule->remaining);
+    if (wait_us != RATION_NEVER)
+        append_parameter(out, ";t=", rate_whole_seconds(wait_us));
+    append_parameter(out, ";a=", (uint64_t)rule->remaining);
+    if (wait_us != RATION_NEVER)
+        append_parameter(out, ";w=", rate_whole_seconds(wait_us));
 }
 
 RN_ALWAYS_INLINE void append_lists(GString *out, const syntax *as, const listed_rules *listed,
@@ -197,7 +197,9 @@ RN_ALWAYS_INLINE void append_all(GString *out, const syntax *as, const ration_de
     if (!decision->allowed)
         append_retry_after(out, as, decision->retry_after_us);
 
-    listed_rules listed = {.decision = decision};
+    listed_rules listed; /* clearing its items would show in a profile */
+    listed.decision = decision;
+    listed.count = 0;
     for (size_t i = 0; i < decision->rule_count; i++)
         consider(&listed, i);
     append_lists(out, as, &listed, decision->allowed);

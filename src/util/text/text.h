@@ -71,7 +71,8 @@ static inline bool rn_text_is(ration_text text, const char *word)
 /* As rn_text_is, in any ASCII letter case. */
 static inline bool rn_text_spells(ration_text text, const char *word)
 {
-    return text.size == strlen(word) && g_ascii_strncasecmp(text.data, word, text.size) == 0;
+    return text.size == strlen(word) &&
+           (rn_text_is(text, word) || g_ascii_strncasecmp(text.data, word, text.size) == 0);
 }
 
 static inline bool rn_is_one_of(char byte, const char *bytes)

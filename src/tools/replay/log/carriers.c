@@ -81,7 +81,7 @@ static void compile(void)
     g_autoptr(GString) any = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         g_string_append(g_string_append(any, i ? "|" : ""), prefixes[i]);
-    GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_DUPNAMES | G_REGEX_ANCHORED;
+    GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_DUPNAMES | G_REGEX_ANCHORED | G_REGEX_OPTIMIZE;
     compiled.prefix = g_regex_new(any->str, flags, 0, NULL);
     compiled.grep = g_regex_new(grep_prefix, flags, 0, NULL);
     compiled.colour = g_regex_new("\\e\\[[\\d;]*+[mK]", G_REGEX_RAW, 0, NULL);
