@@ -2,7 +2,6 @@
 #include "engine/decision.h"
 #include "rig.h"
 #include "server/request/hold_budget.h"
-#include "server/request/json_arena.h"
 #include "support/allocations.h"
 
 #include <arpa/inet.h>
@@ -123,8 +122,6 @@ TEST(answering_allocates_nothing_once_warm)
 {
     use_policy("attributes: {key: {header: Key}, page: {query: page}, id: {cookie: id}}\n"
                "rules: [{name: a, key: [ip, path, key, page, id], limit: 1/day}]");
-    json_arena_install();
-    json_arena_open();
     for (int round = 0; round < 6; round++) {
         allocations = 0;
         rig_send(POST("/v1/reset?rules=a&ip=2001:db8::1&path=/b&key=k&page=1&id=ann")
@@ -134,7 +131,32 @@ TEST(answering_allocates_nothing_once_warm)
         if (round == 0 || round > 2) /* pooled decisions take turns, and each must grow */
             assert_int_equal(counted > 0, round == 0);
     }
-    json_arena_close();
+}
+
+static void append_post(GString *out, const char *target, const char *body)
+{
+    g_string_append_printf(out,
+                           "POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %zu\r\n\r\n%s",
+                           target, strlen(body), body);
+}
+
+#define ITEM "{\"attributes\": {\"key\": \"\\u00e9\", \"n\": 1, \"x\": null}, \"rules\": [\"a\"]}"
+
+TEST(json_allocates_nothing_once_warm)
+{
+    use_policy("rules: [{name: a, key: key, limit: 1/day}]");
+    g_autoptr(GString) requests = g_string_new(NULL);
+    append_post(requests, "/v1/reset", ITEM);
+    append_post(requests, "/v1/batch?separate=true", "[" ITEM "," ITEM "]");
+    append_post(requests, "/v1/check", ITEM);
+    for (int round = 0; round < 6; round++) {
+        allocations = 0;
+        rig_send(requests->str);
+        long counted = allocations;
+        assert_replies(3, "200 OK", "200 OK", "429");
+        if (round == 0 || round > 2)
+            assert_int_equal(counted > 0, round == 0);
+    }
 }
 
 static size_t heap_size(void)
@@ -190,6 +212,7 @@ int main(void)
 #ifdef COUNTS_ALLOCATIONS
         RIG_TEST(held_replies_leave_the_room_of_large_rounds_to_the_next),
         RIG_TEST(answering_allocates_nothing_once_warm),
+        RIG_TEST(json_allocates_nothing_once_warm),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

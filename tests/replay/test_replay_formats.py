@@ -307,7 +307,24 @@ def test_a_repeated_header_is_read_as_by_proxy_auth(replay):
                       attributes=attributes) == [{"s1"}, {"et"}, {"k1"}, {IP}]
 
 
-def test_a_line_too_large_for_the_arena_disturbs_no_other(replay):
+def test_json_values_read_as_a_server_meant_them(replay):
+    users = {'"x","user":"last"': "last", '"\\u00e9\\/"': "é/", "-0": "0", "2.50": "2.5",
+             "3e2": "300", "0.12345678": "0.123457", "7999999999.000001": "7999999999.000001",
+             "true": "true", '["a",1.0]': "a, 1", "[4.0]": "4",
+             "18446744073709551615": "18446744073709551615"}
+    log = [f'{{"ts":1,"user":{written}}}' for written in users]
+    for start in range(0, len(log), 6):
+        assert value_sets(replay, ["user"], log[start:start + 6]) == [
+            set(list(users.values())[start:start + 6])]
+
+
+def test_a_whole_url_is_split_as_by_proxy_auth(replay):
+    log = [json.dumps({"ts": 1, "url": url})
+           for url in ("https://ann:pw@example.org/a?b", "http://example.org#c", "/d://e/f")]
+    assert value_sets(replay, ["host"], log) == [{"example.org"}]
+
+
+def test_a_very_large_line_disturbs_no_other(replay):
     log = [json.dumps({"ts": 1, "padding": [{}] * count, "user": user}, separators=(",", ":"))
            for user, count in (("ann", 1), ("bob", 40_000), ("eve", 1))]
     assert value_sets(replay, ["user"], log) == [{"ann", "bob", "eve"}]
@@ -323,6 +340,12 @@ def test_requests_with_no_address_are_noted(replay):
     rules = [{"name": "each", "key": "ip", "limit": "1/h"}, {"name": "all", "limit": "9/h"}]
     (note,) = notes(replay.under(rules, log), "missing_attribute")
     assert "rule each" in note and "lacks for 2 requests" in note
+
+
+def test_empty_hops_are_passed_over_as_by_proxy_auth(replay):
+    log = [json.dumps({"ts": 1, "ip": "127.0.0.1", "xff": hops})
+           for hops in (f"{IP},, 127.0.0.2,", f"{IP}, unknown")]
+    assert replay.values(["ip"], log)[1]["ip"] == {IP: 1, "127.0.0.1": 1}
 
 
 def test_x_forwarded_for_counts_only_from_trusted_proxies(replay):

@@ -30,6 +30,7 @@ BAD_REQUESTS = [
     (request("POST", CHECK, "a=b", {"Content-Encoding": "gzip"}), 415, "gzip"),
     (raw_json('{"cost": '), 400, "line 1"),
     (raw_json("{} {}"), 400, "bad JSON"),
+    (raw_json('{"cost": 1\0}'), 400, "NUL byte"),
     (raw_json("cost=1"), 400, "bad JSON"),
     (raw_json(b'{"attributes": {"a": "\xff"}}'), 400, "bad JSON"),
     (raw_json('{"cost": 1, "cost": 1}'), 400, "duplicate"),

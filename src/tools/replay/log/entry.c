@@ -1,6 +1,7 @@
 #include "tools/replay/log/entry.h"
 
-#include "policy/address.h"
+#include "policy/hops.h"
+#include "policy/path.h"
 #include "server/request/pairs.h"
 
 #define GRAIN 32
@@ -9,15 +10,6 @@
 static ration_text text_past(ration_text text, char byte)
 {
     return rn_text_after(text, MIN(rn_text_before(text, byte).size + 1, text.size));
-}
-
-static ration_text take_last_hop(ration_text *list)
-{
-    const char *comma = memrchr(list->data, ',', list->size);
-    size_t start = comma ? (size_t)(comma + 1 - list->data) : 0;
-    ration_text hop = rn_text_trim(rn_text_after(*list, start));
-    list->size = start - (comma != NULL);
-    return hop;
 }
 
 /* Envoy logs no peer, and one on a Unix socket has no address, which leaves `address` empty. */
@@ -29,36 +21,29 @@ static bool is_trusted(const vocabulary *words, ration_text peer, rn_address *ad
     return peer.size == 0 || rn_text_is(rn_text_before(peer, ':'), "unix");
 }
 
-/* Whether believing the header would change the client. Envoy adds the peer itself to it. */
-static bool names_another(const vocabulary *words, const rn_address *peer,
-                          const rn_address *last_hop, ration_text earlier_hops)
-{
-    return memcmp(peer, last_hop, sizeof *peer) != 0 &&
-           (earlier_hops.size || !rn_networks_contain(words->trusted_proxies, last_hop));
-}
-
-/* As proxy auth finds it: the rightmost address that is not a trusted proxy's. Traefik, and
- * many an Apache, log the whole of X-Forwarded-For in the peer's place. */
+/* As proxy auth finds it, if that is an address: what was taken for X-Forwarded-For may be another
+ * field. Traefik, and many an Apache, log the whole of that header in the peer's place. */
 static ration_text client_of(const vocabulary *words, const fields *found, sightings *seen)
 {
-    ration_text client = fields_get(found, ROLE_PEER);
+    ration_text peer = fields_get(found, ROLE_PEER);
     ration_text hops = fields_get(found, ROLE_FORWARDED);
-    if (memchr(client.data, ',', client.size)) {
-        hops = client;
-        client = take_last_hop(&hops);
+    const char *comma = memrchr(peer.data, ',', peer.size);
+    if (comma) {
+        hops = (ration_text){peer.data, (size_t)(comma - peer.data)};
+        peer = rn_text_trim(rn_text_after(peer, hops.size + 1));
     }
-    for (bool is_peer = true; hops.size; is_peer = false) {
-        ration_text hop = take_last_hop(&hops);
-        rn_address address, peer;
-        if (!rn_address_parse(hop, &address))
-            break;
-        if (!is_trusted(words, client, &peer)) {
-            seen->untrusted_count += is_peer && names_another(words, &peer, &address, hops);
-            break;
-        }
-        client = hop;
-    }
-    return client;
+    if (hops.size == 0)
+        return peer;
+    ration_text client = rn_client_among(hops, words->trusted_proxies, false);
+    rn_address address, peer_address;
+    if (!rn_address_parse(client, &address))
+        return peer;
+    if (is_trusted(words, peer, &peer_address))
+        return client;
+    /* Counted if believing the header would name another client. Envoy adds the peer to it. */
+    seen->untrusted_count += memcmp(&address, &peer_address, sizeof address) != 0 &&
+                             !rn_networks_contain(words->trusted_proxies, &address);
+    return peer;
 }
 
 typedef struct request_line {
@@ -68,12 +53,10 @@ typedef struct request_line {
 /* Proxies and HTTP/2 log a whole URL. */
 static void split_url(request_line *parts)
 {
-    ration_text url = parts->target;
-    size_t start = rn_text_before(url, ':').size + strlen("://");
-    if (start > url.size || *url.data == '/' || memcmp(url.data + start - 2, "//", 2) != 0)
+    ration_text host = rn_path_take_host(&parts->target);
+    if (!host.data)
         return;
-    parts->host = rn_text_before(rn_text_before(rn_text_after(url, start), '/'), '?');
-    parts->target = rn_text_after(url, start + parts->host.size);
+    parts->host = host;
     if (parts->target.size == 0)
         parts->target = ration_text_of("/");
 }

@@ -25,6 +25,7 @@ typedef struct recogniser {
     format declared;      /* by a W3C directive */
     bool has_plain_start; /* a line has shown that the user name follows the peer and a dash */
     GString *mended;
+    latest_time latest;
 
     carriers carriers;
     size_t depth;           /* how many the latest request came in */
@@ -48,7 +49,8 @@ static inline bool recogniser_read_usual(recogniser *reader, ration_text line, t
     const format *one = reader->format;
     fields *found = &reader->fields;
     bool fits = one && reader->depth == 0 && line.size && *line.data != '#' &&
-                formats_read(reader->formats, one, line, found) && times_of_line(found, stamp) &&
+                formats_read(reader->formats, one, line, found) &&
+                times_of_next_line(found, &reader->latest, stamp) &&
                 (!one->read || fields_evidence(found, reader->formats->words) == EVIDENCE_STRONG);
     reader->lead += fits;
     return fits;

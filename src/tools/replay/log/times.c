@@ -111,10 +111,31 @@ static bool read_with_date(ration_text date, ration_text time, timestamp *stamp)
            times_read(rn_text_trim(ration_text_of(both)), stamp);
 }
 
+/* Such a time needs no other field. */
+static bool read_plain(ration_text time, timestamp *stamp)
+{
+    return rn_timestamp_read(time, stamp) && stamp->time_us >= TIMES_PLAUSIBLE_US;
+}
+
+bool times_of_next_line(const fields *found, latest_time *latest, timestamp *stamp)
+{
+    ration_text time = fields_get(found, ROLE_TIME);
+    if (time.size && rn_text_equal(time, (ration_text){latest->text, latest->size})) {
+        *stamp = latest->stamp;
+        return true;
+    }
+    if (time.size > sizeof latest->text || !read_plain(time, stamp))
+        return times_of_line(found, stamp);
+    memcpy(latest->text, time.data, time.size);
+    latest->size = time.size;
+    latest->stamp = *stamp;
+    return true;
+}
+
 bool times_of_line(const fields *found, timestamp *stamp)
 {
     ration_text time = fields_get(found, ROLE_TIME);
-    if (rn_timestamp_read(time, stamp) && stamp->time_us >= TIMES_PLAUSIBLE_US)
+    if (read_plain(time, stamp))
         return true;
     ration_text date = fields_get(found, ROLE_DATE);
     if (found->ranks[ROLE_TIME] == RANK_SET_ASIDE && !is_small_number(date) &&

@@ -19,6 +19,16 @@ bool times_set_aside(fields *found, const field_use *use, ration_text value);
 /* From the time, the date, or both. */
 bool times_of_line(const fields *found, timestamp *stamp);
 
+typedef struct latest_time {
+    char text[sizeof "2027-03-01T10:00:00.123456789+00:00"];
+    size_t size;
+    timestamp stamp;
+} latest_time;
+
+/* The same, and quicker for a line with the time of the one before. `latest` is all zero at first.
+ */
+bool times_of_next_line(const fields *found, latest_time *latest, timestamp *stamp);
+
 /* Whether `stamp`, from times_of_line, is only a small number; and whether it is one that nobody
  * named, so that a carrier's time is better. */
 bool times_is_small(const fields *found, const timestamp *stamp);
