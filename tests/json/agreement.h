@@ -56,7 +56,7 @@ static inline bool agrees_with_jansson(rn_json_reader *reader, ration_text text)
 {
     bool agrees = true;
     for (int allows_duplicates = 0; allows_duplicates < 2; allows_duplicates++) {
-        rn_json_rules rules = {JSON_PARSER_MAX_DEPTH, UINT_MAX, allows_duplicates};
+        rn_json_rules rules = {JSON_PARSER_MAX_DEPTH, UINT_MAX, UINT_MAX, allows_duplicates};
         size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL;
         flags |= allows_duplicates ? 0 : JSON_REJECT_DUPLICATES;
         json_t *theirs = memchr(text.data, '\0', text.size)

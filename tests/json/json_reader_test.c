@@ -3,7 +3,7 @@
 #include "json/agreement.h"
 
 static rn_json_reader reader;
-static const rn_json_rules strict = {.max_depth = 3, .max_containers = 5};
+static const rn_json_rules strict = {.max_depth = 3, .max_containers = 5, .max_top_count = 3};
 
 static void assert_agrees(const char *data, size_t size)
 {
@@ -22,8 +22,8 @@ static const char *const samples[] = {
     "{\"a\":1,\"b\":[2],\"\\u0061\":{\"c\":[3],\"c\":4},\"\":5,\"b\":[[6],7],\"\":{},\"a\":[8]}",
     "[\"\\\"\\\\\\/\\b\\f\\n\\r\\t\",\"a\\u0000b\",\"\\u00e9\\u20AC\\uffff\\ud83d\\uDE00 and on\"]",
     "{\"a\\u0001\":\"\\ud7ff\\ue000\\udbff\\udfff\\ud800\\udc00\"}",
-    "[\"\xc2\x80\xdf\xbf "
-    "\xe0\xa0\x80\xed\x9f\xbf\xef\xbf\xbf\",\"\xf0\x90\x80\x80\xf4\x8f\xbf\xbf\"]",
+    "[\"\xc2\x80\xdf\xbf \xe0\xa0\x80\xed\x9f\xbf\xef\xbf\xbf\"]",
+    "\"\xf0\x90\x80\x80\xf4\x8f\xbf\xbf\"",
     "[0,-0,-0.0,10,1e5,1E+5,1.25e-7,1e-999,1.7976931348623157e308]",
     "[9223372036854775807,-9223372036854775808,922337203685477580,9223372036854775808.0]",
     "\"a string that spans several words\x7f\"",
@@ -44,16 +44,18 @@ TEST(values_are_found_by_name_and_in_order)
     assert_null(rn_json_string(first));
 }
 
-TEST(the_rules_bound_depth_and_containers)
+TEST(the_rules_bound_depth_containers_and_the_top)
 {
     assert_non_null(read_text("[[{\"a\":1}],[[]]]"));
     assert_null(read_text("[[{\"a\":[]}]]"));
     assert_null(read_text("[[{}],[[]],{}]"));
+    assert_non_null(read_text("[1,2,[3,4,5,6]]"));
+    assert_null(read_text("[1,2,3,4]"));
 }
 
 TEST(every_cut_and_every_change_of_a_byte_reads_as_in_jansson)
 {
-    static const rn_json_rules loose = {8, 100, true};
+    static const rn_json_rules loose = {8, 100, 100, true};
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
         assert_non_null(rn_json_read(&reader, ration_text_of(samples[i]), &loose));
         g_autofree char *text = g_strdup(samples[i]);
@@ -104,7 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_are_found_by_name_and_in_order),
-        cmocka_unit_test(the_rules_bound_depth_and_containers),
+        cmocka_unit_test(the_rules_bound_depth_containers_and_the_top),
         cmocka_unit_test(every_cut_and_every_change_of_a_byte_reads_as_in_jansson),
         cmocka_unit_test(spliced_samples_read_as_in_jansson),
         cmocka_unit_test(wide_objects_and_long_numbers_read_as_in_jansson),

@@ -321,7 +321,7 @@ def test_json_values_read_as_a_server_meant_them(replay):
 def test_a_whole_url_is_split_as_by_proxy_auth(replay):
     log = [json.dumps({"ts": 1, "url": url})
            for url in ("https://ann:pw@example.org/a?b", "http://example.org#c", "/d://e/f")]
-    assert value_sets(replay, ["host"], log) == [{"example.org"}]
+    assert replay.values(["host"], log)[1]["host"] == {"example.org": 2, "": 1}
 
 
 def test_a_very_large_line_disturbs_no_other(replay):

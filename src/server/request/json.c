@@ -143,7 +143,8 @@ static bool read_items(request_reader *reader, const rn_json *items, GString *re
             note_refusal(reader->problem, read_count, refusals);
         } else {
             request_problem cause = *reader->problem;
-            return problem_set(reader->problem, cause.status, "item %zu of %zu: %s", read_count + 1, (size_t)items->count, cause.detail);
+            return problem_set(reader->problem, cause.status, "item %zu of %zu: %s", read_count + 1,
+                               (size_t)items->count, cause.detail);
         }
     }
     return true;

@@ -82,14 +82,16 @@ static void free_reader(void *reader)
 
 const rn_json *request_begin_json(ration_text json, request_problem *problem)
 {
-    static const rn_json_rules rules = {.max_depth = MAX_NESTING, .max_containers = MAX_CONTAINERS};
+    static const rn_json_rules rules = {.max_depth = MAX_NESTING,
+                                        .max_containers = MAX_CONTAINERS,
+                                        .max_top_count = MAX_BATCH_ITEMS};
     static GPrivate freed_with_thread = G_PRIVATE_INIT(free_reader);
     if (!thread_reader) {
         thread_reader = g_new0(rn_json_reader, 1);
         g_private_set(&freed_with_thread, thread_reader);
     }
     const rn_json *root = rn_json_read(thread_reader, json, &rules);
-    if (root && root->count <= MAX_BATCH_ITEMS)
+    if (root)
         return root;
     request_end_json();
     /* jansson says where the mistake is, and what. There is one that it overlooks. */

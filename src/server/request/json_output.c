@@ -18,7 +18,7 @@ json_t *json_of_text(const char *string)
 static void append_escape(GString *out, char byte)
 {
     static const char letters[] = {['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r',
-                                   ['\t'] = 't', ['"'] = '"', ['\\'] = '\\'};
+                                   ['\t'] = 't', ['"'] = '"',  ['\\'] = '\\'};
     static const char hex[] = "0123456789ABCDEF";
     char letter = letters[(unsigned char)byte];
     if (letter)

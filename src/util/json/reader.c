@@ -93,6 +93,8 @@ static inline char *take_parts(reading *in, char *at, bool has_names)
             return NULL;
         if (*(at = skip_space(at)) != ',')
             break;
+        if (place == 0 && count == in->left.max_top_count)
+            return NULL;
         at = skip_space(at + 1);
         in->reader->values[part_place].next = (uint32_t)(in->value_count - part_place);
     }

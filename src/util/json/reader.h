@@ -33,6 +33,7 @@ typedef struct rn_json {
 typedef struct rn_json_rules {
     unsigned max_depth;
     unsigned max_containers; /* objects and lists together */
+    unsigned max_top_count;  /* of the outermost one's members or items */
     bool allows_duplicates;  /* a name then has its first place and its last value */
 } rn_json_rules;
 

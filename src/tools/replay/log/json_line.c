@@ -8,8 +8,10 @@
 #define LONG_DIGITS 19
 #define MOST_DECIMALS 6
 
-static const rn_json_rules rules = {
-    .max_depth = 2048, .max_containers = UINT_MAX, .allows_duplicates = true};
+static const rn_json_rules rules = {.max_depth = 2048,
+                                    .max_containers = UINT_MAX,
+                                    .max_top_count = UINT_MAX,
+                                    .allows_duplicates = true};
 
 /* These append the string or the number at `at`, and give what follows it. */
 
