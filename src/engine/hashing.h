@@ -10,9 +10,9 @@ void rn_hash_keys(ration_decision *const *decisions, size_t count);
 /* Shortly before its turn, fetches the rest of what a decision's searches may read. */
 RN_ALWAYS_INLINE void rn_fetch_around_keys(const rn_decision *decision)
 {
-    RN_EACH_ITEM (item, decision) {
-        if (item->home)
-            rn_prefetch_around(item->home);
+    for (size_t i = 0; i < decision->item_count; i++) {
+        if (decision->items[i].home)
+            rn_prefetch_around(decision->items[i].home);
     }
 }
 

@@ -188,6 +188,8 @@ def provoke_decisions(api, server, **attributes):
     api.check("/v1/peek", "get", server.ask(request("GET", f"/v1/peek?{query}")))
     for op in ("peek", "check"):
         api.check(f"/v1/{op}", "post", server.post(f"/v1/{op}", query))
+    api.check("/v1/batch", "post",
+              server.post("/v1/batch?separate=true", [{"op": "peek", "attributes": attributes}]))
 
 
 def provoke_returns(api, server, ticket):
