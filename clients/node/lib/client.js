@@ -45,7 +45,7 @@ class Ration {
   async check(attributes = {}, options = {}) {
     expectOptions(options, COST_OPTIONS, 'check');
     const { cost, rules } = options;
-    return await serviceOf(this).check({ attributes: readAttributes(attributes), cost, rules });
+    return await serviceOf(this).ask({ attributes: readAttributes(attributes), cost, rules });
   }
 
   /** @type {Api['peek']} */
@@ -80,7 +80,7 @@ class Ration {
 
   /** @type {Api['release']} */
   async release(ticket) {
-    return serviceOf(this).ask({ op: 'release', ticket });
+    return serviceOf(this).endTicket({ op: 'release', ticket });
   }
 
   /** @type {Api['renew']} */
@@ -90,7 +90,7 @@ class Ration {
 
   /** @type {Api['settle']} */
   async settle(ticket, used) {
-    return serviceOf(this).ask(settlement(ticket, used));
+    return serviceOf(this).endTicket(settlement(ticket, used));
   }
 
   /**

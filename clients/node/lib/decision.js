@@ -57,6 +57,10 @@ class Decision {
     Object.defineProperty(this, 'rules', Decision.#RULES);
     Object.defineProperty(this, 'headers', Decision.#HEADERS);
   }
+
+  [Symbol.for('nodejs.util.inspect.custom')]() {
+    return { ...this };
+  }
 }
 
 /** @param {any} answer As the server words it */
@@ -64,4 +68,12 @@ function readDecision(answer) {
   return /** @type {Decision & import('../types').Decision} */ (new Decision(answer));
 }
 
-module.exports = { readDecision };
+/** For a request that passes in an outage, so that its handler needs no second way. */
+function uncountedYes() {
+  return readDecision({
+    allowed: true, uncounted: true, remaining: null, retry_after: 0, reset_after: 0, delay: 0, degraded: false,
+    denied_by: [], shadow_denied_by: [], rules: [],
+  });
+}
+
+module.exports = { readDecision, uncountedYes };

@@ -39,6 +39,9 @@ function decisionAt({ answer, untilMs }, nowMs) {
   const retryAfter = untilMs === Infinity ? null : (untilMs - nowMs) / 1000;
   /** @type {Record<string, string>} */
   const headers = retryAfter === null ? {} : { 'Retry-After': String(Math.ceil(retryAfter)) };
+  // From this, a turn knows that it waits for a slot, which may come free much sooner.
+  const policy = answer.headers?.['RateLimit-Policy'];
+  if (policy) headers['RateLimit-Policy'] = policy;
   return { ...readDecision(answer), retryAfter, headers, remembered: true };
 }
 

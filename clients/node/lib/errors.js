@@ -32,4 +32,12 @@ class RationDenied extends Error {
   }
 }
 
-module.exports = { RationDenied, RationError, RationUnavailable };
+/**
+ * Whether the same call may work later.
+ * @param {unknown} error
+ */
+function isTemporary(error) {
+  return error instanceof RationUnavailable || (error instanceof RationError && error.status === 503);
+}
+
+module.exports = { isTemporary, RationDenied, RationError, RationUnavailable };

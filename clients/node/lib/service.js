@@ -31,19 +31,20 @@ class Service {
 
   /** @param {Item} item */
   ask(item) {
-    return this.channel.send(item).then(readDecision);
-  }
-
-  /** @param {Item} item */
-  check(item) {
     return this.channel.send(item).then((answer) => {
-      this.#denials.note(item, answer);
+      if (!item.op) this.#denials.note(item, answer);
       return readDecision(answer);
     }, (error) => {
-      const denial = error instanceof RationUnavailable && this.#denials.recall(item);
+      const isQuestion = !item.op || item.op === 'peek';
+      const denial = isQuestion && error instanceof RationUnavailable && this.#denials.recall(item);
       if (denial) return denial;
       throw error;
     });
+  }
+
+  /** @param {Item} item A release or a settlement */
+  async endTicket(item) {
+    return readDecision(await this.channel.sendOrOwe(item));
   }
 
   /**
@@ -66,6 +67,19 @@ class Service {
   warn(topic, message) {
     if (this.#warnedTopics.has(topic)) return;
     this.#warnedTopics.add(topic);
+    this.#write(message);
+  }
+
+  /**
+   * @param {string} topic
+   * @param {string} message Logged if there was a warning
+   */
+  endWarning(topic, message) {
+    if (this.#warnedTopics.delete(topic)) this.#write(message);
+  }
+
+  /** @param {string} message */
+  #write(message) {
     const line = `ration-client: ${message}`;
     try {
       (this.#log ?? console.warn)(line);
@@ -74,15 +88,10 @@ class Service {
     }
   }
 
-  /** @param {string} topic */
-  endWarning(topic) {
-    this.#warnedTopics.delete(topic);
-  }
-
   /** @returns {Promise<Map<string, number>>} */
   async #fetchHolds() {
     try {
-      const { rules } = await this.#transport.get('/v1/limits');
+      const { rules } = await this.#transport.askInBackground('/v1/limits');
       return new Map(rules.map((/** @type {any} */ rule) => [rule.name, rule.hold_for]));
     } catch {
       this.#holds = undefined;

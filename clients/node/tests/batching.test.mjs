@@ -12,10 +12,6 @@ test('batches', async (t) => {
     const tap = await startTap(t, server);
     return { tap, client: server.client({ url: tap.url }) };
   }
-  function skipTime(t) {
-    const now = performance.now.bind(performance);
-    t.mock.method(performance, 'now', () => now() + 5000);
-  }
 
   await t.test('calls of one tick travel together, over a kept connection and with no keys', async (t) => {
     t.mock.method(performance, 'now', () => 0);
@@ -57,8 +53,10 @@ test('batches', async (t) => {
 
   await t.test('over a connection that has rested, a call is sent again and counts once', async (t) => {
     const { tap, client } = await connect(t);
+    // The rest counts from the request, as a busy process may read the answer long after it was sent.
+    const now = t.mock.method(performance, 'now', () => 0);
+    tap.onAnswer = () => now.mock.mockImplementation(() => 900);
     await client.peek();
-    skipTime(t);
     tap.breakNext();
     const attributes = { key: 'stale' };
     await Promise.all([client.check(attributes), client.check(attributes), client.charge(attributes), client.peek()]);

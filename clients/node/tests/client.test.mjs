@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { inspect } from 'node:util';
 import { RationError } from 'ration-client';
 import { eventually, times } from './support/helpers.mjs';
 import { startServer } from './support/server.mjs';
@@ -23,6 +24,7 @@ test('the client', async (t) => {
     assert.deepEqual(first.rules,
       [{ name: 'user', limit: 5, used: 2, remaining: 3, retryAfter: 0, resetAfter: first.resetAfter }]);
     assert.equal(first.headers['RateLimit-Policy'], '"user";q=5;w=86400');
+    assert.match(inspect(first), /name: 'user'.*RateLimit-Policy/s);
     assert.equal((await client.peek(ann, { cost: 4 })).allowed, false);
     assert.equal((await client.charge(ann, { cost: 4 })).rules[0].used, 6);
 
@@ -64,14 +66,23 @@ test('the client', async (t) => {
     }
   });
 
-  await t.test('lets no bad call spoil those that travel with it', async () => {
+  await t.test('lets no bad call spoil those that travel with it', async (t) => {
+    const tap = await startTap(t, server);
+    const client = server.client({ url: tap.url });
     const bob = { kind: 'user', user: 'bob' };
     const mistakes = [
       [client.check(bob, { rules: ['absent'] }), RationError, /absent/],
       [client.check(bob, { cost: 1.5 }), RationError, /whole number/],
       [client.check(bob, { cost: NaN }), RationError, /cost/],
-      [client.check(bob, { cost: 1e20 }), RationError, /./],
-      [client.check(bob, { cost: 1n }), TypeError, /BigInt/],
+      [client.check(bob, { cost: 1e20 }), RationError, /"cost" is out of range/],
+      [client.check(bob, { cost: times(40, () => 0).reduce((inner) => [inner]) }), RationError, /"cost"/],
+      [client.check(bob, { rules: times(21_000, () => []) }), RationError, /"rules"/],
+      [client.pause(bob, { rules: ['user'], duration: 1e20 }), RationError, /"duration"/],
+      [client.check({ 'a\0': 1 }), RationError, /name must be valid/],
+      [client.check({ '\ud800': 1 }), RationError, /name must be valid/],
+      [client.release('\ud800'), RationError, /"ticket"/],
+      [client.check(Promise.resolve(bob)), TypeError, /must be an object/],
+      [client.check(bob, { cost: 1n }), RationError, /"cost".*wrong type/],
       [client.check(bob, { rules: ['\ud800'] }), RationError, /./],
       [client.check({ ...bob, long: 'x'.repeat(9000) }), RationError, /8 KiB/],
       [client.check({ ...bob, huge: 'é'.repeat(600_000) }), RationError, /too large/],
@@ -88,6 +99,7 @@ test('the client', async (t) => {
     }));
     assert.equal((await client.check(bob)).remaining, 4);
     await Promise.all(mistakes);
+    assert.equal(tap.batches.length, 1);
   });
 
   await t.test('reads a plain yes by a shortcut, to the same result', async (t) => {

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import net from 'node:net';
 import { describe, it } from 'node:test';
 import { FRAMEWORKS, headerOf, startApp } from './support/apps.mjs';
 import { eventually } from './support/helpers.mjs';
@@ -25,6 +27,15 @@ for (const framework of FRAMEWORKS) {
       assert.ok(third.headers.get('Retry-After') > 43_000);
       assert.equal(await server.used('default', { ip: '::ffff:127.0.0.1' }), 2);
       assert.equal(await server.used('default', { ip: '192.0.2.1' }), 0);
+
+      // A socket that has been reset no longer tells its address.
+      const socket = net.connect(new URL(app.url).port, '127.0.0.1');
+      const [[accepted]] = await Promise.all([once(app.server, 'connection'), once(socket, 'connect')]);
+      socket.write('POST /api/a HTTP/1.1\r\nHost: app\r\n\r\n');
+      socket.resetAndDestroy();
+      await eventually(() => accepted.closed);
+      assert.equal((await app.fetch('/api/a')).status, 429);
+      assert.deepEqual([app.handledCount, await server.used('default'), app.errors], [2, 0, []]);
     });
 
     it('sends the attributes, denies with the message, and waits out a delay', async (t) => {
@@ -73,10 +84,11 @@ for (const framework of FRAMEWORKS) {
 
     it('fails open or closed in an outage, logs it once, and keeps denials', async (t) => {
       const server = await startServer(t, RULES);
-      const open = await startApp(t, framework, { url: server.url, ...byUser });
+      const open = await startApp(t, framework, { url: server.url, ...byUser },
+        ({ decision }) => `${decision.uncounted} ${decision.degraded}`);
       const closed = await startApp(t, framework, { url: server.url, ...byUser, failClosed: true });
       const status = async (app, user, path = '/api/a') => (await app.fetch(path, { 'X-User': user })).status;
-      for (const outageCount of [1, 2]) {
+      for (const logCount of [1, 3]) {
         for (const app of [open, closed]) {
           await eventually(async () => (await app.fetch('/api/a')).headers.has('RateLimit'));
           await eventually(async () => await status(app, 'ann') === 429);
@@ -86,10 +98,11 @@ for (const framework of FRAMEWORKS) {
           assert.deepEqual([await status(open, 'eve', path), await status(open, 'ann', path)], [200, 429]);
           assert.deepEqual([await status(closed, 'eve', path), await status(closed, 'ann', path)], [503, 429]);
         }
-        assert.deepEqual([open.logs.length, closed.logs.length], [outageCount, outageCount]);
+        assert.equal((await open.fetch('/api/a', { 'X-User': 'eve' })).body, 'true false');
+        assert.deepEqual([open.logs.length, closed.logs.length], [logCount, logCount]);
         await server.start();
       }
-      assert.match(open.logs[0], /unavailable.*pass unlimited/);
+      assert.match(open.logs.join('\n'), /unavailable.*pass unlimited.*\n.*Ration is back.\n.*unavailable/);
     });
   });
 }

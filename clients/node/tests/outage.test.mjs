@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { describe, it } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { RationUnavailable } from 'ration-client';
+import { Ration, RationUnavailable } from 'ration-client';
 import { eventually, PATIENT_MS, settlesAtOnce, times } from './support/helpers.mjs';
 import { startServer } from './support/server.mjs';
 import { startTap } from './support/tap.mjs';
@@ -73,7 +73,9 @@ describe('an outage', { concurrency: true }, () => {
     assert.deepEqual([denial.allowed, denial.remembered, denial.status, denial.message],
       [false, true, 429, 'Slow down']);
     assert.ok(denial.retryAfter > 86_000 && denial.retryAfter < 86_400);
-    assert.deepEqual(denial.headers, { 'Retry-After': String(Math.ceil(denial.retryAfter)) });
+    assert.deepEqual(denial.headers,
+      { 'Retry-After': String(Math.ceil(denial.retryAfter)), 'RateLimit-Policy': '"user";q=1;w=86400' });
+    assert.equal((await client.peek({ user: 'ann' }, { cost: 2 })).remembered, true);
     assert.ok((await client.check({ user: 'ann' }, { cost: 3 })).retryAfter > 86_400);
     for (const user of ['bob', long, null]) assert.equal((await client.check({ user }, { cost: 9 })).allowed, false);
     assert.equal((await client.check({ user: 'never' }, { cost: 4 })).retryAfter, null);
@@ -92,23 +94,63 @@ describe('an outage', { concurrency: true }, () => {
     const server = await startServer(t, SLOTS);
     const tap = await startTap(t, server);
     const client = server.client({ url: tap.url });
+    const { ticket } = await client.check();
     await client.turn({}, async () => {
       tap.onAnswer = (socket) => socket.destroy();
       await assert.rejects(client.peek(), RationUnavailable);
     });
-    assert.equal(await server.used('slots'), 1);
+    await assert.rejects(client.release(ticket), RationUnavailable);
+    assert.equal(await server.used('slots'), 2);
     tap.onAnswer = undefined;
     await eventually(async () => await server.used('slots') === 0);
+
+    // As when the server's store has failed
+    await client.turn({}, (turn) => {
+      tap.reword = () => '[{"status":503,"detail":"not recorded"}]';
+      turn.settle(5);
+    });
+    tap.reword = undefined;
+    await eventually(() => tap.items().filter((item) => item.op === 'settle').length === 2);
+  });
+
+  it('is not ended by an answer that comes too late', async (t) => {
+    const tap = await startTap(t, await startServer(t, SLOTS));
+    const client = new Ration({ url: tap.url, timeout: 1000 });
+    const held = [];
+    tap.onAnswer = () => new Promise((resolve) => held.push(resolve));
+    await assert.rejects(client.check(), RationUnavailable);
+    (await eventually(() => held[0]))();
+    await eventually(() => held.length > 1);
+    assert.deepEqual([await settlesAtOnce(client.peek()), tap.batches[1]], [true, []]);
+    await client.close();
+  });
+
+  it('does not make a turn sleep until a slot would have run out', async (t) => {
+    const server = await startServer(t, SLOTS);
+    const tap = await startTap(t, server);
+    const { ticket } = await server.client().check({}, { cost: 100 });
+    const turn = server.client({ url: tap.url }).turn({}, { maxWait: 60_000 }, () => 'ran');
+    await eventually(() => tap.batches.length > 1);
+    tap.onAnswer = (socket) => socket.destroy();
+    await Promise.race([turn, eventually(() => tap.batches.some((batch) => !batch.length))]);
+    tap.onAnswer = undefined;
+    await server.client().release(ticket);
+    assert.equal(await turn, 'ran');
   });
 
   it('does not keep a process alive, and neither does a kept connection', async (t) => {
     const server = await startServer(t, SLOTS);
     const script = `const client = new (require('ration-client').Ration)({ timeout: +process.argv[1] });
       client.turn({}, () => 'done').then(console.log, (error) => console.log(error.name));`;
-    const run = async (timeout) => (await promisify(execFile)(process.execPath, ['-e', script, `${timeout}`], {
-      cwd: import.meta.dirname, env: { ...process.env, RATION_SERVER: server.url }, timeout: PATIENT_MS,
-    })).stdout;
+    const run = async (timeout, url = server.url, more = '') => (
+      await promisify(execFile)(process.execPath, ['-e', script + more, `${timeout}`], {
+        cwd: import.meta.dirname, env: { ...process.env, RATION_SERVER: url }, timeout: PATIENT_MS,
+      })).stdout;
+    const tap = await startTap(t, server);
+    tap.onAnswer = (socket) => (tap.batches.length > 1 ? new Promise(() => {}) : socket.destroy());
+    const withProbe = run(3_600_000, tap.url, 'setTimeout(() => {}, 600);');
     assert.equal(await run(3_600_000), 'done\n');
+    assert.equal(await withProbe, 'RationUnavailable\n');
     await server.freeze();
     assert.equal(await run(100), 'RationUnavailable\n');
   });

@@ -82,13 +82,14 @@ test('a ticket', { concurrency: true }, async (t) => {
     assert.deepEqual([app.handledCount, app.errors], [0, []]);
   });
 
-  it('is released at a hang-up during the delay', async ({ key, start, comesTo }) => {
+  it('is cancelled at a hang-up during the delay', async ({ key, start, comesTo }) => {
     await client.check(key, { rules: ['queue'] });
-    const app = await start({ rules: ['slots', 'queue'] });
+    const app = await start({ rules: ['slots', 'tokens', 'queue'] });
     const hangUp = await call(app);
     await comesTo('slots', 1);
     await hangUp();
     await comesTo('slots', 0);
+    await comesTo('tokens', 0);
     assert.deepEqual([app.handledCount, app.errors], [0, []]);
   });
 

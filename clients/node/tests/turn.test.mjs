@@ -107,6 +107,7 @@ test('a turn', { concurrency: true }, async (t) => {
       [true, () => fetch(`${vendor}/429`)],
       [true, () => Promise.reject({ response: { status: 503, headers: { 'retry-after': date } } })],
       [true, (turn) => turn.pause(600)],
+      [false, (turn) => turn.pause(600, ['tokens'])],
       [false, () => fetch(`${vendor}/202`)],
       [false, (turn) => turn.pause(null)],
       [false, (turn) => turn.pause('soon')],

@@ -69,7 +69,7 @@ export interface Decision {
   fair: boolean;
   /** A store failed, so a rule's `on_store_error` decided. */
   fellBack: boolean;
-  /** Allowed, but the server had no memory to record it. */
+  /** Allowed but not recorded: the server had no memory for it, or middleware failed open. */
   uncounted: boolean;
   /** The server is unavailable, and this is a denial that it gave earlier. */
   remembered: boolean;
@@ -77,16 +77,15 @@ export interface Decision {
 
 /** What middleware leaves for the handler. */
 export interface Pass {
-  /** Missing if Ration was unavailable. */
-  readonly decision: Decision | undefined;
+  /** If Ration was unavailable, this is `uncounted` and has no rules. */
+  readonly decision: Decision;
   /** Gives the true cost, which replaces the estimate under rules with `reserve` when the work ends. */
   settle(used: TrueCost): void;
 }
 
 export interface Turn extends Pass {
-  readonly decision: Decision;
-  /** Pauses the rules that applied. Takes a `Retry-After` as it is, or seconds; nothing is no pause. */
-  pause(retryAfter: string | number | null | undefined): void;
+  /** Pauses the rules, by default all that applied. Takes a `Retry-After`, or seconds; nothing is no pause. */
+  pause(retryAfter: string | number | null | undefined, rules?: readonly string[]): void;
 }
 
 export interface MiddlewareOptions<Request> extends ClientOptions {

@@ -3,13 +3,14 @@
 /* What the middleware of every framework does with a request. */
 
 const { STATUS_CODES } = require('node:http');
+const { uncountedYes } = require('../decision.js');
 const { RationUnavailable } = require('../errors.js');
 const { expectOptions } = require('../options.js');
 const { CLIENT_OPTIONS } = require('../settings.js');
 const { readAttributes } = require('../wire/item.js');
 const { sleep } = require('../work/sleep.js');
 const { Ticket } = require('../work/ticket.js');
-const { signalOfEnd } = require('./response-end.js');
+const { hasLostPeer, signalOfEnd } = require('./response-end.js');
 const { findService } = require('./shared-service.js');
 
 const OPTIONS = ['attributes', 'cost', 'rules', 'failClosed', 'client', ...CLIENT_OPTIONS];
@@ -71,26 +72,27 @@ class Gate {
    * @returns {Promise<Verdict>}
    */
   async admit(request, basics, exchange) {
-    const decision = await this.#check(await this.#itemOf(request, basics));
-    if (!decision && this.#options.failClosed) {
-      return refusal(503, 'The rate limiter is unavailable.', { 'Retry-After': '1' });
-    }
-    if (decision && !decision.allowed) return refusal(decision.status, decision.message, decision.headers);
+    const item = await this.#itemOf(request, basics);
+    // Else a client could shed its address, and with it its limit or ban, by hanging up at once.
+    if (!item.attributes.ip && exchange && hasLostPeer(exchange)) return { kind: 'gone' };
+    const decision = await this.#check(item);
+    if (!decision) return refusal(503, 'The rate limiter is unavailable.', { 'Retry-After': '1' });
+    if (!decision.allowed) return refusal(decision.status, decision.message, decision.headers);
 
     const ticket = new Ticket(this.#service, decision);
-    if (decision?.ticket || decision?.delay) {
+    if (decision.ticket || decision.delay) {
       const ended = exchange && signalOfEnd(exchange);
-      ended?.addEventListener('abort', () => ticket.end());
       try {
         await sleep(decision.delay * 1000, ended);
       } catch {
-        ticket.end();
+        ticket.cancel();
         return { kind: 'gone' };
       }
+      ended?.addEventListener('abort', () => ticket.end());
     }
     /** @type {import('../../types').Pass} */
     const pass = { decision, settle: (used) => ticket.settle(used) };
-    return { kind: 'admitted', headers: decision?.headers ?? {}, pass, ticket };
+    return { kind: 'admitted', headers: decision.headers, pass, ticket };
   }
 
   /**
@@ -109,18 +111,18 @@ class Gate {
 
   /**
    * @param {import('../wire/item.js').Item} item
-   * @returns {Promise<Decision | undefined>} Nothing in an outage
+   * @returns {Promise<Decision | undefined>} Nothing if it fails closed
    */
   async #check(item) {
     try {
-      const decision = await this.#service.check(item);
-      if (!decision.remembered) this.#service.endWarning('outage');
+      const decision = await this.#service.ask(item);
+      if (!decision.remembered) this.#service.endWarning('outage', 'Ration is back.');
       return decision;
     } catch (error) {
       if (!(error instanceof RationUnavailable)) throw internalError(error);
       const effect = this.#options.failClosed ? 'get 503' : 'pass unlimited';
       this.#service.warn('outage', `${error.message}. Requests ${effect} until it is back.`);
-      return undefined;
+      return this.#options.failClosed ? undefined : uncountedYes();
     }
   }
 }

@@ -40,4 +40,13 @@ function signalOfEnd({ request, response }) {
   return controller.signal;
 }
 
-module.exports = { signalOfEnd };
+/**
+ * For a request with no address: whether that is because its client has gone. A TCP socket forgets its
+ * peer at a reset, even before Node hears of that. A Unix socket has no address at either end.
+ * @param {Exchange} exchange
+ */
+function hasLostPeer({ request: { socket } }) {
+  return socket.destroyed || Boolean(socket.localAddress && !socket.remoteAddress);
+}
+
+module.exports = { hasLostPeer, signalOfEnd };

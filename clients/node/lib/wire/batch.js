@@ -7,7 +7,6 @@ const { Deadline } = require('./deadline.js');
 const { counts, withIdempotencyKey } = require('./item.js');
 const { ConnectionLost } = require('./transport.js');
 
-const PATH = '/v1/batch?separate=true';
 const MAX_CALLS = 1000;
 /* The server takes 1 MiB. The rest is for idempotency keys and commas. */
 const MAX_BYTES = 960 * 1024;
@@ -94,30 +93,15 @@ class Batch {
       return `[${calls.map((call) => call.json).join()}]`;
     };
     try {
-      this.#answer(calls, await this.#transport.post(PATH, makeBody, this.deadline));
+      this.#answer(calls, await this.#transport.sendBatch(makeBody, this.deadline));
     } catch (error) {
       if (this.deadline.hasPassed) throw error;
-      if (error instanceof RationError) return this.#refuse(calls, error, mayRetry);
+      if (error instanceof RationError) return this.fail(error);
       if (!(error instanceof ConnectionLost && mayRetry)) throw error;
       this.#transport.closeIdle();
       for (const call of calls) if (!call.mayRepeat) call.reject(error);
       const repeats = calls.filter((call) => call.mayRepeat);
       if (repeats.length) await this.#deliver(repeats, false);
-    }
-  }
-
-  /**
-   * A body that the server could not read has counted nothing. Halving it finds the call at fault.
-   * @param {Call[]} calls
-   * @param {RationError} error
-   * @param {boolean} mayRetry
-   */
-  async #refuse(calls, error, mayRetry) {
-    if (calls.length > 1 && error.status === 400 && /\bJSON\b/.test(error.message)) {
-      const half = calls.length >> 1;
-      await Promise.all([calls.slice(0, half), calls.slice(half)].map((part) => this.#deliver(part, mayRetry)));
-    } else {
-      for (const call of calls) call.reject(error);
     }
   }
 

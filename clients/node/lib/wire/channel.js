@@ -8,20 +8,25 @@
  * are, the next one waits for a connection and goes on filling.
  *
  * The server is down once a new connection fails, or a whole timeout goes by with no answer to
- * anything. Calls then fail at once, and a probe in the background finds out when it is back.
+ * anything. Calls then fail at once, until a probe in the background is answered in time. A late answer
+ * does not end the outage, or a server that is always too slow would go on making calls wait.
  */
 
-const { RationError, RationUnavailable } = require('../errors.js');
+const { isTemporary, RationError } = require('../errors.js');
 const { Batch, MAX_BYTES } = require('./batch.js');
+const { encode } = require('./item.js');
 const { ConnectionLost } = require('./transport.js');
 
 const EARLY_CALL_COUNT = 32;
 const MAX_EARLY = 3;
 const MAX_UNDER_WAY = 8;
 const MAX_OWED = 10_000;
-const PROBE_PAUSE_MS = 250;
+const RECOVERY_PAUSE_MS = 250;
 
-/** @typedef {import('./item.js').Item} Item */
+/**
+ * @typedef {import('./item.js').Item} Item
+ * @typedef {import('../errors.js').RationUnavailable} RationUnavailable
+ */
 
 class Channel {
   #transport;
@@ -35,6 +40,7 @@ class Channel {
   /** @type {RationUnavailable | undefined} Why calls fail at once */
   #outage;
   #lastAnswerMs = 0;
+  #isRecovering = false;
   #isClosed = false;
   /** @type {(() => void)[]} */
   #closers = [];
@@ -53,13 +59,14 @@ class Channel {
    * @returns {Promise<any>} The server's answer to it
    */
   send(item) {
-    if (this.#isClosed) return Promise.reject(this.#transport.unavailable('the client is closed'));
-    if (this.#outage) return Promise.reject(this.#outage);
-    const json = JSON.stringify(item);
+    const json = encode(item);
+    if (json instanceof RationError) return Promise.reject(json);
     const byteCount = Buffer.byteLength(json);
     if (byteCount > MAX_BYTES) {
       return Promise.reject(new RationError(413, 'the call is too large; an attribute may have 8 KiB'));
     }
+    if (this.#isClosed) return Promise.reject(this.#transport.unavailable('the client is closed'));
+    if (this.#outage) return Promise.reject(this.#outage);
     const last = this.#waiting.at(-1);
     const batch = last?.hasRoomFor(byteCount) ? last : this.#startBatch();
     const answer = batch.add(item, json, byteCount);
@@ -68,16 +75,16 @@ class Channel {
   }
 
   /**
-   * For a release or a settlement, which outlasts an outage. Else a short one would leave every slot
-   * taken until its `hold_for` ran out.
+   * For a release or a settlement. If it fails for now, it is also sent again later. Else a short outage
+   * would leave every slot taken until its `hold_for` ran out.
    * @param {Item} item
    */
   async sendOrOwe(item) {
     try {
-      await this.send(item);
+      return await this.send(item);
     } catch (error) {
-      if (!(error instanceof RationUnavailable)) throw error;
-      if (this.#owed.length < MAX_OWED) this.#owed.push(item);
+      if (isTemporary(error)) this.#owe(item);
+      throw error;
     }
   }
 
@@ -114,8 +121,8 @@ class Channel {
   /** @param {Batch} batch */
   #finish(batch) {
     this.#underWay.delete(batch);
-    this.#owed.push(...batch.lateTickets.map((ticket) => ({ op: 'release', ticket })));
-    if (batch.wasAnswered) this.#noteUp();
+    for (const ticket of batch.lateTickets) this.#owe({ op: 'release', ticket });
+    if (batch.wasAnswered) this.#lastAnswerMs = performance.now();
     setImmediate(() => this.#dispatch());
   }
 
@@ -132,29 +139,33 @@ class Channel {
     this.#dispatch();
   }
 
-  #noteUp() {
-    this.#lastAnswerMs = performance.now();
-    this.#outage = undefined;
-    for (const item of this.#owed.splice(0)) this.sendOrOwe(item).catch(() => {}); // Nobody is left to tell.
-  }
-
   /** @param {RationUnavailable} error */
   #noteDown(error) {
     for (const batch of this.#waiting.splice(0)) batch.fail(error);
     if (this.#outage) return;
     this.#outage = error;
     this.#transport.closeIdle();
-    this.#probeSoon(error);
+    this.#recoverSoon();
   }
 
-  /** @param {RationUnavailable} outage */
-  #probeSoon(outage) {
+  /** @param {Item} item */
+  #owe(item) {
+    if (this.#owed.length < MAX_OWED) this.#owed.push(item);
+    this.#recoverSoon();
+  }
+
+  #recoverSoon() {
+    if (this.#isRecovering || this.#isClosed) return;
+    this.#isRecovering = true;
     setTimeout(async () => {
-      if (this.#outage !== outage || this.#isClosed) return;
-      const error = await this.#transport.get('/healthz').then(() => null, (thrown) => thrown);
-      if (error instanceof RationUnavailable) this.#probeSoon(outage);
-      else this.#noteUp();
-    }, PROBE_PAUSE_MS).unref();
+      if (this.#outage && !this.#isClosed && await this.#transport.isAnswering()) {
+        this.#outage = undefined;
+        this.#lastAnswerMs = performance.now();
+      }
+      this.#isRecovering = false;
+      if (this.#outage) return this.#recoverSoon();
+      for (const item of this.#owed.splice(0)) this.sendOrOwe(item).catch(() => {}); // Nobody is left to tell.
+    }, RECOVERY_PAUSE_MS).unref();
   }
 }
 

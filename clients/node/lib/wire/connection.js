@@ -11,13 +11,14 @@ const CLOSE_SILENT_AFTER_MS = 30_000;
 
 /** One request at a time. It never keeps the process alive; the deadline of a request does. */
 class Connection {
-  /** @type {number | undefined} */
-  lastAnswerMs;
+  /** @type {number | undefined} When the last answered request was sent. Its answer may have been read late. */
+  lastUseMs;
   isConnected = false;
   #socket;
   /**
    * @type {{
    *   reader: import('./response.js').Reader<Response>,
+   *   sentMs: number,
    *   resolve: (response: Response) => void,
    *   reject: (error: unknown) => void,
    * } | undefined}
@@ -56,7 +57,7 @@ class Connection {
    */
   exchange(request) {
     return new Promise((resolve, reject) => {
-      this.#pending = { reader: readResponse(), resolve, reject };
+      this.#pending = { reader: readResponse(), sentMs: performance.now(), resolve, reject };
       this.#pending.reader.next();
       this.#socket.write(request);
     });
@@ -75,7 +76,7 @@ class Connection {
       const step = pending.reader.next(bytes);
       if (!step.done) return;
       this.#pending = undefined;
-      this.lastAnswerMs = performance.now();
+      this.lastUseMs = pending.sentMs;
       if (!step.value.keepsOpen) this.close();
       pending.resolve(step.value);
     } catch (error) {

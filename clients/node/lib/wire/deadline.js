@@ -13,9 +13,14 @@ class Deadline {
   #listeners = [];
   /** @type {NodeJS.Timeout | undefined} */
   #timer;
+  #isBackground;
 
-  /** @param {number} timeoutMs */
-  constructor(timeoutMs) {
+  /**
+   * @param {number} timeoutMs
+   * @param {boolean} isBackground Then it lets the process exit.
+   */
+  constructor(timeoutMs, isBackground = false) {
+    this.#isBackground = isBackground;
     this.#step(timeoutMs, timeoutMs / STEP_COUNT);
   }
 
@@ -40,6 +45,7 @@ class Deadline {
       if (restMs >= 1) this.#step(restMs, stepMs);
       else setImmediate(() => this.#pass()); // The sockets are read once more before that.
     }, Math.min(leftMs, stepMs));
+    if (this.#isBackground) this.#timer.unref();
   }
 
   #pass() {

@@ -3,6 +3,7 @@
 /* From a call's arguments to its item in a batch. */
 
 const { randomUUID } = require('node:crypto');
+const { RationError } = require('../errors.js');
 
 /* These would count twice if they were sent twice. */
 const COUNTING_OPS = ['check', 'charge', 'refund'];
@@ -22,7 +23,8 @@ const ATTRIBUTE_TYPES = ['number', 'bigint', 'boolean'];
  * @param {import('../../types').Attributes} attributes
  */
 function readAttributes(attributes) {
-  if (typeof attributes !== 'object' || attributes === null || Symbol.iterator in attributes) {
+  if (typeof attributes !== 'object' || attributes === null
+    || Symbol.iterator in attributes || attributes instanceof Promise) {
     throw new TypeError("the attributes must be an object, such as { key: 'ann' }");
   }
   /** @type {Record<string, string>} */
@@ -49,6 +51,34 @@ function settlement(ticket, used) {
   throw new TypeError('the true cost must be a number, or attributes such as { tokens: 1150 }');
 }
 
+/** @param {unknown} value */
+function isPlain(value) {
+  if (typeof value === 'string') return value.isWellFormed();
+  if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  return typeof value === 'boolean' || value === undefined;
+}
+
+/**
+ * The server refuses a whole batch for JSON that it cannot read, such as a huge number or deep nesting.
+ * An end user may have chosen the cost or a name, so such a call must fail here, alone.
+ * @param {Item} item
+ * @returns {string | RationError}
+ */
+function encode(item) {
+  for (const field in item) {
+    const value = item[/** @type {keyof Item} */ (field)];
+    if (field === 'attributes' || isPlain(value)) continue;
+    if (field === 'rules' && Array.isArray(value) && value.every(isPlain)) continue;
+    return new RationError(400, `"${field}" is out of range or of the wrong type`);
+  }
+  const json = JSON.stringify(item);
+  const names = json.includes('\\u') ? Object.keys(item.attributes ?? {}) : [];
+  if (names.some((name) => name.includes('\0') || !isPlain(name))) {
+    return new RationError(400, "an attribute's name must be valid text, with no NUL");
+  }
+  return json;
+}
+
 /** @param {Item} item */
 function counts(item) {
   return COUNTING_OPS.includes(item.op ?? 'check');
@@ -59,4 +89,4 @@ function withIdempotencyKey(json) {
   return `{"idempotency_key":"${randomUUID()}",${json.slice(1)}`;
 }
 
-module.exports = { counts, readAttributes, settlement, withIdempotencyKey };
+module.exports = { counts, encode, readAttributes, settlement, withIdempotencyKey };

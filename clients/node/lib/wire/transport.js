@@ -8,8 +8,9 @@ const { parseAnswers } = require('./answers.js');
 const { Connection } = require('./connection.js');
 const { Deadline } = require('./deadline.js');
 
-/* A connection that has rested this long may have been closed by something on the way. */
-const STALE_AFTER_MS = 1000;
+const BATCH_PATH = '/v1/batch?separate=true';
+/* A server that is stopping closes a connection a second after its last reply. This is safely less. */
+const STALE_AFTER_MS = 500;
 const GATEWAY_STATUSES = [502, 503, 504];
 
 /** A kept connection broke. That alone does not show that the server is down. */
@@ -44,24 +45,30 @@ class Transport {
   /**
    * The body is made once the connection is known. A request that has been sent may still get its
    * answer after the deadline.
-   * @param {string} path
    * @param {(mayBeStale: boolean) => string} makeBody
    * @param {Deadline} deadline
    */
-  post(path, makeBody, deadline) {
+  sendBatch(makeBody, deadline) {
     const connection = this.#take();
-    const body = makeBody(performance.now() - (connection.lastAnswerMs ?? Infinity) >= STALE_AFTER_MS);
+    const body = makeBody(performance.now() - (connection.lastUseMs ?? Infinity) >= STALE_AFTER_MS);
     deadline.whenPassed(() => connection.isConnected || connection.close());
-    const rest = `Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
-    return this.#ask(connection, 'POST', path, rest);
+    return this.#ask(connection, BATCH_PATH, body);
   }
 
-  /** @param {string} path */
-  get(path) {
+  /** Whether Ration answers within the timeout, if only with an error. A gateway may answer /healthz itself. */
+  isAnswering() {
+    return this.askInBackground(BATCH_PATH, '[]').then(() => true, (error) => error instanceof RationError);
+  }
+
+  /**
+   * @param {string} path
+   * @param {string} [body]
+   */
+  askInBackground(path, body) {
     const connection = this.#take();
-    const deadline = new Deadline(this.#settings.timeoutMs);
+    const deadline = new Deadline(this.#settings.timeoutMs, true);
     deadline.whenPassed(() => connection.close());
-    return this.#ask(connection, 'GET', path, '\r\n').finally(() => deadline.cancel());
+    return this.#ask(connection, path, body).finally(() => deadline.cancel());
   }
 
   /** @param {string} reason */
@@ -93,14 +100,16 @@ class Transport {
 
   /**
    * @param {Connection} connection
-   * @param {string} method
    * @param {string} path
-   * @param {string} rest Further headers, and the body
+   * @param {string} [json] To post
    */
-  async #ask(connection, method, path, rest) {
-    const request = `${method} ${this.#settings.address.prefix}${path} HTTP/1.1\r\n${this.#headers}${rest}`;
+  async #ask(connection, path, json) {
+    const head = `${this.#settings.address.prefix}${path} HTTP/1.1\r\n${this.#headers}`;
+    const request = json
+      ? `POST ${head}Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(json)}\r\n\r\n${json}`
+      : `GET ${head}\r\n`;
     const { status, body } = await connection.exchange(request).catch((error) => {
-      const Kind = connection.lastAnswerMs === undefined ? RationUnavailable : ConnectionLost;
+      const Kind = connection.lastUseMs === undefined ? RationUnavailable : ConnectionLost;
       throw this.unavailable(error.reason ?? (error.message || error.code), Kind);
     });
     if (connection.isOpen) this.#idle.push(connection);

@@ -1,6 +1,6 @@
 'use strict';
 
-const { RationError } = require('../errors.js');
+const { isTemporary, RationError } = require('../errors.js');
 const { settlement } = require('../wire/item.js');
 const { MAX_TIMER_MS } = require('./sleep.js');
 
@@ -24,12 +24,12 @@ class Ticket {
 
   /**
    * @param {import('../service.js').Service} service
-   * @param {import('../../types').Decision | undefined} decision
+   * @param {import('../../types').Decision} decision
    */
   constructor(service, decision) {
     this.#service = service;
     this.#decision = decision;
-    if (decision?.ticket) {
+    if (decision.ticket) {
       const rules = decision.rules.map((rule) => rule.name);
       this.#after(FIRST_LOOK_MS, () => this.#renewLater(rules, FIRST_LOOK_MS));
     }
@@ -41,8 +41,14 @@ class Ticket {
    * @param {import('../../types').TrueCost} used
    */
   settle(used) {
-    this.#settlement = settlement(this.#decision?.ticket ?? '', used);
+    this.#settlement = settlement(this.#decision.ticket ?? '', used);
     if (this.#hasEnded) this.#sendEnd();
+  }
+
+  /** For work that never starts: gives the estimate back. */
+  cancel() {
+    this.settle(0);
+    return this.end();
   }
 
   /** Without a true cost, this frees the slots and leaves the estimate standing. */
@@ -54,7 +60,7 @@ class Ticket {
   }
 
   async #sendEnd() {
-    const ticket = this.#decision?.ticket;
+    const ticket = this.#decision.ticket;
     if (!ticket) return;
     const item = this.#settlement ?? { op: 'release', ticket };
     const isSent = await this.#trySend(item);
@@ -64,7 +70,8 @@ class Ticket {
 
   /** @param {import('../wire/item.js').Item} item */
   #trySend(item) {
-    return this.#service.channel.sendOrOwe(item).then(() => true, (error) => {
+    return this.#service.endTicket(item).then(() => true, (error) => {
+      if (isTemporary(error)) return true;
       this.#service.warn(`${item.op}`, `could not ${item.op} a ticket: ${error.message}`);
       return false;
     });
@@ -85,7 +92,7 @@ class Ticket {
   /** Tells whether it is worth renewing again. */
   async #renew() {
     try {
-      return (await this.#service.ask({ op: 'renew', ticket: this.#decision?.ticket })).allowed;
+      return (await this.#service.ask({ op: 'renew', ticket: this.#decision.ticket })).allowed;
     } catch (error) {
       if (!(error instanceof RationError) || error.status >= 500) return true;
       this.#service.warn('renew', `could not renew a ticket: ${error.message}`);

@@ -29,7 +29,7 @@ async function waitOutDelay(ticket, decision, endMs, signal) {
     }
     await sleep(delayMs, signal);
   } catch (error) {
-    ticket.settle(0);
+    await ticket.cancel();
     throw error;
   }
 }
@@ -38,11 +38,10 @@ async function waitOutDelay(ticket, decision, endMs, signal) {
  * A failure is only logged, as it must not take the place of the vendor's answer.
  * @param {Service} service
  * @param {Item} item
- * @param {Decision} decision
  * @param {string | number | null | undefined} duration
+ * @param {readonly string[]} rules
  */
-async function pause(service, { attributes }, decision, duration) {
-  const rules = decision.rules.map((rule) => rule.name);
+async function pause(service, { attributes }, duration, rules) {
   if (!duration || !rules.length) return;
   const item = { op: 'pause', attributes, rules, duration };
   await service.ask(item).catch((error) => service.warn('pause', `could not pause: ${error.message}`));
@@ -68,7 +67,9 @@ async function takeTurn(service, item, { maxWait = Infinity, signal }, work) {
   const turn = {
     decision,
     settle: (used) => ticket.settle(used),
-    pause: (duration) => void pauses.push(pause(service, item, decision, duration)),
+    pause(duration, rules = decision.rules.map((rule) => rule.name)) {
+      pauses.push(pause(service, item, duration, rules));
+    },
   };
   try {
     await waitOutDelay(ticket, decision, endMs, signal);

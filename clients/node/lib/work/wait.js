@@ -22,7 +22,8 @@ function sureWaitMs({ deniedBy, headers, reason, retryAfter, rules }) {
   const waits = rules
     .filter(({ name }) => deniedBy.includes(name) && !slots.some((policy) => policy.startsWith(`"${name}"`)))
     .map((rule) => rule.retryAfter ?? Infinity);
-  return Math.max(0, ...waits) * 1000;
+  // In a remembered denial, only the whole wait is up to date.
+  return Math.min(Math.max(0, ...waits), retryAfter ?? Infinity) * 1000;
 }
 
 /**
@@ -34,7 +35,7 @@ function sureWaitMs({ deniedBy, headers, reason, retryAfter, rules }) {
 async function waitUntilAllowed(service, item, endMs, signal) {
   for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS)) {
     signal?.throwIfAborted();
-    const decision = await service.check(item);
+    const decision = await service.ask(item);
     if (decision.allowed) return decision;
     const leftMs = endMs - performance.now();
     const sureMs = sureWaitMs(decision);
