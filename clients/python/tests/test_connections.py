@@ -96,6 +96,7 @@ def test_a_forked_child_has_its_own_connections_and_leaves_the_parents_ticket(se
             before = relay.connection_count
             if (child := os.fork()) == 0:
                 try:
+                    turn.pause("0")
                     turn.end()
                     assert asyncio.run(async_client.check())
                     with client.turn(bob):

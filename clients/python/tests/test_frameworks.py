@@ -92,6 +92,12 @@ def test_what_is_sent(app, server, who):
                         "path": app.prefix + path}) == 2
 
 
+@pytest.mark.parametrize("app", KINDS[:2], indirect=True)
+def test_a_line_break_after_the_path_escapes_no_rule(app, who):
+    assert [app.ask(f"/up/plain{end}", who("door")).status
+            for end in ("", "%0A", "er")] == [429, 429, 200]
+
+
 def test_a_delay_is_waited_out_and_the_body_still_arrives(app, who):
     ann, started = who("paced"), time.monotonic()
     body = "x" * (500_000 if app.prefix == "/asgi" else 5)
@@ -161,8 +167,9 @@ def test_asgi_frees_a_slot_before_background_tasks_and_at_a_hang_up_in_the_delay
     eventually(lambda: server.used(bob, "queue") == 0)
 
 
-def test_asgi_checks_a_websocket_and_holds_its_slot(apps, server, who):
-    app, ann = apps["fastapi/asgi"], who("slot")
+@pytest.mark.parametrize("app", KINDS[:2], indirect=True)
+def test_a_websocket_is_checked_and_holds_its_slot(app, server, who):
+    ann = who("slot")
     headers = {**ann, "Connection": "Upgrade", "Upgrade": "websocket",
                "Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg=="}
     with app.send("/up/socket", headers) as first, first.getresponse() as response:

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from ration_client import Decision, Ration, RationUnavailable
+from ration_client import Decision, Ration, RationError, RationUnavailable
 from ration_client._calls import Call
 from ration_client._denials import Denials
 from ration_client.wsgi import RationMiddleware
@@ -92,6 +92,8 @@ def test_the_denied_stay_denied(connect, start, who):
     assert denial.message == "Slow down, s'il vous plaît." and 1700 < denial.retry_after < 1800
     assert 0 <= int(denial.headers["Retry-After"]) - denial.retry_after < 1
     assert client.check(bob, 3).allowed is False and client.check(dee).retry_after is None
+    with pytest.raises(RationError, match="not text"):
+        client.check(ann, "1")
     for call in (lambda: client.check(bob, 1), lambda: client.check(ann, rules="many"),
                  lambda: client.check(eve), lambda: client.check(who("two")),
                  lambda: client.charge(ann)):
@@ -145,6 +147,19 @@ def test_middleware_fails_open_and_logs_once_for_each_outage(start, who, caplog)
         assert ask(ann)[0] == "429"
         [line] = [line for line in caplog.messages if server.url in line and "is back." not in line]
         assert "requests pass unlimited" in line and "sesame" not in line
+
+
+def test_a_process_sends_what_it_owes_before_it_exits(server, who):
+    ann = who("tokens")
+    program = f"""
+import ration_client
+ration_client._chores.Chore.start = lambda *_, **__: None  # its thread is too late
+with ration_client.Ration("{server.url}", timeout={PATIENT_S}).turn({ann}, 400) as turn:
+    pass
+turn.settle(150)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=PATIENT_S)
+    assert server.used(ann) == 150
 
 
 def test_a_process_exits_with_a_ticket_held_and_an_outage_under_way(server, tmp_path):

@@ -1,6 +1,7 @@
 """`with client.turn(...)`, for calls to a vendor."""
 
 import asyncio
+import json
 import threading
 import time
 import types
@@ -10,8 +11,9 @@ import urllib.request
 import pytest
 from starlette.exceptions import HTTPException
 
-from ration_client import AsyncRation, Ration, RationDenied
-from servers import PATIENT_S, Listener, eventually
+from ration_client import AsyncRation, Decision, Ration, RationDenied
+from ration_client._outbound import _Queueing
+from servers import PATIENT_S, Listener, eventually, read_message
 
 
 @pytest.mark.parametrize("case, wait_s", [("brief", 0.5), ("paced", 0.3)])
@@ -22,8 +24,9 @@ def test_it_waits_out_a_denial_or_a_delay(client, who, case, wait_s):
         assert turn.decision.allowed and time.monotonic() - started > wait_s - 0.01
 
 
-def test_it_takes_a_slot_as_soon_as_that_is_released(client, server, who):
-    ann = who("slot")
+@pytest.mark.parametrize("case", ["slot", "mixed"])
+def test_it_takes_a_slot_as_soon_as_that_is_released(client, server, who, case):
+    ann = who(case)
     ticket = client.check(ann).ticket
     with pytest.raises(RationDenied), client.turn(ann, max_wait=0.05):
         pass
@@ -43,6 +46,11 @@ def test_it_gives_up_at_once_if_the_wait_is_too_long(client, server, who):
         with pytest.raises(RationDenied, match=message), client.turn(attributes, max_wait=max_wait):
             pytest.fail("it went ahead")
     assert time.monotonic() - started < 20 and server.used(bob, "queue") == 1
+
+
+def test_it_does_not_give_up_on_the_estimate_for_a_fair_share():
+    denial = Decision.without_server(allowed=False, reason="limit", retry_after=900, fair=True)
+    assert 0 < _Queueing(60).sleep_s(denial) <= 60
 
 
 def test_it_settles_the_true_cost_or_leaves_the_estimate(client, server, who):
@@ -65,6 +73,33 @@ def test_a_true_cost_that_is_refused_keeps_no_slot(client, server, who, caplog):
         turn.settle(1.5)
     eventually(lambda: server.used(ann) == 0)
     assert "Cannot settle" in caplog.text
+
+
+def test_nor_does_one_that_is_sent_in_the_background(server, who):
+    async def work():
+        async with AsyncRation(server.url, timeout=PATIENT_S).turn(ann) as turn:
+            turn.settle(1.5)
+            turn.end_soon()
+            eventually(lambda: server.used(ann) == 0)
+
+    ann = who("slot")
+    asyncio.run(work())
+
+
+def test_a_settlement_that_could_not_be_recorded_is_sent_until_it_is():
+    busy = {"status": 503, "detail": "The store has failed."}
+    answers = [{"allowed": True, "delay": 0, "rules": [], "ticket": "t"}, busy, busy,
+               {"allowed": True}]
+
+    def answer(peer):
+        while request := read_message(peer):
+            body = json.dumps([answers.pop(0)] if request.startswith(b"POST") else {"rules": []})
+            peer.sendall(f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+
+    with Listener(answer) as server:
+        with Ration(server.url, timeout=PATIENT_S).turn() as turn:
+            turn.settle(5)
+        eventually(lambda: not answers)
 
 
 def test_it_renews_slots_and_reservations_while_the_caller_blocks(client, server, who):

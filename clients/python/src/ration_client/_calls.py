@@ -46,17 +46,20 @@ def _texts(attributes: Attributes | None) -> dict[str, str]:
 class Call:
     """One item of a batch. What would spoil the JSON of the whole batch is refused here."""
 
-    __slots__ = ("op", "attributes", "cost", "rules", "json")
+    __slots__ = ("op", "attributes", "cost", "rules", "ticket", "json")
 
     def __init__(self, op: str, attributes: Attributes | None = None, cost: int | None = None,
                  rules: Rules = None, **more: str | float) -> None:
         self.op = op
+        self.ticket = more.get("ticket", "")
         self.attributes = _texts(attributes)
         self.cost = 1 if cost is None else cost
         self.rules = None if rules is None else (rules,) if isinstance(rules, str) else tuple(rules)
 
         if not "".join(self.attributes).isprintable():
             raise RationError("the name of an attribute must be printable text", 400)
+        if isinstance(cost, str):
+            raise RationError('"cost" must be a number, not text', 400)
         if cost is not None:
             more["cost"] = cost
         for name, value in more.items():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
@@ -12,7 +11,7 @@ from ._calls import Attributes, Call, Rules, TrueCost, decision_of, settlement
 from ._decision import Decision
 from ._outbound import take_turn, take_turn_async
 from ._session import Session
-from ._settings import DEFAULT_TIMEOUT_S, Settings
+from ._settings import DEFAULT_TIMEOUT_S, Authorities, Settings
 from ._turn import AsyncTurn, Turn
 
 Result = TypeVar("Result")
@@ -20,15 +19,13 @@ Result = TypeVar("Result")
 
 class _Client(ABC, Generic[Result]):
     def __init__(self, url: str | None = None, *, token: str | None = None,
-                 timeout: float = DEFAULT_TIMEOUT_S,
-                 ca: str | os.PathLike[str] | None = None) -> None:
+                 timeout: float = DEFAULT_TIMEOUT_S, ca: Authorities = None) -> None:
         """Connects only when it is first used. `timeout` is seconds; `ca` is PEM, or its file."""
         self._latest_session = Session(Settings(url, token, timeout, ca))
 
     @property
     def _session(self) -> Session:
-        if self._latest_session.is_inherited:
-            self._latest_session = Session(self._latest_session.link.settings)
+        self._latest_session = self._latest_session.for_this_process()
         return self._latest_session
 
     @abstractmethod

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import json
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from http import HTTPStatus
 from typing import Any, Generic, TypeVar, Union
@@ -16,6 +17,7 @@ from ._client import AsyncRation, Ration
 from ._decision import Decision
 from ._errors import RationError, RationUnavailable
 from ._session import Session
+from ._settings import DEFAULT_TIMEOUT_S, Authorities
 from ._turn import AsyncTurn, Turn
 
 Request = TypeVar("Request")
@@ -44,8 +46,11 @@ def describe(ip: str | None, method: str, path: bytes, host: str | None) -> Attr
 
 
 @functools.cache
-def _shared_client(url: str | None) -> Ration:
-    return Ration(url)
+def _shared_client(url: str | None, token: str | None, timeout: float | None, ca: str | None,
+                   _variables: object) -> Ration:
+    """Guards with the same settings share their connections, and learn of an outage together."""
+    return Ration(url, token=token, timeout=DEFAULT_TIMEOUT_S if timeout is None else timeout,
+                  ca=ca)
 
 
 def _value(option: object, request: object) -> Any:
@@ -58,14 +63,18 @@ async def _awaited_value(option: object, request: object) -> Any:
 
 
 class Guard(Generic[Request]):
-    def __init__(self, *, url: str | None = None, client: Ration | AsyncRation | None = None,
+    def __init__(self, *, url: str | None = None, token: str | None = None,
+                 timeout: float | None = None, ca: Authorities = None,
+                 client: Ration | AsyncRation | None = None,
                  attributes: Option[Request, Attributes | None] | None = None,
                  cost: int | Option[Request, int] | None = None, rules: Rules = None,
                  fail_closed: bool = False) -> None:
         """`attributes` and `cost` get the request, and may be async where the app is."""
-        if url and client:
-            raise ValueError("give url or client, but not both")
-        self._client = client or _shared_client(url)
+        if client and (url, token, timeout, ca) != (None,) * 4:
+            raise ValueError("url, token, timeout and ca do not go with client; give them to it")
+        self._client = client or _shared_client(
+            url, token, timeout, os.fspath(ca) if ca else None,
+            frozenset(item for item in os.environ.items() if item[0].startswith("RATION_")))
         self._attributes = attributes
         self._cost = cost
         self._rules = rules

@@ -58,6 +58,22 @@ class Link:
         self._owed.append(call)
         self._recovery.start(at_once=not self.outage)
 
+    def follow_up(self, ending: Call, outcome: Outcome) -> None:
+        """Sees to it that a ticket ends, though Ration gave an error for its ending."""
+        if isinstance(outcome, RationError) and outcome.status == 503:
+            self._owed.append(ending)
+            self._recovery.start()  # not at once, or the thread would never rest
+        elif isinstance(outcome, RationError):
+            log.error("Cannot %s a ticket: %s", ending.op, outcome)
+            if ending.op == "settle":
+                self.owe(Call("release", ticket=ending.ticket))
+
+    def pay_before_exit(self) -> None:
+        """The thread would die with the process. In an outage there is nobody to wait for."""
+        if not self.outage:
+            with suppress(RuntimeError):  # it is too late for a thread that looks up a name
+                self._recover()
+
     def log_outage(self, consequence: str) -> None:
         """Logs only once for each outage."""
         if self.outage and not self._is_outage_logged:
@@ -116,14 +132,15 @@ class Link:
         if not (calls or self.outage):
             return False
         try:
-            block_on(Exchange(self.pool).batch(calls), Patience(self.settings.timeout_s))
+            outcomes = block_on(Exchange(self.pool).batch(calls), Patience(self.settings.timeout_s))
         except OSError:
             return True
-        except RationError:
-            pass  # it is back, and callers will hear what it has to say
-        for call in calls:
+        except RationError as error:  # it is back, and callers will hear what it has to say
+            outcomes = [error] * len(calls)
+        for call, outcome in zip(calls, outcomes):
             with suppress(ValueError):
                 self._owed.remove(call)
+            self.follow_up(call, outcome)
         self.outage = None
         if self._is_outage_logged:
             self._is_outage_logged = False

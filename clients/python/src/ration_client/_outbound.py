@@ -19,10 +19,14 @@ _FIRST_POLL_S = 0.02
 _LONGEST_POLL_S = 0.5
 
 
-def _lacks_only_slots(decision: Decision) -> bool:
-    policies = decision.headers.get("RateLimit-Policy", "").split(",")
+def _sure_wait_s(denial: Decision, retry_after: float) -> float:
+    """A concurrency rule tells when a slot runs out, but most are released long before."""
+    policies = denial.headers.get("RateLimit-Policy", "").split(",")
     slots = {policy.split('"')[1] for policy in policies if "concurrent-requests" in policy}
-    return decision.reason == "limit" and slots.issuperset(decision.denied_by)
+    if denial.reason != "limit" or not slots:
+        return retry_after
+    return max((rule["retry_after"] or 0 for rule in denial.rules
+                if rule["name"] in denial.denied_by and rule["name"] not in slots), default=0)
 
 
 class _Queueing:
@@ -39,13 +43,11 @@ class _Queueing:
         left_s = self._left_s()
         if denial.retry_after is None or not left_s:
             raise RationDenied(denial)
-        if _lacks_only_slots(denial):
-            # retry_after is when a slot runs out, but most are released long before.
-            self._poll_s = min(self._poll_s * 1.5, _LONGEST_POLL_S)
-            return min(self._poll_s * random.uniform(0.5, 1), denial.retry_after, left_s)
-        if denial.retry_after > left_s:
+        sure_s = _sure_wait_s(denial, denial.retry_after)
+        if sure_s > left_s and not denial.fair:  # the wait for a fair share is an estimate
             raise RationDenied(denial)
-        return denial.retry_after
+        self._poll_s = min(self._poll_s * 1.5, _LONGEST_POLL_S)
+        return min(sure_s or self._poll_s * random.uniform(0.5, 1), left_s)
 
     def admit(self, turn: Turn | AsyncTurn) -> None:
         if turn.decision.delay > self._left_s():

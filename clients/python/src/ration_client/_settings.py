@@ -7,7 +7,10 @@ import os
 import re
 import ssl
 from pathlib import Path
+from typing import Union
 from urllib.parse import quote, urlsplit
+
+Authorities = Union[str, "os.PathLike[str]", None]  # PEM, or its file
 
 DEFAULT_URL = "http://127.0.0.1:7429"
 DEFAULT_TIMEOUT_S = 0.5
@@ -23,7 +26,7 @@ def _read_token(token: str | None) -> str:
     return token.strip()
 
 
-def _tls_context(ca: str | os.PathLike[str] | None) -> ssl.SSLContext:
+def _tls_context(ca: Authorities) -> ssl.SSLContext:
     ca = os.fspath(ca) if ca else os.environ.get("RATION_CA_FILE", "")
     if "-----BEGIN" in ca:
         return ssl.create_default_context(cadata=ca)
@@ -37,7 +40,7 @@ class Settings:
     """What is not given comes from the variables that `ration check` reads."""
 
     def __init__(self, url: str | None, token: str | None, timeout_s: float,
-                 ca: str | os.PathLike[str] | None) -> None:
+                 ca: Authorities) -> None:
         if not 0 < timeout_s < math.inf:
             raise ValueError("timeout must be a number of seconds above 0")
         self.timeout_s = timeout_s

@@ -8,7 +8,6 @@ import time
 from ._calls import Call, Outcome, Rules, TrueCost, settlement
 from ._chores import log
 from ._decision import Decision
-from ._errors import RationError
 from ._renewals import Hold
 from ._session import Session
 
@@ -38,15 +37,6 @@ class _BaseTurn:
         self._session.renewals.remove(hold)
         return self._settlement or Call("release", ticket=hold.ticket)
 
-    def _ended(self, call: Call, outcome: Outcome) -> None:
-        """Raises nothing, as the work is done and its result must not be lost."""
-        if isinstance(outcome, RationError) and outcome.status == 503:
-            self._session.link.owe(call)
-        elif isinstance(outcome, RationError):
-            log.error("Cannot %s a ticket: %s", call.op, outcome)
-            if call.op == "settle" and self.decision.ticket:
-                self._session.link.owe(Call("release", ticket=self.decision.ticket))
-
     def _pausing(self, retry_after: str | float | None, rules: Rules) -> Call | None:
         rules = rules or [rule["name"] for rule in self.decision.rules]
         if not (retry_after and rules):
@@ -66,12 +56,12 @@ class Turn(_BaseTurn):
     def pause(self, retry_after: str | float | None, rules: Rules = None) -> None:
         """Passes on a vendor's Retry-After, by default to every rule that applied."""
         if call := self._pausing(retry_after, rules):
-            self._paused(self._session.call(call))
+            self._paused(self._session.for_this_process().call(call))
 
     def end(self) -> None:
         """Settles if the true cost is known, or else releases. A second call does nothing."""
         if call := self._ending():
-            self._ended(call, self._session.call(call))
+            self._session.link.follow_up(call, self._session.call(call))
 
     def _wait_out_delay(self) -> None:
         try:
@@ -88,11 +78,11 @@ class AsyncTurn(_BaseTurn):
 
     async def pause(self, retry_after: str | float | None, rules: Rules = None) -> None:
         if call := self._pausing(retry_after, rules):
-            self._paused(await self._session.call_async(call))
+            self._paused(await self._session.for_this_process().call_async(call))
 
     async def end(self) -> None:
         if call := self._ending():
-            self._ended(call, await self._session.call_async(call))
+            self._session.link.follow_up(call, await self._session.call_async(call))
 
     def end_soon(self) -> None:
         """Ends the turn from any thread, without waiting for the server."""

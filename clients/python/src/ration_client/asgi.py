@@ -10,6 +10,7 @@ from typing import Any
 from ._calls import Attributes, Rules
 from ._client import AsyncRation, Ration
 from ._guard import Guard, Option, Refusal, describe
+from ._settings import Authorities
 from ._turn import AsyncTurn
 
 __all__ = ["RationMiddleware"]
@@ -27,6 +28,8 @@ def describe_scope(scope: Scope) -> Attributes:
     root, path = scope.get("root_path", "").rstrip("/"), scope["path"]
     if not f"{path}/".startswith(f"{root}/"):
         path = root + path
+    # Starlette's routes end in "$", so /login%0A reaches the handler of /login.
+    path = path.removesuffix("\n")
     host = next((value.decode("latin-1") for name, value in scope["headers"] if name == b"host"),
                 None)
     return describe((scope.get("client") or [None])[0], scope.get("method", "GET"),
@@ -45,6 +48,13 @@ async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
         await send({"type": f"{kind}.body", "body": refusal.body})
     else:
         await send({"type": "websocket.close"})  # the server answers 403
+
+
+async def _answer_nobody(scope: Scope, send: Send) -> None:
+    """The client has gone, but middleware further out raises unless it sees a response."""
+    if scope["type"] == "http":
+        with suppress(OSError):
+            await _refuse(scope, send, Refusal(408, "The client hung up.", {}))
 
 
 async def _wait_out_delay(delay_s: float, receive: Receive) -> Receive | None:
@@ -74,12 +84,13 @@ class RationMiddleware(Guard[Scope]):
     """`attributes` and `cost` get the scope. The turn is `request.state.ration`."""
 
     def __init__(self, app: Callable[[Any, Any, Any], Awaitable[None]], *, url: str | None = None,
+                 token: str | None = None, timeout: float | None = None, ca: Authorities = None,
                  client: Ration | AsyncRation | None = None,
                  attributes: Option[Scope, Attributes | None] | None = None,
                  cost: int | Option[Scope, int] | None = None, rules: Rules = None,
                  fail_closed: bool = False) -> None:
-        super().__init__(url=url, client=client, attributes=attributes, cost=cost, rules=rules,
-                         fail_closed=fail_closed)
+        super().__init__(url=url, token=token, timeout=timeout, ca=ca, client=client,
+                         attributes=attributes, cost=cost, rules=rules, fail_closed=fail_closed)
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -95,9 +106,14 @@ class RationMiddleware(Guard[Scope]):
 
     async def _serve(self, turn: AsyncTurn, scope: Scope, receive: Receive, send: Send) -> None:
         if turn.decision.delay:
-            replay = await _wait_out_delay(turn.decision.delay, receive)
+            replay = None
+            try:
+                replay = await _wait_out_delay(turn.decision.delay, receive)
+            finally:
+                if replay is None:
+                    turn.settle(0)
             if replay is None:
-                return turn.settle(0)
+                return await _answer_nobody(scope, send)
             receive = replay
 
         async def send_with_limits(message: Message) -> None:

@@ -4,8 +4,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from typing import cast
 
-from fastapi import HTTPException, Request, Response, __version__
+from fastapi import HTTPException, Request, Response, WebSocketException, __version__
+from fastapi.requests import HTTPConnection
 
 from ._guard import Guard, Refusal
 from ._turn import AsyncTurn
@@ -18,11 +20,14 @@ _ENDS_DEPENDENCIES_BEFORE_RESPONSE = (
 
 
 class RateLimit(Guard[Request]):
-    """For `Depends(RateLimit(...))`, whose value is the turn."""
+    """For `Depends(RateLimit(...))`, whose value is the turn. The request may be a WebSocket."""
 
-    async def __call__(self, request: Request, response: Response) -> AsyncIterator[AsyncTurn]:
-        turn = await self._admit_async(request, describe_scope(request.scope))
+    async def __call__(self, request: HTTPConnection,
+                       response: Response) -> AsyncIterator[AsyncTurn]:
+        turn = await self._admit_async(cast(Request, request), describe_scope(request.scope))
         if isinstance(turn, Refusal):
+            if request.scope["type"] == "websocket":
+                raise WebSocketException(1013)  # "try again later"; the server answers 403
             raise HTTPException(turn.status, turn.detail, turn.limit_headers)
         await turn._wait_out_delay()
         for name, value in turn.decision.headers.items():

@@ -8,6 +8,7 @@ from typing import Any
 from ._calls import Attributes, Rules
 from ._client import AsyncRation, Ration
 from ._guard import Guard, Refusal, describe
+from ._settings import Authorities
 from ._turn import Turn
 
 __all__ = ["RationMiddleware"]
@@ -16,9 +17,11 @@ Environ = dict[str, Any]
 
 
 def _describe(environ: Environ) -> Attributes:
-    path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+    # Servers pass on a path that lacks its first slash, and Flask routes it as if it had one.
+    path = environ.get("SCRIPT_NAME", "") + "/" + environ.get("PATH_INFO", "").lstrip("/")
+    host = environ.get("HTTP_HOST", environ.get("SERVER_NAME"))
     return describe(environ.get("REMOTE_ADDR"), environ["REQUEST_METHOD"],
-                    path.encode("latin-1", "replace"), environ.get("HTTP_HOST"))
+                    path.encode("latin-1", "replace"), host)
 
 
 class _Body:
@@ -42,12 +45,13 @@ class RationMiddleware(Guard[Environ]):
     """`attributes` and `cost` get the environ. The turn is `environ["ration"]`."""
 
     def __init__(self, app: Callable[[Environ, Any], Iterable[bytes]], *, url: str | None = None,
+                 token: str | None = None, timeout: float | None = None, ca: Authorities = None,
                  client: Ration | AsyncRation | None = None,
                  attributes: Callable[[Environ], Attributes | None] | None = None,
                  cost: int | Callable[[Environ], int] | None = None, rules: Rules = None,
                  fail_closed: bool = False) -> None:
-        super().__init__(url=url, client=client, attributes=attributes, cost=cost, rules=rules,
-                         fail_closed=fail_closed)
+        super().__init__(url=url, token=token, timeout=timeout, ca=ca, client=client,
+                         attributes=attributes, cost=cost, rules=rules, fail_closed=fail_closed)
         self.app = app
 
     def __call__(self, environ: Environ, start_response: Callable[..., Any]) -> Iterable[bytes]:

@@ -1,6 +1,7 @@
 import asyncio
 
 from fastapi import BackgroundTasks, Depends, FastAPI, Request, WebSocket
+from fastapi.requests import HTTPConnection
 from fastapi.responses import StreamingResponse
 
 from ration_client.asgi import RationMiddleware
@@ -12,7 +13,7 @@ async def read_cost(request: Request):
     return int(request.headers.get("cost", 1))
 
 
-def turn_of_middleware(request: Request):
+def turn_of_middleware(request: HTTPConnection):
     return request.state.ration
 
 
@@ -29,7 +30,7 @@ def make(dependency):
         return (await request.body()).decode() if action == "echo" else act(action, turn)
 
     @api.websocket("/socket")
-    async def talk(socket: WebSocket):
+    async def talk(socket: WebSocket, turn=Depends(dependency)):
         await socket.accept()
         await socket.receive()
 
