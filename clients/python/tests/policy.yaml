@@ -11,7 +11,7 @@ rules:
   - {name: slot, match: {case: slot}, key: [user], algorithm: concurrency, limit: 1, hold_for: 1h}
   - {name: mixed, match: {case: mixed}, key: [user], algorithm: concurrency, limit: 1, hold_for: 1h}
   - {name: mixed-rate, match: {case: mixed}, key: [user], limit: 1/300ms}
-  - {name: door, match: {case: door, path: "/*/up/plain"}, limit: 0/s}
+  - {name: door, match: {case: door, path: /login}, limit: 0/s}
   - {name: lease, match: {case: lease}, key: [user], algorithm: concurrency, limit: 1, hold_for: 1200ms}
   - {name: tokens, match: {case: tokens}, key: [user], limit: 1/day, burst: 1000, reserve: true}
   - {name: words, match: {case: words}, key: [user], limit: 1/day, burst: 1000, cost: words, reserve: true,

@@ -106,7 +106,7 @@ def test_a_forked_child_has_its_own_connections_and_leaves_the_parents_ticket(se
                 finally:
                     os._exit(1)
             assert os.waitpid(child, 0)[1] == 0
-            assert relay.connection_count >= before + 2 and server.used(ann) == 1
+            assert relay.connection_count >= before + 3 and server.used(ann) == 1
 
             before = relay.connection_count
             assert asyncio.run(async_client.check()) and not client.check(ann)

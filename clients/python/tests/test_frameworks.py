@@ -92,12 +92,6 @@ def test_what_is_sent(app, server, who):
                         "path": app.prefix + path}) == 2
 
 
-@pytest.mark.parametrize("app", KINDS[:2], indirect=True)
-def test_a_line_break_after_the_path_escapes_no_rule(app, who):
-    assert [app.ask(f"/up/plain{end}", who("door")).status
-            for end in ("", "%0A", "er")] == [429, 429, 200]
-
-
 def test_a_delay_is_waited_out_and_the_body_still_arrives(app, who):
     ann, started = who("paced"), time.monotonic()
     body = "x" * (500_000 if app.prefix == "/asgi" else 5)

@@ -3,10 +3,11 @@
 import asyncio
 
 import pytest
+from fastapi import FastAPI
 from starlette.middleware.base import BaseHTTPMiddleware
 
 from ration_client import Ration, asgi, wsgi
-from servers import PATIENT_S, Server
+from servers import PATIENT_S, Server, eventually
 
 
 def status_of(environ={}, **options):
@@ -18,6 +19,20 @@ def status_of(environ={}, **options):
     wsgi.RationMiddleware(app, **options)({"REQUEST_METHOD": "GET", **environ},
                                           lambda status, *_: statuses.append(int(status[:3])))
     return statuses[0]
+
+
+def asgi_status_of(app, path):
+    """The client has gone by the time that the app listens."""
+    async def receive():
+        return {"type": "http.disconnect"}
+
+    async def send(message):
+        sent.append(message)
+
+    sent = []
+    asyncio.run(app({"type": "http", "method": "GET", "path": path, "query_string": b"",
+                     "headers": []}, receive, send))
+    return sent[0]["status"]
 
 
 def test_it_takes_a_clients_options(tmp_path, monkeypatch):
@@ -42,18 +57,18 @@ def test_wsgi_sends_the_path_and_host_that_flask_routes_by(server, who):
     assert server.used({**ann, "method": "GET", "host": "shop.example", "path": "/a/b"}) == 3
 
 
+def test_a_line_break_after_the_path_escapes_no_rule(server, who):
+    app = FastAPI()
+    app.get("/login")(lambda: "in")
+    app.add_middleware(asgi.RationMiddleware, client=Ration(server.url, timeout=PATIENT_S),
+                       attributes=lambda _: who("door"))
+    assert [asgi_status_of(app, f"/login{end}") for end in ("", "\n", "\n\n")] == [429, 429, 404]
+
+
 def test_a_hang_up_in_the_delay_is_no_error_for_middleware_further_out(server, who):
-    ann, sent = who("queued"), []
-    assert Ration(server.url, timeout=PATIENT_S).check(ann)
-
-    async def receive():
-        return {"type": "http.disconnect"}
-
-    async def send(message):
-        sent.append(message)
-
-    limited = asgi.RationMiddleware(None, url=server.url, timeout=PATIENT_S,
-                                    attributes=lambda _: ann)
-    app = BaseHTTPMiddleware(limited, lambda request, call_next: call_next(request))
-    asyncio.run(app({"type": "http", "method": "GET", "path": "/", "headers": []}, receive, send))
-    assert sent[0]["status"] == 408 and server.used(ann, "queue") == 1
+    client, ann = Ration(server.url, timeout=PATIENT_S), who("queued")
+    assert client.check(ann)
+    app = BaseHTTPMiddleware(asgi.RationMiddleware(None, client=client, attributes=lambda _: ann),
+                             lambda request, call_next: call_next(request))
+    assert asgi_status_of(app, "/") == 408
+    eventually(lambda: server.used(ann, "queue") == 1)

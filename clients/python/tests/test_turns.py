@@ -49,7 +49,8 @@ def test_it_gives_up_at_once_if_the_wait_is_too_long(client, server, who):
 
 
 def test_it_does_not_give_up_on_the_estimate_for_a_fair_share():
-    denial = Decision.without_server(allowed=False, reason="limit", retry_after=900, fair=True)
+    denial = Decision.without_server(allowed=False, reason="limit", denied_by=["shared"],
+                                     retry_after=900, fair=True)
     assert 0 < _Queueing(60).sleep_s(denial) <= 60
 
 
