@@ -149,6 +149,23 @@ def test_middleware_fails_open_and_logs_once_for_each_outage(start, who, caplog)
         assert "requests pass unlimited" in line and "sesame" not in line
 
 
+def test_running_out_of_files_is_no_outage(server):
+    program = f"""
+import resource, ration_client
+client = ration_client.Ration("{server.url}", timeout={PATIENT_S})
+"".encode("idna")  # imports the codec while that is possible
+limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+try:
+    client.check()
+except ration_client.RationError as error:
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    print(error.status, client.check().allowed)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=PATIENT_S)
+    assert (done.stdout, done.stderr) == (b"503 True\n", b"")
+
+
 def test_a_process_sends_what_it_owes_before_it_exits(server, who):
     ann = who("tokens")
     program = f"""

@@ -7,6 +7,7 @@ the releases and settlements that are owed.
 
 from __future__ import annotations
 
+import errno
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -108,6 +109,9 @@ class Link:
         try:
             yield steps
         except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                # As an outage, it would let whoever holds many connections lift every limit.
+                raise RationError(f"cannot open a connection: {error}", 503) from error
             message = f"Ration at {self.settings.url} is unavailable: {error}"
             self.outage = RationUnavailable(message)
             self._recovery.start(at_once=True)
