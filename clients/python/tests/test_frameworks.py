@@ -161,8 +161,9 @@ def test_asgi_frees_a_slot_before_background_tasks_and_at_a_hang_up_in_the_delay
     eventually(lambda: server.used(bob, "queue") == 0)
 
 
-def test_asgi_checks_a_websocket_and_holds_its_slot(apps, server, who):
-    app, ann = apps["fastapi/asgi"], who("slot")
+@pytest.mark.parametrize("app", KINDS[:2], indirect=True)
+def test_a_websocket_is_checked_and_holds_its_slot(app, server, who):
+    ann = who("slot")
     headers = {**ann, "Connection": "Upgrade", "Upgrade": "websocket",
                "Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg=="}
     with app.send("/up/socket", headers) as first, first.getresponse() as response:
