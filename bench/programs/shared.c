@@ -1,8 +1,9 @@
-/* Checks of one token bucket rule, with --redis or without: --call exact or lease.
+/* Checks with --redis or without: --call exact or lease for one token bucket rule, or mixed for
+ * that bucket, a monthly window and a sliding one, all exact and all by user.
  *
  * --work live   Nanoseconds per check of a random key, one at a time.
  * --work crowd  The same, with many checks waiting at once.
- * --work count  Checks each key once, and prints the units then in use over all of them. */
+ * --work count  Checks each key once, and prints the units then in use over all keys and rules. */
 #include "options.h"
 #include "timing.h"
 
@@ -28,18 +29,30 @@ typedef struct subject {
     ration_engine *engine;
     char (*key_texts)[KEY_ROOM];
     ration_attribute *keys;
+    size_t rule_count;
     size_t at_once;
     ration_request requests[CROWD];
     ration_decision *decisions[CROWD];
 } subject;
 
+static bool is_mixed(const bench_job *job)
+{
+    return strcmp(job->call, "mixed") == 0;
+}
+
 static ration_engine *new_engine(const bench_job *job)
 {
-    char yaml[256];
-    snprintf(yaml, sizeof yaml,
-             "rules:\n- {name: user, key: [user], limit: %" PRIu64 "/%" PRIu64 "s, burst: %" PRIu64
-             ", sharing: %s}\n",
-             job->count, job->period_s, job->burst, job->call);
+    char yaml[512];
+    int size = snprintf(yaml, sizeof yaml,
+                        "rules:\n- {name: user, key: [user], limit: %" PRIu64 "/%" PRIu64
+                        "s, burst: %" PRIu64 ", sharing: %s}\n",
+                        job->count, job->period_s, job->burst, is_mixed(job) ? "exact" : job->call);
+    if (is_mixed(job))
+        snprintf(
+            yaml + size, sizeof yaml - (size_t)size,
+            "- {name: monthly, key: [user], algorithm: fixed_window, limit: %" PRIu64 "/month}\n"
+            "- {name: daily, key: [user], algorithm: sliding_window, limit: %" PRIu64 "/day}\n",
+            job->burst, job->burst);
     ration_policy *policy = NULL;
     ration_engine *engine = NULL;
     char *error = NULL;
@@ -88,7 +101,7 @@ static uint64_t decide(subject *self, size_t count)
     uint64_t allowed = 0;
     for (size_t i = 0; i < count; i++)
         allowed += self->decisions[i]->allowed && !self->decisions[i]->fell_back &&
-                   self->decisions[i]->rule_count == 1;
+                   self->decisions[i]->rule_count == self->rule_count;
     return allowed;
 }
 
@@ -118,8 +131,10 @@ static uint64_t count_use(subject *self)
         for (size_t i = 0; i < count; i++)
             self->requests[i].attributes = &self->keys[done + i];
         bench_require_allowed(decide(self, count), count);
-        for (size_t i = 0; i < count; i++)
-            used += self->job->burst - (uint64_t)self->decisions[i]->remaining;
+        for (size_t i = 0; i < count; i++) {
+            for (size_t rule = 0; rule < self->rule_count; rule++)
+                used += ration_decision_rule(self->decisions[i], rule)->used;
+        }
     }
     return used;
 }
@@ -132,7 +147,8 @@ int main(int argc, char **argv)
     if (job.threads != 1)
         bench_fail("this program does not take --threads");
     work chosen = bench_choose(job.work, works);
-    subject self = {.job = &job, .at_once = chosen == LIVE ? 1 : CROWD};
+    subject self = {
+        .job = &job, .rule_count = is_mixed(&job) ? 3 : 1, .at_once = chosen == LIVE ? 1 : CROWD};
     open_subject(&self);
     if (chosen == COUNT)
         printf("%" PRIu64 "\n", count_use(&self));
