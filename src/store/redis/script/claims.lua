@@ -1,21 +1,35 @@
--- Runs a call's claims in turn, but for its quick checks.
+-- Runs any job, one claim after another.
 local import = ...
 local constants, transact = import("constants"), import("transaction")
 local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local unpack_struct, input = struct.unpack, ARGV[1]
 
-local CLAIM, DETAILS, SIZED = "<BBIIId", "<dddc16", "<I4c0"
+local CLAIM, DETAILS, SIZED = "<BBIdII", "<dddc16", "<I4c0"
+local LIMIT, LIMIT_SIZE, HAS_SHORT_CUT, SHORT_CUT_SIZE = "<BBdddddddddddddddd", 130, 16, 46
 local HAS_LEDGER, HAS_MEMO, HAS_ANNEX, PUT_OFF = 2, 4, 8, "\244"
 
-local limits, has_holds, epoch, stored = {}, false, nil, nil
+local call = import("call")
+local epoch, stored, answers = call.epoch, call.stored, call.answers
+
+local limits, has_holds, limit_count = {}, false, unpack_struct("<I", input)
+for place = 1, limit_count do
+  local start = #input + 1 - (limit_count + 1 - place) * LIMIT_SIZE
+  limits[place] = import("limit")(call.clock, unpack_struct(LIMIT, input, start))
+  has_holds = has_holds or limits[place].module == "concurrency"
+end
+
+local place_in_run = 0
 local vetoed, is_futile, is_repeat = false, false, false -- of the job that is under way
 
 -- Returns the operation, the size, the place of the key, the limit, the cost, the details, and
 -- where the next claim starts.
 local function read_claim(start)
-  local op, parts, size, index, limit, cost, rest = unpack_struct(CLAIM, input, start)
+  local parts, op, limit, cost, size, index, rest = unpack_struct(CLAIM, input, start)
   if parts == 0 then
     return op, size, index, limits[limit], cost, constants.NO_DETAILS, rest
+  elseif parts == HAS_SHORT_CUT then
+    return op, size, index + place_in_run, limits[limit], cost, constants.NO_DETAILS,
+      rest + SHORT_CUT_SIZE
   end
   local extra, charged_at, drained_after, hold, after = unpack_struct(DETAILS, input, rest)
   local details = {extra = extra, charged_at = charged_at, drained_after = drained_after,
@@ -107,12 +121,22 @@ local function run_claim(start)
     or run_counter(op, index, limit, cost, details), rest, gives_back
 end
 
--- `read_limit` gives the values of the limit at a place, and the last two are as in epoch.lua.
-return function(read_limit, limit_count, clock, its_epoch, its_stored)
-  epoch, stored = its_epoch, its_stored
-  for place = 1, limit_count do
-    limits[place] = import("limit")(clock, read_limit(place))
-    has_holds = has_holds or limits[place].module == "concurrency"
+-- Runs the job at `start`, or the next of a run of which so many are `done`. Returns the same two
+-- for the job after it, with no start if the rest is put off, and whether use may have been lowered.
+return function(start, done)
+  local parts, _, _, _, size = unpack_struct(CLAIM, input, start)
+  local rest, gives_back = start, false
+  place_in_run = done
+  for _ = 1, size do
+    local claim_gives_back
+    answers[#answers + 1], rest, claim_gives_back = run_claim(rest)
+    gives_back = gives_back or claim_gives_back
+    if not rest then
+      break
+    end
   end
-  return run_claim
+  if parts == HAS_SHORT_CUT and size == 1 then
+    return start, done + 1, gives_back
+  end
+  return rest, 0, gives_back
 end

@@ -24,7 +24,6 @@ return {
   GIVES_BACK = {[4] = true, [5] = true, [6] = true, [7] = true, [10] = true}, -- 4 is REFUND
 
   ANSWER = "<Bdddddddd", -- rn_wire_answer
-  EPOCH_LIFETIME = "70000000", -- seconds, to outlast the longest use: two periods of 400 days
   NO_DETAILS = {extra = 0},
 
   NEVER = -1,

@@ -8,8 +8,8 @@
 --
 -- So a key that Redis told of between `born` and `kept_until` is whole, or has been lowered on
 -- purpose. Any other can only have lost use.
-local import = ...
-local LAYOUT, LIFETIME = "<ddddc40", import("constants").EPOCH_LIFETIME
+local LAYOUT = "<ddddc40"
+local LIFETIME = "70000000" -- seconds, to outlast the longest use: two periods of 400 days
 local UNKNOWN = string.rep("0", 40)
 
 local epoch = {}
@@ -36,6 +36,11 @@ function epoch.verify(stored, clock, knows)
   stored = struct.pack(LAYOUT, clock % (2 ^ 32 - 1) + 1, clock, born, kept_until, server)
   redis.call("SET", KEYS[#KEYS], stored, "EX", LIFETIME)
   return stored
+end
+
+function epoch.renew(stored, clock)
+  stored = string.sub(stored, 1, 8) .. struct.pack("<d", clock) .. string.sub(stored, 17)
+  redis.pcall("SET", KEYS[#KEYS], stored, "EX", LIFETIME)
 end
 
 -- Returns the epoch, whether it began with data, and whether that has what Redis told at `told`.

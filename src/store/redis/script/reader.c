@@ -1,4 +1,4 @@
-#include "store/redis/script/wire.h"
+#include "store/redis/script/short_cut.h"
 
 /* What damage to a stored value yields need not be a number at all. */
 static int64_t read_number(rn_number number, int64_t least, bool *failed)
@@ -77,20 +77,37 @@ static void read_postscript(const rn_wire_postscript *sent, rn_script_claim *cla
     }
 }
 
-/* The script has charged the bucket exactly if this does. */
-static void read_record(const rn_wire_record *record, int64_t now, rn_script_claim *claim)
+static rn_state state_of(const rn_wire_record *record, rn_script_claim *claim)
+{
+    bool *failed = &claim->failed;
+    rn_state state = {.at = read_number(record->at, 0, failed)};
+    int64_t first = read_number(record->numbers[0], 0, failed);
+    int64_t second = read_number(record->numbers[1], 0, failed);
+    if (claim->algorithm == RATION_FIXED_WINDOW) {
+        state.fixed.used = (uint64_t)first;
+        state.fixed.end = second;
+    } else if (claim->algorithm == RATION_SLIDING_WINDOW) {
+        state.sliding.previous = (uint64_t)first;
+        state.sliding.current = (uint64_t)second;
+    } else {
+        state.bucket.debt_low = (uint64_t)second;
+        state.bucket.rate = claim->limit->count;
+    }
+    return state;
+}
+
+/* The script has charged the key exactly if this does. */
+static void check_record(const rn_wire_record *record, int64_t now, bool vetoed,
+                         rn_script_claim *claim)
 {
     claim->failed = false;
-    rn_state state = {.at = read_number(record->at, 0, &claim->failed),
-                      .bucket = {.debt_low = (uint64_t)read_number(record->debt, 0, &claim->failed),
-                                 .rate = claim->limit->count}};
-    rn_ask ask = {.op = RATION_CHECK, .now = now, .cost = claim->cost};
+    claim->outcome = (rn_outcome){0};
+    rn_state state = state_of(record, claim);
+    rn_ask ask = {.op = RATION_CHECK, .vetoed = vetoed, .now = now, .cost = claim->cost};
     rn_algorithm_of(claim->algorithm)->decide(claim->limit, &state, &ask, &claim->outcome);
     claim->reason = rn_reason_of(&claim->outcome);
     add_block(claim, 0);
-    claim->charged = claim->reason == RATION_REASON_NONE;
-    if (claim->charged)
-        claim->charged_at = now;
+    claim->charged = rn_charges(&ask, &claim->outcome);
 }
 
 /* NULL if there are not that many bytes left. */
@@ -117,22 +134,64 @@ static bool read_recall(const rn_wire_recall *recall, rn_script_claim *claim)
     return true;
 }
 
+static bool starts_with(ration_text rest, uint8_t mark)
+{
+    return rest.size > 0 && (uint8_t)rest.data[0] == mark;
+}
+
+static const rn_wire_record *take_record(ration_text *rest)
+{
+    static const rn_wire_record unused;
+    if (starts_with(*rest, RN_WIRE_NO_RECORD) && take(rest, 1))
+        return &unused;
+    return starts_with(*rest, RN_WIRE_RECORD) ? take(rest, sizeof(rn_wire_record)) : NULL;
+}
+
+/* For a job that took the short cut. */
+static bool check_records(ration_text *rest, int64_t now, bool vetoed, const rn_script_job *job)
+{
+    for (size_t i = 0; i < job->claim_count; i++) {
+        const rn_wire_record *record = take_record(rest);
+        if (!record)
+            return false;
+        check_record(record, now, vetoed, job->claims[i]);
+    }
+    return true;
+}
+
+static bool read_records(ration_text *rest, int64_t redis_now, const rn_script_job *job)
+{
+    ration_text records = *rest;
+    int64_t now = job->now >= 0 ? job->now : redis_now;
+    if (!rn_has_short_cut(job) || !check_records(rest, now, false, job))
+        return false;
+    bool is_denied = false;
+    for (size_t i = 0; i < job->claim_count; i++)
+        is_denied |= !job->claims[i]->charged;
+    if (is_denied && job->claim_count > 1)
+        check_records(&records, now, true, job);
+    for (size_t i = 0; i < job->claim_count; i++) {
+        job->claims[i]->told.at = redis_now;
+        if (!is_denied)
+            job->claims[i]->charged_at = now;
+    }
+    return true;
+}
+
 static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *job)
 {
+    if (job->claim_count &&
+        (starts_with(*rest, RN_WIRE_RECORD) || starts_with(*rest, RN_WIRE_NO_RECORD)))
+        return read_records(rest, redis_now, job);
     bool has_memo = job->claim_count && job->claims[0]->memo;
     if (has_memo && !read_recall(take(rest, sizeof(rn_wire_recall)), job->claims[0]))
         return false;
     for (size_t i = has_memo; i < job->claim_count; i++) {
-        bool is_record = rest->size > 0 && (uint8_t)rest->data[0] == RN_WIRE_RECORD;
-        const void *item = take(rest, is_record ? sizeof(rn_wire_record) : sizeof(rn_wire_answer));
-        if (!item || (is_record && !rn_algorithm_of(job->claims[i]->algorithm)->is_bucket))
+        const rn_wire_answer *answer = take(rest, sizeof *answer);
+        if (!answer)
             return false;
-        if (is_record)
-            read_record(item, job->now >= 0 ? job->now : redis_now, job->claims[i]);
-        else
-            read_answer(item, job->op, job->claims[i]);
-        if (rest->size >= sizeof(rn_wire_postscript) &&
-            (uint8_t)rest->data[0] == RN_WIRE_POSTSCRIPT)
+        read_answer(answer, job->op, job->claims[i]);
+        if (rest->size >= sizeof(rn_wire_postscript) && starts_with(*rest, RN_WIRE_POSTSCRIPT))
             read_postscript(take(rest, sizeof(rn_wire_postscript)), job->claims[i]);
         job->claims[i]->told.at = redis_now;
     }
@@ -156,7 +215,7 @@ const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t
     int64_t redis_now = head ? read_number(head->now, 0, &failed) : 0;
     bool is_put_off = false;
     for (size_t i = 0; i < job_count && !failed; i++) {
-        is_put_off = reply.size == 1 && (uint8_t)reply.data[0] == RN_WIRE_PUT_OFF;
+        is_put_off = reply.size == 1 && starts_with(reply, RN_WIRE_PUT_OFF);
         jobs[i]->is_put_off = is_put_off;
         failed = !is_put_off && !read_job(&reply, redis_now, jobs[i]);
     }

@@ -1,23 +1,20 @@
 -- State of a fixed size, in a Redis string: a mark, the time of the last change, four numbers, and
 -- the end of a block if there was one. A bucket in a period of its own always has that end, and
 -- then the period. A key that is paused or counts its blocks has both, or 0, and then the rest of a
--- table of block.lua. All are read at the start of a call and written at its end, so a busy key
--- costs one SET.
--- An index is a place in KEYS, where these keys come first.
+-- table of block.lua.
+-- An index is a place in KEYS, where these keys come first. main.lua reads and writes them.
 local import = ...
-local EXACT = 2 ^ 53 -- as in constants.lua, which a quick check does not load
+local EXACT = import("constants").EXACT
 local KEYS, call, pack, unpack_struct = KEYS, redis.call, struct.pack, struct.unpack
 
 local PLAIN, PLAIN_SIZE = "<Hddddd", 42
 local BLOCKED, BLOCKED_SIZE = "<Hdddddd", 50
 local OWN_PERIOD, OWN_PERIOD_SIZE = "<Hddddddd", 58
 local CLOSED_SIZE = 90
-local MOST_ARGUMENTS = 4000 -- Lua's stack holds 8,000
 
 -- Added to the mark of a bucket whose debt needs one word. The place of the other then holds a time
 -- until which the key is sure to live.
 local DATED = 0x8000
-local SAME_EXPIRY = true -- in place of a lifetime
 
 local FIRST_MARK = 0x00F5 -- the byte F5, which no UTF-8 text holds, and then the algorithm
 
@@ -25,30 +22,9 @@ local FIRST_MARK = 0x00F5 -- the byte F5, which no UTF-8 text holds, and then th
 -- little before ours, and a virtual clock may stand still.
 local MARGIN_US, VIRTUAL_MARGIN_US = 1e5, 86400e6
 
-local values = {} -- false for a key that is not there
-local lifetimes = {} -- of the values that have changed
+local values, lifetimes = import("call").values, import("call").lifetimes
 
--- MGET reads a key of another type as missing, and SET would then overwrite it.
-local function find_other_types(first, last)
-  local missing, count = {}, 0
-  for index = first, last do
-    if not values[index] then
-      count = count + 1
-      missing[count] = KEYS[index]
-    end
-  end
-  if count == 0 or call("EXISTS", unpack(missing)) == 0 then
-    return
-  end
-  for index = first, last do
-    if not values[index] and call("EXISTS", KEYS[index]) == 1 then
-      values[index] = "another type"
-    end
-  end
-end
-
-local record = {PLAIN = PLAIN, PLAIN_SIZE = PLAIN_SIZE, DATED = DATED, SAME_EXPIRY = SAME_EXPIRY,
-  values = values, lifetimes = lifetimes}
+local record = {values = values, lifetimes = lifetimes}
 
 -- Returns the mark, the time and the margin of a limit's keys. `now` is a virtual time, or -1.
 function record.terms_of(algorithm, now, clock)
@@ -56,25 +32,6 @@ function record.terms_of(algorithm, now, clock)
     return FIRST_MARK + 256 * algorithm, now, VIRTUAL_MARGIN_US
   end
   return FIRST_MARK + 256 * algorithm, clock, MARGIN_US
-end
-
--- Returns the value of `other_key`, if there is one, which so needs no call of its own.
-function record.fetch(count, other_key)
-  if count < MOST_ARGUMENTS and other_key == KEYS[count + 1] then
-    values = call("MGET", unpack(KEYS, 1, count + 1))
-    record.values = values
-    find_other_types(1, count)
-    return table.remove(values)
-  end
-  for first = 1, count, MOST_ARGUMENTS do
-    local last = math.min(first + MOST_ARGUMENTS - 1, count)
-    local found = call("MGET", unpack(KEYS, first, last))
-    for index = first, last do
-      values[index] = found[index - first + 1]
-    end
-    find_other_types(first, last)
-  end
-  return other_key and call("MGET", other_key)[1]
 end
 
 function record.load(index, mark)
@@ -124,17 +81,6 @@ end
 function record.forget(index)
   call("DEL", KEYS[index])
   values[index], lifetimes[index] = false, nil
-end
-
-function record.flush(count)
-  for index = 1, count do
-    local lifetime = lifetimes[index]
-    if lifetime == SAME_EXPIRY then
-      call("SET", KEYS[index], values[index], "KEEPTTL")
-    elseif lifetime then
-      call("SET", KEYS[index], values[index], "EX", lifetime)
-    end
-  end
 end
 
 return record

@@ -1,6 +1,6 @@
 /* The argument and the reply of the script, which its Lua modules read and write.
- * The argument is a header, the limits, and then the claims of each job. The reply is a head,
- * and then an answer or a record for each claim. All is little-endian, and large numbers are
+ * The argument is a header, the claims of each job, RN_WIRE_END and the limits. The reply is a
+ * head, and then an answer or a record for each claim. All is little-endian, and large numbers are
  * doubles, which is what Lua has. */
 #ifndef RATION_STORE_REDIS_SCRIPT_WIRE_H
 #define RATION_STORE_REDIS_SCRIPT_WIRE_H
@@ -9,6 +9,7 @@
 
 #define RN_PACKED __attribute__((packed))
 #define RN_LATE_REPLY "late"
+#define RN_WIRE_WORD (UINT64_C(1) << 52) /* as in constants.lua */
 
 typedef struct RN_PACKED rn_number {
     uint64_t bits;
@@ -30,11 +31,11 @@ static inline double rn_number_value(rn_number number)
 }
 
 typedef struct RN_PACKED rn_wire_header {
+    uint32_t limit_count;
     rn_number deadline;
     rn_number epoch;       /* expected in the last key; 0 for any, and -1 if there is no such key */
     uint8_t doubts;        /* whether that key was written by the server that gets this call */
     uint32_t record_count; /* the first keys, which are Redis strings */
-    uint32_t limit_count;
 } rn_wire_header;
 
 typedef struct RN_PACKED rn_wire_reply_head {
@@ -73,27 +74,46 @@ enum {
     RN_WIRE_RELEASE,
     RN_WIRE_RESET,
     RN_WIRE_REPORT,
-    RN_WIRE_QUICK_CHECKS, /* `job_size` jobs, each a lone check of the next key */
-    RN_WIRE_SETTLE,
+    RN_WIRE_SETTLE = 10,
     RN_WIRE_RENEW,
     RN_WIRE_PAUSE,
     RN_WIRE_MENDS /* and on, as in rn_script_mend from its second value */
 };
 
-/* What follows a claim, in this order. All but the first have their size ahead of them. */
+/* What follows a claim, in this order. A ledger, a memo and an annex have their size ahead of them.
+ */
 enum {
     RN_WIRE_HAS_DETAILS = 1,
     RN_WIRE_HAS_LEDGER = 2,
     RN_WIRE_HAS_MEMO = 4,
-    RN_WIRE_HAS_ANNEX = 8
+    RN_WIRE_HAS_ANNEX = 8,
+    RN_WIRE_HAS_SHORT_CUT = 16, /* and nothing else */
+    RN_WIRE_END = 255           /* in place of a claim */
 };
 
 typedef struct RN_PACKED rn_wire_claim {
-    uint8_t op, parts;
-    uint32_t job_size;   /* in a job's first claim, else 0 */
-    uint32_t key, limit; /* counted from 1 */
+    uint8_t parts, op;
+    uint32_t limit; /* counted from 1, as keys are */
     rn_number cost;
+    uint32_t job_size; /* in a job's first claim, else 0 */
+    uint32_t key;
 } rn_wire_claim;
+
+/* A job has these for all its claims or for none. */
+typedef struct RN_PACKED rn_wire_short_cut {
+    uint32_t last_key;       /* a job of one claim stands for a run of such jobs, up to this key */
+    uint8_t mark, algorithm; /* as its record starts */
+    rn_number now;
+    rn_number charge, most; /* in the scale of the record: the cost, and the use that it fits on */
+    union RN_PACKED {
+        struct RN_PACKED {
+            rn_number count, refill;
+        } bucket;
+        struct RN_PACKED {
+            rn_number start, length; /* a start only for a fixed one, in which `now` should lie */
+        } window;
+    };
+} rn_wire_short_cut;
 
 typedef struct RN_PACKED rn_wire_details {
     rn_number extra, charged_at, drained_after;
@@ -163,14 +183,15 @@ typedef struct RN_PACKED rn_wire_postscript {
 
 enum {
     RN_WIRE_POSTSCRIPT = 0xF3,
-    RN_WIRE_PUT_OFF = 0xF4, /* a last byte, in place of the answers of all further jobs */
-    RN_WIRE_RECORD = 0xF5   /* which no answer starts with */
+    RN_WIRE_PUT_OFF = 0xF4,  /* a last byte, in place of the answers of all further jobs */
+    RN_WIRE_RECORD = 0xF5,   /* which no answer starts with */
+    RN_WIRE_NO_RECORD = 0xF6 /* alone, for a key that was not there */
 };
 
-/* A bucket as it is stored, and as a quick check found it. */
+/* A bucket or window as it is stored, and as a quick check found it. */
 typedef struct RN_PACKED rn_wire_record {
     uint8_t mark, algorithm;
-    rn_number at, expiry, debt, rate, since;
+    rn_number at, numbers[4];
 } rn_wire_record;
 
 #endif

@@ -1,11 +1,9 @@
 /* Each key and each limit is sent once a call, and claims name them by their places. */
 #include "store/redis/script/keys.h"
 #include "store/redis/script/set.h"
-#include "store/redis/script/wire.h"
+#include "store/redis/script/short_cut.h"
 
 #include <inttypes.h>
-
-#define WORD (UINT64_C(1) << 52) /* as in the Lua */
 
 /* How far Redis's clock may be from the estimate of it. No calendar window is twice as short. */
 #define CLOCK_DOUBT_US (INT64_C(3600) * G_USEC_PER_SEC)
@@ -21,7 +19,7 @@ struct rn_script_writer {
     int64_t epoch; /* as in rn_wire_header */
     bool doubts;
     unsigned slot;
-    rn_wire_claim run; /* the quick checks that are yet to be appended, in this machine's order */
+    size_t run_end; /* the length of `claims` after the latest lone check with a short cut */
 };
 
 rn_script_writer *rn_script_writer_new(const char *prefix)
@@ -127,8 +125,8 @@ static void set_degrading(rn_wire_limit *sent, ration_algorithm algorithm, const
     rn_wide size = (rn_wide)limit->burst * (is_scaled ? (uint64_t)limit->period : 1);
     rn_wide least = rn_divide_up(size * limit->degrade_ppm, RN_WHOLE_PPM);
     sent->flags |= RN_WIRE_DEGRADES;
-    sent->degrade_high = rn_number_of((double)((uint64_t)(least / WORD)));
-    sent->degrade_low = rn_number_of((double)(least % WORD));
+    sent->degrade_high = rn_number_of((double)((uint64_t)(least / RN_WIRE_WORD)));
+    sent->degrade_low = rn_number_of((double)(least % RN_WIRE_WORD));
 }
 
 static void set_windows(rn_wire_limit *sent, const rn_limit *limit, int64_t earliest,
@@ -277,7 +275,7 @@ static void add_annex(rn_script_writer *writer, const rn_script_claim *claim)
                           annex->late != NULL,
                           late.block_count,
                           .weight = GUINT32_TO_LE(annex->fair.weight),
-                          .tenant = rn_number_of((double)(annex->fair.tenant % WORD)),
+                          .tenant = rn_number_of((double)(annex->fair.tenant % RN_WIRE_WORD)),
                           .reserve_for = rn_number_of((double)annex->reserve.hold_for),
                           .estimate = rn_number_of((double)late.estimate),
                           .lag = rn_number_of((double)late.lag),
@@ -297,48 +295,42 @@ static void add_annex(rn_script_writer *writer, const rn_script_claim *claim)
                  (ration_text){(const char *)lengths, count * sizeof *lengths});
 }
 
-static void append_claim(GString *claims, rn_wire_claim claim)
+typedef struct RN_PACKED quick_claim {
+    rn_wire_claim claim;
+    rn_wire_short_cut cut;
+} quick_claim;
+
+/* Whether a lone check differs from those just before it only by having the next key. */
+static bool joins_run(rn_script_writer *writer, quick_claim check)
 {
-    claim.job_size = GUINT32_TO_LE(claim.job_size);
-    claim.key = GUINT32_TO_LE(claim.key);
-    claim.limit = GUINT32_TO_LE(claim.limit);
-    g_string_append_len(claims, (const char *)&claim, sizeof claim);
+    if (writer->run_end != writer->claims->len)
+        return false;
+    quick_claim *run = (quick_claim *)(writer->claims->str + writer->run_end) - 1;
+    uint32_t key = check.claim.key;
+    check.claim.key = run->claim.key;
+    check.cut.last_key = run->cut.last_key;
+    if (GUINT32_FROM_LE(key) != GUINT32_FROM_LE(run->cut.last_key) + 1 ||
+        memcmp(run, &check, sizeof check) != 0)
+        return false;
+    run->cut.last_key = key;
+    return true;
 }
 
-/* What quick_check.lua takes for granted. */
-static bool is_quick(const rn_script_job *job, const rn_script_claim *claim)
+static void add_quick_claim(rn_script_writer *writer, quick_claim check)
 {
-    const rn_limit *limit = claim->limit;
-    return job->claim_count == 1 && op_of(job) == RN_WIRE_CHECK &&
-           rn_algorithm_of(claim->algorithm)->is_bucket && !claim->block_for && !claim->extra &&
-           !claim->annex && !claim->peeks && !claim->overdraft && !limit->max_delay &&
-           !limit->delay_bounds_queue && !limit->home_period && claim->cost > 0 &&
-           !rn_never_fits(limit, claim->cost) && span_of(limit) < (double)WORD / 2 &&
-           job->now < (int64_t)(2 * WORD);
-}
-
-static void end_run(rn_script_writer *writer)
-{
-    if (writer->run.job_size)
-        append_claim(writer->claims, writer->run);
-    writer->run.job_size = 0;
-}
-
-static void add_to_run(rn_script_writer *writer, rn_wire_claim check)
-{
-    rn_wire_claim *run = &writer->run;
-    if (run->job_size && check.key == run->key + run->job_size && check.limit == run->limit &&
-        check.cost.bits == run->cost.bits) {
-        run->job_size++;
+    bool is_lone = check.claim.job_size == GUINT32_TO_LE(1);
+    check.claim.parts = RN_WIRE_HAS_SHORT_CUT;
+    check.cut.last_key = check.claim.key;
+    if (is_lone && joins_run(writer, check))
         return;
-    }
-    end_run(writer);
-    *run = check;
-    run->op = RN_WIRE_QUICK_CHECKS;
+    g_string_append_len(writer->claims, (const char *)&check, sizeof check);
+    if (is_lone)
+        writer->run_end = writer->claims->len;
 }
 
 static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t redis_now)
 {
+    bool is_quick = rn_has_short_cut(job);
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
         bool has_details = job->undo || job->mend || claim->extra || claim->overdraft ||
@@ -349,16 +341,15 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
                                        (claim->annex ? RN_WIRE_HAS_ANNEX : 0) |
                                        (claim->ledger ? RN_WIRE_HAS_LEDGER : 0) |
                                        (claim->memo ? RN_WIRE_HAS_MEMO : 0),
-                              .job_size = i == 0 ? (uint32_t)job->claim_count : 0,
-                              .key = add_key(writer, claim),
-                              .limit = add_limit(writer, job, claim, redis_now),
+                              .job_size = GUINT32_TO_LE(i == 0 ? (uint32_t)job->claim_count : 0),
+                              .key = GUINT32_TO_LE(add_key(writer, claim)),
+                              .limit = GUINT32_TO_LE(add_limit(writer, job, claim, redis_now)),
                               .cost = rn_number_of((double)claim->cost)};
-        if (is_quick(job, claim)) {
-            add_to_run(writer, sent);
+        if (is_quick) {
+            add_quick_claim(writer, (quick_claim){sent, rn_short_cut_of(job, claim, redis_now)});
             continue;
         }
-        end_run(writer);
-        append_claim(writer->claims, sent);
+        g_string_append_len(writer->claims, (const char *)&sent, sizeof sent);
         if (has_details)
             add_details(writer, job, claim);
         if (claim->ledger)
@@ -415,8 +406,8 @@ static void append_argument(const rn_script_writer *writer, const rn_wire_header
     const GString *limits = writer->limits.items;
     start_bulk(out, sizeof *header + limits->len + writer->claims->len);
     g_string_append_len(out, (const char *)header, sizeof *header);
-    g_string_append_len(out, limits->str, (gssize)limits->len);
     g_string_append_len(out, writer->claims->str, (gssize)writer->claims->len);
+    g_string_append_len(out, limits->str, (gssize)limits->len);
     g_string_append(out, "\r\n");
 }
 
@@ -435,11 +426,12 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     rn_set_restart(&writer->ledger_ids, ledger_count);
     rn_set_restart(&writer->limits, claim_count);
     g_string_truncate(writer->claims, 0);
+    writer->run_end = SIZE_MAX;
 
     uint32_t record_count = add_records(writer, jobs, job_count);
     for (size_t i = 0; i < job_count; i++)
         add_job(writer, jobs[i], redis_now);
-    end_run(writer);
+    g_string_append_c(writer->claims, (char)RN_WIRE_END);
 
     append_keys(writer, out);
     rn_wire_header header = {.deadline = rn_number_of((double)redis_deadline),

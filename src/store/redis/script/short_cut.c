@@ -1,0 +1,51 @@
+#include "store/redis/script/short_cut.h"
+
+static bool is_plain_bucket(const rn_limit *limit)
+{
+    return !limit->max_delay && !limit->delay_bounds_queue && !limit->home_period &&
+           (double)limit->burst * (double)limit->period < (double)RN_WIRE_WORD / 2;
+}
+
+static bool is_plain(const rn_script_job *job, const rn_script_claim *claim)
+{
+    const rn_limit *limit = claim->limit;
+    if (claim->block_for || claim->extra || claim->overdraft || claim->peeks || claim->ledger ||
+        claim->memo || claim->annex || claim->cost == 0 || rn_never_fits(limit, claim->cost) ||
+        (job->claim_count > 1 && (claim->shadow || claim->any_of)) ||
+        job->now >= (int64_t)(2 * RN_WIRE_WORD) - 2 * limit->period)
+        return false;
+    return rn_is_bucket(claim->algorithm) ? is_plain_bucket(limit)
+                                          : claim->algorithm == RATION_FIXED_WINDOW ||
+                                                claim->algorithm == RATION_SLIDING_WINDOW;
+}
+
+bool rn_has_short_cut(const rn_script_job *job)
+{
+    bool has = job->op == RATION_CHECK && !job->vetoed && !job->mend && !job->undo;
+    for (size_t i = 0; has && i < job->claim_count; i++)
+        has = is_plain(job, job->claims[i]);
+    return has;
+}
+
+rn_wire_short_cut rn_short_cut_of(const rn_script_job *job, const rn_script_claim *claim,
+                                  int64_t redis_now)
+{
+    const rn_limit *limit = claim->limit;
+    double scale = rn_is_bucket(claim->algorithm) ? (double)limit->period : 1;
+    rn_wire_short_cut cut = {.mark = RN_WIRE_RECORD,
+                             .algorithm = (uint8_t)claim->algorithm,
+                             .now = rn_number_of((double)job->now),
+                             .charge = rn_number_of((double)claim->cost * scale),
+                             .most = rn_number_of((double)(limit->burst - claim->cost) * scale)};
+    if (rn_is_bucket(claim->algorithm)) {
+        cut.bucket.count = rn_number_of((double)limit->count);
+        cut.bucket.refill = rn_number_of((double)limit->burst * scale / (double)limit->count);
+    } else if (claim->algorithm == RATION_FIXED_WINDOW) {
+        rn_window window = rn_window_at(limit, job->now >= 0 ? job->now : redis_now);
+        cut.window.start = rn_number_of((double)window.start);
+        cut.window.length = rn_number_of((double)(window.end - window.start));
+    } else {
+        cut.window.length = rn_number_of((double)limit->period);
+    }
+    return cut;
+}
