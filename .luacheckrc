@@ -6,7 +6,7 @@ exclude_files = {"build*/"}
 stds.redis = {read_globals = {"ARGV", "KEYS", "redis", "struct"}}
 
 files["src/store/redis"] = {std = "+redis"}
-files["src/store/redis/script"] = {read_globals = {"find_module"}}
+files["src/store/redis/script/main.lua"] = {read_globals = {"find_module"}}
 files["tests/sharing"] = {std = "+redis"}
 files["bench/suites/gcra.lua"] = {std = "+redis"}
 files["bench/suites/http.lua"] = {globals = {"done", "init", "request", "wrk"}}

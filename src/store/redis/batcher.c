@@ -148,7 +148,7 @@ static void take_answers(const batch *sent, const rn_redis_reply *reply)
     if (reply->spans_slots)
         batcher->warn(batcher->context, "Redis refuses keys with one hash tag in one call, so "
                                         "on_store_error decides; have it shard by {...}");
-    uint32_t epoch = reply->failure ? 0 : rn_script_epoch_of(reply->text);
+    uint32_t epoch = reply->failure ? 0 : rn_script_epoch_of(reply->text, sent->epoch);
     bool is_refused = epoch && sent->epoch && epoch != sent->epoch;
     if (epoch) {
         batcher->verified[call->slot] = sent->connection_count;

@@ -1,23 +1,27 @@
 ration_part(script OBJECT . PkgConfig::glib PkgConfig::sodium)
 
-# Redis takes a script as one text and has no `require`. So main.lua comes after `find_module`, which
-# gives each module as a function. A table of them would be built anew in every call.
-set(parts "")
-function(add_glue name text)
-  file(CONFIGURE OUTPUT glue/${name} CONTENT "${text}\n")
-  set(parts ${parts} ${CMAKE_CURRENT_BINARY_DIR}/glue/${name} ${ARGN} PARENT_SCOPE)
-endfunction()
-
-set(before "local function find_module(name) if")
+# Redis takes a script as one text and has no `require`. So main.lua comes after `find_module`,
+# which gives each module as a function. A table of them would be built anew in every call.
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.lua)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
 list(TRANSFORM modules REPLACE "\\.lua$" "")
-list(REMOVE_ITEM modules main heartbeat quick_check)
-list(PREPEND modules quick_check) # so that it is found first
-foreach(module IN LISTS modules)
-  add_glue(${module} "${before} name == '${module}' then return function(...)" ${module}.lua)
-  set(before "end elseif")
-endforeach()
-add_glue(main "end end end" main.lua)
+set(early lifetime quick_jobs other_types epoch) # the commonest are found first
+list(REMOVE_ITEM modules main heartbeat quick_check ${early})
 
-ration_embed(ration-script rn_decide_lua ${parts})
+set(script "local function find_module(name)\n")
+foreach(module IN LISTS early modules)
+  file(READ ${module}.lua text)
+  string(APPEND script "if name == '${module}' then return function(...)\n${text}end end\n")
+endforeach()
+file(READ main.lua text)
+string(APPEND script "end\n${text}")
+
+# What quick_check.lua has between its arguments and its `return` takes the place of each call.
+file(READ quick_check.lua text)
+string(REGEX MATCH "local charged, lasts\n.*\nend" text "${text}")
+string(REGEX REPLACE "local charged, lasts = find_module\\(\"quick_check\"\\)\\([^)]*\\)" "${text}"
+                     script "${script}")
+
+file(CONFIGURE OUTPUT decide.lua CONTENT "@script@" @ONLY)
+ration_embed(ration-script rn_decide_lua ${CMAKE_CURRENT_BINARY_DIR}/decide.lua)
 ration_embed(ration-script rn_heartbeat_lua heartbeat.lua)

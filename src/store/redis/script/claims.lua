@@ -11,11 +11,12 @@ local HAS_LEDGER, HAS_MEMO, HAS_ANNEX, PUT_OFF = 2, 4, 8, "\244"
 local call = import("call")
 local epoch, stored, answers = call.epoch, call.stored, call.answers
 
-local limits, has_holds, limit_count = {}, false, unpack_struct("<I", input)
-for place = 1, limit_count do
-  local start = #input + 1 - (limit_count + 1 - place) * LIMIT_SIZE
-  limits[place] = import("limit")(call.clock, unpack_struct(LIMIT, input, start))
-  has_holds = has_holds or limits[place].module == "concurrency"
+local limits, has_holds = {}, false
+local limits_text = string.sub(input, unpack_struct("<I", input, 23) + 1) -- at `limits_offset`
+local padded = limits_text .. string.rep("\0", LIMIT_SIZE)
+for start = 1, #limits_text, LIMIT_SIZE do
+  local limit = import("limit")(call.clock, unpack_struct(LIMIT, padded, start))
+  limits[#limits + 1], has_holds = limit, has_holds or limit.module == "concurrency"
 end
 
 local place_in_run = 0

@@ -1,6 +1,6 @@
 -- Starts the modules that can run any job. Each gets `import`, which runs a module only once, and
 -- "call" is what main.lua has.
-local clock, epoch, stored, values, lifetimes, answers = ...
+local find_module, clock, epoch, stored, values, lifetimes, answers = ...
 
 local imported = {call = {clock = clock, epoch = epoch, stored = stored, values = values,
   lifetimes = lifetimes, answers = answers}}

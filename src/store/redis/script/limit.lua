@@ -6,9 +6,9 @@ local MODULES = {[0] = "bucket", "bucket", "fixed_window", "sliding_log", "slidi
   "concurrency", "concurrency"}
 local LEAKY_BUCKET, DISTINCT = 1, 6
 
-return function(clock, algorithm, flags, now, count, burst, period, longest_wait, max_delay,
-                hold_for, block_for, span, reach, degrade_high, degrade_low, window_start,
-                window_end, next_window_end, own)
+return function(clock, algorithm, flags, now, count, burst, period, longest_wait, span, reach, own,
+                max_delay, hold_for, block_for, degrade_high, degrade_low, window_start,
+                window_end, next_window_end)
   local mark, time, margin = record.terms_of(algorithm, now, clock)
   return {
     module = MODULES[algorithm], mark = mark,

@@ -1,5 +1,7 @@
 #include "store/redis/script/short_cut.h"
 
+#define FOREIGN "Redis gave a reply that is not that of Ration's script"
+
 /* What damage to a stored value yields need not be a number at all. */
 static int64_t read_number(rn_number number, int64_t least, bool *failed)
 {
@@ -198,8 +200,31 @@ static bool read_job(ration_text *rest, int64_t redis_now, const rn_script_job *
     return true;
 }
 
-uint32_t rn_script_epoch_of(ration_text reply)
+/* The new record tells the time, and without the charge it is one that gives the same answer. */
+static bool read_charged_record(rn_wire_record record, const rn_script_job *job)
 {
+    if (job->claim_count != 1 || !rn_has_short_cut(job))
+        return false;
+    rn_script_claim *claim = job->claims[0];
+    rn_number *use = &record.numbers[claim->algorithm == RATION_FIXED_WINDOW ? 0 : 1];
+    *use = rn_number_of(rn_number_value(*use) - rn_charge_of(claim));
+    bool failed = false;
+    claim->charged_at = claim->told.at = read_number(record.at, 0, &failed);
+    check_record(&record, claim->charged_at, false, claim);
+    return !failed;
+}
+
+static const rn_wire_record *lone_record(ration_text reply)
+{
+    return reply.size == sizeof(rn_wire_record) && starts_with(reply, RN_WIRE_RECORD)
+               ? (const void *)reply.data
+               : NULL;
+}
+
+uint32_t rn_script_epoch_of(ration_text reply, uint32_t expected)
+{
+    if (lone_record(reply))
+        return expected;
     const rn_wire_reply_head *head = take(&reply, sizeof *head);
     bool failed = false;
     return head ? (uint32_t)read_number(head->epoch, 0, &failed) : 0;
@@ -209,6 +234,8 @@ const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t
 {
     if (reply.size == strlen(RN_LATE_REPLY) && memcmp(reply.data, RN_LATE_REPLY, reply.size) == 0)
         return "a call reached Redis after its deadline, and so did nothing";
+    if (lone_record(reply))
+        return job_count == 1 && read_charged_record(*lone_record(reply), jobs[0]) ? NULL : FOREIGN;
 
     const rn_wire_reply_head *head = take(&reply, sizeof *head);
     bool failed = !head;
@@ -219,7 +246,5 @@ const char *rn_script_read(ration_text reply, rn_script_job *const *jobs, size_t
         jobs[i]->is_put_off = is_put_off;
         failed = !is_put_off && !read_job(&reply, redis_now, jobs[i]);
     }
-    return failed || reply.size > is_put_off
-               ? "Redis gave a reply that is not that of Ration's script"
-               : NULL;
+    return failed || reply.size > is_put_off ? FOREIGN : NULL;
 }

@@ -141,7 +141,7 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
 void rn_script_writer_expect(rn_script_writer *writer, unsigned slot, uint32_t epoch, bool doubts);
 
 /* The epoch that such a call found, or 0 if the reply has none. */
-uint32_t rn_script_epoch_of(ration_text reply);
+uint32_t rn_script_epoch_of(ration_text reply, uint32_t expected);
 
 /* Fills in the answers from the script's reply, which is one bulk string. Returns NULL, or a static
  * sentence on why there are none, such as that the call came too late. */

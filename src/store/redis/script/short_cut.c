@@ -27,15 +27,25 @@ bool rn_has_short_cut(const rn_script_job *job)
     return has;
 }
 
+static double scale_of(const rn_script_claim *claim)
+{
+    return rn_is_bucket(claim->algorithm) ? (double)claim->limit->period : 1;
+}
+
+double rn_charge_of(const rn_script_claim *claim)
+{
+    return (double)claim->cost * scale_of(claim);
+}
+
 rn_wire_short_cut rn_short_cut_of(const rn_script_job *job, const rn_script_claim *claim,
                                   int64_t redis_now)
 {
     const rn_limit *limit = claim->limit;
-    double scale = rn_is_bucket(claim->algorithm) ? (double)limit->period : 1;
+    double scale = scale_of(claim);
     rn_wire_short_cut cut = {.mark = RN_WIRE_RECORD,
                              .algorithm = (uint8_t)claim->algorithm,
                              .now = rn_number_of((double)job->now),
-                             .charge = rn_number_of((double)claim->cost * scale),
+                             .charge = rn_number_of(rn_charge_of(claim)),
                              .most = rn_number_of((double)(limit->burst - claim->cost) * scale)};
     if (rn_is_bucket(claim->algorithm)) {
         cut.bucket.count = rn_number_of((double)limit->count);

@@ -1,10 +1,13 @@
-/* Which jobs quick_check.lua can decide, and what it needs to know of their claims. */
+/* Which jobs quick_jobs.lua can decide, and what it needs to know of their claims. */
 #ifndef RATION_STORE_REDIS_SCRIPT_SHORT_CUT_H
 #define RATION_STORE_REDIS_SCRIPT_SHORT_CUT_H
 
 #include "store/redis/script/wire.h"
 
 bool rn_has_short_cut(const rn_script_job *job);
+
+/* What a claim adds to the use in its record. */
+double rn_charge_of(const rn_script_claim *claim);
 
 /* All but its `last_key`. `redis_now` is an estimate. */
 rn_wire_short_cut rn_short_cut_of(const rn_script_job *job, const rn_script_claim *claim,

@@ -1,5 +1,6 @@
 /* The argument and the reply of the script, which its Lua modules read and write.
- * The argument is a header, the claims of each job, RN_WIRE_END and the limits. The reply is a
+ * The argument is a header, the claims of each job, RN_WIRE_END and the limits, without the
+ * zeros at the end, as Redis hashes each byte. The reply is a
  * head, and then an answer or a record for each claim. All is little-endian, and large numbers are
  * doubles, which is what Lua has. */
 #ifndef RATION_STORE_REDIS_SCRIPT_WIRE_H
@@ -30,16 +31,26 @@ static inline double rn_number_value(rn_number number)
     return value;
 }
 
+/* What spares a call some of its work. */
+enum {
+    RN_WIRE_ANY_SHAPE,
+    RN_WIRE_DISTINCT_KEYS, /* every claim has a short cut, and no two have one key */
+    RN_WIRE_LONE_CHECK     /* one claim, with a short cut, in Redis's time and an undoubted epoch */
+};
+
 typedef struct RN_PACKED rn_wire_header {
-    uint32_t limit_count;
     rn_number deadline;
-    rn_number epoch;       /* expected in the last key; 0 for any, and -1 if there is no such key */
+    rn_number epoch; /* expected in the last key; 0 for any, and -1 if there is no such key */
+    uint8_t shape;
     uint8_t doubts;        /* whether that key was written by the server that gets this call */
     uint32_t record_count; /* the first keys, which are Redis strings */
+    uint32_t limits_offset;
 } rn_wire_header;
 
+/* A lone check that was charged may be answered with nothing but its new record. A head never
+ * starts as that does, as the first byte of so small a whole number is 0. */
 typedef struct RN_PACKED rn_wire_reply_head {
-    rn_number now, epoch;
+    rn_number epoch, now;
 } rn_wire_reply_head;
 
 enum {
@@ -56,12 +67,13 @@ typedef struct RN_PACKED rn_wire_limit {
     uint8_t algorithm;
     uint8_t flags;
     rn_number now; /* of the job */
-    rn_number count, burst, period, longest_wait, max_delay, hold_for, block_for;
+    rn_number count, burst, period, longest_wait;
     rn_number span;  /* roughly the greatest product of these, to tell if plain numbers will do */
     rn_number reach; /* how far from now a time that is stored may lie */
+    rn_number own;   /* a bucket's home period; a window's anchor, or -1 if that never varies */
+    rn_number max_delay, hold_for, block_for;
     rn_number degrade_high, degrade_low; /* the scaled use that is degraded, in 52-bit words */
     rn_number window_start, window_end, next_window_end; /* of a calendar, else 0 */
-    rn_number own; /* a bucket's home period; a window's anchor, or -1 if that never varies */
 } rn_wire_limit;
 
 enum {
@@ -101,8 +113,7 @@ typedef struct RN_PACKED rn_wire_claim {
 
 /* A job has these for all its claims or for none. */
 typedef struct RN_PACKED rn_wire_short_cut {
-    uint32_t last_key;       /* a job of one claim stands for a run of such jobs, up to this key */
-    uint8_t mark, algorithm; /* as its record starts */
+    uint32_t last_key; /* a job of one claim stands for a run of such jobs, up to this key */
     rn_number now;
     rn_number charge, most; /* in the scale of the record: the cost, and the use that it fits on */
     union RN_PACKED {
@@ -113,6 +124,7 @@ typedef struct RN_PACKED rn_wire_short_cut {
             rn_number start, length; /* a start only for a fixed one, in which `now` should lie */
         } window;
     };
+    uint8_t mark, algorithm; /* as its record starts */
 } rn_wire_short_cut;
 
 typedef struct RN_PACKED rn_wire_details {

@@ -19,6 +19,7 @@ struct rn_script_writer {
     int64_t epoch; /* as in rn_wire_header */
     bool doubts;
     unsigned slot;
+    bool has_only_short_cuts;
     size_t run_end; /* the length of `claims` after the latest lone check with a short cut */
 };
 
@@ -331,6 +332,7 @@ static void add_quick_claim(rn_script_writer *writer, quick_claim check)
 static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t redis_now)
 {
     bool is_quick = rn_has_short_cut(job);
+    writer->has_only_short_cuts &= is_quick;
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
         bool has_details = job->undo || job->mend || claim->extra || claim->overdraft ||
@@ -404,11 +406,24 @@ static void append_argument(const rn_script_writer *writer, const rn_wire_header
                             GString *out)
 {
     const GString *limits = writer->limits.items;
-    start_bulk(out, sizeof *header + limits->len + writer->claims->len);
+    size_t size = limits->len;
+    while (size && limits->str[size - 1] == 0)
+        size--;
+    start_bulk(out, sizeof *header + writer->claims->len + size);
     g_string_append_len(out, (const char *)header, sizeof *header);
     g_string_append_len(out, writer->claims->str, (gssize)writer->claims->len);
-    g_string_append_len(out, limits->str, (gssize)limits->len);
+    g_string_append_len(out, limits->str, (gssize)size);
     g_string_append(out, "\r\n");
+}
+
+static uint8_t shape_of(const rn_script_writer *writer, rn_script_job *const *jobs,
+                        size_t claim_count)
+{
+    if (!writer->has_only_short_cuts || writer->keys.count != claim_count)
+        return RN_WIRE_ANY_SHAPE;
+    return claim_count == 1 && jobs[0]->now < 0 && writer->epoch > 0 && !writer->doubts
+               ? RN_WIRE_LONE_CHECK
+               : RN_WIRE_DISTINCT_KEYS;
 }
 
 size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count,
@@ -427,6 +442,7 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     rn_set_restart(&writer->limits, claim_count);
     g_string_truncate(writer->claims, 0);
     writer->run_end = SIZE_MAX;
+    writer->has_only_short_cuts = true;
 
     uint32_t record_count = add_records(writer, jobs, job_count);
     for (size_t i = 0; i < job_count; i++)
@@ -436,9 +452,11 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     append_keys(writer, out);
     rn_wire_header header = {.deadline = rn_number_of((double)redis_deadline),
                              .epoch = rn_number_of((double)writer->epoch),
+                             .shape = shape_of(writer, jobs, claim_count),
                              .doubts = writer->doubts,
                              .record_count = GUINT32_TO_LE(record_count),
-                             .limit_count = GUINT32_TO_LE(writer->limits.count)};
+                             .limits_offset =
+                                 GUINT32_TO_LE((uint32_t)(sizeof header + writer->claims->len))};
     append_argument(writer, &header, out);
     return count_keys(writer) + 2;
 }
