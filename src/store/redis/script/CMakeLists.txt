@@ -5,7 +5,7 @@ ration_part(script OBJECT . PkgConfig::glib PkgConfig::sodium)
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.lua)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
 list(TRANSFORM modules REPLACE "\\.lua$" "")
-set(early lifetime quick_jobs other_types epoch) # the commonest are found first
+set(early lifetime fetch jobs quick_jobs other_types epoch) # the commonest are found first
 list(REMOVE_ITEM modules main heartbeat quick_check ${early})
 
 set(script "local function find_module(name)\n")

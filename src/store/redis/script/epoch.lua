@@ -38,11 +38,6 @@ function epoch.verify(stored, clock, knows)
   return stored
 end
 
-function epoch.renew(stored, clock)
-  stored = string.sub(stored, 1, 8) .. struct.pack("<d", clock) .. string.sub(stored, 17)
-  redis.pcall("SET", KEYS[#KEYS], stored, "EX", LIFETIME)
-end
-
 -- Returns the epoch, whether it began with data, and whether that has what Redis told at `told`.
 -- A key that was last `changed` before the epoch began is data too: only the epoch was lost.
 function epoch.judge(stored, told, changed)

@@ -1,5 +1,5 @@
 -- Starts the modules that can run any job. Each gets `import`, which runs a module only once, and
--- "call" is what main.lua has.
+-- "call" is what jobs.lua has.
 local find_module, clock, epoch, stored, values, lifetimes, answers = ...
 
 local imported = {call = {clock = clock, epoch = epoch, stored = stored, values = values,

@@ -1,6 +1,6 @@
 -- MGET reads a key of another type as missing, and SET would then overwrite it. This gives each
 -- such key from `first` to `last` a value that nothing takes for its own.
-local values, first, last, most = ...
+local values, first, last = ...
 local KEYS, call = KEYS, redis.call
 
 local missing, count = {KEYS[first]}, 1
@@ -10,7 +10,8 @@ for index = first + 1, last do
     missing[count] = KEYS[index]
   end
 end
-if count <= most and call("EXISTS", unpack(missing)) == 0 then
+-- As in fetch.lua, a command names only so many.
+if count <= 4000 and call("EXISTS", unpack(missing)) == 0 then
   return
 end
 for index = first, last do

@@ -2,7 +2,7 @@
 -- the end of a block if there was one. A bucket in a period of its own always has that end, and
 -- then the period. A key that is paused or counts its blocks has both, or 0, and then the rest of a
 -- table of block.lua.
--- An index is a place in KEYS, where these keys come first. main.lua reads and writes them.
+-- An index is a place in KEYS, where these keys come first. jobs.lua writes those that change.
 local import = ...
 local EXACT = import("constants").EXACT
 local KEYS, call, pack, unpack_struct = KEYS, redis.call, struct.pack, struct.unpack
