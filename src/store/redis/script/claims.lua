@@ -5,7 +5,7 @@ local CHECK, VETOED, PEEK = constants.CHECK, constants.VETOED, constants.PEEK
 local unpack_struct, input = struct.unpack, ARGV[1]
 
 local CLAIM, DETAILS, SIZED = "<BBIdII", "<dddc16", "<I4c0"
-local LIMIT, LIMIT_SIZE, HAS_SHORT_CUT, SHORT_CUT_SIZE = "<BBdddddddddddddddd", 130, 16, 46
+local LIMIT, LIMIT_SIZE, HAS_SHORT_CUT, SHORT_CUT_SIZE = "<BBdddddddddddddddd", 130, 16, 50
 local HAS_LEDGER, HAS_MEMO, HAS_ANNEX, PUT_OFF = 2, 4, 8, "\244"
 
 local call = import("call")
@@ -29,7 +29,8 @@ local function read_claim(start)
   if parts == 0 then
     return op, size, index, limits[limit], cost, constants.NO_DETAILS, rest
   elseif parts == HAS_SHORT_CUT then
-    return op, size, index + place_in_run, limits[limit], cost, constants.NO_DETAILS,
+    local _, step = unpack_struct("<II", input, rest)
+    return op, size, index + place_in_run * step, limits[limit], cost, constants.NO_DETAILS,
       rest + SHORT_CUT_SIZE
   end
   local extra, charged_at, drained_after, hold, after = unpack_struct(DETAILS, input, rest)
@@ -136,7 +137,7 @@ return function(start, done)
       break
     end
   end
-  if parts == HAS_SHORT_CUT and size == 1 then
+  if parts == HAS_SHORT_CUT then
     return start, done + 1, gives_back
   end
   return rest, 0, gives_back

@@ -24,7 +24,7 @@ end
 
 local lifetimes = {} -- of the values that have changed; true keeps the expiry
 
--- The next claim is at `start`, has these `parts`, and is `done` for so many keys if it is a run.
+-- The next claim is at `start` and has these `parts`. If it starts a run, so many jobs are `done`.
 local start, done, run_job = rest - 1, 0, nil
 while parts ~= END do
   if parts == HAS_SHORT_CUT then

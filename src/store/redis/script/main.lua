@@ -26,7 +26,7 @@ end
 
 local reply
 if is_lone and epoch == expected then
-  local charge, most, x, y, mark = unpack_struct("<ddddH", input, 61) -- of its rn_wire_short_cut
+  local charge, most, x, y, mark = unpack_struct("<ddddH", input, 65) -- of its rn_wire_short_cut
   local value, now, margin = values[1], clock, 1e5 -- as in record.lua
   local charged, lasts = find_module("quick_check")(value, mark, now, clock, margin, charge, most,
     x, y, pack, unpack_struct)

@@ -9,8 +9,12 @@ bool rn_has_short_cut(const rn_script_job *job);
 /* What a claim adds to the use in its record. */
 double rn_charge_of(const rn_script_claim *claim);
 
-/* All but its `last_key`. `redis_now` is an estimate. */
+/* For a run of this job alone. `redis_now` is an estimate. */
 rn_wire_short_cut rn_short_cut_of(const rn_script_job *job, const rn_script_claim *claim,
                                   int64_t redis_now);
+
+/* Both are claims with short cuts, as they are sent. If the job is the next of that run, the run
+ * takes it in. */
+bool rn_join_run(void *run, const void *job, size_t claim_count);
 
 #endif

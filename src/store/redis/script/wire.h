@@ -111,9 +111,11 @@ typedef struct RN_PACKED rn_wire_claim {
     uint32_t key;
 } rn_wire_claim;
 
-/* A job has these for all its claims or for none. */
+/* A job has these for all its claims or for none. It stands for a run of jobs that differ only in
+ * their keys. */
 typedef struct RN_PACKED rn_wire_short_cut {
-    uint32_t last_key; /* a job of one claim stands for a run of such jobs, up to this key */
+    uint32_t job_count; /* in a job's first claim */
+    uint32_t step;      /* from this claim's key in one job to that in the next */
     rn_number now;
     rn_number charge, most; /* in the scale of the record: the cost, and the use that it fits on */
     union RN_PACKED {

@@ -20,7 +20,7 @@ struct rn_script_writer {
     bool doubts;
     unsigned slot;
     bool has_only_short_cuts;
-    size_t run_end; /* the length of `claims` after the latest lone check with a short cut */
+    size_t run_start; /* in `claims`, of the latest job if that has a short cut; else SIZE_MAX */
 };
 
 rn_script_writer *rn_script_writer_new(const char *prefix)
@@ -296,50 +296,18 @@ static void add_annex(rn_script_writer *writer, const rn_script_claim *claim)
                  (ration_text){(const char *)lengths, count * sizeof *lengths});
 }
 
-typedef struct RN_PACKED quick_claim {
-    rn_wire_claim claim;
-    rn_wire_short_cut cut;
-} quick_claim;
-
-/* Whether a lone check differs from those just before it only by having the next key. */
-static bool joins_run(rn_script_writer *writer, quick_claim check)
-{
-    if (writer->run_end != writer->claims->len)
-        return false;
-    quick_claim *run = (quick_claim *)(writer->claims->str + writer->run_end) - 1;
-    uint32_t key = check.claim.key;
-    check.claim.key = run->claim.key;
-    check.cut.last_key = run->cut.last_key;
-    if (GUINT32_FROM_LE(key) != GUINT32_FROM_LE(run->cut.last_key) + 1 ||
-        memcmp(run, &check, sizeof check) != 0)
-        return false;
-    run->cut.last_key = key;
-    return true;
-}
-
-static void add_quick_claim(rn_script_writer *writer, quick_claim check)
-{
-    bool is_lone = check.claim.job_size == GUINT32_TO_LE(1);
-    check.claim.parts = RN_WIRE_HAS_SHORT_CUT;
-    check.cut.last_key = check.claim.key;
-    if (is_lone && joins_run(writer, check))
-        return;
-    g_string_append_len(writer->claims, (const char *)&check, sizeof check);
-    if (is_lone)
-        writer->run_end = writer->claims->len;
-}
-
 static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t redis_now)
 {
     bool is_quick = rn_has_short_cut(job);
-    writer->has_only_short_cuts &= is_quick;
+    size_t start = writer->claims->len;
     for (size_t i = 0; i < job->claim_count; i++) {
         const rn_script_claim *claim = job->claims[i];
         bool has_details = job->undo || job->mend || claim->extra || claim->overdraft ||
                            claim->ledger || claim->memo || claim->annex ||
                            rn_algorithm_of(claim->algorithm)->names_entries;
         rn_wire_claim sent = {.op = op_of(job),
-                              .parts = (has_details ? RN_WIRE_HAS_DETAILS : 0) |
+                              .parts = (is_quick ? RN_WIRE_HAS_SHORT_CUT : 0) |
+                                       (has_details ? RN_WIRE_HAS_DETAILS : 0) |
                                        (claim->annex ? RN_WIRE_HAS_ANNEX : 0) |
                                        (claim->ledger ? RN_WIRE_HAS_LEDGER : 0) |
                                        (claim->memo ? RN_WIRE_HAS_MEMO : 0),
@@ -347,11 +315,11 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
                               .key = GUINT32_TO_LE(add_key(writer, claim)),
                               .limit = GUINT32_TO_LE(add_limit(writer, job, claim, redis_now)),
                               .cost = rn_number_of((double)claim->cost)};
-        if (is_quick) {
-            add_quick_claim(writer, (quick_claim){sent, rn_short_cut_of(job, claim, redis_now)});
-            continue;
-        }
         g_string_append_len(writer->claims, (const char *)&sent, sizeof sent);
+        if (is_quick) {
+            rn_wire_short_cut cut = rn_short_cut_of(job, claim, redis_now);
+            g_string_append_len(writer->claims, (const char *)&cut, sizeof cut);
+        }
         if (has_details)
             add_details(writer, job, claim);
         if (claim->ledger)
@@ -361,6 +329,13 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
         if (claim->annex)
             add_annex(writer, claim);
     }
+    writer->has_only_short_cuts &= is_quick;
+    char *claims = writer->claims->str;
+    if (is_quick && writer->run_start != SIZE_MAX &&
+        rn_join_run(claims + writer->run_start, claims + start, job->claim_count))
+        g_string_truncate(writer->claims, start);
+    else
+        writer->run_start = is_quick ? start : SIZE_MAX;
 }
 
 /* GString's own printf would allocate. */
@@ -441,7 +416,7 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     rn_set_restart(&writer->ledger_ids, ledger_count);
     rn_set_restart(&writer->limits, claim_count);
     g_string_truncate(writer->claims, 0);
-    writer->run_end = SIZE_MAX;
+    writer->run_start = SIZE_MAX;
     writer->has_only_short_cuts = true;
 
     uint32_t record_count = add_records(writer, jobs, job_count);
