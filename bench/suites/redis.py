@@ -16,6 +16,7 @@ from suites.resp import pipelined_gcra
 EXACT: Flags = {"call": "exact", "count": 1, "period-s": 3600, "burst": SIZE, "keys": KEYS}
 LEASE: Flags = {"call": "lease", "count": 1_000_000, "period-s": 1, "burst": 1_000_000,
                 "keys": 100}
+MIXED: Flags = {**EXACT, "call": "mixed"}
 WITH_WARM_UP = 1.25  # the program's calls in all, over those that it times
 
 
@@ -48,17 +49,19 @@ def _engine(port: int | None, flags: Flags) -> float:
     return process.figure(cores(2)[1:], build.benchmark("shared"), {**flags, **store})
 
 
-def _redis_cpu_us(calls: int, is_cluster: bool = False) -> float:
+def _redis_cpu_us(flags: Flags, calls: int, is_cluster: bool = False) -> float:
+    """For each rule of a check."""
+    rule_count = 3 if flags is MIXED else 1
     with _redis(is_cluster) as (port, pid):
-        _engine(port, {**EXACT, "work": "count"})
+        _engine(port, {**flags, "work": "count"})
         before_s = process.cpu_seconds(pid)
-        _engine(port, {**EXACT, "work": "crowd", "calls": calls})
+        _engine(port, {**flags, "work": "crowd", "calls": calls})
         spent_s = process.cpu_seconds(pid) - before_s
-        counted = _engine(port, {**EXACT, "work": "count"}) - 2 * KEYS
+        counted = _engine(port, {**flags, "work": "count"}) / rule_count - 2 * KEYS
     if counted != calls * WITH_WARM_UP:
         raise Failure(f"{calls * WITH_WARM_UP:.0f} checks were made, but the keys have counted "
                       f"{counted:.0f}")
-    return spent_s * 1e6 / counted
+    return spent_s * 1e6 / (counted * rule_count)
 
 
 def _on_lease(calls: int) -> dict[str, float]:
@@ -74,16 +77,20 @@ def _on_lease(calls: int) -> dict[str, float]:
 
 def rows(quick: bool) -> list[Row]:
     share = 10 if quick else 1
+    calls = 800_000 // share
     busy_calls = 10_000_000 // share
     peer = pipelined_gcra(quick)
     on_lease = Readings(lambda: _on_lease(busy_calls))
     return [
         Row("Redis CPU per decision, `exact`, 100k keys",
-            Subject("Ration, exact", "µs", lambda: _redis_cpu_us(800_000 // share)),
+            Subject("Ration, exact", "µs", lambda: _redis_cpu_us(EXACT, calls)),
+            peer, most_cost=0.4),
+        Row("Redis CPU per rule of three mixed ones, `exact`, 100k keys each",
+            Subject("Ration, exact, three rules", "µs", lambda: _redis_cpu_us(MIXED, calls)),
             peer, most_cost=0.5),
         Row("Redis CPU per decision, `exact`, 100k keys, on a Cluster",
-            Subject("Ration, exact, Cluster", "µs", lambda: _redis_cpu_us(200_000 // share, True)),
-            peer),
+            Subject("Ration, exact, Cluster", "µs", lambda: _redis_cpu_us(EXACT, calls, True)),
+            peer, most_cost=1),
         Row("Redis calls per million decisions, `lease`, 100 busy keys",
             on_lease.subject("Ration, calls on lease", "calls", "calls"), most_cost=10_000),
         Row("Time per decision, `lease`, 100 busy keys",

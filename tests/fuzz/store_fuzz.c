@@ -66,18 +66,31 @@ static const rn_limit limit = {.count = 3,
                                .longest_wait = RN_LONGEST_WAIT_US,
                                .hold_for = RN_SECOND_US};
 
-static void check_reply(ration_text reply)
+static void check_reply_to(ration_text reply, rn_script_claim *claims, size_t count)
 {
-    rn_script_claim claims[] = {{.limit = &limit, .cost = 1, .algorithm = RATION_LEAKY_BUCKET},
-                                {.limit = &limit, .cost = 1, .algorithm = RATION_SLIDING_LOG}};
-    rn_script_job job = {
-        .now = -1, .claims = (rn_script_claim *[]){&claims[0], &claims[1]}, .claim_count = 2};
+    rn_script_job job = {.now = -1,
+                         .claims = (rn_script_claim *[]){&claims[0], &claims[count - 1]},
+                         .claim_count = count};
     if (rn_script_read(reply, (rn_script_job *[]){&job}, 1))
         return;
-    for (const rn_script_claim *claim = claims; claim < claims + G_N_ELEMENTS(claims); claim++) {
+    for (const rn_script_claim *claim = claims; claim < claims + count; claim++) {
         const rn_outcome *outcome = &claim->outcome;
         require(outcome->retry_after >= RATION_NEVER && outcome->reset_after >= 0);
         require(outcome->delay >= 0 && outcome->remaining <= INT64_MAX);
+    }
+}
+
+/* As the reply to each claim alone, and with the next. All but a log can be answered by a record.
+ */
+static void check_reply(ration_text reply)
+{
+    rn_script_claim claims[] = {{.limit = &limit, .cost = 1, .algorithm = RATION_FIXED_WINDOW},
+                                {.limit = &limit, .cost = 1, .algorithm = RATION_SLIDING_WINDOW},
+                                {.limit = &limit, .cost = 1, .algorithm = RATION_LEAKY_BUCKET},
+                                {.limit = &limit, .cost = 1, .algorithm = RATION_SLIDING_LOG}};
+    for (size_t i = 0; i + 1 < G_N_ELEMENTS(claims); i++) {
+        check_reply_to(reply, &claims[i], 1);
+        check_reply_to(reply, &claims[i], 2);
     }
 }
 

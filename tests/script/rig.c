@@ -143,6 +143,19 @@ void rig_run(rn_script_job *const *jobs, size_t count)
     } while (done < count);
 }
 
+void rig_use_epoch(bool uses)
+{
+    rn_script_writer_free(rig.writer);
+    rig.writer = rn_script_writer_new(RIG_PREFIX);
+    if (!uses)
+        return;
+    rn_script_writer_expect(rig.writer, 0, 0, true);
+    assert_null(rig_try(NULL, 0, 0, INT64_MAX));
+    uint32_t epoch = rn_script_epoch_of((ration_text){rig.reply->str, rig.reply->len}, 0);
+    assert_true(epoch > 0);
+    rn_script_writer_expect(rig.writer, 0, epoch, false);
+}
+
 long long rig_heartbeat(uint64_t node_id, bool leaving)
 {
     g_autoptr(GString) out = g_string_new(NULL);

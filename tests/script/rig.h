@@ -27,6 +27,9 @@ const char *rig_try(rn_script_job *const *jobs, size_t count, int64_t redis_now_
                     int64_t deadline_us);
 void rig_run(rn_script_job *const *jobs, size_t count);
 
+/* From now on calls expect the epoch that Redis has, as a node's do, or again have none. */
+void rig_use_epoch(bool uses);
+
 long long rig_heartbeat(uint64_t node_id, bool leaving);
 
 /* Returns how many keys there are. */

@@ -152,6 +152,64 @@ static long commands_so_far(void)
     return strtol(strstr(rig_command("INFO stats")->str, name) + strlen(name), NULL, 10);
 }
 
+static const ration_algorithm plain_algorithms[] = {RATION_TOKEN_BUCKET, RATION_FIXED_WINDOW,
+                                                    RATION_SLIDING_WINDOW};
+
+static int64_t renewed_at(const char *epoch_key)
+{
+    double renewed;
+    memcpy(&renewed, rig_command("GET %s", epoch_key)->str + sizeof renewed, sizeof renewed);
+    return (int64_t)renewed;
+}
+
+/* A call of one check, as on a Cluster, takes the shortest way through the script. */
+TEST(a_lone_check_takes_three_commands_and_minds_the_epoch)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(plain_algorithms); i++) {
+        rn_script_claim claim = start_with(plain_algorithms[i], 3, 399 * DAY_US);
+        rig_use_epoch(true);
+        g_autofree char *epoch_key = g_strdup(only_key());
+        double long_ago = 1;
+        for (uint64_t used = 1; used <= 4; used++) {
+            rig_command("SETRANGE %s 8 %b", epoch_key, &long_ago, sizeof long_ago);
+            long before = commands_so_far();
+            claim = run(RATION_CHECK, REAL_TIME, claim, 1);
+            /* INFO and EVALSHA, TIME and MGET, the charge and the renewal */
+            assert_int_equal(commands_so_far() - before, 5 + (used <= 3));
+            assert_int_equal(claim.outcome.used, MIN(used, 3));
+            assert_int_equal(renewed_at(epoch_key), claim.told.at);
+        }
+        assert_int_equal(rig_assert_all_expire(), 2);
+
+        rig_command("DEL %s", epoch_key);
+        assert_lives_past(claim, 399 * DAY_US);
+        g_autofree char *key = g_strdup(only_key());
+        rig_command("DEL %s", key);
+        rn_script_job job = {
+            .now = REAL_TIME, .claims = (rn_script_claim *[]){&claim}, .claim_count = 1};
+        assert_non_null(rig_try((rn_script_job *[]){&job}, 1, rig_now_us(), INT64_MAX));
+        assert_string_equal(only_key(), epoch_key);
+
+        rig_use_epoch(true);
+        rig_command("HSET %s a b", key);
+        assert_true(run(RATION_CHECK, REAL_TIME, claim, 1).failed);
+        assert_string_equal(rig_command("HGET %s a", key)->str, "b");
+        rig_use_epoch(false);
+    }
+}
+
+/* The products that decide it differ by 1, and are the same double. */
+TEST(a_large_sliding_window_is_exact_at_its_edge)
+{
+    uint64_t count = (UINT64_C(1) << 30) + 1;
+    rn_script_claim claim = start_with(RATION_SLIDING_WINDOW, count, (int64_t)count - 1);
+    int64_t period_us = claim.limit->period;
+    assert_true(run(RATION_CHECK, 0, claim, count - 2).charged);
+    assert_false(run(RATION_CHECK, period_us + 1, claim, 3).charged);
+    assert_int_equal(remaining_at(period_us + 1, claim), 2);
+    assert_true(run(RATION_CHECK, period_us + 2, claim, 3).charged);
+}
+
 enum {
     LONG = 5000
 };
@@ -282,6 +340,8 @@ int main(void)
         cmocka_unit_test(what_leaves_no_use_makes_no_key),
         cmocka_unit_test(redis_picks_the_calendar_window_by_its_own_clock),
         cmocka_unit_test(a_job_may_have_a_claim_for_every_rule_of_the_largest_policy),
+        cmocka_unit_test(a_lone_check_takes_three_commands_and_minds_the_epoch),
+        cmocka_unit_test(a_large_sliding_window_is_exact_at_its_edge),
         cmocka_unit_test(a_check_reads_little_of_a_long_log),
         cmocka_unit_test(many_holds_are_counted_and_dropped),
         cmocka_unit_test(a_call_removes_a_bounded_number_of_expired_holds),

@@ -10,6 +10,7 @@ enum {
     RULES = 3,
     TIERS = 3,
     KEYS = 2,
+    PLAIN_KEYS = 8,
     HOLDS = 16,
     MOST_JOBS = 12, /* in a call */
     CALLS = 30      /* in a round */
@@ -20,7 +21,9 @@ enum {
 typedef enum scale {
     SMALL,  /* where requests meet the edges of limits and windows exactly */
     MIDDLE, /* where products pass 2^52 back and forth */
-    HUGE
+    HUGE,
+    PLAIN, /* mostly like checks of buckets and windows, which take the short cut in runs */
+    LIVE   /* the same in Redis's own time, and often one to a call */
 } scale;
 
 typedef struct rule {
@@ -29,7 +32,7 @@ typedef struct rule {
     rn_table *table;
     int64_t period, block_for;
     bool shadow;
-    bool was_reset[KEYS];
+    bool was_reset[PLAIN_KEYS];
     rn_calendar *calendar;
     rn_limit tiers[TIERS];
 } rule;
@@ -49,6 +52,7 @@ typedef struct world {
     rule rules[RULES];
     int64_t now, earliest;
     uint64_t hold_count;
+    uint64_t chosen, turn; /* of plain traffic: the rules that it meets, and a count of its jobs */
 } world;
 
 static struct {
@@ -56,17 +60,24 @@ static struct {
     size_t delayed, degraded;
 } seen;
 
+static bool stays_plain(world *w)
+{
+    return w->scale >= PLAIN && !one_in(&w->seed, 8);
+}
+
 static uint64_t pick_count(world *w)
 {
-    if (w->scale == SMALL)
+    if (w->scale == SMALL || w->scale >= PLAIN)
         return random_up_to(&w->seed, 12);
     return random_size(&w->seed, 0, w->scale == MIDDLE ? 1000000 : RATION_MAX_COUNT);
 }
 
 static int64_t pick_duration(world *w)
 {
-    if (w->scale == SMALL)
+    if (w->scale == SMALL || w->scale == PLAIN)
         return 1 + (int64_t)random_up_to(&w->seed, 20);
+    if (w->scale == LIVE)
+        return (int64_t)random_size(&w->seed, 1000, 100000);
     if (w->scale == MIDDLE)
         return (int64_t)random_size(&w->seed, 1000 * SECOND_US, DAY_US);
     return (int64_t)random_size(&w->seed, 1, 400 * DAY_US);
@@ -80,7 +91,7 @@ static rn_limit pick_limit(world *w, const rule *r)
     bool is_direct = r->id % 2;
     if (is_bucket && is_direct && one_in(&w->seed, 4))
         limit.period = pick_duration(w); /* as a request that brings its own limit may */
-    if (is_bucket && one_in(&w->seed, 3))
+    if (is_bucket && one_in(&w->seed, 3) && !stays_plain(w))
         limit.max_delay = pick_duration(w);
     limit.delay_bounds_queue = r->algorithm == RATION_LEAKY_BUCKET && limit.max_delay;
     if (r->algorithm == RATION_CONCURRENCY)
@@ -88,7 +99,7 @@ static rn_limit pick_limit(world *w, const rule *r)
     if (one_in(&w->seed, 2))
         limit.degrade_ppm = (uint32_t)(1 + random_up_to(&w->seed, 7)) * 125000 -
                             (uint32_t)random_up_to(&w->seed, 1);
-    if (is_bucket && !is_direct && one_in(&w->seed, 2)) { /* as a tier may */
+    if (is_bucket && !is_direct && one_in(&w->seed, 2) && !stays_plain(w)) { /* as a tier may */
         limit.period = pick_duration(w);
         limit.home_period = limit.period == r->period ? 0 : r->period;
     }
@@ -104,8 +115,8 @@ static rn_limit pick_limit(world *w, const rule *r)
 
 static void reload(world *w, rule *r)
 {
-    r->block_for = one_in(&w->seed, 3) ? pick_duration(w) : 0;
-    r->shadow = one_in(&w->seed, 5);
+    r->block_for = one_in(&w->seed, 3) && !stays_plain(w) ? pick_duration(w) : 0;
+    r->shadow = one_in(&w->seed, 5) && !stays_plain(w);
     for (size_t i = 0; i < TIERS; i++)
         r->tiers[i] = pick_limit(w, r);
 }
@@ -114,6 +125,9 @@ static void add_rule(world *w, rule *r, uint64_t id)
 {
     static const char *const zones[] = {"UTC", "America/Havana", "Asia/Kathmandu"};
     *r = (rule){.id = id, .algorithm = random_up_to(&w->seed, RATION_CONCURRENCY)};
+    while ((r->algorithm == RATION_SLIDING_LOG || r->algorithm == RATION_CONCURRENCY) &&
+           stays_plain(w))
+        r->algorithm = random_up_to(&w->seed, RATION_SLIDING_WINDOW);
     r->table = rn_memory_add_table(w->store, rn_algorithm_of(r->algorithm));
     r->period = r->algorithm == RATION_CONCURRENCY ? 0 : pick_duration(w);
     if (r->algorithm == RATION_FIXED_WINDOW && w->scale != SMALL && one_in(&w->seed, 2)) {
@@ -140,6 +154,8 @@ static void move_time(world *w, const step *previous)
 
 static uint64_t pick_cost(world *w, const rn_limit *limit)
 {
+    if (stays_plain(w))
+        return 1 + w->first_seed % 2;
     if (one_in(&w->seed, 10))
         return pick_count(w);
     return one_in(&w->seed, 3) ? 1 : random_up_to(&w->seed, limit->burst / 3 + 1);
@@ -148,8 +164,10 @@ static uint64_t pick_cost(world *w, const rn_limit *limit)
 static void add_claim(world *w, step *s, const rule *r)
 {
     size_t place = s->job.claim_count++;
-    uint64_t key = 1 + random_up_to(&w->seed, KEYS - 1);
-    const rn_limit *limit = &r->tiers[one_in(&w->seed, 4) ? random_up_to(&w->seed, TIERS - 1) : 0];
+    uint64_t key = stays_plain(w) ? 1 + w->turn % (r->id == RULES - 1 ? 1 : PLAIN_KEYS)
+                                  : 1 + random_up_to(&w->seed, KEYS - 1);
+    bool is_other = one_in(&w->seed, 4) && !stays_plain(w);
+    const rn_limit *limit = &r->tiers[is_other ? random_up_to(&w->seed, TIERS - 1) : 0];
     uint64_t cost = pick_cost(w, limit);
     s->claims[place] = (rn_script_claim){.rule_id = r->id,
                                          .digest = {{(unsigned char)key}},
@@ -178,15 +196,18 @@ static ration_op pick_op(world *w)
 
 static void plan(world *w, step *s)
 {
-    ration_op op = pick_op(w);
+    ration_op op = stays_plain(w) ? RATION_CHECK : pick_op(w);
     uint64_t hold =
         op == RATION_RELEASE ? w->hold_count - random_up_to(&w->seed, HOLDS) : ++w->hold_count;
-    s->job = (rn_script_job){.op = op,
-                             .vetoed = op == RATION_CHECK && one_in(&w->seed, 12),
-                             .now = w->now,
-                             .hold = {{hold, ~hold}},
-                             .claims = s->pointers};
+    s->job =
+        (rn_script_job){.op = op,
+                        .vetoed = op == RATION_CHECK && one_in(&w->seed, 12) && !stays_plain(w),
+                        .now = w->scale == LIVE ? -1 : w->now,
+                        .hold = {{hold, ~hold}},
+                        .claims = s->pointers};
     uint64_t chosen = one_in(&w->seed, 2) ? 1 : 1 + random_up_to(&w->seed, (1U << RULES) - 2);
+    chosen = w->chosen = w->chosen && stays_plain(w) ? w->chosen : chosen;
+    w->turn++;
     for (size_t i = 0; i < RULES; i++) {
         const rule *r = &w->rules[i];
         if (chosen >> i & 1)
@@ -216,7 +237,7 @@ static void run_in_memory(world *w, step *s)
     rn_part *claims[RULES];
     for (size_t i = 0; i < RULES; i++)
         claims[i] = &s->expected[i];
-    rn_transaction transaction = {s->job.op, s->job.vetoed, s->job.now, &s->job.hold};
+    rn_transaction transaction = {s->job.op, s->job.vetoed, w->now, &s->job.hold};
     s->allowed = rn_transact(&transaction, claims, s->job.claim_count);
 
     for (size_t i = 0; i < s->job.claim_count; i++)
@@ -258,15 +279,22 @@ static void run_call(world *w)
 {
     step steps[MOST_JOBS];
     rn_script_job *jobs[MOST_JOBS];
-    size_t count = 1 + random_up_to(&w->seed, MOST_JOBS - 1);
+    bool is_live = w->scale == LIVE;
+    size_t count = is_live && !one_in(&w->seed, 3) ? 1 : 1 + random_up_to(&w->seed, MOST_JOBS - 1);
     for (size_t i = 0; i < count; i++) {
-        move_time(w, i ? &steps[i - 1] : NULL);
+        if (!is_live && (i == 0 || !stays_plain(w)))
+            move_time(w, i ? &steps[i - 1] : NULL);
         plan(w, &steps[i]);
-        run_in_memory(w, &steps[i]);
+        if (!is_live)
+            run_in_memory(w, &steps[i]);
         jobs[i] = &steps[i].job;
     }
     rig_run(jobs, count);
     for (size_t i = 0; i < count; i++) {
+        if (is_live) {
+            w->now = steps[i].claims[0].told.at;
+            run_in_memory(w, &steps[i]);
+        }
         for (size_t j = 0; j < jobs[i]->claim_count; j++)
             compare(w, &steps[i], j);
     }
@@ -281,6 +309,7 @@ static void run_round(uint64_t seed, scale size)
     for (size_t i = 0; i < RULES; i++)
         add_rule(&w, &w.rules[i], i);
     rig_command("FLUSHALL");
+    rig_use_epoch(size == LIVE);
     for (int call = 0; call < CALLS; call++) {
         if (one_in(&w.seed, 6))
             reload(&w, &w.rules[random_up_to(&w.seed, RULES - 1)]);
@@ -302,9 +331,10 @@ static void run_rounds(scale size)
     memset(&seen, 0, sizeof seen);
     for (uint64_t round = 0; round < rounds; round++)
         run_round(3 * round + size, size);
-    for (size_t reason = 0; reason < G_N_ELEMENTS(seen.by_reason); reason++)
-        assert_true(seen.by_reason[reason] > rounds);
-    assert_true(seen.delayed > rounds && seen.degraded > rounds);
+    assert_true(seen.by_reason[RATION_REASON_NONE] > rounds);
+    assert_true(seen.by_reason[RATION_REASON_LIMIT] > rounds && seen.degraded > rounds);
+    uint64_t least = size >= PLAIN ? 0 : rounds;
+    assert_true(seen.by_reason[RATION_REASON_BLOCKED] > least && seen.delayed > least);
 }
 
 TEST(small_limits_agree)
@@ -322,12 +352,24 @@ TEST(huge_limits_agree)
     run_rounds(HUGE);
 }
 
+TEST(runs_of_plain_checks_agree)
+{
+    run_rounds(PLAIN);
+}
+
+TEST(plain_checks_in_real_time_agree)
+{
+    run_rounds(LIVE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_limits_agree),
         cmocka_unit_test(limits_around_the_end_of_plain_numbers_agree),
         cmocka_unit_test(huge_limits_agree),
+        cmocka_unit_test(runs_of_plain_checks_agree),
+        cmocka_unit_test(plain_checks_in_real_time_agree),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
