@@ -124,7 +124,7 @@ local function run_claim(start)
 end
 
 -- Runs the job at `start`, or the next of a run of which so many are `done`. Returns the same two
--- for the job after it, with no start if the rest is put off, and whether use may have been lowered.
+-- for the next job, with no start if the rest is put off, and whether use may have been lowered.
 return function(start, done)
   local parts, _, _, _, size = unpack_struct(CLAIM, input, start)
   local rest, gives_back = start, false

@@ -1,5 +1,5 @@
 -- Makes sure of the epoch, and runs a call's jobs in order. Changed strings are written at the end,
--- so a busy key costs one SET. Returns the reply, and then its last three arguments as they now are.
+-- so a busy key costs one SET. Returns the reply, and its last three arguments as they now are.
 local find_module, clock, values, epoch, renewed, stored = ...
 local DISTINCT_KEYS, HAS_SHORT_CUT, END = 1, 16, 255 -- as in wire.h
 local KEYS, input, call = KEYS, ARGV[1], redis.call
