@@ -12,7 +12,7 @@
 #define TIMED_OUT_US (RATION_DEFAULT_REDIS_TIMEOUT_US + 10 * MS_US)
 
 enum {
-    SHORTEST_ANSWER = 48, /* bytes. A call that did nothing gets a shorter reply, or an error. */
+    SHORTEST_ANSWER = 24, /* bytes. A call that did nothing gets a shorter reply, or an error. */
     MOST_CONNECTIONS = 16
 };
 
