@@ -1,10 +1,10 @@
 -- Makes sure of the epoch, and runs a call's jobs in order. Changed strings are written at the end,
 -- so a busy key costs one SET. Returns the reply, and its last three arguments as they now are.
 local find_module, clock, values, epoch, renewed, stored = ...
-local DISTINCT_KEYS, HAS_SHORT_CUT, END = 1, 16, 255 -- as in wire.h
+local HAS_SHORT_CUT, END = 16, 255 -- as in wire.h
 local KEYS, input, call = KEYS, ARGV[1], redis.call
 
-local expected, shape, doubts, record_count, _, parts, rest = struct.unpack("<dBBIIB", input, 9)
+local expected, _, doubts, record_count, _, parts, rest = struct.unpack("<dBBIIB", input, 9)
 local is_sound = epoch >= 1 and epoch < 2 ^ 32
 if expected >= 0 and (doubts == 1 or not is_sound) then
   stored = find_module("epoch")().verify(is_sound and stored or nil, clock, expected == epoch)
@@ -29,7 +29,7 @@ local start, done, run_job = rest - 1, 0, nil
 while parts ~= END do
   if parts == HAS_SHORT_CUT then
     start, done, parts = find_module("quick_jobs")(find_module, input, start, done, clock,
-      shape >= DISTINCT_KEYS, values, lifetimes, answers)
+      values, lifetimes, answers)
   end
   if parts ~= END then
     run_job = run_job

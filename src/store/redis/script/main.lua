@@ -9,14 +9,13 @@ local pack, unpack_struct = struct.pack, struct.unpack
 
 local time = call("TIME")
 local clock = time[1] * 1e6 + time[2]
-local deadline, expected, shape = unpack_struct("<ddB", input)
+local deadline, expected, is_lone = unpack_struct("<ddB", input)
 if clock > deadline then
   return "late"
 end
 
 -- By the place in KEYS, and false for a key that is not there.
-local is_lone = shape == 2 -- RN_WIRE_LONE_CHECK
-local values = is_lone and call("MGET", KEYS[1], KEYS[2]) or find_module("fetch")()
+local values = is_lone == 1 and call("MGET", KEYS[1], KEYS[2]) or find_module("fetch")()
 
 -- See epoch.lua.
 local epoch, renewed, stored = 0, 0, expected >= 0 and values[#KEYS]
@@ -25,7 +24,7 @@ if stored and #stored == 72 then
 end
 
 local reply
-if is_lone and epoch == expected then
+if is_lone == 1 and epoch == expected then
   local charge, most, x, y, mark = unpack_struct("<ddddH", input, 65) -- of its rn_wire_short_cut
   local value, now, margin = values[1], clock, 1e5 -- as in record.lua
   local charged, lasts = find_module("quick_check")(value, mark, now, clock, margin, charge, most,

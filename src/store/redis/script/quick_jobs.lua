@@ -2,10 +2,10 @@
 --
 -- It goes on from the run at `start`, of which so many jobs are `done`, until a job has no short
 -- cut or an unusual record. It returns the same two for that job, and the parts of its first claim.
-local find_module, input, start, done, clock, are_distinct, values, lifetimes, answers = ...
+local find_module, input, start, done, clock, values, lifetimes, answers = ...
 local HAS_SHORT_CUT, NO_RECORD = 16, "\246" -- as in wire.h
 local MARGIN_US, VIRTUAL_MARGIN_US = 1e5, 86400e6 -- as in record.lua
-local KEYS, call, pack, unpack_struct = KEYS, redis.call, struct.pack, struct.unpack
+local pack, unpack_struct = struct.pack, struct.unpack
 
 -- From a claim's `job_size` to the `parts` of the claim after it.
 local LAYOUT, OFFSET, CLAIM_SIZE = "<IIIIdddddHB", 14, 72
@@ -28,8 +28,6 @@ while parts == HAS_SHORT_CUT do
         if lasts then
           lifetime_of = lifetime_of or find_module("lifetime")()
           values[index], lifetimes[index] = charged, lifetime_of(lasts)
-        elseif are_distinct then
-          call("SET", KEYS[index], charged, "KEEPTTL")
         else
           values[index], lifetimes[index] = charged, lifetimes[index] or true
         end
@@ -66,8 +64,6 @@ while parts == HAS_SHORT_CUT do
         if all_fit and claim[12] then
           lifetime_of = lifetime_of or find_module("lifetime")()
           values[index], lifetimes[index] = claim[11], lifetime_of(claim[12])
-        elseif all_fit and are_distinct then
-          call("SET", KEYS[index], claim[11], "KEEPTTL")
         elseif all_fit then
           values[index], lifetimes[index] = claim[11], lifetimes[index] or true
         end

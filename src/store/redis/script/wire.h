@@ -31,17 +31,10 @@ static inline double rn_number_value(rn_number number)
     return value;
 }
 
-/* What spares a call some of its work. */
-enum {
-    RN_WIRE_ANY_SHAPE,
-    RN_WIRE_DISTINCT_KEYS, /* every claim has a short cut, and no two have one key */
-    RN_WIRE_LONE_CHECK     /* one claim, with a short cut, in Redis's time and an undoubted epoch */
-};
-
 typedef struct RN_PACKED rn_wire_header {
     rn_number deadline;
-    rn_number epoch; /* expected in the last key; 0 for any, and -1 if there is no such key */
-    uint8_t shape;
+    rn_number epoch;       /* expected in the last key; 0 for any, and -1 if there is no such key */
+    uint8_t is_lone;       /* one claim with a short cut, in Redis's time and an undoubted epoch */
     uint8_t doubts;        /* whether that key was written by the server that gets this call */
     uint32_t record_count; /* the first keys, which are Redis strings */
     uint32_t limits_offset;

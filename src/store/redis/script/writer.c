@@ -19,7 +19,6 @@ struct rn_script_writer {
     int64_t epoch; /* as in rn_wire_header */
     bool doubts;
     unsigned slot;
-    bool has_only_short_cuts;
     size_t run_start; /* in `claims`, of the latest job if that has a short cut; else SIZE_MAX */
 };
 
@@ -329,7 +328,6 @@ static void add_job(rn_script_writer *writer, const rn_script_job *job, int64_t 
         if (claim->annex)
             add_annex(writer, claim);
     }
-    writer->has_only_short_cuts &= is_quick;
     char *claims = writer->claims->str;
     if (is_quick && writer->run_start != SIZE_MAX &&
         rn_join_run(claims + writer->run_start, claims + start, job->claim_count))
@@ -391,14 +389,10 @@ static void append_argument(const rn_script_writer *writer, const rn_wire_header
     g_string_append(out, "\r\n");
 }
 
-static uint8_t shape_of(const rn_script_writer *writer, rn_script_job *const *jobs,
-                        size_t claim_count)
+static bool is_lone(const rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count)
 {
-    if (!writer->has_only_short_cuts || writer->keys.count != claim_count)
-        return RN_WIRE_ANY_SHAPE;
-    return claim_count == 1 && jobs[0]->now < 0 && writer->epoch > 0 && !writer->doubts
-               ? RN_WIRE_LONE_CHECK
-               : RN_WIRE_DISTINCT_KEYS;
+    return job_count == 1 && jobs[0]->claim_count == 1 && rn_has_short_cut(jobs[0]) &&
+           jobs[0]->now < 0 && writer->epoch > 0 && !writer->doubts;
 }
 
 size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, size_t job_count,
@@ -417,7 +411,6 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     rn_set_restart(&writer->limits, claim_count);
     g_string_truncate(writer->claims, 0);
     writer->run_start = SIZE_MAX;
-    writer->has_only_short_cuts = true;
 
     uint32_t record_count = add_records(writer, jobs, job_count);
     for (size_t i = 0; i < job_count; i++)
@@ -427,7 +420,7 @@ size_t rn_script_write(rn_script_writer *writer, rn_script_job *const *jobs, siz
     append_keys(writer, out);
     rn_wire_header header = {.deadline = rn_number_of((double)redis_deadline),
                              .epoch = rn_number_of((double)writer->epoch),
-                             .shape = shape_of(writer, jobs, claim_count),
+                             .is_lone = is_lone(writer, jobs, job_count),
                              .doubts = writer->doubts,
                              .record_count = GUINT32_TO_LE(record_count),
                              .limits_offset =
