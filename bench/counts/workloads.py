@@ -5,7 +5,8 @@ import json
 import os
 import re
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from runner.process import LOOPBACK
 KEYS = 500
 ROUNDS = 8
 TIMEOUT_S = 120
+WITH_WARM_UP = 1.25
 
 
 def _under_callgrind(folder: Path, function: str, command: Sequence[object]) -> list[str]:
@@ -38,7 +40,27 @@ def _program(name: str, call: str, function: str, calls: int, build: Path) -> fl
     with process.scratch() as folder:
         process.run(_under_callgrind(folder, function, command),
                     LD_PRELOAD=str(build / "bench/libbench-cycle-clock.so"))
-        return _total(folder) / (calls * 1.25)  # with the warm-up
+        return _total(folder) / (calls * WITH_WARM_UP)
+
+
+@contextmanager
+def _serving(folder: Path, function: str, command: Sequence[object], port: int) -> Iterator[None]:
+    """Stops the server gently, as callgrind writes its counts at the exit."""
+    with process.serving(_under_callgrind(folder, function, command), port, TIMEOUT_S) as pid:
+        yield
+        os.kill(pid, signal.SIGTERM)
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+
+
+def _in_redis(call: str, work: str, calls: int, build: Path) -> float:
+    port, keys = process.free_port(), 100
+    with process.scratch() as folder:
+        with _serving(folder, "evalShaCommand", ["redis-server", "--bind", LOOPBACK, "--port", port,
+                                                 "--save", "", "--dir", folder], port):
+            process.run([str(build / "bench/bench-shared"), "--redis", f"redis://{LOOPBACK}:{port}",
+                         "--count", "1", "--period-s", "3600", "--burst", "1000", "--call", call,
+                         "--work", work, "--keys", str(keys), "--calls", str(calls)])
+        return _total(folder) / (keys + calls * WITH_WARM_UP)
 
 
 def _served(flag: str, load: Callable[[int, list[str]], int], build: Path) -> float:
@@ -47,12 +69,10 @@ def _served(flag: str, load: Callable[[int, list[str]], int], build: Path) -> fl
     command = [build / "ration", "serve", "--limit", "1000/day", "--threads", "1",
                *(word for pair in listeners.items() for word in pair)]
     with process.scratch() as folder:
-        with process.serving(_under_callgrind(folder, "receive", command), port, TIMEOUT_S) as pid:
+        with _serving(folder, "receive", command, port):
             if sum(load(port, list(map(resp.key, range(KEYS))))
                    for _ in range(ROUNDS)) != KEYS * ROUNDS:
                 raise Failure("not every check was allowed")
-            os.kill(pid, signal.SIGTERM)
-            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
         return _total(folder) / (KEYS * ROUNDS)
 
 
@@ -106,6 +126,8 @@ WORKLOADS: dict[str, Callable[[Path], float]] = {
     "CL.THROTTLE, pipelined": partial(_served, "--resp", _throttle),
     "POST /v1/check with JSON": partial(_served, "--http", _check),
     "A client's batch": partial(_served, "--http", _batch),
+    "In Redis, a lone check": partial(_in_redis, "exact", "live", 1200),
+    "In Redis, three rules in batches": partial(_in_redis, "mixed", "crowd", 3200),
     "Replay, a Combined line": partial(
         _replay, 'IP - - [01/Mar/2026:10:MM:SS +0000] "GET /api/items?page=2 HTTP/1.1" 200 512 '
                  '"https://example.org/items" "curl/8.11.0"'),
