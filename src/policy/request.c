@@ -3,6 +3,7 @@
 #include "core/base/arithmetic.h"
 #include "policy/columns.h"
 #include "policy/countries.h"
+#include "policy/hops.h"
 #include "policy/tables.h"
 #include "util/text/names.h"
 
@@ -236,11 +237,16 @@ RN_NEVER_INLINE const ration_text *find_in_way(const rn_values *values,
     return find_given(request, attribute);
 }
 
-RN_NEVER_INLINE ration_text key_of_ip(rn_values *values)
+RN_NEVER_INLINE ration_text key_of_ip(rn_values *values, const rn_attribute *key)
 {
     const rn_attribute ip = {.name = ration_text_of("ip")};
     const ration_text *given = find_given(values->request, &ip);
-    return given && given->size ? rn_address_key(*given, &values->address_key) : (ration_text){0};
+    if (!given || !given->size)
+        return (ration_text){0};
+    ration_text client = rn_client_of_value(*given, key->trusted_proxies);
+    if (client.size != given->size && rn_address_parse(*given, &(rn_address){0}))
+        client = *given; /* its zone only looks like a list */
+    return rn_address_key(rn_text_trim(client), &values->address_key);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most RN_MAX_LOOKUP_CHAIN calls deep */
@@ -265,7 +271,7 @@ void rn_values_work_out(rn_values *values, const rn_attribute *attribute)
         cache_value(values, attribute, *given);
     else
         cache_value(values, attribute,
-                    attribute->is_else_ip ? key_of_ip(values) : (ration_text){0});
+                    attribute->is_else_ip ? key_of_ip(values, attribute) : (ration_text){0});
 }
 
 bool rn_values_are_given(const rn_values *values, const rn_attribute *attribute)

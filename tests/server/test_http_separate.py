@@ -65,3 +65,31 @@ def test_a_limit_alone_counts_by_the_address_if_there_is_no_key(serve):
     assert [each["allowed"] for each in answers] == [
         True, True, False, True, False, False, True, True, False]
     assert answers[2]["denied_on"] == ["key", "ip"]
+
+
+def test_a_limit_alone_finds_the_client_in_a_list_as_a_policy_does(serve):
+    server = serve("--limit", "9/day", policy=None)
+    spellings = ["192.0.2.1", " 192.0.2.1 ", "198.51.100.1, 192.0.2.1", "x, 192.0.2.1, 127.0.0.1",
+                 "for=198.51.100.2, for=192.0.2.1", "::ffff:192.0.2.1%for=x"]
+    answers = server.post(SEPARATE, [item(ip=ip) for ip in spellings]).json
+    assert [each["remaining"] for each in answers] == [8, 7, 6, 5, 4, 3]
+
+
+def test_the_admin_commands_know_that_a_limit_alone_counts_by_the_address(serve, run):
+    server = serve("--limit", "9/day", "--admin", "127.0.0.1:0", policy=None)
+    address = server.await_log(r"dashboard and metrics on (http://[\d.:]+)")[1]
+
+    def admin(*words):
+        done = run(*words, "--server", address)
+        return done.stdout + done.stderr
+
+    def exempt(key):
+        return admin("override", "set", "default", key, "--exempt", "--for", "1h")
+
+    told = admin("explain", "ip=2001:db8::5")
+    assert "key=2001:db8::/64 (found by ip)\n  ip=2001:db8::5\n" in told
+    assert "misspelt" not in told + admin("explain", "ip=192.0.2.1", "key=ann")
+    assert 'give the key "2001:db8::/64"' in exempt("ip=2001:db8::5")
+    assert "Set an override" in (told := exempt("key=2001:db8::/64")) and "WARNING" not in told
+    assert "WARNING" in exempt("key=2001:db8::/48") and "WARNING" in exempt("key=192.0.2.0/24")
+    assert server.post("/v1/check", item(ip="2001:db8::5")).json["rules"] == []

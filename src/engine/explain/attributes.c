@@ -40,10 +40,17 @@ static ration_text root_name(const rn_attribute *attribute)
     return attribute->name;
 }
 
+static bool is_from_ip(const rn_attribute *attribute, const rn_values *values)
+{
+    return attribute->is_else_ip && !given_value(values->request, attribute->name).size;
+}
+
 static const char *source_of(const rn_attribute *attribute, rn_values *values)
 {
     if (rn_values_get(values, attribute)->text.size == 0)
         return "missing";
+    if (is_from_ip(attribute, values))
+        return "lookup";
     if (!attribute->by || rn_values_stand_in(values, attribute))
         return given_value(values->request, attribute->name).size ? "request" : "default";
     const rn_value *by = rn_values_get(values, attribute->by);
@@ -84,12 +91,17 @@ void rn_explain_attributes(GPtrArray *list, GStringChunk *texts, const ration_po
         added->value = g_string_chunk_insert(texts, value->str);
         if (attribute->by)
             added->by = name_text(texts, attribute->by->name);
+        else if (is_from_ip(attribute, values))
+            added->by = "ip";
         if (is_replaced(attribute, values))
             added->ignored_for = name_text(texts, root_name(attribute));
     }
     for (size_t i = 0; i < values->request->attribute_count; i++) {
         ration_text name = values->request->attributes[i].name;
-        if (!is_read(policy, name))
+        if (policy->is_from_limit && rn_text_is(name, "ip"))
+            add(list, "ip", "request")->value =
+                name_text(texts, given_value(values->request, name));
+        else if (!is_read(policy, name))
             add(list, name_text(texts, name), "unused");
     }
 }

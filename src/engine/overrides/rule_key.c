@@ -36,6 +36,11 @@ static char *check_names(const reading *self)
             part++;
         if (part < rule->key_count)
             continue;
+        ration_attribute given = self->attributes[i];
+        if (self->policy->is_from_limit && rn_text_is(given.name, "ip") && given.value.size)
+            return g_strdup_printf(
+                "the rule \"%s\" counts an address as its key; in place of ip, give the key %s",
+                rule->name, rn_quote(rn_address_key(given.value, &(rn_address_room){0})).text);
         g_autofree char *names = g_strjoinv(" and ", rule->key_names);
         return g_strdup_printf("the rule \"%s\" does not count by %s; it %s%s", rule->name,
                                rn_quote(self->attributes[i].name).text,

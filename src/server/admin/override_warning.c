@@ -48,12 +48,25 @@ static const char *warning_of_value(const ration_attribute *given, bool takes_ne
     return NULL;
 }
 
+/* Under --limit, the addresses of an IPv6 /64 have that network as their key. */
+static bool is_key_of_addresses(const admin_call *call, ration_text value)
+{
+    ration_policy *policy = ration_engine_policy(call->admin->engine);
+    bool is_from_limit = policy->is_from_limit;
+    ration_policy_free(policy);
+    rn_address_room room;
+    ration_text first = rn_text_before(value, '/');
+    return is_from_limit && first.size && first.size < value.size &&
+           rn_text_equal(rn_address_key(first, &room), value);
+}
+
 const char *override_warning(const admin_call *call, const ration_override_key *key,
                              const ration_override *override)
 {
     for (size_t i = 0; i < key->attribute_count; i++) {
         const char *warning = warning_of_value(&key->attributes[i], !override->is_direct);
-        if (warning)
+        if (warning &&
+            (override->is_direct || !is_key_of_addresses(call, key->attributes[i].value)))
             return warning;
     }
     if (override->is_network && has_older_nodes(call->admin->engine))
