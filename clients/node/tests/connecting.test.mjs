@@ -77,7 +77,8 @@ test('answers as a proxy may word them', async (t) => {
     ['HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n', /^RationError.*413/],
     ['HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}', /^RationError.*check the URL/],
     [`HTTP/1.1 200 OK\r\n${sized.slice(0, -3)}`, /^RationUnavailable.*closed/],
-    ['-ERR unknown\r\n\r\n', /^RationUnavailable.*not HTTP/],
+    ['-ERR unknown\r\n', /^RationError.*not HTTP/],
+    ['HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n', /^RationError.*not HTTP/],
   ];
   for (const [answer, expected] of cases) {
     let request;

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import http from 'node:http';
 import net from 'node:net';
 import { describe, it } from 'node:test';
 import { FRAMEWORKS, headerOf, startApp } from './support/apps.mjs';
@@ -80,6 +81,18 @@ for (const framework of FRAMEWORKS) {
         assert.match(app.errors[0].stack, logged);
         if (framework === 'Fastify') assert.doesNotMatch(body, /token|absent/); // It shows the message.
       }
+    });
+
+    it('refuses an overlong path or host quietly, even in an outage', async (t) => {
+      const server = await startServer(t, RULES);
+      const app = await startApp(t, framework, { url: server.url, ...byUser });
+      async function status(pathLength, host = 'app') {
+        const request = http.get(app.url + '/api/'.padEnd(pathLength, 'x'), { headers: { host }, agent: false });
+        return (await once(request, 'response'))[0].resume().statusCode;
+      }
+      assert.deepEqual([await status(8192), await status(8193), await status(9, 'x'.repeat(8193))], [200, 414, 431]);
+      await server.kill();
+      assert.deepEqual([await status(8193), app.handledCount, app.errors, app.logs], [414, 1, [], []]);
     });
 
     it('fails open or closed in an outage, logs it once, and keeps denials', async (t) => {

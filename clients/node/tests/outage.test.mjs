@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { describe, it } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { Ration, RationUnavailable } from 'ration-client';
+import { Ration, RationError, RationUnavailable } from 'ration-client';
 import { eventually, PATIENT_MS, settlesAtOnce, times } from './support/helpers.mjs';
 import { startServer } from './support/server.mjs';
 import { startTap } from './support/tap.mjs';
@@ -84,6 +84,7 @@ describe('an outage', { concurrency: true }, () => {
       ['eve', { cost: 2 }], ['new', { cost: 2 }], [`${long}y`, { cost: 2 }]]) {
       await assert.rejects(client.check({ user }, options), RationUnavailable);
     }
+    for (const cost of [-1, 'two', true]) await assert.rejects(client.check({ user: 'ann' }, { cost }), RationError);
     await eventually(() => brief().then(() => false, (error) => error instanceof RationUnavailable));
 
     await server.start();
@@ -95,7 +96,8 @@ describe('an outage', { concurrency: true }, () => {
     const tap = await startTap(t, server);
     const client = server.client({ url: tap.url });
     const { ticket } = await client.check();
-    await client.turn({}, async () => {
+    await client.turn({}, async (turn) => {
+      turn.settle(1.5); // which the server will refuse
       tap.onAnswer = (socket) => socket.destroy();
       await assert.rejects(client.peek(), RationUnavailable);
     });
@@ -110,7 +112,7 @@ describe('an outage', { concurrency: true }, () => {
       turn.settle(5);
     });
     tap.reword = undefined;
-    await eventually(() => tap.items().filter((item) => item.op === 'settle').length === 2);
+    await eventually(() => tap.items().filter((item) => item.cost === 5).length === 2);
   });
 
   it('is not ended by an answer that comes too late', async (t) => {
@@ -136,6 +138,22 @@ describe('an outage', { concurrency: true }, () => {
     tap.onAnswer = undefined;
     await server.client().release(ticket);
     assert.equal(await turn, 'ran');
+  });
+
+  it('is not what running out of files is', async (t) => {
+    const server = await startServer(t, USERS, '--http', '127.0.0.1:0');
+    const script = `const fs = require('node:fs'), files = [];
+      const client = new (require('ration-client').Ration)({ url: process.argv[1], timeout: ${PATIENT_MS} });
+      try { for (;;) files.push(fs.openSync('/dev/null')); } catch {}
+      client.check().catch(async (error) => {
+        files.forEach((file) => fs.closeSync(file));
+        console.log(error.name, String(error.status), String((await client.check()).allowed));
+      });`;
+    for (const url of [server.url, server.url.replace('127.0.0.1', 'localhost')]) {
+      const words = ['-c', 'ulimit -n 64 && exec "$@"', 'sh', process.execPath, '-e', script, url];
+      const { stdout } = await promisify(execFile)('sh', words, { cwd: import.meta.dirname, timeout: PATIENT_MS });
+      assert.equal(stdout, 'RationError 503 true\n');
+    }
   });
 
   it('does not keep a process alive, and neither does a kept connection', async (t) => {

@@ -112,7 +112,7 @@ class Relay(Listener):
     def __init__(self, server):
         self._port = int(server.url.rpartition(":")[2])
         self.batches = []
-        self.replies_to_lose = 0
+        self.replies_to_lose = self.delay_s = 0
         super().__init__(self._pass_on)
 
     def _pass_on(self, client):
@@ -125,4 +125,5 @@ class Relay(Listener):
                 if self.replies_to_lose:
                     self.replies_to_lose -= 1
                     return
+                time.sleep(self.delay_s)
                 client.sendall(reply)

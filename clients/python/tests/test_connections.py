@@ -77,6 +77,14 @@ def test_only_a_call_on_an_idle_connection_has_a_key_and_is_repeated(connect, se
         assert server.used(ann) == 23
 
 
+def test_a_connection_is_idle_from_its_request_as_the_reply_may_be_read_late(server):
+    with Relay(server) as relay:
+        client, relay.delay_s = Ration(relay.url, timeout=PATIENT_S), IDLE_S
+        client.peek()
+        relay.delay_s, relay.replies_to_lose = 0, 1
+        assert client.check()
+
+
 def test_threads_share_a_client(server, who):
     client, ann = Ration(server.url, timeout=PATIENT_S), who("many")
     with ThreadPoolExecutor(8) as pool:
@@ -121,7 +129,7 @@ def test_a_forked_child_has_its_own_connections_and_leaves_the_parents_ticket(se
     (b"HTTP/1.0 404 Not Found\r\n\r\n<html>", RationError),
     (b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n[1]", RationError),
     (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n", RationError),
-    (b"-ERR unknown command\r\n\r\n", RationError),
+    (b"-ERR unknown command\r\n", RationError),
 ])
 def test_other_servers(connect, reply, error):
     with Listener(lambda peer: read_message(peer) and peer.sendall(reply)) as other:

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import socket
+import struct
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,7 @@ KINDS = ["fastapi/asgi", "fastapi/dependency", "flask/wsgi", "django-wsgi/sync",
 
 class App:
     def __init__(self, kind, port, process):
-        self.kind, self.port, self.log = kind, port, process.log
+        self.kind, self.port, self.log, self.hung = kind, port, process.log, process.hung
         self.prefix = "/" + kind.split("/")[1]
 
     def send(self, path, headers, body=None):
@@ -90,6 +91,14 @@ def test_what_is_sent(app, server, who):
         assert app.ask(f"{path}?page={page}", headers, b"body").status == 200
     assert server.used({**ann, "ip": "203.0.113.7", "method": "POST", "host": "shop.example",
                         "path": app.prefix + path}) == 2
+
+
+def test_a_reset_sheds_no_address(app, server, who):
+    ann = who("described")
+    with app.hung(), app.send("/up/plain", {**ann, "Host": "a"}) as connection:
+        connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    assert [app.ask("/up/plain", who("two")).status for _ in range(2)] == [200] * 2
+    assert server.used({**ann, "method": "GET", "host": "a", "path": f"{app.prefix}/up/plain"}) == 0
 
 
 def test_a_delay_is_waited_out_and_the_body_still_arrives(app, who):

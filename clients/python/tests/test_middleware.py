@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from starlette.middleware.base import BaseHTTPMiddleware
 
 from ration_client import Ration, asgi, wsgi
@@ -21,7 +21,7 @@ def status_of(environ={}, **options):
     return statuses[0]
 
 
-def asgi_status_of(app, path):
+def asgi_status_of(app, path, **scope):
     """The client has gone by the time that the app listens."""
     async def receive():
         return {"type": "http.disconnect"}
@@ -31,7 +31,7 @@ def asgi_status_of(app, path):
 
     sent = []
     asyncio.run(app({"type": "http", "method": "GET", "path": path, "query_string": b"",
-                     "headers": []}, receive, send))
+                     "headers": [], **scope}, receive, send))
     return sent[0]["status"]
 
 
@@ -55,6 +55,30 @@ def test_wsgi_sends_the_path_and_host_that_flask_routes_by(server, who):
         status_of({"SCRIPT_NAME": prefix, "PATH_INFO": path, "SERVER_NAME": "shop.example"},
                   url=server.url, timeout=PATIENT_S, attributes=lambda _: ann)
     assert server.used({**ann, "method": "GET", "host": "shop.example", "path": "/a/b"}) == 3
+
+
+def test_an_overlong_request_is_refused_quietly_even_in_an_outage(server, tmp_path, caplog):
+    for url in (server.url, f"unix:{tmp_path}/none"):
+        options = {"url": url, "timeout": PATIENT_S}
+        assert status_of({"PATH_INFO": "x" * 8191, "HTTP_HOST": "é" * 4096}, **options) == 200
+        caplog.clear()
+        assert [status_of({name: value}, **options) for name, value in [
+            ("PATH_INFO", "x" * 8192), ("PATH_INFO", " " * 3000), ("HTTP_HOST", "é" * 4097),
+            ("REMOTE_ADDR", "1" * 8193)]] == [414, 414, 431, 431]
+        assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+def test_only_a_tcp_request_needs_an_address(server):
+    def status(added=None, **scope):
+        app = asgi.RationMiddleware(Response(), url=server.url, timeout=PATIENT_S,
+                                    attributes=lambda _: added)
+        return asgi_status_of(app, "/", **scope)
+
+    assert status(server=("127.0.0.1", 80)) == status(server=("::1", 80), client=None) == 408
+    assert status({"ip": "203.0.113.7"}, server=("127.0.0.1", 80)) == 200
+    assert status(server=("127.0.0.1", 80), extensions={"http.response.debug": {}}) == 200
+    for address in (None, ("/run/app.sock", None), ("testserver", 80)):
+        assert status(server=address, client=None) == 200
 
 
 def test_a_line_break_after_the_path_escapes_no_rule(server, who):

@@ -13,6 +13,7 @@ import pytest
 from ration_client import Decision, Ration, RationError, RationUnavailable
 from ration_client._calls import Call
 from ration_client._denials import Denials
+from ration_client._outbound import _Queueing
 from ration_client.wsgi import RationMiddleware
 from servers import PATIENT_S, Listener, Relay, Server, eventually
 
@@ -53,8 +54,18 @@ def test_one_call_waits_for_a_hung_server_and_its_late_ticket_is_released(connec
         eventually(lambda: attempt(client.check))
 
 
+def test_a_late_answer_ends_no_outage(server, who):
+    with Relay(server) as relay:
+        client, relay.delay_s = Ration(relay.url, timeout=0.1), 0.3
+        seconds_to_fail(lambda: client.check(who("slot")))
+        eventually(lambda: any(item["op"] == "release" for sent in relay.batches for item in sent))
+        seconds_to_fail(client.peek)
+        assert not any(item["op"] == "peek" for sent in relay.batches for item in sent)
+
+
 def test_the_timeout_covers_a_trickling_reply_and_a_hung_name_lookup(connect, monkeypatch):
     def trickle(peer):
+        peer.sendall(b"HTTP/1.1 200 ")
         for _ in range(400):
             peer.sendall(b"H")
             time.sleep(0.01)
@@ -104,6 +115,15 @@ def test_the_denied_stay_denied(connect, start, who):
         eventually(lambda: client.check(ann))
 
 
+def test_a_turn_does_not_sleep_until_a_slot_would_have_run_out(start, who):
+    ann, bob = who("slot"), who("two")
+    with start() as server:
+        client = Ration(server.url, timeout=PATIENT_S)
+        assert [bool(client.check(user)) for user in (ann, ann, bob, bob, bob)] == [1, 0, 1, 1, 0]
+    assert client.check(ann).remembered and _Queueing(None).sleep_s(client.check(ann)) < 1
+    assert _Queueing(None).sleep_s(client.check(bob)) > 1700
+
+
 def test_the_memory_of_denials_is_bounded():
     denials = Denials()
     denial = Decision.without_server(allowed=False, retry_after=60, denied_on=["user"])
@@ -149,13 +169,14 @@ def test_middleware_fails_open_and_logs_once_for_each_outage(start, who, caplog)
         assert "requests pass unlimited" in line and "sesame" not in line
 
 
-def test_running_out_of_files_is_no_outage(server):
+@pytest.mark.parametrize("host, most_files", [("127.0.0.1", 3), ("localhost", 5)])
+def test_running_out_of_files_is_no_outage(server, host, most_files):
     program = f"""
 import resource, ration_client
-client = ration_client.Ration("{server.url}", timeout={PATIENT_S})
+client = ration_client.Ration("{server.url.replace("127.0.0.1", host)}", timeout={PATIENT_S})
 "".encode("idna")  # imports the codec while that is possible
 limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+resource.setrlimit(resource.RLIMIT_NOFILE, ({most_files}, limits[1]))
 try:
     client.check()
 except ration_client.RationError as error:

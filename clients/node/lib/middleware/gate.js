@@ -14,6 +14,8 @@ const { hasLostPeer, signalOfEnd } = require('./response-end.js');
 const { findService } = require('./shared-service.js');
 
 const OPTIONS = ['attributes', 'cost', 'rules', 'failClosed', 'client', ...CLIENT_OPTIONS];
+const MAX_VALUE_BYTES = 8192;
+const STATUS_IF_TOO_LONG = Object.entries({ path: 414, host: 431, ip: 431, method: 431 });
 
 /**
  * @typedef {import('../../types').Decision} Decision
@@ -75,6 +77,10 @@ class Gate {
     const item = await this.#itemOf(request, basics);
     // Else a client could shed its address, and with it its limit or ban, by hanging up at once.
     if (!item.attributes.ip && exchange && hasLostPeer(exchange)) return { kind: 'gone' };
+    for (const [name, status] of STATUS_IF_TOO_LONG) {
+      const byteCount = Buffer.byteLength(item.attributes[name] ?? '');
+      if (byteCount > MAX_VALUE_BYTES) return refusal(status, `The ${name} is too long.`, {});
+    }
     const decision = await this.#check(item);
     if (!decision) return refusal(503, 'The rate limiter is unavailable.', { 'Retry-After': '1' });
     if (!decision.allowed) return refusal(decision.status, decision.message, decision.headers);

@@ -154,6 +154,16 @@ class Channel {
     this.#recoverSoon();
   }
 
+  /**
+   * Nobody is left to tell of a failure, but a true cost that is refused must not keep the slots taken.
+   * @param {Item} item
+   */
+  #pay(item) {
+    this.sendOrOwe(item).catch((error) => {
+      if (item.op === 'settle' && !isTemporary(error)) this.#pay({ op: 'release', ticket: item.ticket });
+    });
+  }
+
   #recoverSoon() {
     if (this.#isRecovering || this.#isClosed) return;
     this.#isRecovering = true;
@@ -164,7 +174,7 @@ class Channel {
       }
       this.#isRecovering = false;
       if (this.#outage) return this.#recoverSoon();
-      for (const item of this.#owed.splice(0)) this.sendOrOwe(item).catch(() => {}); // Nobody is left to tell.
+      for (const item of this.#owed.splice(0)) this.#pay(item);
     }, RECOVERY_PAUSE_MS).unref();
   }
 }

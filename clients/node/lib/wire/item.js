@@ -59,6 +59,14 @@ function isPlain(value) {
 }
 
 /**
+ * In an outage, any other would slip under the cost of a remembered denial.
+ * @param {unknown} value
+ */
+function isCost(value) {
+  return value === undefined || (typeof value === 'number' && value >= 0 && isPlain(value));
+}
+
+/**
  * The server refuses a whole batch for JSON that it cannot read, such as a huge number or deep nesting.
  * An end user may have chosen the cost or a name, so such a call must fail here, alone.
  * @param {Item} item
@@ -67,7 +75,7 @@ function isPlain(value) {
 function encode(item) {
   for (const field in item) {
     const value = item[/** @type {keyof Item} */ (field)];
-    if (field === 'attributes' || isPlain(value)) continue;
+    if (field === 'attributes' || (field === 'cost' ? isCost(value) : isPlain(value))) continue;
     if (field === 'rules' && Array.isArray(value) && value.every(isPlain)) continue;
     return new RationError(400, `"${field}" is out of range or of the wrong type`);
   }

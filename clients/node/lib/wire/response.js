@@ -5,8 +5,9 @@
  * checks. These generators yield when they need more bytes, and are resumed with them.
  */
 
+const { RationError } = require('../errors.js');
+
 const MAX_HEAD_BYTES = 64 * 1024;
-const NO_BYTES = Buffer.alloc(0);
 
 /**
  * @typedef {{ status: number, body: string, keepsOpen: boolean }} Response
@@ -18,6 +19,8 @@ const NO_BYTES = Buffer.alloc(0);
  * @typedef {Generator<void, T, Buffer>} Reader
  */
 
+const notHttp = () => new RationError(502, 'the reply is not HTTP; check the URL');
+
 /**
  * @param {Input} input
  * @param {string} end
@@ -26,7 +29,7 @@ const NO_BYTES = Buffer.alloc(0);
 function* readUntil(input, end) {
   let place;
   while ((place = input.bytes.indexOf(end)) < 0) {
-    if (input.bytes.length > MAX_HEAD_BYTES) throw new Error('the answer is not HTTP');
+    if (input.bytes.length > MAX_HEAD_BYTES) throw notHttp();
     input.bytes = input.bytes.length ? Buffer.concat([input.bytes, yield]) : yield;
   }
   const text = input.bytes.toString('latin1', 0, place);
@@ -57,7 +60,7 @@ function* readBytes(input, count, parts) {
  */
 function* readChunks(input, parts) {
   for (let count; (count = parseInt(yield* readUntil(input, '\r\n'), 16)) !== 0;) {
-    if (!(count > 0)) throw new Error('the answer is not HTTP');
+    if (!(count > 0)) throw notHttp();
     yield* readBytes(input, count, parts);
     yield* readUntil(input, '\r\n');
   }
@@ -70,12 +73,15 @@ function* readChunks(input, parts) {
  * @returns {Reader<Response>}
  */
 function* readResponse() {
-  const input = { bytes: NO_BYTES };
+  const input = { bytes: yield };
+  // Another protocol may never send an empty line.
+  while (input.bytes.length < 5) input.bytes = Buffer.concat([input.bytes, yield]);
+  if (input.bytes.toString('latin1', 0, 5) !== 'HTTP/') throw notHttp();
   let head, status;
   do {
     head = yield* readUntil(input, '\r\n\r\n');
     status = Number(/^HTTP\/1\.[01] (\d{3})/.exec(head)?.[1]);
-    if (!status) throw new Error('the answer is not HTTP');
+    if (!status) throw notHttp();
   } while (status < 200);
 
   const isChunked = /\ntransfer-encoding:.*chunked/i.test(head);

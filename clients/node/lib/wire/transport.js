@@ -2,6 +2,8 @@
 
 /* One HTTP request and its JSON answer, over kept connections. */
 
+const { closeSync, openSync } = require('node:fs');
+const { devNull } = require('node:os');
 const tls = require('node:tls');
 const { RationError, RationUnavailable } = require('../errors.js');
 const { parseAnswers } = require('./answers.js');
@@ -23,6 +25,20 @@ function parseOrNull(text) {
   } catch {
     return null;
   }
+}
+
+/**
+ * With no file to spare, the look-up of a name fails as if there were no such name.
+ * @param {any} error
+ * @returns {boolean}
+ */
+function isOutOfFiles(error) {
+  try {
+    if (error.syscall === 'getaddrinfo') closeSync(openSync(devNull, 'r'));
+  } catch (other) {
+    return isOutOfFiles(other);
+  }
+  return error.code === 'EMFILE' || error.code === 'ENFILE';
 }
 
 class Transport {
@@ -109,6 +125,9 @@ class Transport {
       ? `POST ${head}Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(json)}\r\n\r\n${json}`
       : `GET ${head}\r\n`;
     const { status, body } = await connection.exchange(request).catch((error) => {
+      if (error instanceof RationError) throw error;
+      // As an outage, it would let whoever holds many connections lift every limit.
+      if (isOutOfFiles(error)) throw new RationError(503, 'cannot open a connection: too many open files');
       const Kind = connection.lastUseMs === undefined ? RationUnavailable : ConnectionLost;
       throw this.unavailable(error.reason ?? (error.message || error.code), Kind);
     });

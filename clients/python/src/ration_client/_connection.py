@@ -41,6 +41,7 @@ def _addresses(settings: Settings) -> Steps[list[_Address]]:
     def look_up() -> None:
         with bell:
             try:
+                socket.socket().close()  # with no file to spare, a look-up would blame the name
                 found.set_result(_resolve(settings.host, settings.port))
             except Exception as error:
                 found.set_exception(error)

@@ -13,7 +13,7 @@ from ._decision import Decision
 
 _MOST_KEYS = 10_000
 _MOST_COSTS = 4  # of one key
-_KEPT_FIELDS = ("status", "reason", "message", "denied_by")
+_KEPT_FIELDS = ("status", "reason", "message", "denied_by", "rules")
 
 # The attributes on which a denial depends, and the `rules` of its call
 _Shape = tuple[tuple[str, ...], Optional[frozenset[str]]]
@@ -24,6 +24,7 @@ class _Denial(NamedTuple):
     cost: int
     until: float
     fields: tuple[Any, ...]  # those of _KEPT_FIELDS
+    policy: str | None  # tells a turn that it waits for a slot, which may come free much sooner
 
 
 def _key(shape: _Shape, call: Call) -> _Key:
@@ -68,7 +69,8 @@ class Denials:
         key = _key((tuple(names), _rules(call)), call)
         now = time.monotonic()
         until = math.inf if decision.retry_after is None else now + decision.retry_after
-        denial = _Denial(call.cost, until, tuple(getattr(decision, name) for name in _KEPT_FIELDS))
+        denial = _Denial(call.cost, until, tuple(getattr(decision, name) for name in _KEPT_FIELDS),
+                         decision.headers.get("RateLimit-Policy"))
         with self._lock:
             denials = [old for old in self._denials.get(key, ())
                        if old.cost != call.cost and old.until > now]
@@ -84,7 +86,9 @@ class Denials:
         if longest is None or (left_s := longest.until - time.monotonic()) <= 0:
             return None
         ends = left_s < math.inf
+        headers = {"Retry-After": str(math.ceil(left_s))} if ends else {}
+        if longest.policy:
+            headers["RateLimit-Policy"] = longest.policy
         return Decision.without_server(
             allowed=False, remembered=True, remaining=0, retry_after=left_s if ends else None,
-            headers={"Retry-After": str(math.ceil(left_s))} if ends else {},
-            **dict(zip(_KEPT_FIELDS, longest.fields)))
+            headers=headers, **dict(zip(_KEPT_FIELDS, longest.fields)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import ipaddress
 import json
 import os
 from collections.abc import Awaitable, Callable, Mapping
@@ -24,6 +25,9 @@ Request = TypeVar("Request")
 T = TypeVar("T")
 Option = Callable[[Request], Union[T, Awaitable[T]]]
 
+_MOST_VALUE_BYTES = 8192
+_STATUS_IF_TOO_LONG = {"path": 414, "host": 431, "ip": 431, "method": 431}
+
 
 class Refusal:
     """The response to a request that may not go ahead."""
@@ -39,10 +43,27 @@ class Refusal:
                         "Content-Length": str(len(self.body))}
 
 
+HUNG_UP = Refusal(408, "The client hung up.", {})
+
+
 def describe(ip: str | None, method: str, path: bytes, host: str | None) -> Attributes:
     """`path` is decoded, as routers see it. Ration decodes once, so it is encoded again."""
     return {"ip": ip or None, "method": method, "path": quote(path, safe="/!$&'()*+,:;=@"),
             "host": host}
+
+
+def _has_lost_peer(scope: Mapping[str, Any]) -> bool:
+    """After a reset, an ASGI server knows only its own end of a TCP connection.
+
+    A Unix socket has no IP address at either end. Some releases of Starlette's TestClient name no
+    client either, and are known by their extension.
+    """
+    if scope.get("client") or "http.response.debug" in (scope.get("extensions") or {}):
+        return False
+    try:
+        return bool(ipaddress.ip_address((scope.get("server") or [""])[0]))
+    except ValueError:
+        return False
 
 
 @functools.cache
@@ -80,28 +101,39 @@ class Guard(Generic[Request]):
         self._rules = rules
         self._fails_closed = fail_closed
 
-    def _admit(self, request: Request, described: Attributes) -> Turn | Refusal:
+    def _admit(self, request: Request, described: Attributes,
+               scope: Mapping[str, Any] | None = None) -> Turn | Refusal:
         """The turn's delay is still to be waited out."""
         session = self._client._session
         check = self._check(described, _value(self._attributes, request),
-                            _value(self._cost, request))
+                            _value(self._cost, request), scope)
         if isinstance(check, Refusal):
             return check
         verdict = self._judge(session, session.call(check))
         return verdict if isinstance(verdict, Refusal) else Turn(session, check, verdict)
 
-    async def _admit_async(self, request: Request, described: Attributes) -> AsyncTurn | Refusal:
+    async def _admit_async(self, request: Request, described: Attributes,
+                           scope: Mapping[str, Any] | None) -> AsyncTurn | Refusal:
         session = self._client._session
         check = self._check(described, await _awaited_value(self._attributes, request),
-                            await _awaited_value(self._cost, request))
+                            await _awaited_value(self._cost, request), scope)
         if isinstance(check, Refusal):
             return check
         verdict = self._judge(session, await session.call_async(check))
         return verdict if isinstance(verdict, Refusal) else AsyncTurn(session, check, verdict)
 
-    def _check(self, described: Attributes, added: Any, cost: Any) -> Call | Refusal:
+    def _check(self, described: Attributes, added: Any, cost: Any,
+               scope: Mapping[str, Any] | None) -> Call | Refusal:
+        attributes = {**described, **(added or {})}
+        # Else a client could shed its address, and with it its limit or ban, by hanging up at once.
+        if scope and not attributes["ip"] and _has_lost_peer(scope):
+            return HUNG_UP
+        for name, status in _STATUS_IF_TOO_LONG.items():
+            value = attributes[name]
+            if isinstance(value, str) and len(value.encode("utf-8", "replace")) > _MOST_VALUE_BYTES:
+                return Refusal(status, f"The {name} is too long.", {})
         try:
-            return Call("check", {**described, **(added or {})}, cost, self._rules)
+            return Call("check", attributes, cost, self._rules)
         except RationError as error:
             return self._failure(error)
 

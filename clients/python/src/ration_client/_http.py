@@ -57,7 +57,9 @@ def _read_chunks(connection: Connection) -> Steps[bytes]:
 
 def _read_reply(connection: Connection) -> Steps[_Reply]:
     try:
-        head = (yield from connection.read_through(b"\r\n\r\n")).lower()
+        head = (yield from connection.read(5)).lower()
+        if head == b"http/":  # another protocol may never send an empty line
+            head += (yield from connection.read_through(b"\r\n\r\n")).lower()
         if status := _STATUS.match(head):
             if _CHUNKED.search(head):
                 return _Reply(int(status[1]), head, (yield from _read_chunks(connection)))
@@ -93,7 +95,6 @@ class Pool:
         return None
 
     def keep(self, connection: Connection) -> None:
-        connection.used_at = time.monotonic()
         self._idle.append(connection)
         _close_oldest(self._idle, _MOST_KEPT)
 
@@ -133,6 +134,7 @@ class Exchange:
         head = (f"{method} {settings.path_prefix}{path} HTTP/1.1\r\n{settings.header_lines}"
                 f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n")
         connection = kept or (yield from Connection.open(settings))
+        connection.used_at = time.monotonic()  # a busy process may read the reply much later
         try:
             yield from connection.write(head.encode() + body)
             self.awaits_reply = True

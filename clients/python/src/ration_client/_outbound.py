@@ -25,8 +25,10 @@ def _sure_wait_s(denial: Decision, retry_after: float) -> float:
     slots = {policy.split('"')[1] for policy in policies if "concurrent-requests" in policy}
     if denial.reason != "limit" or not slots:
         return retry_after
-    return max((rule["retry_after"] or 0 for rule in denial.rules
-                if rule["name"] in denial.denied_by and rule["name"] not in slots), default=0)
+    waits = (rule["retry_after"] or 0 for rule in denial.rules
+             if rule["name"] in denial.denied_by and rule["name"] not in slots)
+    # In a remembered denial, only the whole wait is up to date.
+    return min(max(waits, default=0), retry_after)
 
 
 class _Queueing:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ._calls import Attributes, Rules
 from ._client import AsyncRation, Ration
-from ._guard import Guard, Option, Refusal, describe
+from ._guard import HUNG_UP, Guard, Option, Refusal, describe
 from ._settings import Authorities
 from ._turn import AsyncTurn
 
@@ -54,7 +54,7 @@ async def _answer_nobody(scope: Scope, send: Send) -> None:
     """The client has gone, but middleware further out raises unless it sees a response."""
     if scope["type"] == "http":
         with suppress(OSError):
-            await _refuse(scope, send, Refusal(408, "The client hung up.", {}))
+            await _refuse(scope, send, HUNG_UP)
 
 
 async def _wait_out_delay(delay_s: float, receive: Receive) -> Receive | None:
@@ -96,7 +96,9 @@ class RationMiddleware(Guard[Scope]):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] not in ("http", "websocket"):
             return await self.app(scope, receive, send)
-        turn = await self._admit_async(scope, describe_scope(scope))
+        turn = await self._admit_async(scope, describe_scope(scope), scope)
+        if turn is HUNG_UP:
+            return await _answer_nobody(scope, send)
         if isinstance(turn, Refusal):
             return await _refuse(scope, send, turn)
         try:

@@ -61,7 +61,7 @@ class rate_limit(Guard[Any]):
 
     def _around(self, view: Callable[..., Any]) -> Callable[..., Any]:
         def limited(request: Any, *args: Any, **kwargs: Any) -> Any:
-            turn = self._admit(request, _describe(request))
+            turn = self._admit(request, _describe(request), getattr(request, "scope", None))
             if isinstance(turn, Refusal):
                 return _refuse(turn)
             turn._wait_out_delay()
@@ -78,7 +78,8 @@ class rate_limit(Guard[Any]):
 
     def _around_async(self, view: Callable[..., Any]) -> Callable[..., Any]:
         async def limited(request: Any, *args: Any, **kwargs: Any) -> Any:
-            turn = await self._admit_async(request, _describe(request))
+            turn = await self._admit_async(request, _describe(request),
+                                           getattr(request, "scope", None))
             if isinstance(turn, Refusal):
                 return _refuse(turn)
             await turn._wait_out_delay()

@@ -24,7 +24,8 @@ class RateLimit(Guard[Request]):
 
     async def __call__(self, request: HTTPConnection,
                        response: Response) -> AsyncIterator[AsyncTurn]:
-        turn = await self._admit_async(cast(Request, request), describe_scope(request.scope))
+        turn = await self._admit_async(cast(Request, request), describe_scope(request.scope),
+                                       request.scope)
         if isinstance(turn, Refusal):
             if request.scope["type"] == "websocket":
                 raise WebSocketException(1013)  # "try again later"; the server answers 403
