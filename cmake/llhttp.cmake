@@ -8,8 +8,10 @@ if(llhttp_FOUND)
   return()
 endif()
 
-find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp NO_DEFAULT_PATH)
-find_path(LLHTTP_HEADER_DIR llhttp.h PATHS /usr/share/include/llhttp NO_DEFAULT_PATH)
+# Sources suit any processor, so a cross build takes this machine's too.
+set(only_there NO_DEFAULT_PATH CMAKE_FIND_ROOT_PATH_BOTH)
+find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp ${only_there})
+find_path(LLHTTP_HEADER_DIR llhttp.h PATHS /usr/share/include/llhttp ${only_there})
 if(NOT LLHTTP_SOURCE_DIR OR NOT LLHTTP_HEADER_DIR)
   message(FATAL_ERROR "llhttp is missing: install libllhttp-dev, or node-llhttp on Debian 12")
 endif()

@@ -1,3 +1,4 @@
+find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 # A cmocka program from `name`_test.c in the calling folder, linked with the other arguments.
@@ -9,14 +10,19 @@ function(ration_unit_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_library(ration-model STATIC support/model.c)
+target_include_directories(ration-model PRIVATE .)
+
+add_subdirectory(limiter)
+if(NOT RATION_ENGINE)
+  return()
+endif()
+
 if(RATION_SANITIZE STREQUAL thread)
   target_sources(ration-cli PRIVATE support/tsan_close.c)
 endif()
 
-add_library(ration-model STATIC support/model.c)
-target_include_directories(ration-model PRIVATE .)
-
-foreach(folder limiter policy csv json io redis script state store engine protocol resp envoy monitor
+foreach(folder policy csv json io redis script state store engine protocol resp envoy monitor
         pace plans upstream simulation)
   add_subdirectory(${folder})
 endforeach()

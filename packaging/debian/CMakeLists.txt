@@ -8,6 +8,18 @@ install(FILES environment DESTINATION /etc/default RENAME ration
 install(FILES lintian-overrides DESTINATION share/lintian/overrides RENAME ration ${debian})
 
 set(CPACK_PACKAGE_CONTACT "The Ration authors" CACHE STRING "The Maintainer field of the .deb")
+# Debian's tools insist on an address. One under .invalid is plainly nobody's (RFC 2606).
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER "${CPACK_PACKAGE_CONTACT}")
+if(NOT CPACK_PACKAGE_CONTACT MATCHES "@")
+  string(APPEND CPACK_DEBIAN_PACKAGE_MAINTAINER " <no-address@ration.invalid>")
+endif()
+
+string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+configure_file(changelog.in changelog @ONLY)
+execute_process(COMMAND gzip -9n INPUT_FILE ${CMAKE_CURRENT_BINARY_DIR}/changelog
+                OUTPUT_FILE ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz DESTINATION share/doc/ration ${debian})
+
 file(READ ${PROJECT_SOURCE_DIR}/LICENSE license)
 configure_file(copyright.in copyright @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/copyright DESTINATION share/doc/ration ${debian})

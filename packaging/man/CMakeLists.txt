@@ -12,14 +12,16 @@ endif()
 list(JOIN headers " " header_words)
 list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/include/ration/)
 
-# The program's pages come from running it, which a build for another machine cannot do.
+# The program's pages come from running it, for which a cross build needs an emulator.
 set(program "")
-if(RATION_CLI AND NOT CMAKE_CROSSCOMPILING)
+set(command "")
+if(RATION_CLI AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
   set(program $<TARGET_FILE:ration-cli>)
+  set(command ${CMAKE_CROSSCOMPILING_EMULATOR} ${program})
 endif()
 
 add_custom_command(OUTPUT generated
-  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/generate pages ${PROJECT_VERSION} ${header_words} ${program}
+  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/generate pages ${PROJECT_VERSION} ${header_words} ${command}
   COMMAND ${CMAKE_COMMAND} -E touch generated
   DEPENDS generate help.sed tables.awk ${headers} ${program}
           ${PROJECT_SOURCE_DIR}/docs/c-api.md ${PROJECT_SOURCE_DIR}/docs/policy.md
