@@ -37,7 +37,19 @@ def test_it_holds_an_installation_and_the_service(tree, prefix):
     control = "conffiles control md5sums postinst postrm prerm shlibs triggers".split()
     assert files_under(tree) == {f"usr/{name}" for name in files_under(prefix)} | {
         UNIT, "etc/default/ration", "etc/ration/policy.yaml", "usr/share/doc/ration/copyright",
-        "usr/share/lintian/overrides/ration", *(f"DEBIAN/{name}" for name in control)}
+        "usr/share/doc/ration/changelog.gz", "usr/share/lintian/overrides/ration",
+        *(f"DEBIAN/{name}" for name in control)}
+
+
+def test_lintian_finds_no_error_even_without_the_overrides(deb):
+    run("lintian", "--no-cfg", "--no-override", "--fail-on", "error", deb)
+
+
+def test_its_changelog_agrees_with_its_control_file(deb, tree):
+    changelog = run("zcat", tree / "usr/share/doc/ration/changelog.gz")
+    for field in "Version", "Maintainer":
+        assert run("dpkg-parsechangelog", "-l", "-", "-S", field, text=changelog,
+                   quiet=True) == run("dpkg-deb", "-f", deb, field)
 
 
 def test_all_of_etc_is_a_conffile_and_tokens_stay_private(tree):
