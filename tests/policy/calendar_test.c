@@ -35,9 +35,9 @@ TEST(windows_run_from_one_local_midnight_to_another)
         {"Europe/Warsaw", RN_CALENDAR_DAY, "2100-03-27T23:00:00Z", "2100-03-28T22:00:00Z"},
         {"Australia/Sydney", RN_CALENDAR_MONTH, "2100-03-31T13:00:00Z", "2100-04-30T14:00:00Z"},
         /* Midnight twice, midnight skipped, and the hour before midnight twice. */
-        {"America/Havana", RN_CALENDAR_DAY, "2026-11-01T04:00:00Z", "2026-11-02T05:00:00Z"},
-        {"America/Havana", RN_CALENDAR_MONTH, "2026-11-01T04:00:00Z", "2026-12-01T05:00:00Z"},
-        {"America/Havana", RN_CALENDAR_DAY, "2026-03-08T05:00:00Z", "2026-03-09T04:00:00Z"},
+        {"America/Havana", RN_CALENDAR_DAY, "2020-11-01T04:00:00Z", "2020-11-02T05:00:00Z"},
+        {"America/Havana", RN_CALENDAR_MONTH, "2020-11-01T04:00:00Z", "2020-12-01T05:00:00Z"},
+        {"America/Havana", RN_CALENDAR_DAY, "2020-03-08T05:00:00Z", "2020-03-09T04:00:00Z"},
         {"America/Sao_Paulo", RN_CALENDAR_DAY, "2018-02-17T02:00:00Z", "2018-02-18T03:00:00Z"},
         /* Clocks went back from 00:01 to 23:01, and Samoa left out a whole day. */
         {"America/St_Johns", RN_CALENDAR_DAY, "2006-10-29T02:30:00Z", "2006-10-30T03:30:00Z"},

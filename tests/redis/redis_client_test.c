@@ -23,9 +23,13 @@ static const char *const scripts[] = {
     [COUNT] = "return redis.call('INCR', 'count')",
     [LATENESS] = "local t = redis.call('TIME') return t[1] * 1000000 + t[2] - ARGV[1]",
     [REPEAT] = "return ARGV[2]",
-    [SLOW] = ("local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end "
-              "local start = now() if start > tonumber(ARGV[1]) then return 'late' end "
-              "while now() < start + 10000 do end return redis.call('INCR', 'count')"),
+    /* From Redis 7.2, TIME stands still during a script. The time spent in INFO does not. */
+    [SLOW] = ("local t = redis.call('TIME') "
+              "if t[1] * 1e6 + t[2] > tonumber(ARGV[1]) then return 'late' end "
+              "local function spent() return tonumber("
+              "redis.call('INFO', 'all'):match('cmdstat_info:calls=%d+,usec=(%d+)') or 0) end "
+              "local start = spent() while spent() < start + 10000 do end "
+              "return redis.call('INCR', 'count')"),
     NULL};
 
 static struct {

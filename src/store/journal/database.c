@@ -240,7 +240,7 @@ static bool check_contents(rn_database *database, rn_memory *store)
         return rn_database_fail(database,
                                 "has format %d, from a newer Ration; this one reads format %d",
                                 (int)version, FORMAT_VERSION);
-    if (!rn_query_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)") ||
+    if (!rn_query_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check LIMIT 1") ||
         version < 1)
         return rn_database_fail(database, "is damaged: it fails its integrity check");
 
