@@ -11,8 +11,8 @@ from abi_record import LIBRARIES, breaks, describe, record_path
 def members(description):
     """abidiff passes a renamed field, which would keep programs from compiling."""
     return {(name, *member)
-            for name, body in re.findall(r"<class-decl name='(\w+)' size(.*?)</class-decl>",
-                                         description, re.S)
+            for name, body in re.findall(
+                r"<class-decl name='(\w+)'[^>]* size-in-bits(.*?)</class-decl>", description, re.S)
             for member in re.findall(r"offset-in-bits='(\d+)'>\s*<var-decl name='(\w+)'", body)}
 
 

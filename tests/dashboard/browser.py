@@ -56,7 +56,8 @@ class Page:
     def close(self):
         """Asserts a clean console, and that no request went to another origin."""
         self.driver.get("about:blank")
-        lines = [entry["message"] for entry in self.driver.get_log("browser")]
+        lines = [entry["message"] for entry in self.driver.get_log("browser")
+                 if not entry["message"].startswith("chrome://")]  # the browser's own first tab
         events = [json.loads(entry["message"])["message"]
                   for entry in self.driver.get_log("performance")]
         assert not [line for line in lines if "Failed to load resource" not in line

@@ -19,7 +19,7 @@ def error_count(store, code):
 def running(store, *words):
     """Sends a command, and does not wait for its reply."""
     with store.connect() as client:
-        connection = client.connection_pool.get_connection(words[0])
+        connection = client.connection_pool.make_connection()
         connection.send_command(*words)
         try:
             yield

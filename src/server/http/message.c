@@ -204,8 +204,13 @@ static bool check_unfolded(http_message *message, ration_text raw)
 static bool read_head(http_message *message, ration_text *input)
 {
     const char *start = input->data;
-    if (!parse(message, input, HTTP_MAX_HEAD_SIZE - message->head_size, &message->has_head))
+    if (!parse(message, input, HTTP_MAX_HEAD_SIZE - message->head_size, &message->has_head)) {
+        /* From version 9, llhttp itself stops at a folded header, but does not say that it is one.
+         */
+        size_t seen = (size_t)(llhttp_get_error_pos(&message->parser) - start) + 1;
+        check_unfolded(message, (ration_text){start, MIN(seen, input->size)});
         return false;
+    }
     ration_text raw = {start, (size_t)(input->data - start)};
     message->head_size += raw.size;
     if (message->parser.http_major == 0 && memchr(raw.data, '\n', raw.size))
