@@ -21,8 +21,6 @@ class Node(Admin):
         self.folder, self.identity = folder, identity
         self.pid = server.process.pid
         self._tls = identity and identity.client_context()
-        if self._tls:  # OpenSSL 3.5 would keep a post-quantum key of 10 KiB for each connection
-            self._tls.set_ecdh_curve("prime256v1")
         self._resp_address = server.await_log(r"serving the Redis protocol on (\S+)\n")[1]
         # A sanitizer keeps freed memory and a shadow of the rest, so sizes then say nothing.
         self.has_true_sizes = not re.search(rb"__[at]san_init", self._proc("exe").read_bytes())

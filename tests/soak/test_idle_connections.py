@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +14,9 @@ from soak_node import KIB, MIB
 
 RETURN_SECONDS = 21  # within which the manual says that freed memory goes back
 REUSE_SECONDS = 60  # a slow machine must not let HTTP's idle timeout pass
+
+# Newer OpenSSL keeps two record layers and a post-quantum key for each connection.
+TLS_KIB = 26 if ssl.OPENSSL_VERSION_INFO < (3, 2) else 36
 
 # With long requests, so that a buffer which is kept afterwards shows.
 PADDING = {f"a{number}": "x" * 4000 for number in range(3)}
@@ -67,7 +71,7 @@ def test_idle_connections_are_cheap(start, full_size, listener, use, most_kib, t
         cpu_share = node.cpu_share(5 if full_size else 0.1)
         print(f"{listener}{' in TLS' * tls}: {each_kib:.1f} KiB each, {cpu_share:.1%} of a core")
         if node.has_true_sizes:
-            assert each_kib <= most_kib + 26 * tls
+            assert each_kib <= most_kib + TLS_KIB * tls
         if full_size:
             assert cpu_share < 0.02
         assert node.ask(post("/v1/check", "user=other"), "http").json["remaining"] == 4

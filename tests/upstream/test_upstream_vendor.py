@@ -16,6 +16,8 @@ POLICY = (Path(__file__).resolve().parents[2] / "examples/policies/one-vendor.ya
     ).replace("60k/min", f"{RATE}/s").replace("60k", f"{BURST}")
 WORKERS = [("initech", 100, 400)] * 6 + [("globex", 1000, 2000), ("acme", 200, 1000)]
 FORCED_AFTER, DONE_AFTER = 30_000, 50_000  # tokens
+# Made once: newer Python reads every certificate for it, which would keep workers under the limit.
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Vendor(http.server.HTTPServer):
@@ -54,9 +56,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 def call(vendor, tenant, tokens):
     """Returns the Retry-After of a refusal."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        opener.open(f"http://127.0.0.1:{vendor.server_port}/{tenant}/{tokens}").close()
+        OPENER.open(f"http://127.0.0.1:{vendor.server_port}/{tenant}/{tokens}").close()
     except urllib.error.HTTPError as error:
         with error:
             return error.headers["Retry-After"]
