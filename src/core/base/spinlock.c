@@ -17,9 +17,7 @@ static void back_off(unsigned attempt)
     } else if (attempt >= SPINS) {
         sched_yield();
     } else {
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#endif
+        rn_relax();
     }
 }
 

@@ -11,6 +11,14 @@ typedef struct rn_spinlock {
     atomic_bool held;
 } rn_spinlock;
 
+/* A moment's wait for another core. */
+static inline void rn_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
 void rn_lock_contended(rn_spinlock *lock);
 
 static inline bool rn_try_lock(rn_spinlock *lock)

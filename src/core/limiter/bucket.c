@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 #define WIDENED UINT64_MAX
+#define PAUSES 16 /* about a quarter of a microsecond */
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart
 struct ration_bucket {
@@ -20,7 +21,7 @@ struct ration_bucket {
         rn_wide whole;
         uint64_t halves[2];
     } wide_empty_at;
-    _Atomic uint64_t empty_at;  /* or WIDENED */
+    uint64_t empty_at;          /* or WIDENED */
     _Atomic int64_t charged_ns; /* kept only under an injected clock, which may step back */
     rn_spinlock widening;
 
@@ -36,10 +37,15 @@ enum {
     LOW = !HIGH
 };
 
-/* Reads without writing, so that denials on many cores do not fight over the line. */
-static inline rn_wide load(ration_bucket *bucket)
+static inline uint64_t load_narrow(const ration_bucket *bucket)
 {
-    uint64_t empty_at = RN_ACQUIRE(bucket->empty_at);
+    return __atomic_load_n(&bucket->empty_at, __ATOMIC_ACQUIRE);
+}
+
+/* Reads without writing, so that denials on many cores do not fight over the line. */
+static inline rn_wide load(const ration_bucket *bucket)
+{
+    uint64_t empty_at = load_narrow(bucket);
     if (empty_at != WIDENED)
         return empty_at;
     const uint64_t *halves = bucket->wide_empty_at.halves;
@@ -56,10 +62,9 @@ static inline rn_wide load(ration_bucket *bucket)
 static void widen(ration_bucket *bucket)
 {
     rn_lock(&bucket->widening);
-    for (uint64_t seen = bucket->empty_at; seen != WIDENED;) {
+    for (uint64_t seen; (seen = load_narrow(bucket)) != WIDENED;) {
         __atomic_store_n(&bucket->wide_empty_at.halves[LOW], seen, __ATOMIC_RELAXED);
-        if (atomic_compare_exchange_strong(&bucket->empty_at, &seen, WIDENED))
-            break;
+        __sync_bool_compare_and_swap(&bucket->empty_at, seen, WIDENED);
     }
     rn_unlock(&bucket->widening);
 }
@@ -80,10 +85,10 @@ static inline bool swap(ration_bucket *bucket, rn_wide seen, rn_wide wanted, int
                !atomic_compare_exchange_weak(&bucket->charged_ns, &charged_ns, time_ns))
             continue;
     }
-    if (RN_ACQUIRE(bucket->empty_at) != WIDENED) {
+    if (load_narrow(bucket) != WIDENED) {
         if (wanted < WIDENED)
-            return atomic_compare_exchange_strong(&bucket->empty_at, &(uint64_t){(uint64_t)seen},
-                                                  (uint64_t)wanted);
+            return __sync_bool_compare_and_swap(&bucket->empty_at, (uint64_t)seen,
+                                                (uint64_t)wanted);
         widen(bucket);
     }
     return __sync_bool_compare_and_swap(&bucket->wide_empty_at.whole, seen, wanted);
@@ -185,34 +190,43 @@ RN_NEVER_INLINE bool allow(ration_bucket *bucket, uint64_t cost)
 
 /* What a check needs of a narrow bucket, found with no call, so that it all stays in registers. */
 typedef struct glance {
-    uint64_t seen, drained, debt;
+    bool serves; /* else the check takes the general way */
+    uint64_t seen, drained;
 } glance;
 
-/* False if the check takes the general way. */
-RN_ALWAYS_INLINE bool take_glance(ration_bucket *bucket, uint64_t cost, glance *found)
+RN_ALWAYS_INLINE glance take_glance(ration_bucket *bucket, uint64_t cost)
 {
+    uint64_t seen = load_narrow(bucket);
     int64_t time_ns = 0;
-    found->seen = RN_ACQUIRE(bucket->empty_at);
     if (!rn_clock_glance(&bucket->clock, &time_ns))
-        return false;
-    uint64_t age_ns = (uint64_t)(time_ns - bucket->start_ns);
-    found->drained = age_ns * bucket->narrow.rate.value;
-    found->debt = RN_MAX(found->seen, found->drained) - found->drained;
-    return age_ns < bucket->narrow_for_ns && cost <= bucket->narrow.burst &&
-           found->debt <= bucket->narrow.size;
+        return (glance){0};
+    uint64_t age_ns = (uint64_t)time_ns - (uint64_t)bucket->start_ns;
+    uint64_t drained = age_ns * bucket->narrow.rate.value;
+    return (glance){age_ns < bucket->narrow_for_ns && cost <= bucket->narrow.burst &&
+                        seen <= drained + bucket->narrow.size,
+                    seen, drained};
+}
+
+/* Threads that try again at once only take the cache line from each other. One that stands back
+ * lets the other make several checks in that time. */
+RN_ALWAYS_INLINE bool swap_or_stand_back(ration_bucket *bucket, uint64_t seen, uint64_t wanted)
+{
+    if (__builtin_expect(__sync_bool_compare_and_swap(&bucket->empty_at, seen, wanted), true))
+        return true;
+    for (int i = 0; i < PAUSES; i++)
+        rn_relax();
+    return false;
 }
 
 bool ration_bucket_allow(ration_bucket *bucket, uint64_t cost)
 {
-    glance at;
     if (!bucket)
         return false;
-    while (take_glance(bucket, cost, &at)) {
+    for (glance at; (at = take_glance(bucket, cost)).serves;) {
         uint64_t charge = cost * bucket->narrow.period.value;
-        if (at.debt > bucket->narrow.size - charge)
+        if (at.seen > at.drained + (bucket->narrow.size - charge))
             return false;
-        if (atomic_compare_exchange_strong(&bucket->empty_at, &at.seen,
-                                           RN_MAX(at.seen, at.drained) + charge))
+        if (swap_or_stand_back(bucket, at.seen, RN_MAX(at.seen, at.drained) + charge))
             return true;
     }
     return allow(bucket, cost);
@@ -220,12 +234,11 @@ bool ration_bucket_allow(ration_bucket *bucket, uint64_t cost)
 
 ration_status ration_bucket_check(ration_bucket *bucket, uint64_t cost, ration_result *result)
 {
-    glance at;
-    while (bucket && take_glance(bucket, cost, &at)) {
+    for (glance at; bucket && (at = take_glance(bucket, cost)).serves;) {
         rn_outcome outcome;
-        uint64_t debt = rn_narrow_decide(&bucket->narrow, at.debt, cost, &outcome);
-        if (outcome.retry_after ||
-            atomic_compare_exchange_strong(&bucket->empty_at, &at.seen, at.drained + debt)) {
+        uint64_t debt = RN_MAX(at.seen, at.drained) - at.drained;
+        debt = rn_narrow_decide(&bucket->narrow, debt, cost, &outcome);
+        if (outcome.retry_after || swap_or_stand_back(bucket, at.seen, at.drained + debt)) {
             rn_write_result(&outcome, rn_reason_of(&outcome), false, result);
             return RATION_OK;
         }
