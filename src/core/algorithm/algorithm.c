@@ -1,7 +1,7 @@
 #include "core/algorithm/algorithm.h"
 
-extern const rn_algorithm rn_token_bucket, rn_leaky_bucket, rn_fixed_window, rn_sliding_log,
-    rn_sliding_window, rn_concurrency, rn_distinct;
+extern const rn_algorithm rn_leaky_bucket, rn_fixed_window, rn_sliding_log, rn_sliding_window,
+    rn_concurrency, rn_distinct;
 
 const rn_algorithm *const rn_algorithms[RN_ALGORITHM_COUNT] = {
     [RATION_TOKEN_BUCKET] = &rn_token_bucket,
