@@ -11,4 +11,13 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
+/* For tests that decide on one thread alone, where ThreadSanitizer has nothing to find and would
+ * take minutes. Every other build runs them. */
+static inline void leave_to_other_builds(const char *pattern __attribute__((unused)))
+{
+#ifdef __SANITIZE_THREAD__
+    cmocka_set_skip_filter(pattern);
+#endif
+}
+
 #endif

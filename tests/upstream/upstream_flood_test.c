@@ -188,5 +188,6 @@ int main(void)
         cmocka_unit_test(a_ticket_with_any_letter_changed_is_damaged),
         cmocka_unit_test(racing_settlements_work_once),
     };
+    leave_to_other_builds("a_flood_*");
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -299,5 +299,6 @@ int main(void)
         cmocka_unit_test(a_tenant_owes_each_key_apart_whatever_their_names),
         cmocka_unit_test(slots_go_by_weight_whatever_the_workers),
     };
+    leave_to_other_builds("workers_that_*");
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
