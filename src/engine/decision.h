@@ -158,18 +158,13 @@ static inline uint64_t rn_fingerprint_of(const ration_engine *engine, ration_tex
                     : engine->keyless_fingerprint;
 }
 
-/* A rule without a key has one counter, which is in the cache if it is busy. */
-static inline bool rn_item_is_worth_fetching(const rn_item *item)
-{
-    return item->place == RN_LOCAL && item->claim.key.size;
-}
-
-/* Starts to fetch the key from memory. */
+/* Starts to fetch the key from memory. A rule without one has one counter, which is in the cache if
+ * it is busy. */
 static inline void rn_item_set_key(rn_item *item, ration_text key, uint64_t fingerprint)
 {
     item->claim.key = key;
     item->claim.fingerprint = fingerprint;
-    if (rn_item_is_worth_fetching(item))
+    if (item->place == RN_LOCAL && key.size)
         rn_prefetch_around(rn_prefetch(item->claim.counter->table, fingerprint));
 }
 

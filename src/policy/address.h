@@ -46,7 +46,7 @@ void rn_networks_seal(GArray *networks);
 bool rn_networks_contain(const GArray *networks, const rn_address *address);
 
 typedef struct rn_address_room {
-    char text[INET6_ADDRSTRLEN + sizeof "/64"];
+    char text[INET6_ADDRSTRLEN + sizeof "/128"];
 } rn_address_room;
 
 ration_text rn_address_write(const rn_address *address, rn_address_room *room);

@@ -2,14 +2,11 @@
 
 #include "policy/address.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
-
-#define ADDRESS_TEXT_SIZE (INET6_ADDRSTRLEN + sizeof "/128")
 
 /* An IPv6 address stands for its network, which is what a key holds. */
 static ration_text spell_address(const rn_attribute *attribute, ration_text value,
-                                 char text[ADDRESS_TEXT_SIZE])
+                                 rn_address_room *room)
 {
     rn_address address = {{0}};
     memcpy(address.bytes, value.data, MIN(value.size, sizeof address.bytes));
@@ -18,18 +15,17 @@ static ration_text spell_address(const rn_attribute *attribute, ration_text valu
         return value;
     if (is_v6)
         rn_address_mask(&address, attribute->ipv6_prefix);
-    inet_ntop(is_v6 ? AF_INET6 : AF_INET, address.bytes + 1, text, INET6_ADDRSTRLEN);
+    size_t size = rn_address_write(&address, room).size;
     if (is_v6 && attribute->ipv6_prefix < 128)
-        snprintf(text + strlen(text), sizeof "/128", "/%hhu",
-                 (unsigned char)attribute->ipv6_prefix);
-    return ration_text_of(text);
+        snprintf(room->text + size, sizeof "/128", "/%hhu", (unsigned char)attribute->ipv6_prefix);
+    return ration_text_of(room->text);
 }
 
 void rn_value_append_text(GString *out, const rn_attribute *attribute, ration_text value)
 {
-    char address[ADDRESS_TEXT_SIZE];
+    rn_address_room address;
     if (attribute->kind == RN_ATTRIBUTE_IP && value.size)
-        value = spell_address(attribute, value, address);
+        value = spell_address(attribute, value, &address);
     rn_mask mask = {.start = {value.data, MIN(value.size, RN_LONGEST_SHOWN)}};
     if (attribute->secret && value.size)
         mask = rn_mask_of(value);

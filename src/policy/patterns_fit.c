@@ -1,8 +1,6 @@
 #include "policy/patterns.h"
 #include "policy/route.h"
 
-#include <arpa/inet.h>
-
 /* Takes each piece between stars at its first place, which never needs to be taken back. */
 static bool glob_fits(ration_text glob, ration_text text)
 {
@@ -26,16 +24,13 @@ static bool glob_fits(ration_text glob, ration_text text)
 
 static bool some_glob_fits(const GArray *globs, const rn_value *value, ration_text text)
 {
-    char written[INET6_ADDRSTRLEN];
+    rn_address_room written;
     for (guint i = 0; i < globs->len; i++) {
         ration_text glob = g_array_index(globs, ration_text, i);
         if (glob.size == 1)
             return true;
-        if (value->is_address && text.data != written) {
-            const uint8_t *bytes = value->address.bytes;
-            inet_ntop(bytes[0] == RN_IPV4 ? AF_INET : AF_INET6, bytes + 1, written, sizeof written);
-            text = ration_text_of(written);
-        }
+        if (value->is_address && text.data != written.text)
+            text = rn_address_write(&value->address, &written);
         if (glob_fits(glob, text))
             return true;
     }

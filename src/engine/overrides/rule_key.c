@@ -4,8 +4,6 @@
 #include "policy/key_text.h"
 #include "policy/selection.h"
 
-#include <arpa/inet.h>
-
 typedef struct reading {
     const ration_policy *policy;
     const rn_rule *rule;
@@ -16,7 +14,7 @@ typedef struct reading {
     bool is_carried;  /* it starts among addresses that count as others */
     rn_network network;
     unsigned prefix;
-    char first[INET6_ADDRSTRLEN];
+    rn_address_room first;
 } reading;
 
 static bool comes_from(const rn_attribute *attribute, ration_text name)
@@ -94,9 +92,7 @@ static char *read_network(reading *self)
     self->prefix = MIN(written, rn_key_prefix(self->rule, &first));
     rn_address_mask(&first, self->prefix);
     self->network = network_at(&first, self->prefix);
-    inet_ntop(first.bytes[0] == RN_IPV4 ? AF_INET : AF_INET6, first.bytes + 1, self->first,
-              sizeof self->first);
-    *given = ration_text_of(self->first);
+    *given = rn_address_write(&first, &self->first);
     return written == self->prefix || written == 128
                ? NULL
                : g_strdup_printf("the rule \"%s\" counts each /%u of IPv6 as one key, and cannot "
@@ -118,7 +114,7 @@ static size_t count_any_values(const reading *self)
 static char *network_label(const reading *self, const ration_text *key)
 {
     GString *out = g_string_new(NULL);
-    g_autofree char *network = g_strdup_printf("%s/%u", self->first, self->prefix);
+    g_autofree char *network = g_strdup_printf("%s/%u", self->first.text, self->prefix);
     ration_text rest = key ? *key : (ration_text){0};
     for (size_t i = 0; i < self->rule->key_count; i++) {
         const rn_attribute *attribute = self->rule->key[i];

@@ -37,19 +37,25 @@ void http_batch_serve(http_exchange *exchange, request_reader *reader, ration_te
     g_string_truncate(memo, 0);
 }
 
-/* Of the rule whose wait is the decision's. */
+/* The last of the denying rules whose wait is the decision's; `rule_count` if none denies. */
+static size_t find_longest_denial(const ration_decision *decision)
+{
+    size_t found = decision->rule_count;
+    uint64_t longest_us = 0; /* as unsigned, RATION_NEVER is the longest wait */
+    for (size_t i = 0; i < decision->rule_count; i++) {
+        const ration_rule_decision *rule = ration_decision_rule(decision, i);
+        if (rule->allowed || rule->shadow || (uint64_t)rule->retry_after_us < longest_us)
+            continue;
+        longest_us = (uint64_t)rule->retry_after_us;
+        found = i;
+    }
+    return found;
+}
+
 static void append_inputs(GString *out, ration_decision *decision)
 {
     const char *names[RATION_MAX_ATTRIBUTES];
-    size_t count = 0;
-    for (size_t i = 0, longest = 0; i < decision->rule_count; i++) {
-        const ration_rule_decision *rule = ration_decision_rule(decision, i);
-        /* As unsigned, RATION_NEVER is the longest wait. */
-        if (rule->allowed || rule->shadow || (size_t)rule->retry_after_us < longest)
-            continue;
-        longest = (size_t)rule->retry_after_us;
-        count = ration_decision_inputs(decision, i, names);
-    }
+    size_t count = ration_decision_inputs(decision, find_longest_denial(decision), names);
     text_append(out, ",\"denied_on\":[");
     for (size_t i = 0; i < count; i++) {
         text_append(out, i ? "," : "");
